@@ -1,0 +1,27 @@
+/** An error that the caller can act on. The message says how; `code` is stable. */
+export class PawlError extends Error {
+  override readonly name = 'PawlError';
+
+  constructor(
+    readonly code: PawlErrorCode,
+    message: string,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}
+
+export type PawlErrorCode =
+  | 'invalid_definition'
+  | 'invalid_argument'
+  | 'missing_key'
+  | 'temporal_unreachable'
+  | 'dev_server_failed'
+  | 'unknown_run'
+  | 'unknown_pause'
+  | 'client_closed';
+
+/** The message of anything that was thrown. */
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,58 @@
+import type { Json, JsonObject } from './json.js';
+
+export interface UserMessage {
+  role: 'user';
+  content: string;
+}
+
+export interface AssistantMessage {
+  role: 'assistant';
+  content: string;
+  calls: ToolCall[];
+}
+
+/** The one result of a call. Results follow their assistant message, in the order of its calls. */
+export interface ToolMessage {
+  role: 'tool';
+  callId: string;
+  name: string;
+  content: string;
+  isError: boolean;
+}
+
+export type Message = UserMessage | AssistantMessage | ToolMessage;
+
+export interface ToolCall {
+  /** Pawl's own id, since providers repeat or omit theirs. At most 40 characters of `[A-Za-z0-9_-]`. */
+  id: string;
+  name: string;
+  /** The arguments as the model wrote them, or `{}` where those were not a JSON object. */
+  input: JsonObject;
+}
+
+/** A reply as its provider sent it, kept so that it can go back unchanged to the model that wrote it. */
+export interface NativeReply {
+  /** Identifies the wire format and model. No other model is ever sent `data`. */
+  author: string;
+  /** Opaque outside the adapter. Its calls match the assistant message's by position. */
+  data: Json;
+}
+
+/** A message as the model's window holds it. */
+export type WindowMessage = UserMessage | (AssistantMessage & { native?: NativeReply }) | ToolMessage;
+
+/** A tool as a model is told of it. Adapters fit the name and schema to their provider. */
+export interface ToolSpec {
+  name: string;
+  description: string;
+  schema: JsonObject;
+}
+
+/** What precedes the messages in every request of a turn. */
+export interface Preamble {
+  instructions: string;
+  tools: ToolSpec[];
+}
+
+/** Why a reply ended. `unfinished` asks for the same conversation to be sent again, with this reply appended. */
+export type StopReason = 'done' | 'refused' | 'truncated' | 'unfinished';

@@ -1,0 +1,42 @@
+import type { JsonObject } from '../core/json.js';
+import type { NativeReply, Preamble, StopReason, WindowMessage } from '../core/messages.js';
+import type { Usage } from '../core/usage.js';
+
+/** A language model behind one wire format. Make one with `openai`, `anthropic` or `scriptedModel`. */
+export interface Model {
+  /** The provider's name for the model. It labels the model's activities in Temporal's UI. */
+  readonly name: string;
+  /** How many times one request may be tried. Absent, it is tried for up to 30 minutes. */
+  readonly attempts?: number;
+  /** Throws a `PawlError` if no request could succeed, as when the key is missing. A worker calls it at start-up. */
+  check?(): void;
+  /**
+   * Makes exactly one request and resolves only once the reply has properly ended. Rejects with the signal's reason
+   * if it is aborted, and otherwise with a `ModelError`. Temporal does all retrying.
+   */
+  reply(request: ModelRequest, options: { signal: AbortSignal }): Promise<ModelReply>;
+}
+
+/** The same request always gives the same bytes on the wire. Adapters must not change it: it is cached. */
+export interface ModelRequest extends Preamble {
+  messages: readonly WindowMessage[];
+  /** `none` keeps the tools in the request, so that caches and thinking blocks stay valid, but forbids their use. */
+  toolChoice: 'auto' | 'none';
+}
+
+export interface ModelReply {
+  text: string;
+  calls: RequestedCall[];
+  stop: StopReason;
+  usage: Usage;
+  native?: NativeReply;
+}
+
+export interface RequestedCall {
+  /** The tool's own name, mapped back from the wire. A name that was never offered stays as the model wrote it. */
+  name: string;
+  /** `{}` when `fault` is set. */
+  input: JsonObject;
+  /** Why the arguments cannot be used, in words for the model. */
+  fault?: string;
+}
