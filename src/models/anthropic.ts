@@ -1,0 +1,40 @@
+import { isObject } from '../core/json.js';
+import type { Rule } from '../core/options.js';
+import type { Defaults, Endpoint } from './http/endpoint.js';
+import { type Connection, httpModel } from './http/http-model.js';
+import { clientOptions, type SdkResource } from './http/sdk.js';
+import type { Model } from './model.js';
+import { checkModelOptions, type ModelOptions } from './options.js';
+import { messages } from './wire/messages.js';
+
+/** What Pawl uses of an `Anthropic`, `AnthropicBedrock` or `AnthropicVertex` client. */
+export interface AnthropicClient {
+  readonly baseURL: string;
+  readonly messages: SdkResource;
+}
+
+export interface AnthropicOptions extends ModelOptions<AnthropicClient> {}
+
+export const ANTHROPIC_DEFAULTS: Defaults = {
+  baseURL: 'https://api.anthropic.com',
+  baseURLVariable: 'ANTHROPIC_BASE_URL',
+  keyVariables: ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN'],
+};
+
+const aClient: Rule = {
+  expected: 'a client made with one of the "@anthropic-ai" SDKs',
+  accepts: (value) => isObject(value) && isObject(value.messages) && URL.canParse(String(value.baseURL)),
+};
+
+/** A model behind Anthropic's Messages API. Throws `invalid_definition` if the options are unusable. */
+export function anthropic(options: AnthropicOptions): Model {
+  checkModelOptions('anthropic()', options, { rules: { client: aClient }, ownedParams: messages.ownedParams });
+
+  async function connect(endpoint: Endpoint): Promise<Connection> {
+    const client: AnthropicClient =
+      options.client ?? new (await import('@anthropic-ai/sdk')).Anthropic(clientOptions(endpoint));
+    return { format: messages, resource: client.messages };
+  }
+
+  return httpModel(options, { defaults: ANTHROPIC_DEFAULTS, connect });
+}

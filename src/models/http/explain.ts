@@ -1,0 +1,73 @@
+import { ModelError, type ModelErrorCode } from '../errors.js';
+import type { ModelOptions } from '../options.js';
+import type { Defaults, Endpoint, SdkClient } from './endpoint.js';
+import type { Failure } from './failure.js';
+
+export interface Setting {
+  options: ModelOptions<SdkClient>;
+  defaults: Defaults;
+  endpoint: Endpoint;
+}
+
+const MAX_DETAIL_LENGTH = 500;
+const MAX_NAME_LENGTH = 200;
+/** Hiding shorter values, such as a header of "1", would garble the text and protect nothing. */
+const MIN_SECRET_LENGTH = 4;
+
+/** Words a failure for a person: which model, what happened and what to do, with every secret removed. */
+export function explain(failure: Failure, setting: Setting): ModelError {
+  const subject = `Model "${setting.options.model.slice(0, MAX_NAME_LENGTH)}"`;
+  const { origin } = new URL(setting.endpoint.baseURL);
+  // Secrets go first, as cutting the text could leave half of one that no longer matches.
+  const detail = shorten(redact(failure.message, secretsOf(setting)));
+  const message = `${subject} at ${origin} failed: ${detail} ${advice(failure.code, setting)}`;
+  return new ModelError(failure.code, message.toWellFormed(), failure.details.retryAfterMs);
+}
+
+function advice(code: ModelErrorCode, { options, defaults, endpoint }: Setting): string {
+  const baseURL = options.client ? "the client's base URL" : `"baseURL" or ${defaults.baseURLVariable}`;
+  switch (code) {
+    case 'model_auth':
+      return options.client
+        ? "Check the client's credentials."
+        : `Check the key in "apiKey" or ${defaults.keyVariables[0]}, and that it may use this model.`;
+    case 'model_quota':
+      return "Add credit to the provider's account, or raise its spending limit.";
+    case 'model_not_found':
+      return endpoint.official ? "Check the model's name." : `Check the model's name, and the path in ${baseURL}.`;
+    case 'context_overflow':
+      return 'Send less input, return less from tools, or use a model with a larger context window.';
+    case 'model_rejected':
+      return "Sending it again would not help. Check the model's options and the agent's tools.";
+    case 'model_unavailable':
+      return endpoint.official
+        ? "If this lasts, check the network and the provider's status."
+        : `If this lasts, check that the server is running and that ${baseURL} points to it.`;
+  }
+}
+
+function secretsOf({ options: { client, headers }, endpoint }: Setting): string[] {
+  const { username, password, searchParams } = new URL(endpoint.baseURL);
+  const inURL = [username, password, ...searchParams.values()];
+  return (
+    [endpoint.apiKey, client?.apiKey, client?.authToken, ...Object.values(headers ?? {}), ...inURL]
+      .filter((value) => typeof value === 'string')
+      // A server may echo a token without its "Bearer", or escaped for JSON or a URL.
+      .flatMap((value) => [value, value.replace(/^\S+ +/, '')])
+      .flatMap((value) => [value, JSON.stringify(value).slice(1, -1), encodeURIComponent(value)])
+      .filter((value) => value.length >= MIN_SECRET_LENGTH)
+      .sort((a, b) => b.length - a.length)
+  );
+}
+
+function redact(text: string, secrets: string[]): string {
+  const words = secrets.reduce((rest, secret) => rest.replaceAll(secret, '[redacted]'), text).split(/\s+/);
+  // OpenAI quotes both ends of a wrong key, with stars between them. Fetch quotes a URL that has a password.
+  const revealing = (word: string): boolean => word.includes('****') || /:\/\/[^/]*@/.test(word);
+  return words.map((word) => (revealing(word) ? '[redacted]' : word)).join(' ');
+}
+
+function shorten(text: string): string {
+  if (text.length > MAX_DETAIL_LENGTH) return `${text.slice(0, MAX_DETAIL_LENGTH)}…`;
+  return `${text.trim().replace(/\.$/, '')}.`;
+}

@@ -1,0 +1,75 @@
+import { PawlError } from '../core/errors.js';
+import { isObject, type Json } from '../core/json.js';
+import { aCount, anObject, aString, aText, checkOptions, type Rule, required } from '../core/options.js';
+
+/** The options that every provider takes. */
+export interface ModelOptions<Client> {
+  /** The provider's name for the model. */
+  model: string;
+  /** Defaults to the SDK's base URL variable, and then to the provider's own host. */
+  baseURL?: string;
+  /** Defaults to the SDK's key variable. An empty string sends no key. */
+  apiKey?: string;
+  /** Sent with every request. Their values are treated as secrets. */
+  headers?: Record<string, string>;
+  /** Your own SDK client, in place of `baseURL` and `apiKey`. Its retries are turned off for Pawl's requests. */
+  client?: Client;
+  /** How many times one request may be tried. Absent, it is tried for up to 30 minutes. */
+  attempts?: number;
+  /** The most tokens in one reply, reasoning included. */
+  maxOutputTokens?: number;
+  /** How long the provider may stay silent before the attempt fails. Defaults to five minutes. */
+  idleTimeoutMs?: number;
+  /** Extra fields for the request body, such as `reasoning` or `thinking`. */
+  params?: Record<string, Json | undefined>;
+}
+
+const MAX_INT32 = 2 ** 31 - 1;
+
+/** Fetch refuses credentials in a URL, and the SDKs would append their paths to a query. */
+export const aBaseURL: Rule = {
+  expected: 'an http or https URL with no user name, password or query',
+  accepts(value: unknown): boolean {
+    if (typeof value !== 'string' || !URL.canParse(value)) return false;
+    const { protocol, username, password, search, hash } = new URL(value);
+    return /^https?:$/.test(protocol) && !username && !password && !search && !hash;
+  },
+};
+
+export function fitsHeader(value: unknown): boolean {
+  return typeof value === 'string' && /^[\t\x20-\x7e]*$/.test(value);
+}
+
+const RULES: Record<string, Rule> = {
+  model: required(aText(2048)),
+  baseURL: aBaseURL,
+  apiKey: aString,
+  headers: {
+    expected: 'an object of header names and single-line ASCII strings',
+    accepts: (value) =>
+      isObject(value) &&
+      !(Symbol.iterator in value) &&
+      Object.entries(value).every(([name, text]) => /^[\w!#$%&'*+.^`|~-]+$/.test(name) && fitsHeader(text)),
+  },
+  attempts: aCount(MAX_INT32),
+  maxOutputTokens: aCount(),
+  idleTimeoutMs: aCount(MAX_INT32),
+  params: anObject,
+};
+
+/** Throws `invalid_definition` if the options are unusable. `ownedParams` are the body fields that Pawl sets. */
+export function checkModelOptions(
+  subject: string,
+  options: ModelOptions<unknown>,
+  provider: { rules: Record<string, Rule>; ownedParams: readonly string[] },
+): void {
+  checkOptions(subject, options, { ...RULES, ...provider.rules }, 'invalid_definition');
+  if (options.client !== undefined && (options.baseURL !== undefined || options.apiKey !== undefined)) {
+    throw new PawlError('invalid_definition', `${subject}: with "client", set "baseURL" and "apiKey" on that client.`);
+  }
+  const owned = provider.ownedParams.find((field) => options.params?.[field] !== undefined);
+  if (owned !== undefined) {
+    const advice = owned.startsWith('max_') ? 'Use "maxOutputTokens" instead.' : 'Remove it.';
+    throw new PawlError('invalid_definition', `${subject}: "params" may not set "${owned}", as Pawl does. ${advice}`);
+  }
+}

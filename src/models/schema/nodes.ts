@@ -1,0 +1,53 @@
+import { isObject, type Json, type JsonObject } from '../../core/json.js';
+
+const HOLD_SCHEMAS = new Set([
+  ...['allOf', 'anyOf', 'oneOf', 'not', 'if', 'then', 'else'],
+  ...['items', 'prefixItems', 'additionalItems', 'unevaluatedItems', 'contains'],
+  ...['additionalProperties', 'unevaluatedProperties', 'propertyNames', 'contentSchema'],
+]);
+const HOLD_NAMED_SCHEMAS = new Set(['properties', 'patternProperties', 'dependentSchemas', 'dependencies']);
+
+/** A schema in object form. `true` and `false` become a schema that says nothing. */
+export function asNode(schema: Json | undefined): JsonObject {
+  return isObject(schema) ? schema : {};
+}
+
+export function asList(value: Json | undefined): Json[] {
+  return Array.isArray(value) ? value : [];
+}
+
+export function mapValues(object: JsonObject, change: (value: Json, key: string) => Json): JsonObject {
+  return Object.fromEntries(Object.entries(object).map(([key, value]) => [key, change(value, key)]));
+}
+
+/** Copies a schema, changing each direct subschema. Data, such as a `default` or a property's name, is left alone. */
+export function mapSubschemas(node: JsonObject, change: (child: JsonObject) => JsonObject): JsonObject {
+  const visit = (child: Json): Json => (isObject(child) ? change(child) : child);
+  return mapValues(node, (value, keyword) => {
+    if (HOLD_NAMED_SCHEMAS.has(keyword)) return mapValues(asNode(value), visit);
+    if (!HOLD_SCHEMAS.has(keyword)) return value;
+    return Array.isArray(value) ? value.map(visit) : visit(value);
+  });
+}
+
+/** The schema that a `$ref` points to, if it is a JSON pointer into `document`. */
+export function resolveRef(ref: Json | undefined, document: JsonObject): JsonObject | undefined {
+  if (typeof ref !== 'string' || !/^#(\/|$)/.test(ref)) return undefined;
+  let target: Json | undefined = document;
+  for (const segment of ref.split('/').slice(1)) {
+    const key = unescapeSegment(segment);
+    if (typeof target !== 'object' || target === null || !Object.hasOwn(target, key)) return undefined;
+    target = (target as JsonObject)[key];
+  }
+  return isObject(target) ? target : undefined;
+}
+
+function unescapeSegment(segment: string): string {
+  let decoded = segment;
+  try {
+    decoded = decodeURIComponent(segment);
+  } catch {
+    // Generators often leave a "%" in a name unescaped.
+  }
+  return decoded.replaceAll('~1', '/').replaceAll('~0', '~');
+}

@@ -1,0 +1,92 @@
+import type { JsonObject } from '../../core/json.js';
+import type { ModelRequest } from '../model.js';
+import { writeArguments } from './arguments.js';
+import { type ChatNative, ChatReader } from './chat-reader.js';
+import { type CallIdRules, EMPTY_TEXT, isBlank, toWire, type WireMessage, type WireReply } from './conversation.js';
+import type { Format, Target } from './format.js';
+import { declare } from './tools.js';
+
+/** OpenAI's Chat Completions, which is also what most compatible servers speak. */
+export const chat: Format = {
+  name: 'chat',
+  ownedParams: [
+    ...['model', 'messages', 'tools', 'tool_choice', 'functions', 'function_call'],
+    ...['stream', 'stream_options', 'n', 'max_tokens', 'max_completion_tokens'],
+  ],
+  begin: (request, target) => ({ body: buildBody(request, target), reader: new ChatReader(target) }),
+};
+
+const CALL_IDS: CallIdRules<ChatNative> = {
+  idsIn: (native) => native.tool_calls?.map((call) => call.id) ?? [],
+  usable: /^[!-~]{1,40}$/,
+};
+
+/** Gemini 3 refuses a call that it did not sign, unless it carries this value. */
+const UNSIGNED = { google: { thought_signature: 'skip_thought_signature_validator' } };
+
+type Vendor = 'openai' | 'gemini' | 'deepseek' | 'other';
+
+/** The model's name counts as well as the host, because a proxy passes on its upstream's rules. */
+function vendorOf({ model, host }: Target): Vendor {
+  if (/^(models\/|google\/)?gemini-/.test(model)) return 'gemini';
+  if (model.startsWith('deepseek-') || host.endsWith('.deepseek.com')) return 'deepseek';
+  return /^(o|gpt-)\d/.test(model) || /\.(openai|azure)\.com$/.test(host) ? 'openai' : 'other';
+}
+
+/** From GPT-5.4 on, this API refuses tools unless reasoning is off, even reasoning that nobody asked for. */
+function refusesToolsWhileReasoning(model: string): boolean {
+  const [, major = 0, minor = 0] = /^gpt-(\d)(?:\.(\d+))?(?!\d)/.exec(model) ?? [];
+  return Number(major) > 5 || (Number(major) === 5 && Number(minor) >= 4);
+}
+
+function buildBody(request: ModelRequest, target: Target): JsonObject {
+  const vendor = vendorOf(target);
+  const messages = toWire(request.messages, target, CALL_IDS).map((message) => render(message, vendor));
+  if (!isBlank(request.instructions)) messages.unshift({ role: 'system', content: request.instructions });
+  const body: JsonObject = { model: target.model, messages, stream: true, stream_options: { include_usage: true } };
+  if (target.maxOutputTokens !== undefined) {
+    // OpenAI's reasoning models refuse the older name, and Ollama knows no other.
+    body[vendor === 'openai' ? 'max_completion_tokens' : 'max_tokens'] = target.maxOutputTokens;
+  }
+  if (request.tools.length === 0) return body;
+
+  body.tools = request.tools.map((tool) => {
+    const { heading, schema } = declare(tool, target.names, vendor === 'gemini' ? 'gemini' : 'openai');
+    return { type: 'function', function: { ...heading, parameters: schema, strict: false } };
+  });
+  if (request.toolChoice === 'none') body.tool_choice = 'none';
+  if (refusesToolsWhileReasoning(target.model)) body.reasoning_effort = 'none';
+  return body;
+}
+
+function render(message: WireMessage<ChatNative>, vendor: Vendor): JsonObject {
+  switch (message.role) {
+    case 'user':
+      return { role: 'user', content: message.text };
+    case 'tool':
+      return { role: 'tool', tool_call_id: message.callId, content: message.text };
+    case 'assistant':
+      return renderReply(message, vendor);
+  }
+}
+
+function renderReply({ text, calls, native }: WireReply<ChatNative>, vendor: Vendor): JsonObject {
+  if (calls.length === 0) return { role: 'assistant', content: isBlank(text) ? EMPTY_TEXT : text, ...native };
+  return {
+    role: 'assistant',
+    content: isBlank(text) ? null : text,
+    // DeepSeek wants this field beside every call, even one that it did not write.
+    ...(vendor === 'deepseek' && { reasoning_content: '' }),
+    ...native,
+    tool_calls: calls.map(({ id, name, input }, index) => {
+      const { arguments: kept, ...extras } = native?.tool_calls?.[index] ?? {};
+      return {
+        ...(vendor === 'gemini' && index === 0 && !native && { extra_content: UNSIGNED }),
+        ...extras,
+        id,
+        type: 'function',
+        function: { name, arguments: kept ?? writeArguments(input) },
+      };
+    }),
+  };
+}

@@ -1,0 +1,37 @@
+import type { JsonObject } from '../../core/json.js';
+import type { Failure } from '../http/failure.js';
+import type { EventSink } from '../http/stream.js';
+import type { ModelReply, ModelRequest } from '../model.js';
+import type { ToolNames } from '../tool-names.js';
+
+/** One wire format: pure translation, with no I/O. */
+export interface Format {
+  /** Part of each native reply's `author`, and so of recorded histories. Never rename one. */
+  name: string;
+  /** The body fields that a user's `params` may not set. */
+  ownedParams: readonly string[];
+  /** Builds a request's body, and the reader for its reply. The body shares structure with the request. */
+  begin(request: ModelRequest, target: Target): { body: JsonObject; reader: ReplyReader };
+}
+
+/** The model that a request is for. */
+export interface Target {
+  model: string;
+  author: string;
+  host: string;
+  maxOutputTokens?: number;
+  names: ToolNames;
+}
+
+/** Assembles one reply. Every fragment of text passes through `take` as it arrives. */
+export interface ReplyReader extends EventSink {
+  /** Judges the reply once its stream has properly ended. Throws a `Failure` if it must be discarded. */
+  finish(): ModelReply;
+  /** Makes a reply of an error that is really the model's own mistake, so that the model can be told of it. */
+  salvage?(failure: Failure): ModelReply | undefined;
+}
+
+/** A token count from a provider. Some omit theirs, and a `NaN` would disable every limit that it is added to. */
+export function tokens(count: unknown): number {
+  return typeof count === 'number' && count > 0 && Number.isFinite(count) ? count : 0;
+}

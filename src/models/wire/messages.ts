@@ -1,0 +1,111 @@
+import { createHash } from 'node:crypto';
+import type { JsonObject } from '../../core/json.js';
+import type { ModelRequest } from '../model.js';
+import {
+  type CallIdRules,
+  EMPTY_TEXT,
+  inOrder,
+  isBlank,
+  toWire,
+  type WireMessage,
+  type WireReply,
+} from './conversation.js';
+import type { Format, Target } from './format.js';
+import { type Block, isThinking, type MessagesNative, MessagesReader } from './messages-reader.js';
+import { declare } from './tools.js';
+
+/** Anthropic's Messages API. */
+export const messages: Format = {
+  name: 'messages',
+  ownedParams: ['model', 'system', 'messages', 'tools', 'tool_choice', 'stream', 'max_tokens', 'cache_control'],
+  begin,
+};
+
+type Turn = { role: 'user' | 'assistant'; content: JsonObject[] };
+
+/** The API requires a limit. Every current model allows this one. */
+const DEFAULT_MAX_TOKENS = 32_000;
+
+const CALL_IDS: CallIdRules<MessagesNative> = {
+  idsIn: ({ content }) => content.filter((block) => block.type === 'tool_use').map((block) => block.id),
+  usable: /^[A-Za-z0-9_-]+$/,
+};
+
+function begin(request: ModelRequest, target: Target): ReturnType<Format['begin']> {
+  const system: JsonObject[] = isBlank(request.instructions) ? [] : [{ type: 'text', text: request.instructions }];
+  const tools = request.tools.map((tool): JsonObject => {
+    const { heading, schema } = declare(tool, target.names, 'anthropic');
+    return { ...heading, input_schema: schema };
+  });
+  const preamble = fingerprint([system, tools]);
+  const turns = toTurns(toWire(request.messages, target, CALL_IDS), preamble);
+
+  // Four breakpoints are allowed. The last writes this request to the cache. The one before it reads the previous
+  // request, which a reply with many calls would push beyond the 20 blocks that the cache looks back.
+  const lastUserTurns = turns.filter((turn) => turn.role === 'user').slice(-2);
+  for (const blocks of [tools, system, ...lastUserTurns.map((turn) => turn.content)]) {
+    const last = blocks.at(-1);
+    if (last) last.cache_control = { type: 'ephemeral' };
+  }
+
+  const body: JsonObject = {
+    model: target.model,
+    max_tokens: target.maxOutputTokens ?? DEFAULT_MAX_TOKENS,
+    stream: true,
+    ...(tools.length > 0 && { tools }),
+    ...(tools.length > 0 && request.toolChoice === 'none' && { tool_choice: { type: 'none' } }),
+    ...(system.length > 0 && { system }),
+    messages: turns,
+  };
+  return { body, reader: new MessagesReader(target, preamble) };
+}
+
+function fingerprint(value: unknown): string {
+  return createHash('sha256').update(JSON.stringify(value)).digest('base64url').slice(0, 12);
+}
+
+/** Groups messages into turns that alternate, as all the results of one reply must share a user turn. */
+function toTurns(conversation: WireMessage<MessagesNative>[], preamble: string): Turn[] {
+  const turns: Turn[] = [];
+  let replyIsDue = false;
+
+  function append(role: Turn['role'], content: JsonObject[]): void {
+    const last = turns.at(-1);
+    if (last?.role === role) last.content.push(...content);
+    else turns.push({ role, content });
+  }
+
+  // A model answers only a user, or resumes a reply that it paused. Anything else would be a prefill, and refused.
+  function prompt(): void {
+    if (!replyIsDue) append('user', [{ type: 'text', text: EMPTY_TEXT }]);
+  }
+
+  for (const message of conversation) {
+    if (message.role === 'assistant') {
+      prompt();
+      append('assistant', renderReply(message, preamble));
+    } else if (message.role === 'user') {
+      append('user', [{ type: 'text', text: message.text }]);
+    } else {
+      const { callId, text, isError } = message;
+      append('user', [{ type: 'tool_result', tool_use_id: callId, content: text, ...(isError && { is_error: true }) }]);
+    }
+    replyIsDue = message.role !== 'assistant' || message.native?.paused === true;
+  }
+  prompt();
+  return turns;
+}
+
+function renderReply({ text, calls, native }: WireReply<MessagesNative>, preamble: string): JsonObject[] {
+  const nextCall = inOrder(calls);
+  const outline: Block[] = native?.content ?? [{ type: 'text' }, ...calls.map(() => ({ type: 'tool_use' }))];
+  const blocks = outline.flatMap((block): Block[] => {
+    // Thinking is signed together with the instructions and tools, and is refused once either has changed.
+    if (isThinking(block)) return native?.preamble === preamble ? [block] : [];
+    if (block.type === 'text') return isBlank(block.text ?? text) ? [] : [{ text, ...block }];
+    return [block.type === 'tool_use' ? { ...block, ...nextCall() } : block];
+  });
+  const last = blocks.at(-1);
+  const endsProperly = last !== undefined && (!isThinking(last) || calls.length > 0);
+  return endsProperly ? blocks : [...blocks, { type: 'text', text: EMPTY_TEXT }];
+}

@@ -1,0 +1,88 @@
+import type { JsonObject } from '../../core/json.js';
+import type { ModelRequest } from '../model.js';
+import { writeArguments } from './arguments.js';
+import {
+  type CallIdRules,
+  EMPTY_TEXT,
+  inOrder,
+  isBlank,
+  toWire,
+  type WireMessage,
+  type WireReply,
+} from './conversation.js';
+import type { Format, Target } from './format.js';
+import { type Item, ResponsesReader } from './responses-reader.js';
+import { declare } from './tools.js';
+
+/** OpenAI's Responses API, used statelessly: Temporal holds the conversation, so OpenAI is asked to store nothing. */
+export const responses: Format = {
+  name: 'responses',
+  ownedParams: [
+    ...['model', 'instructions', 'input', 'tools', 'tool_choice', 'stream', 'max_output_tokens'],
+    ...['store', 'include', 'previous_response_id', 'conversation', 'background'],
+  ],
+  begin(request: ModelRequest, target: Target): ReturnType<Format['begin']> {
+    const maxOutputTokens = target.maxOutputTokens && Math.max(target.maxOutputTokens, MIN_OUTPUT_TOKENS);
+    const fitted = { ...target, maxOutputTokens };
+    return { body: buildBody(request, fitted), reader: new ResponsesReader(fitted) };
+  },
+};
+
+const MIN_OUTPUT_TOKENS = 16;
+
+const CALL_IDS: CallIdRules<Item[]> = {
+  idsIn: (items) => items.filter((item) => item.type === 'function_call').map((item) => item.call_id),
+  usable: /^[!-~]{1,64}$/,
+};
+
+function buildBody(request: ModelRequest, target: Target): JsonObject {
+  const body: JsonObject = {
+    model: target.model,
+    input: toWire(request.messages, target, CALL_IDS).flatMap(render),
+    stream: true,
+    store: false,
+    include: ['reasoning.encrypted_content'],
+  };
+  if (!isBlank(request.instructions)) body.instructions = request.instructions;
+  if (target.maxOutputTokens !== undefined) body.max_output_tokens = target.maxOutputTokens;
+  if (request.tools.length === 0) return body;
+
+  body.tools = request.tools.map((tool) => {
+    const { heading, schema } = declare(tool, target.names, 'openai');
+    // Left unsaid, strict mode is attempted, and it makes the model fill in every optional argument.
+    return { type: 'function', ...heading, parameters: schema, strict: false };
+  });
+  if (request.toolChoice === 'none') body.tool_choice = 'none';
+  return body;
+}
+
+function render(message: WireMessage<Item[]>): JsonObject[] {
+  switch (message.role) {
+    case 'user':
+      return [{ type: 'message', role: 'user', content: message.text }];
+    case 'tool':
+      return [{ type: 'function_call_output', call_id: message.callId, output: message.text }];
+    case 'assistant':
+      return renderReply(message);
+  }
+}
+
+function renderReply(reply: WireReply<Item[]>): JsonObject[] {
+  const nextCall = inOrder(reply.calls);
+  const text = reply.native?.length || !isBlank(reply.text) ? reply.text : EMPTY_TEXT;
+  return (reply.native?.length ? reply.native : outline(reply)).map((item): JsonObject => {
+    if (item.type === 'function_call') {
+      const { id, name, input } = nextCall();
+      return { ...item, call_id: id, name, arguments: item.arguments ?? writeArguments(input) };
+    }
+    if (item.type !== 'message' || !item.content) return item;
+    return { ...item, content: item.content.map((part) => (part.type === 'output_text' ? { text, ...part } : part)) };
+  });
+}
+
+/** The items that a reply would have had, for one that the target did not write. */
+function outline({ text, calls }: WireReply<Item[]>): Item[] {
+  const items = calls.map((): Item => ({ type: 'function_call' }));
+  if (isBlank(text) && calls.length > 0) return items;
+  return [{ type: 'message', role: 'assistant', content: [{ type: 'output_text', annotations: [] }] }, ...items];
+}
