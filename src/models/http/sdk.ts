@@ -9,15 +9,21 @@ export interface SdkResource {
 
 const MAX_ERROR_BYTES = 256 * 1024;
 
-/** The constructor options for either SDK's client. */
-export function clientOptions({ baseURL, apiKey }: Endpoint): {
+interface ClientOptions {
   baseURL: string;
   apiKey: string;
-  defaultHeaders: Record<string, null>;
+  defaultHeaders: Record<string, string | null>;
   fetch: typeof fetch;
-} {
-  // Given no key, one SDK throws and the other looks for credentials on disk. So each gets one, and never sends it.
-  const defaultHeaders: Record<string, null> = apiKey ? {} : { authorization: null };
+}
+
+/** The constructor options for either SDK's client. */
+export function clientOptions({ baseURL, apiKey }: Endpoint): ClientOptions {
+  const defaultHeaders = {
+    // Given no key, one SDK throws and the other looks for credentials on disk. So each gets one, and never sends it.
+    ...(!apiKey && { authorization: null }),
+    // llama.cpp drops a connection that it promised to keep, failing the next request. Without TLS, a new one is cheap.
+    ...(new URL(baseURL).protocol === 'http:' && { connection: 'close' }),
+  };
   return { baseURL, apiKey: apiKey || 'unused', defaultHeaders, fetch: fetchWithPlainErrors };
 }
 

@@ -105,7 +105,7 @@ function renderReply({ text, calls, native }: WireReply<MessagesNative>, preambl
     if (block.type === 'text') return isBlank(block.text ?? text) ? [] : [{ text, ...block }];
     return [block.type === 'tool_use' ? { ...block, ...nextCall() } : block];
   });
-  const last = blocks.at(-1);
-  const endsProperly = last !== undefined && (!isThinking(last) || calls.length > 0);
-  return endsProperly ? blocks : [...blocks, { type: 'text', text: EMPTY_TEXT }];
+  // A turn may neither end in thinking nor be empty.
+  const end = blocks.findLastIndex((block) => !isThinking(block)) + 1;
+  return end > 0 ? blocks.slice(0, end) : [{ type: 'text', text: EMPTY_TEXT }];
 }

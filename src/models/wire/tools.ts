@@ -1,6 +1,7 @@
 import type { JsonObject } from '../../core/json.js';
 import type { ToolSpec } from '../../core/messages.js';
 import { adaptSchema, type SchemaDialect } from '../schema/adapt.js';
+import { forGrammars } from '../schema/grammar.js';
 import type { ToolNames } from '../tool-names.js';
 import { isBlank } from './conversation.js';
 
@@ -15,7 +16,7 @@ export function declare(
 ): { heading: JsonObject; schema: JsonObject } {
   const forms = adapted.get(tool.schema) ?? {};
   adapted.set(tool.schema, forms);
-  forms[dialect] ??= adaptSchema(tool.schema, dialect);
+  forms[dialect] ??= forGrammars(adaptSchema(tool.schema, dialect));
   const heading = {
     name: names.toWire(tool.name),
     ...(!isBlank(tool.description) && { description: tool.description }),
