@@ -23,5 +23,8 @@ export type PawlErrorCode =
 
 /** The message of anything that was thrown. */
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  if (typeof error !== 'object' || error === null) return String(error);
+  return 'message' in error && typeof error.message === 'string'
+    ? error.message
+    : 'Something that is not an Error was thrown.';
 }

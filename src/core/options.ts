@@ -1,3 +1,4 @@
+import { MAX_NAME_LENGTH } from './bounds.js';
 import { PawlError, type PawlErrorCode } from './errors.js';
 import { isObject } from './json.js';
 
@@ -13,6 +14,12 @@ export const aBoolean: Rule = { expected: 'true or false', accepts: (value) => t
 export const aFunction: Rule = { expected: 'a function', accepts: (value) => typeof value === 'function' };
 export const anObject: Rule = { expected: 'an object', accepts: isObject };
 export const anything: Rule = { expected: 'given', accepts: () => true };
+
+/** For agents and tools. Such a name is safe in a label or a query. */
+export const aName: Rule = {
+  expected: `1 to ${MAX_NAME_LENGTH} letters, digits or any of _ - . : /`,
+  accepts: (value) => typeof value === 'string' && value.length <= MAX_NAME_LENGTH && /^[\w.:/-]+$/.test(value),
+};
 
 export function aText(maxLength: number): Rule {
   return {

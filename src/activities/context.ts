@@ -1,0 +1,47 @@
+import { ApplicationFailure, activityInfo, cancellationSignal, getClient } from '@temporalio/activity';
+import type { Json } from '../core/json.js';
+import type { CallInput, RunScope } from '../core/protocol.js';
+import { HistorySource } from '../history/source.js';
+import type { RunContext, ToolContext } from '../tools/context.js';
+import type { Host, HostedAgent } from './host.js';
+
+/** The execution that the current activity belongs to. */
+export function currentExecution(): { workflowId: string; runId: string } {
+  const { workflowExecution } = activityInfo();
+  if (!workflowExecution) throw ApplicationFailure.nonRetryable('Only a run can schedule Pawl’s activities.');
+  return workflowExecution;
+}
+
+export function ownHistory(): HistorySource {
+  return new HistorySource(getClient(), currentExecution(), cancellationSignal());
+}
+
+/** A run with no context passes a schema that needs nothing, and gets its defaults. */
+export async function parseContext(agent: HostedAgent, supplied?: Json): Promise<{ json?: Json; value: unknown }> {
+  if (!agent.context) return { json: supplied, value: supplied };
+  const context = await agent.context.validate(supplied === undefined ? {} : supplied);
+  if (context.valid) return context;
+  throw ApplicationFailure.nonRetryable(
+    `The run's "context" does not fit the schema of agent "${agent.name}": ${context.problems}.`,
+    'invalid_context',
+  );
+}
+
+export async function runContext(host: Host, run: RunScope, signal = cancellationSignal()): Promise<RunContext> {
+  return {
+    deps: host.deps,
+    context: (await parseContext(host.agent(run.agent), run.context)).value,
+    user: run.user,
+    workflowId: currentExecution().workflowId,
+    attempt: activityInfo().attempt,
+    signal,
+  };
+}
+
+export async function toolContext(host: Host, input: CallInput, signal?: AbortSignal): Promise<ToolContext> {
+  return {
+    ...(await runContext(host, input.run, signal)),
+    callId: input.call.id,
+    idempotencyKey: input.idempotencyKey,
+  };
+}

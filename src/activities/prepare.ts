@@ -1,0 +1,42 @@
+import { ApplicationFailure } from '@temporalio/activity';
+import { HOOK_NAMES } from '../core/events.js';
+import { resolveLimits } from '../core/limits.js';
+import type { PrepareInput, TurnPlan } from '../core/protocol.js';
+import { preview } from '../core/text.js';
+import type { Tool } from '../tools/tool.js';
+import { parseContext } from './context.js';
+import type { Host, HostedAgent } from './host.js';
+import { runUserCode } from './user-code.js';
+
+const DEFAULT_TOOL_CONCURRENCY = 8;
+
+/** Records what the turn needs of the agent's definition, so that a deploy can change neither it nor its replay. */
+export async function prepare(host: Host, input: PrepareInput): Promise<TurnPlan> {
+  const agent = host.agent(input.agent);
+  const tools = allowedOf(agent, input.allowedTools);
+  const context = await runUserCode(() => parseContext(agent, input.context));
+  return {
+    preamble: {
+      instructions: agent.instructions ?? '',
+      tools: tools.map(({ name, description, schema }) => ({ name, description, schema })),
+    },
+    context: context.json,
+    limits: resolveLimits(agent.limits, input.limits),
+    toolConcurrency: agent.toolConcurrency ?? DEFAULT_TOOL_CONCURRENCY,
+    model: { name: agent.model.name, attempts: agent.model.attempts },
+    hooks: HOOK_NAMES.filter((name) => agent.onEvent?.[name]),
+  };
+}
+
+function allowedOf(agent: HostedAgent, allowed: string[] | undefined): readonly Tool[] {
+  if (!allowed) return agent.tools;
+  const names = agent.tools.map(({ name }) => name);
+  const unknown = allowed.filter((name) => !names.includes(name));
+  if (unknown.length === 0) return agent.tools.filter(({ name }) => allowed.includes(name));
+  // It is retryable: during a rolling deploy, another worker may have the tool.
+  throw ApplicationFailure.retryable(
+    `"allowedTools" names ${preview(unknown.join(', '), 500)}, but the tools of agent "${agent.name}" are: ` +
+      `${preview(names.join(', ') || 'none', 1000)}. Correct the list.`,
+    'unknown_tool',
+  );
+}

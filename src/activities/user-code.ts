@@ -1,0 +1,59 @@
+import { ApplicationFailure, CancelledFailure, cancellationDetails, cancellationSignal } from '@temporalio/activity';
+import { MAX_ERROR_BYTES } from '../core/bounds.js';
+import { messageOf } from '../core/errors.js';
+import { fitText } from '../core/text.js';
+
+/** After its signal aborts, code has this long to finish. If it does, its result is kept. */
+const WIND_DOWN_MS = 3_000;
+
+/**
+ * Runs code of the user's, so that however it ends, the activity ends soon and in a way that Temporal reads rightly.
+ * Code that ignores its signal is abandoned: it runs on, and what it returns is lost.
+ */
+export async function runUserCode<T>(code: (signal: AbortSignal) => Promise<T>, timeoutMs?: number): Promise<T> {
+  const timeout = new AbortController();
+  const signal = AbortSignal.any([cancellationSignal(), timeout.signal]);
+  const timers: NodeJS.Timeout[] = [];
+  if (timeoutMs !== undefined) {
+    const message = `It did not finish within ${timeoutMs} ms.`;
+    timers.push(setTimeout(() => timeout.abort(new DOMException(message, 'TimeoutError')), timeoutMs));
+  }
+  let windDown = (): void => {};
+  const abandoned = new Promise<never>((_, reject) => {
+    windDown = () => timers.push(setTimeout(reject, timeout.signal.aborted ? 0 : WIND_DOWN_MS, signal.reason));
+  });
+  signal.addEventListener('abort', windDown);
+  try {
+    signal.throwIfAborted();
+    return await Promise.race([code(signal), abandoned]);
+  } catch (error) {
+    throwIfInterrupted();
+    throw toFailure(timeout.signal.aborted ? timeout.signal.reason : error);
+  } finally {
+    signal.removeEventListener('abort', windDown);
+    timers.forEach(clearTimeout);
+  }
+}
+
+/** Only the run's own cancellation ends an activity as cancelled. Anything else, such as a shutdown, is retried. */
+export function throwIfInterrupted(): void {
+  if (!cancellationSignal().aborted) return;
+  const details = cancellationDetails();
+  // The SDK itself reports an operator's pause or reset of the activity, given this failure.
+  if (details?.cancelRequested || details?.paused || details?.reset) throw new CancelledFailure('Cancelled');
+  throw ApplicationFailure.retryable('The worker had to stop before it finished.', 'interrupted');
+}
+
+/** An error's fields and causes can be huge or hold credentials, so only bounded text enters history. */
+function toFailure(error: unknown): ApplicationFailure {
+  const cause = error instanceof Error && error.cause instanceof Error ? ` (${error.cause.message})` : '';
+  const retry = error instanceof ApplicationFailure ? error : undefined;
+  const failure = ApplicationFailure.create({
+    message: fitText(`${messageOf(error)}${cause}` || 'It threw an error with no message.', MAX_ERROR_BYTES),
+    type: fitText(retry?.type ?? (error instanceof Error ? String(error.name) : 'Error'), 200),
+    nonRetryable: retry?.nonRetryable ?? false,
+    nextRetryDelay: retry?.nextRetryDelay ?? undefined,
+  });
+  if (error instanceof Error && error.stack) failure.stack = fitText(error.stack, 2 * MAX_ERROR_BYTES);
+  return failure;
+}

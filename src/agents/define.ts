@@ -1,0 +1,20 @@
+import type { Parsed, Schema, Unparsed } from '../tools/schema/schema.js';
+import { type Tool, type ToolOptions, tool } from '../tools/tool.js';
+import { type Agent, type AgentOptions, agent } from './agent.js';
+
+/** `tool` and `agent`, with the types of `ctx.deps` and `ctx.context` fixed. */
+export interface Definers<Deps, Context> {
+  tool<S extends Schema>(options: ToolOptions<S, Deps, Context>): Tool<Deps, Context>;
+  agent<S extends Schema>(
+    options: AgentOptions<Deps, Parsed<S>> & { context: S & (Parsed<S> extends Context ? unknown : never) },
+  ): Agent<Deps, Unparsed<S>>;
+  agent(options: AgentOptions<Deps, Context>): Agent<Deps, Context>;
+}
+
+/** Types `deps` and `context` once, for all the tools and agents of a service. It does nothing at run time. */
+export function define<Types extends { deps?: unknown; context?: unknown }>(): Definers<
+  Types['deps'],
+  Types['context']
+> {
+  return { tool, agent };
+}

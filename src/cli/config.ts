@@ -1,0 +1,35 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { register as registerForRequire } from 'tsx/cjs/api';
+import { register as registerForImport } from 'tsx/esm/api';
+import { messageOf, PawlError } from '../core/errors.js';
+import { isObject } from '../core/json.js';
+import type { WorkerOptions } from '../worker/start-worker.js';
+
+const EXAMPLE = '"export default { agents: [myAgent] }"';
+
+/** Imports a TypeScript or JavaScript module that exports the options of `startWorker`, by default or by name. */
+export async function loadConfig(file: string): Promise<WorkerOptions> {
+  const path = resolve(file);
+  if (!existsSync(path)) {
+    throw new PawlError(
+      'invalid_argument',
+      `There is no ${path}. Create it with ${EXAMPLE}, or name another with --config.`,
+    );
+  }
+  registerForImport();
+  registerForRequire();
+  let exported: unknown = await import(pathToFileURL(path).href).catch((cause: unknown) => {
+    throw new PawlError('invalid_definition', `Cannot load ${path}: ${describe(cause)}`, { cause });
+  });
+  // In a CommonJS project, the default export is inside the module's own.
+  while (isObject(exported) && 'default' in exported) exported = exported.default;
+  if (isObject(exported) && 'agents' in exported) return { ...exported } as unknown as WorkerOptions;
+  throw new PawlError('invalid_definition', `${path} exports no agents. It should end with ${EXAMPLE}.`);
+}
+
+/** A fault in the user's own code is found by its stack. */
+function describe(error: unknown): string {
+  return error instanceof Error && error.name !== 'PawlError' && error.stack ? error.stack : messageOf(error);
+}

@@ -1,0 +1,35 @@
+import { resolveSettings } from '../client/settings.js';
+import { type DevServerOptions, startDevServer } from '../worker/dev-server.js';
+import { startWorker, type WorkerOptions } from '../worker/start-worker.js';
+import { loadConfig } from './config.js';
+
+export interface HostOptions extends DevServerOptions {
+  config: string;
+}
+
+/** `pawl worker` */
+export async function work({ config }: HostOptions): Promise<void> {
+  await runUntilStopped(await loadConfig(config));
+}
+
+/** `pawl dev` */
+export async function dev({ config, ...serverOptions }: HostOptions): Promise<void> {
+  const options = await loadConfig(config);
+  const server = await startDevServer({ ...serverOptions, reuse: true });
+  try {
+    console.log(`Temporal is at ${server.address}, and its UI at ${server.uiUrl}`);
+    // Settings meant for a production server must not be used on this one.
+    for (const name of Object.keys(process.env)) if (/^TEMPORAL_(API_KEY|TLS)/.test(name)) delete process.env[name];
+    await runUntilStopped({ ...options, address: server.address, namespace: 'default' });
+  } finally {
+    await server.shutdown();
+  }
+}
+
+async function runUntilStopped(options: WorkerOptions): Promise<void> {
+  const worker = await startWorker(options);
+  const { address, taskQueue } = resolveSettings(options);
+  const names = options.agents.map(({ name }) => name).join(', ');
+  console.log(`The worker is polling "${taskQueue}" at ${address} for: ${names}. Press Ctrl-C to stop.`);
+  await worker.stopped;
+}

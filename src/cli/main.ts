@@ -1,0 +1,35 @@
+#!/usr/bin/env node
+import { Command, Option } from 'commander';
+import { PawlError } from '../core/errors.js';
+import type { HostOptions } from './host.js';
+
+const config = new Option('-c, --config <file>', 'the module that exports the options of startWorker').default(
+  'pawl.config.ts',
+);
+
+const program = new Command('pawl').description('Durable tool-calling agents on Temporal.').showHelpAfterError();
+
+program
+  .command('dev')
+  .description('run a local Temporal server, its UI and a worker')
+  .addOption(config)
+  .option('--port <port>', 'the server’s port (default: 7233)', Number)
+  .option('--ui-port <port>', 'the UI’s port (default: the server’s plus 1000)', Number)
+  .option('--db-file <file>', 'where runs are kept (default: ".pawl/temporal.db")')
+  .action(async (options: HostOptions) => (await import('./host.js')).dev(options));
+
+program
+  .command('worker')
+  .description('run a worker against the Temporal server in the config or the environment')
+  .addOption(config)
+  .action(async (options: HostOptions) => (await import('./host.js')).work(options));
+
+try {
+  await program.parseAsync();
+  // The config's dependencies, such as a database pool, would keep the process alive.
+  process.exit(0);
+} catch (error) {
+  // A stack helps only with an error that is not ours.
+  console.error(error instanceof PawlError ? `pawl: ${error.message}` : error);
+  process.exit(1);
+}

@@ -1,0 +1,97 @@
+import { randomUUID } from 'node:crypto';
+import { WorkflowNotFoundError } from '@temporalio/client';
+import { PawlError } from '../core/errors.js';
+import { type AnswerSignal, findAnswerExcess, findAnswerFault, type Pause } from '../core/pause.js';
+import { readFacts } from '../history/facts.js';
+import { type PauseState, Timeline } from '../history/timeline.js';
+import type { Link } from './link.js';
+
+export interface AnswerOutcome {
+  /**
+   * - `accepted`: this answer decided the pause.
+   * - `already_answered`: another did, or the approval expired.
+   * - `rejected`: the answer had no effect, for the `reason` given.
+   * - `queued`: Temporal has kept the answer, and no worker has judged it yet.
+   */
+  outcome: 'accepted' | 'already_answered' | 'rejected' | 'queued';
+  /** Who decided. */
+  by?: string;
+  reason?: string;
+}
+
+/** Long enough for a run to move to another worker, which takes two seconds. */
+const PICK_UP_WAIT_MS = 5_000;
+const JUDGING_WAIT_MS = 30_000;
+
+/**
+ * Signals an answer, then reads its outcome from history. Looking first and then signalling would tell two people
+ * who answer at once that both had won.
+ */
+export async function sendAnswer(
+  link: Link,
+  workflowId: string,
+  signal: AnswerSignal,
+  fields: { id: string; [field: string]: unknown },
+): Promise<AnswerOutcome> {
+  const answer = { ...fields, answerId: randomUUID() };
+  const fault = findAnswerFault(signal, answer) ?? findAnswerExcess(answer);
+  if (fault !== undefined) throw new PawlError('invalid_argument', `Cannot send the answer: ${fault}.`);
+
+  const timeline = await Timeline.read(link.history(workflowId));
+  const state = timeline.pauses.get(answer.id);
+  if (!state) {
+    const open = timeline.pending.map(({ id }) => id).join(', ') || 'none';
+    throw new PawlError(
+      'unknown_pause',
+      `Run "${workflowId}" has no pause "${answer.id}". Its open pauses are: ${open}.`,
+    );
+  }
+  if (!timeline.isOpen(state)) return tooLate(state);
+  try {
+    await link.client.workflow.getHandle(workflowId).signal(signal, answer);
+  } catch (error) {
+    // The run has ended meanwhile, and history tells how.
+    if (!(error instanceof WorkflowNotFoundError)) throw error;
+  }
+  return awaitOutcome(link, workflowId, state.pause, answer.answerId);
+}
+
+async function awaitOutcome(link: Link, workflowId: string, pause: Pause, answerId: string): Promise<AnswerOutcome> {
+  const patience = new AbortController();
+  let timer: NodeJS.Timeout | undefined;
+  const waitFor = (ms: number): void => {
+    clearTimeout(timer);
+    timer = setTimeout(() => patience.abort(), ms);
+  };
+  try {
+    waitFor(PICK_UP_WAIT_MS);
+    const timeline = new Timeline();
+    for await (const fact of readFacts(link.history(workflowId, patience.signal), { follow: true })) {
+      timeline.apply(fact);
+      if (fact.type === 'judging' && fact.callId === pause.callId) waitFor(JUDGING_WAIT_MS);
+      if (fact.type === 'judged' && fact.verdict.pauseId === pause.id) waitFor(PICK_UP_WAIT_MS);
+      if (fact.type === 'judged' && fact.verdict.answerId === answerId) {
+        const { verdict } = fact;
+        return verdict.accepted
+          ? { outcome: 'accepted', ...who(verdict.resolution) }
+          : { outcome: 'rejected', reason: verdict.reason };
+      }
+      const state = timeline.pauses.get(pause.id);
+      if (state && !timeline.isOpen(state)) return tooLate(state);
+    }
+  } catch (error) {
+    if (!patience.signal.aborted) throw error;
+  } finally {
+    clearTimeout(timer);
+  }
+  return { outcome: 'queued' };
+}
+
+function tooLate({ resolution }: PauseState): AnswerOutcome {
+  if (!resolution) return { outcome: 'rejected', reason: 'The run was stopped before this pause was answered.' };
+  return { outcome: 'already_answered', ...who(resolution), ...(resolution.reason && { reason: resolution.reason }) };
+}
+
+function who({ by }: { by?: string }): { by?: string } {
+  return by === undefined ? {} : { by };
+}

@@ -1,0 +1,72 @@
+import { type Client, type WorkflowExecutionDescription, WorkflowNotFoundError } from '@temporalio/client';
+import { PawlError } from '../core/errors.js';
+import { requirePawlRun } from '../history/facts.js';
+import { HistorySource } from '../history/source.js';
+import { connectionFault, GRPC, grpcCodeOf, hasSearchAttributes } from './connection.js';
+import type { Settings } from './settings.js';
+
+/** The connection that a client shares with its runs. */
+export class Link {
+  private readonly closing = new AbortController();
+  private searchable?: Promise<boolean>;
+
+  constructor(
+    readonly client: Client,
+    readonly settings: Settings,
+  ) {}
+
+  /** Whether the namespace has Pawl's search attributes. It is asked once. */
+  isSearchable(): Promise<boolean> {
+    this.searchable ??= hasSearchAttributes(this.client).catch((error: unknown) => {
+      this.searchable = undefined;
+      throw error;
+    });
+    return this.searchable;
+  }
+
+  /** Aborts with the given signals, and when the client is closed. */
+  signal(...others: AbortSignal[]): AbortSignal {
+    return AbortSignal.any([this.closing.signal, ...others]);
+  }
+
+  history(workflowId: string, ...signals: AbortSignal[]): HistorySource {
+    return new HistorySource(this.client, { workflowId }, this.signal(...signals));
+  }
+
+  /** Throws unless the id names a Pawl run. */
+  async describe(workflowId: string): Promise<WorkflowExecutionDescription> {
+    const description = await this.client.workflow.getHandle(workflowId).describe();
+    requirePawlRun(workflowId, description.type);
+    return description;
+  }
+
+  /** Runs an operation, and puts its failure in words that say what to do. */
+  async explaining<T>(workflowId: string | undefined, operation: () => Promise<T>): Promise<T> {
+    try {
+      this.closing.signal.throwIfAborted();
+      return await operation();
+    } catch (error) {
+      throw this.explain(workflowId, error);
+    }
+  }
+
+  explain(workflowId: string | undefined, cause: unknown): unknown {
+    if (cause instanceof PawlError) return cause;
+    if (this.closing.signal.aborted)
+      return new PawlError('client_closed', 'The client was closed. Connect again.', { cause });
+    const code = grpcCodeOf(cause);
+    if ((code === GRPC.notFound || cause instanceof WorkflowNotFoundError) && workflowId !== undefined) {
+      const message =
+        `There is no run "${workflowId}" in the namespace "${this.settings.namespace}". ` +
+        'Check the id; a finished run is also deleted once the namespace’s retention period is over.';
+      return new PawlError('unknown_run', message, { cause });
+    }
+    const isConnection = code === GRPC.unavailable || code === GRPC.unauthenticated || code === GRPC.permissionDenied;
+    return isConnection ? connectionFault(this.settings, cause) : cause;
+  }
+
+  async close(): Promise<void> {
+    this.closing.abort();
+    await this.client.connection.close();
+  }
+}

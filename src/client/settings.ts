@@ -1,0 +1,64 @@
+import { readFileSync } from 'node:fs';
+import type { TLSConfig } from '@temporalio/client';
+import { messageOf, PawlError } from '../core/errors.js';
+import { aText, type Rule } from '../core/options.js';
+
+/** Where runs live. A client and its workers must agree on all three. */
+export interface TemporalOptions {
+  /** `host:port`. By default `TEMPORAL_ADDRESS`, or else `localhost:7233`. */
+  address?: string;
+  /** By default `TEMPORAL_NAMESPACE`, or else `default`. */
+  namespace?: string;
+  /** `pawl` by default. */
+  taskQueue?: string;
+}
+
+export const TEMPORAL_RULES: Record<keyof TemporalOptions, Rule> = {
+  address: aText(1000),
+  namespace: aText(255),
+  taskQueue: aText(255),
+};
+
+export interface Settings extends Required<TemporalOptions> {
+  apiKey?: string;
+  tls?: TLSConfig | boolean;
+}
+
+/** Options come first, and then the variables that Temporal's own CLI reads. */
+export function resolveSettings(options: TemporalOptions, env: NodeJS.ProcessEnv = process.env): Settings {
+  return {
+    address: options.address ?? (env.TEMPORAL_ADDRESS?.trim() || 'localhost:7233'),
+    namespace: options.namespace ?? (env.TEMPORAL_NAMESPACE?.trim() || 'default'),
+    taskQueue: options.taskQueue ?? 'pawl',
+    apiKey: env.TEMPORAL_API_KEY?.trim() || undefined,
+    tls: resolveTls(env),
+  };
+}
+
+/** With no setting at all, the SDK turns TLS on if there is an API key. */
+function resolveTls(env: NodeJS.ProcessEnv): Settings['tls'] {
+  const switched = env.TEMPORAL_TLS?.trim().toLowerCase();
+  if (switched === 'false' || switched === '0') return false;
+  const [crt, key, ca] = ['CLIENT_CERT', 'CLIENT_KEY', 'SERVER_CA_CERT'].map((name) =>
+    readPem(env, `TEMPORAL_TLS_${name}`),
+  );
+  if (!crt !== !key) {
+    throw new PawlError(
+      'invalid_argument',
+      'Set both TEMPORAL_TLS_CLIENT_CERT_* and TEMPORAL_TLS_CLIENT_KEY_*, or neither.',
+    );
+  }
+  const serverNameOverride = env.TEMPORAL_TLS_SERVER_NAME?.trim() || undefined;
+  if (!crt && !ca && !serverNameOverride) return switched ? true : undefined;
+  return { serverNameOverride, serverRootCACertificate: ca, clientCertPair: crt && key && { crt, key } };
+}
+
+function readPem(env: NodeJS.ProcessEnv, prefix: string): Buffer | undefined {
+  const [data, path] = [env[`${prefix}_DATA`], env[`${prefix}_PATH`]];
+  try {
+    if (data) return Buffer.from(data);
+    return path ? readFileSync(path) : undefined;
+  } catch (cause) {
+    throw new PawlError('invalid_argument', `Cannot read the file in ${prefix}_PATH: ${messageOf(cause)}`, { cause });
+  }
+}

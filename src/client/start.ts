@@ -1,0 +1,72 @@
+import { randomUUID } from 'node:crypto';
+import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
+import { PawlError } from '../core/errors.js';
+import type { Limits } from '../core/limits.js';
+import { anything, aText, checkOptions } from '../core/options.js';
+import { MEMO, SEARCH_ATTRIBUTES, WORKFLOW_TYPE } from '../core/protocol.js';
+import { type AgentRef, findStartFault, type InputMessage, type RunStart, toMessages } from '../core/start.js';
+import { markdownCode, preview } from '../core/text.js';
+import type { Link } from './link.js';
+import { type Run, runHandle } from './run.js';
+
+export interface StartOptions<Context = unknown> {
+  /** The request, or a conversation that ends with it. It is stored in history. */
+  input: string | InputMessage[];
+  /** The workflow id. It names one run, so a retried `start` does not make a second. */
+  id?: string;
+  /** JSON of at most 16 KB, for `ctx.context`. The model never sees it, but it is stored in history. */
+  context?: Context;
+  /** Whom the run acts for, as `ctx.user`. */
+  user?: string;
+  /** The tools that this run may use. Absent means all, and `[]` none. */
+  allowedTools?: string[];
+  /** Each replaces the agent's limit of the same name. */
+  limits?: Limits;
+}
+
+/** `findStartFault` checks all but the id. */
+const START_RULES = {
+  input: anything,
+  id: aText(255),
+  context: anything,
+  user: anything,
+  allowedTools: anything,
+  limits: anything,
+};
+
+export async function startRun(link: Link, agent: string | AgentRef, options: StartOptions): Promise<Run> {
+  checkOptions('Cannot start the run', options, START_RULES);
+  const { id, ...rest } = options;
+  const start = { agent: typeof agent === 'string' ? agent : agent?.name, ...rest } as RunStart;
+  const fault = findStartFault(start);
+  if (fault !== undefined) throw new PawlError('invalid_argument', `Cannot start the run: ${fault}.`);
+
+  const workflowId = id ?? `${start.agent}-${randomUUID()}`;
+  const attributes = [
+    { key: SEARCH_ATTRIBUTES.agent, value: start.agent },
+    { key: SEARCH_ATTRIBUTES.waiting, value: false },
+  ];
+  try {
+    await link.client.workflow.start(WORKFLOW_TYPE, {
+      workflowId,
+      taskQueue: link.settings.taskQueue,
+      args: [start],
+      workflowIdReusePolicy: 'REJECT_DUPLICATE',
+      memo: { [MEMO.agent]: start.agent },
+      typedSearchAttributes: (await link.isSearchable()) ? attributes : undefined,
+      staticSummary: summarise(start),
+    });
+    return runHandle(link, workflowId, true);
+  } catch (error) {
+    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+    const owner = (await link.describe(workflowId)).memo?.[MEMO.agent] ?? start.agent;
+    if (owner === start.agent) return runHandle(link, workflowId, false);
+    throw new PawlError('invalid_argument', `The id "${workflowId}" names a run of agent "${owner}". Use another id.`);
+  }
+}
+
+/** One line for Temporal's UI, within its 400 bytes. */
+function summarise({ agent, input }: RunStart): string {
+  const request = toMessages(input).at(-1)?.content ?? '';
+  return `Agent ${markdownCode(preview(agent, 64))} was asked: ${markdownCode(preview(request, 90))}`;
+}

@@ -1,0 +1,73 @@
+import { MAX_ERROR_BYTES } from './bounds.js';
+import type { JsonObject } from './json.js';
+import type { ToolCall, ToolMessage } from './messages.js';
+import type { Approval, Pause, Resolution } from './pause.js';
+import { fitText } from './text.js';
+
+/** How the workflow must schedule a tool's calls. It travels with each call, so a deploy never changes a replay. */
+export interface CallPolicy {
+  parallelSafe: boolean;
+  atMostOnce: boolean;
+  attempts: number;
+  timeoutMs: number;
+}
+
+/** What must happen next to a call. Each move yields the next, until one is `done`. */
+export type Move = CheckMove | PauseMove | RunMove | DoneMove;
+
+export interface CheckMove {
+  kind: 'check';
+}
+
+export type PauseMove =
+  | { kind: 'pause'; for: 'approval'; input: JsonObject; expiresInMs?: number }
+  | { kind: 'pause'; for: 'unknown_outcome'; input: JsonObject; reason: string };
+
+export interface RunMove {
+  kind: 'run';
+  /** The arguments that passed `checkCall`. Absent, `runTool` checks the model's arguments itself. */
+  checked?: JsonObject;
+  approval?: Approval;
+}
+
+export interface DoneMove {
+  kind: 'done';
+  content: string;
+  isError: boolean;
+}
+
+/** The judgement on one answer to a pause. */
+export type Verdict = { pauseId: string; answerId?: string } & (
+  | { accepted: true; callId: string; at: string; resolution: Resolution; move: RunMove | DoneMove }
+  | { accepted: false; reason: string }
+);
+
+/** Ends a call with an error that the model can read. */
+export function failure(message: string): DoneMove {
+  return { kind: 'done', content: fitText(message, MAX_ERROR_BYTES), isError: true };
+}
+
+export function expiry(pauseId: string, callId: string, at: string): Verdict {
+  return {
+    pauseId,
+    accepted: true,
+    callId,
+    at,
+    resolution: { outcome: 'expired', reason: 'Nobody answered before the approval expired.' },
+    move: failure('This call was denied, because nobody approved it in time. It did not run.'),
+  };
+}
+
+/** A call pauses at most once for each kind, so the two together name the pause. */
+export function toPause(call: ToolCall, move: PauseMove, idempotencyKey: string, nowMs: number): Pause {
+  const paused = { callId: call.id, tool: call.name, input: move.input };
+  if (move.for === 'unknown_outcome') {
+    return { id: `${call.id}-outcome`, kind: move.for, ...paused, reason: move.reason, idempotencyKey };
+  }
+  const expiresAt = move.expiresInMs === undefined ? undefined : new Date(nowMs + move.expiresInMs).toISOString();
+  return { id: `${call.id}-approval`, kind: move.for, ...paused, expiresAt };
+}
+
+export function toResult(call: ToolCall, { content, isError }: DoneMove): ToolMessage {
+  return { role: 'tool', callId: call.id, name: call.name, content, isError };
+}

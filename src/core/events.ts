@@ -1,0 +1,26 @@
+import type { JsonObject } from './json.js';
+import type { ToolCall } from './messages.js';
+import type { Approval, Pause, Resolution } from './pause.js';
+import type { RunResult } from './result.js';
+import type { Usage } from './usage.js';
+
+export type EventBody =
+  | { type: 'model_reply'; step: number; model: string; text: string; calls: ToolCall[]; usage: Usage }
+  | { type: 'tool_started'; callId: string; tool: string; input: JsonObject; approval?: Approval }
+  | { type: 'tool_finished'; callId: string; tool: string; content: string; isError: boolean }
+  | { type: 'paused'; pause: Pause }
+  | ({ type: 'resumed'; pause: Pause } & Resolution)
+  | { type: 'finished'; result: RunResult };
+
+export type RunEvent = EventBody & {
+  /** Opaque. Pass it to `events({ after })` to go on from here. */
+  cursor: string;
+  /** In ISO 8601, by the Temporal server's clock. */
+  at: string;
+};
+
+export type EventOf<Type extends RunEvent['type']> = Extract<RunEvent, { type: Type }>;
+
+/** The events that `onEvent` can be told of. */
+export const HOOK_NAMES = ['paused', 'resumed', 'finished'] as const;
+export type HookName = (typeof HOOK_NAMES)[number];

@@ -1,0 +1,103 @@
+import { MAX_ANSWER_BYTES, MAX_DEPTH } from './bounds.js';
+import { isObject, type Json, type JsonObject, jsonBytes, nestsDeeperThan } from './json.js';
+import { aBoolean, anObject, anything, aString, aText, findFault, type Rule, required } from './options.js';
+
+interface PausedCall {
+  /** What an answer names. Each pause has its own id, so an answer can never settle a later one. */
+  id: string;
+  callId: string;
+  tool: string;
+  /** The exact arguments, with defaults filled in. */
+  input: JsonObject;
+}
+
+/** The call runs only if someone approves it. Answer with `approve` or `deny`. */
+export interface ApprovalPause extends PausedCall {
+  kind: 'approval';
+  /** When the call is denied for want of an answer, in ISO 8601. */
+  expiresAt?: string;
+}
+
+/** An `atMostOnce` call may or may not have taken effect. Find out which, and answer with `submit`. */
+export interface UnknownOutcomePause extends PausedCall {
+  kind: 'unknown_outcome';
+  /** How the call ended. */
+  reason: string;
+  /** The key that the tool was given, by which to look the call up. */
+  idempotencyKey: string;
+}
+
+export type Pause = ApprovalPause | UnknownOutcomePause;
+
+/** The signal that answers each kind of pause. */
+export const SIGNAL_FOR = { approval: 'approval', unknown_outcome: 'submit' } as const;
+export type AnswerSignal = (typeof SIGNAL_FOR)[Pause['kind']];
+
+interface AnswerFields {
+  id: string;
+  by?: string;
+  /** Lets the sender find the outcome of this very answer in history. */
+  answerId?: string;
+}
+
+/** What the `approval` signal carries. */
+export interface ApprovalAnswer extends AnswerFields {
+  approved: boolean;
+  reason?: string;
+  input?: JsonObject;
+  remember?: boolean;
+}
+
+/** What the `submit` signal carries: a result or an error. */
+export interface SubmitAnswer extends AnswerFields {
+  result?: Json;
+  error?: string;
+}
+
+const ANSWER_FIELDS: Record<keyof AnswerFields, Rule> = { id: required(aString), by: aText(256), answerId: aText(128) };
+const aReason: Rule = {
+  expected: 'a string of at most 2000 characters',
+  accepts: (value) => typeof value === 'string' && value.length <= 2000,
+};
+const ANSWER_RULES: Record<AnswerSignal, Record<string, Rule>> = {
+  approval: { ...ANSWER_FIELDS, approved: required(aBoolean), reason: aReason, input: anObject, remember: aBoolean },
+  submit: { ...ANSWER_FIELDS, result: anything, error: aString },
+};
+
+/** Says why an answer is too large to be handed to an activity, if it is. */
+export function findAnswerExcess(payload: unknown): string | undefined {
+  if (nestsDeeperThan(payload, MAX_DEPTH + 1)) return `it nests more than ${MAX_DEPTH} levels deep`;
+  return jsonBytes(payload) > MAX_ANSWER_BYTES ? `it is larger than ${MAX_ANSWER_BYTES} bytes` : undefined;
+}
+
+/** Says what is wrong with the form of a signal's payload, if anything is. Anyone can send one, from any language. */
+export function findAnswerFault(signal: AnswerSignal, payload: unknown): string | undefined {
+  const fault = findFault(payload, ANSWER_RULES[signal]);
+  if (fault !== undefined || !isObject(payload)) return fault;
+  const hasOneOutcome = (payload.result === undefined) !== (payload.error === undefined);
+  return signal === 'submit' && !hasOneOutcome ? 'give either "result" or "error"' : undefined;
+}
+
+/** The id of an answer that may be malformed in any other way. */
+export function answerIdOf({ answerId }: JsonObject): string | undefined {
+  return ANSWER_FIELDS.answerId.accepts(answerId) ? String(answerId) : undefined;
+}
+
+/** How a pause ended. */
+export interface Resolution {
+  outcome: 'approved' | 'denied' | 'expired' | 'submitted';
+  by?: string;
+  reason?: string;
+  /** The arguments that will run, where the approver edited them. */
+  input?: JsonObject;
+  /** The choice also stands for this tool's other calls in the run. */
+  remember?: boolean;
+}
+
+/** The approval under which a call runs. */
+export interface Approval {
+  by?: string;
+  /** When Temporal received the answer, in ISO 8601. */
+  at: string;
+  edited: boolean;
+}

@@ -1,0 +1,10 @@
+/** The part of `core` that both `pawl` and `pawl/client` export. */
+export { PawlError, type PawlErrorCode } from './errors.js';
+export type { EventOf, RunEvent } from './events.js';
+export type { Json, JsonObject } from './json.js';
+export type { Limits } from './limits.js';
+export type { Message, ToolCall } from './messages.js';
+export type { Approval, Pause } from './pause.js';
+export type { RunError, RunResult, RunStatus, RunSummary } from './result.js';
+export type { InputMessage } from './start.js';
+export type { Usage } from './usage.js';

@@ -1,0 +1,107 @@
+import { MAX_CONTEXT_BYTES, MAX_DEPTH, MAX_INPUT_BYTES, MAX_NAME_LENGTH } from './bounds.js';
+import { isObject, type Json, jsonBytes, nestsDeeperThan } from './json.js';
+import { LIMIT_RULES, type Limits } from './limits.js';
+import type { AssistantMessage, Message, ToolCall, ToolMessage, UserMessage } from './messages.js';
+import { aBoolean, aName, anObject, anything, aString, aText, findFault, type Rule, required } from './options.js';
+
+/** A message of an earlier conversation. Any transcript will do, with a new user message at its end. */
+export type InputMessage = UserMessage | ToolMessage | (Omit<AssistantMessage, 'calls'> & { calls?: ToolCall[] });
+
+/** The workflow's argument. */
+export interface RunStart {
+  agent: string;
+  input: string | InputMessage[];
+  context?: Json;
+  user?: string;
+  allowedTools?: string[];
+  limits?: Limits;
+}
+
+/** A transcript can hold any name that a model made up. */
+const aCalledName = aText(MAX_NAME_LENGTH);
+
+const START_RULES: Record<keyof RunStart, Rule> = {
+  agent: required(aName),
+  input: required({
+    expected: 'text, or a list of messages, and not empty',
+    accepts: (value) => (typeof value === 'string' ? value.trim() !== '' : Array.isArray(value) && value.length > 0),
+  }),
+  context: anything,
+  user: aText(256),
+  allowedTools: {
+    expected: 'a list of tool names',
+    accepts: (value) => Array.isArray(value) && value.every(aName.accepts),
+  },
+  limits: anObject,
+};
+
+const CALL_RULES: Record<keyof ToolCall, Rule> = {
+  id: required({
+    expected: '1 to 40 letters, digits, "_" or "-"',
+    accepts: (value) => typeof value === 'string' && /^[\w-]{1,40}$/.test(value),
+  }),
+  name: required(aCalledName),
+  input: required(anObject),
+};
+
+const TEXT_RULES = { role: anything, content: required(aString) };
+const MESSAGE_RULES = new Map<unknown, Record<string, Rule>>([
+  ['user', TEXT_RULES],
+  ['assistant', { ...TEXT_RULES, calls: { expected: 'a list', accepts: Array.isArray } }],
+  ['tool', { ...TEXT_RULES, callId: required(aString), name: required(aCalledName), isError: required(aBoolean) }],
+]);
+
+/** Says what is wrong with a run's start, if anything is. The workflow asks too, as any client can start it. */
+export function findStartFault(start: RunStart): string | undefined {
+  const fault = findFault(start, START_RULES) ?? findFault(start.limits ?? {}, LIMIT_RULES);
+  if (fault !== undefined) return fault;
+  const { context, ...rest } = start;
+  if (nestsDeeperThan(context, MAX_DEPTH) || nestsDeeperThan(start.input, MAX_DEPTH + 4)) {
+    return `"input" and "context" may nest at most ${MAX_DEPTH} levels deep, and may not refer to themselves`;
+  }
+  if (jsonBytes(context ?? null) > MAX_CONTEXT_BYTES) {
+    return `"context" is larger than ${MAX_CONTEXT_BYTES} bytes; pass an id, and let tools look up the rest`;
+  }
+  if (jsonBytes(rest) > MAX_INPUT_BYTES) {
+    return `"input" is larger than ${MAX_INPUT_BYTES} bytes; give the agent a tool that reads it in parts`;
+  }
+  return typeof start.input === 'string' ? undefined : findConversationFault(start.input);
+}
+
+function findConversationFault(messages: InputMessage[]): string | undefined {
+  let unanswered: ToolCall[] = [];
+  for (const [index, message] of messages.entries()) {
+    const fault = findMessageFault(message) ?? findOrderFault(message, unanswered.shift());
+    if (fault !== undefined) return `in input[${index}], ${fault}`;
+    if (message.role === 'assistant') unanswered = [...(message.calls ?? [])];
+  }
+  const last = messages.at(-1);
+  return last?.role === 'user' && last.content.trim() !== '' ? undefined : '"input" must end with text from the user';
+}
+
+function findMessageFault(message: InputMessage): string | undefined {
+  const rules = isObject(message) && MESSAGE_RULES.get(message.role);
+  if (!rules) return '"role" must be "user", "assistant" or "tool"; instructions belong to the agent';
+  const fault = findFault(message, rules);
+  if (fault !== undefined || message.role !== 'assistant') return fault;
+  return message.calls?.map((call) => findFault(call, CALL_RULES)).find(Boolean);
+}
+
+function findOrderFault(message: InputMessage, awaited: ToolCall | undefined): string | undefined {
+  const answered = message.role === 'tool' ? message.callId : undefined;
+  if (answered === awaited?.id) return undefined;
+  return awaited ? `the result of call "${awaited.id}" must come next` : 'a tool result must follow its call';
+}
+
+export function toMessages(input: RunStart['input']): Message[] {
+  if (typeof input === 'string') return [{ role: 'user', content: input }];
+  return input.map((message) => (message.role === 'assistant' ? { ...message, calls: message.calls ?? [] } : message));
+}
+
+declare const suppliedContext: unique symbol;
+
+/** All that a client needs of an agent: its name, and for the compiler, the type of its runs' `context`. */
+export interface AgentRef<Context = unknown> {
+  readonly name: string;
+  readonly [suppliedContext]?: Context;
+}

@@ -1,0 +1,31 @@
+import { jsonBytes } from './json.js';
+
+const NOTICE_BYTES = 80;
+
+/** Fits text into `maxBytes` of JSON. Text that had to be cut ends with a notice that says so. */
+export function fitText(text: string, maxBytes: number): string {
+  if (text.length <= maxBytes && jsonBytes(text) <= maxBytes) return text.toWellFormed();
+  const room = maxBytes - NOTICE_BYTES;
+  let start = text.slice(0, room);
+  for (let size = jsonBytes(start); size > room; size = jsonBytes(start)) {
+    start = start.slice(0, Math.floor((start.length * room) / size));
+  }
+  return `${start.toWellFormed()}\n[Cut: only the first ${start.length} of ${text.length} characters are shown.]`;
+}
+
+/** The start of a text on one line, with no control characters, for labels and terminals. */
+export function preview(text: string, maxLength: number): string {
+  const line = text
+    .slice(0, maxLength * 4)
+    .replace(/[\s\p{Cc}\p{Bidi_Control}]+/gu, ' ')
+    .trim();
+  const isCut = line.length > maxLength || text.length > maxLength * 4;
+  return (isCut ? `${line.slice(0, maxLength - 1)}…` : line).toWellFormed();
+}
+
+/** Makes one line of text read literally in Markdown, which Temporal's UI renders. */
+export function markdownCode(line: string): string {
+  const longestRun = Math.max(0, ...(line.match(/`+/g) ?? []).map((run) => run.length));
+  const fence = '`'.repeat(longestRun + 1);
+  return longestRun === 0 ? `${fence}${line}${fence}` : `${fence} ${line} ${fence}`;
+}

@@ -1,0 +1,175 @@
+import { type DoneMove, failure, type Move, toResult, type Verdict } from '../core/calls.js';
+import type { EventBody, RunEvent } from '../core/events.js';
+import type { JsonObject } from '../core/json.js';
+import type { Message, ToolCall, ToolMessage } from '../core/messages.js';
+import type { Pause, Resolution } from '../core/pause.js';
+import type { Reply } from '../core/protocol.js';
+import {
+  countReply,
+  countResult,
+  EMPTY_SUMMARY,
+  type Ending,
+  type RunResult,
+  type RunSummary,
+} from '../core/result.js';
+import { findStartFault, toMessages } from '../core/start.js';
+import { type DatedFact, type Fact, readFacts } from './facts.js';
+import type { HistorySource } from './source.js';
+
+interface CallState {
+  call: ToolCall;
+  /** The arguments as last checked or edited. */
+  input: JsonObject;
+  result?: ToolMessage;
+}
+
+export interface PauseState {
+  pause: Pause;
+  /** Absent while the pause is open, and if the run ended first. */
+  resolution?: Resolution;
+}
+
+/** A run as its history tells it. Facts go in, and the events that they amount to come out. */
+export class Timeline {
+  readonly pauses = new Map<string, PauseState>();
+  result?: RunResult;
+  private readonly settled: Message[] = [];
+  /** The calls of the latest reply, in the model's order. */
+  private calls = new Map<string, CallState>();
+  private text = '';
+  private summary = EMPTY_SUMMARY;
+
+  /** All that has happened so far. */
+  static async read(source: HistorySource): Promise<Timeline> {
+    const timeline = new Timeline();
+    for await (const fact of readFacts(source, { follow: false })) timeline.apply(fact);
+    return timeline;
+  }
+
+  get transcript(): Message[] {
+    return [...this.settled, ...this.latestResults()];
+  }
+
+  get pending(): Pause[] {
+    return [...this.pauses.values()].filter((state) => this.isOpen(state)).map(({ pause }) => pause);
+  }
+
+  isOpen({ pause, resolution }: PauseState): boolean {
+    const state = this.calls.get(pause.callId);
+    return !resolution && state !== undefined && !state.result;
+  }
+
+  apply(fact: DatedFact): RunEvent[] {
+    if (this.result) return [];
+    return this.eventsOf(fact).map((body, index) => ({ cursor: `${fact.eventId}.${index}`, at: fact.at, ...body }));
+  }
+
+  private eventsOf(fact: Fact): EventBody[] {
+    switch (fact.type) {
+      case 'started':
+        if (findStartFault(fact.start) === undefined) this.append(toMessages(fact.start.input));
+        return [];
+      case 'prompted':
+        this.append([fact.message]);
+        return [];
+      case 'replied':
+        return this.reply(fact.reply);
+      case 'dispatched': {
+        const { call, approval } = fact.input;
+        return [{ type: 'tool_started', callId: call.id, tool: call.name, input: call.input, approval }];
+      }
+      case 'moved':
+      case 'settled':
+        return this.move(fact.callId, fact.move);
+      case 'paused': {
+        const pause = { ...fact.pause, input: this.stateOf(fact.pause.callId).input };
+        this.pauses.set(pause.id, { pause });
+        return [{ type: 'paused', pause }];
+      }
+      case 'judging':
+        return [];
+      case 'judged':
+        return this.judge(fact.verdict);
+      case 'finished':
+        return this.finish(fact.ending, fact.summary);
+      case 'closed':
+        return [...this.abandonCalls(), ...this.finish(fact.ending, this.summary)];
+    }
+  }
+
+  private reply({ step, model, message: { content: text, calls }, plans, usage }: Reply): EventBody[] {
+    this.append([{ role: 'assistant', content: text, calls }]);
+    this.calls = new Map(calls.map((call) => [call.id, { call, input: call.input }]));
+    this.text = text;
+    this.summary = countReply(this.summary, usage);
+    const refusals = calls.flatMap(({ id }, position) => this.move(id, plans[position]?.move));
+    return [{ type: 'model_reply', step, model, text, calls, usage }, ...refusals];
+  }
+
+  private move(callId: string, move: Move | undefined): EventBody[] {
+    const state = this.stateOf(callId);
+    if (move?.kind === 'pause') state.input = move.input;
+    if (move?.kind === 'run') state.input = move.checked ?? state.input;
+    return move?.kind === 'done' ? [this.settle(state, move)] : [];
+  }
+
+  private settle(state: CallState, move: DoneMove): EventBody {
+    state.result = toResult(state.call, move);
+    this.summary = countResult(this.summary, state.result);
+    const { content, isError } = move;
+    return { type: 'tool_finished', callId: state.call.id, tool: state.call.name, content, isError };
+  }
+
+  private judge(verdict: Verdict): EventBody[] {
+    if (!verdict.accepted) return [];
+    const moved = this.move(verdict.callId, verdict.move);
+    const state = this.pauses.get(verdict.pauseId);
+    // A remembered choice settles a call that never paused.
+    if (!state) return moved;
+    state.resolution = verdict.resolution;
+    return [{ type: 'resumed', pause: state.pause, ...verdict.resolution }, ...moved];
+  }
+
+  /** The workflow was stopped from outside, and could not give its open calls their results. */
+  private abandonCalls(): EventBody[] {
+    const move = failure('The run was stopped before this call had a result. It may or may not have taken effect.');
+    return [...this.calls.values()].filter(({ result }) => !result).map((state) => this.settle(state, move));
+  }
+
+  private finish(ending: Ending, summary: RunSummary): EventBody[] {
+    this.result = { ...ending, text: this.text, summary };
+    return [{ type: 'finished', result: this.result }];
+  }
+
+  private append(messages: Message[]): void {
+    for (const message of [...this.latestResults(), ...messages]) this.settled.push(message);
+    this.calls = new Map();
+  }
+
+  private latestResults(): ToolMessage[] {
+    return [...this.calls.values()].flatMap(({ result }) => result ?? []);
+  }
+
+  private stateOf(callId: string): CallState {
+    const state = this.calls.get(callId);
+    if (!state) throw new Error(`History mentions call ${callId}, which the latest reply did not make.`);
+    return state;
+  }
+}
+
+/** A run's events, from the first. With `follow`, it waits for more until the run has finished. */
+export async function* readEvents(source: HistorySource, options: { follow: boolean }): AsyncGenerator<RunEvent> {
+  const timeline = new Timeline();
+  for await (const fact of readFacts(source, options)) {
+    yield* timeline.apply(fact);
+    if (timeline.result) return;
+  }
+}
+
+export function isCursor(text: unknown): boolean {
+  return typeof text === 'string' && /^\d{1,15}\.\d{1,15}$/.test(text);
+}
+
+export function isAfter(cursor: string, other: string): boolean {
+  return cursor.localeCompare(other, 'en', { numeric: true }) > 0;
+}

@@ -1,0 +1,11 @@
+export { type Agent, type AgentOptions, agent } from './agents/agent.js';
+export { define } from './agents/define.js';
+export * from './core/public.js';
+export { type AnthropicOptions, anthropic } from './models/anthropic.js';
+export { modelFromEnv } from './models/from-env.js';
+export type { Model } from './models/model.js';
+export { type OpenAIOptions, openai } from './models/openai.js';
+export type { RunContext, ToolContext } from './tools/context.js';
+export { type JsonSchema, jsonSchema, type Schema } from './tools/schema/schema.js';
+export { type ApprovalOptions, type Decision, type Tool, type ToolOptions, tool } from './tools/tool.js';
+export { ToolError } from './tools/tool-error.js';

@@ -1,0 +1,46 @@
+import type { JsonObject } from '../core/json.js';
+import type { Message, ToolSpec } from '../core/messages.js';
+import { NO_USAGE, type Usage } from '../core/usage.js';
+import { ModelError } from '../models/errors.js';
+import type { Model } from '../models/model.js';
+
+/** A string is an answer with no calls. */
+export type ScriptedReply =
+  | string
+  | {
+      text?: string;
+      calls?: { name: string; input?: JsonObject }[];
+      stop?: 'refused' | 'truncated';
+      usage?: Partial<Usage>;
+    };
+
+/** The replies of a conversation in order, or a function that makes each from the request. */
+export type Script =
+  | readonly ScriptedReply[]
+  | ((request: {
+      instructions: string;
+      tools: readonly ToolSpec[];
+      messages: readonly Message[];
+    }) => ScriptedReply | Promise<ScriptedReply>);
+
+/** A model that needs no provider. It keeps no state, so it serves any number of runs and survives a restart. */
+export function scriptedModel(script: Script): Model {
+  return {
+    name: 'scripted',
+    attempts: 3,
+    async reply(request) {
+      const position = request.messages.filter(({ role }) => role === 'assistant').length;
+      const scripted = typeof script === 'function' ? await script(request) : script[position];
+      if (scripted === undefined) {
+        throw new ModelError('model_rejected', `The script has no reply number ${position + 1}. Add one.`);
+      }
+      const reply = typeof scripted === 'string' ? { text: scripted } : scripted;
+      return {
+        text: reply.text ?? '',
+        calls: (reply.calls ?? []).map(({ name, input = {} }) => ({ name, input })),
+        stop: reply.stop ?? 'done',
+        usage: { ...NO_USAGE, ...reply.usage },
+      };
+    },
+  };
+}

@@ -1,0 +1,23 @@
+import type { Approval } from '../core/pause.js';
+
+/** What your code is told about the run. The model sees and sets none of it. */
+export interface RunContext<Deps = unknown, Context = unknown> {
+  /** The worker's dependencies. They never enter history. */
+  deps: Deps;
+  /** The run's `context`, parsed by the agent's schema if it has one. It is stored in history. */
+  context: Context;
+  user?: string;
+  workflowId: string;
+  /** 1 on the first attempt. */
+  attempt: number;
+  /** Aborts when the run is cancelled, the time is up or the worker must stop. */
+  signal: AbortSignal;
+}
+
+export interface ToolContext<Deps = unknown, Context = unknown> extends RunContext<Deps, Context> {
+  callId: string;
+  /** A UUID that is the same on every attempt at this call, and on no other call. Hand it to the service you call. */
+  idempotencyKey: string;
+  /** Set when the call runs because someone approved it. */
+  approval?: Approval;
+}

@@ -1,0 +1,28 @@
+import { configure } from 'safe-stable-stringify';
+import { MAX_DEPTH } from '../core/bounds.js';
+import { messageOf } from '../core/errors.js';
+
+const stringify = configure({ deterministic: false, maximumDepth: MAX_DEPTH });
+
+/** Turns whatever a tool returned into text for the model. It never throws, as that would run a finished tool again. */
+export function toResultText(value: unknown): string {
+  if (typeof value === 'string') return value;
+  if (value === undefined) return '[The tool finished and returned nothing.]';
+  try {
+    return stringify(value, readable) ?? `[The tool finished and returned a ${typeof value}, which has no JSON form.]`;
+  } catch (error) {
+    return `[The tool finished, but its result could not be turned into JSON: ${messageOf(error)}]`;
+  }
+}
+
+/** Gives a form to the values that JSON would turn into noise or into `{}`. */
+function readable(this: Record<string, unknown>, key: string, value: unknown): unknown {
+  // `value` has already been through `toJSON`, which makes a Buffer a list of numbers.
+  const original = this[key];
+  if (ArrayBuffer.isView(original) || original instanceof ArrayBuffer) {
+    return `[${original.byteLength} bytes of binary data]`;
+  }
+  if (value instanceof Map || value instanceof Set) return [...value];
+  if (value instanceof Error) return `${value.name}: ${value.message}`;
+  return value;
+}

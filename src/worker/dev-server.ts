@@ -1,0 +1,134 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdir } from 'node:fs/promises';
+import { createConnection } from 'node:net';
+import { dirname, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import getPort from 'get-port';
+import { onExit } from 'signal-exit';
+import { hasSearchAttributes, openClient } from '../client/connection.js';
+import { messageOf, PawlError } from '../core/errors.js';
+import { aBoolean, aText, checkOptions, type Rule } from '../core/options.js';
+import { SEARCH_ATTRIBUTES } from '../core/protocol.js';
+import { preview } from '../core/text.js';
+import { findTemporalCli } from './temporal-cli.js';
+
+export interface DevServerOptions {
+  /** 7233 by default; 0 picks a free one. */
+  port?: number;
+  /** By default the port plus 1000, or a free one if that is taken. */
+  uiPort?: number;
+  /** The SQLite file that keeps runs across restarts; `.pawl/temporal.db` by default. */
+  dbFile?: string;
+  /** If a Temporal server already has the port, use it and do not fail. `shutdown()` leaves it running. */
+  reuse?: boolean;
+}
+
+export interface DevServer {
+  /** For `startWorker` and `connect`. */
+  readonly address: string;
+  /** Temporal's UI. For a server that is reused, this is where it usually is. */
+  readonly uiUrl: string;
+  shutdown(): Promise<void>;
+}
+
+const HOST = '127.0.0.1';
+const MAX_PORT = 65_535;
+const START_TIMEOUT_MS = 60_000;
+const STOP_TIMEOUT_MS = 5_000;
+
+const aPort: Rule = {
+  expected: `a port number from 0 to ${MAX_PORT}`,
+  accepts: (value) => typeof value === 'number' && Number.isInteger(value) && value >= 0 && value <= MAX_PORT,
+};
+const DEV_SERVER_RULES: Record<keyof DevServerOptions, Rule> = {
+  port: aPort,
+  uiPort: aPort,
+  dbFile: aText(4096),
+  reuse: aBoolean,
+};
+
+/** The stock server dispatches 20 tasks a second, which would make every step take 200 ms. */
+const TUNING = ['system.enableActivityEagerExecution=true', 'history.transferProcessorMaxPollRPS=2000'];
+const ATTRIBUTES = [`${SEARCH_ATTRIBUTES.agent.name}=Keyword`, `${SEARCH_ATTRIBUTES.waiting.name}=Bool`];
+
+/** Runs Temporal's dev server and its UI on loopback, until `shutdown()` or the end of this process. */
+export async function startDevServer(options: DevServerOptions = {}): Promise<DevServer> {
+  checkOptions('startDevServer', options, DEV_SERVER_RULES);
+  const port = (options.port ?? 7233) || (await getPort({ host: HOST }));
+  const address = `${HOST}:${port}`;
+  const usualUiPort = options.uiPort ?? Math.min(port + 1000, MAX_PORT);
+  if (await isListening(port)) {
+    if (options.reuse && (await probe(address)) !== 'absent') {
+      return { address, uiUrl: `http://${HOST}:${usualUiPort}`, shutdown: async () => {} };
+    }
+    throw new PawlError(
+      'dev_server_failed',
+      `Port ${port} is in use. Stop what is listening there, or choose another port.`,
+    );
+  }
+
+  const uiPort = options.uiPort || (await getPort({ host: HOST, port: usualUiPort }));
+  const dbFile = resolve(options.dbFile ?? '.pawl/temporal.db');
+  await mkdir(dirname(dbFile), { recursive: true });
+  const args = [
+    ...['server', 'start-dev', '--ip', HOST, '--port', `${port}`, '--ui-port', `${uiPort}`, '--db-filename', dbFile],
+    ...TUNING.flatMap((setting) => ['--dynamic-config-value', setting]),
+    ...ATTRIBUTES.flatMap((attribute) => ['--search-attribute', attribute]),
+  ];
+  const server = spawn(await findTemporalCli(), args, { stdio: ['ignore', 'ignore', 'pipe'] });
+  server.once(
+    'exit',
+    onExit(() => void server.kill()),
+  );
+  try {
+    await untilReady(server, port);
+  } catch (cause) {
+    await stop(server);
+    throw new PawlError('dev_server_failed', `Temporal’s dev server did not start on ${dbFile}: ${messageOf(cause)}`, {
+      cause,
+    });
+  }
+  return { address, uiUrl: `http://${HOST}:${uiPort}`, shutdown: () => stop(server) };
+}
+
+async function untilReady(server: ChildProcess, port: number): Promise<void> {
+  let lastWords = '';
+  server.stderr?.setEncoding('utf8').on('data', (text: string) => {
+    lastWords = (lastWords + text).slice(-1000);
+  });
+  await once(server, 'spawn');
+  for (const deadline = Date.now() + START_TIMEOUT_MS; Date.now() < deadline; await sleep(50)) {
+    if (hasEnded(server)) throw new Error(preview(lastWords, 1000) || 'It exited without a word.');
+    if ((await isListening(port)) && (await probe(`${HOST}:${port}`)) === 'ready') return;
+  }
+  throw new Error(`It was not ready after ${START_TIMEOUT_MS / 1000} s.`);
+}
+
+/** The server answers a moment before it has registered the search attributes. */
+async function probe(address: string): Promise<'absent' | 'answering' | 'ready'> {
+  const client = await openClient({ address, namespace: 'default', taskQueue: '' }).catch(() => undefined);
+  if (!client) return 'absent';
+  const isReady = await hasSearchAttributes(client).catch(() => false);
+  await client.connection.close();
+  return isReady ? 'ready' : 'answering';
+}
+
+async function isListening(port: number): Promise<boolean> {
+  const socket = createConnection(port, HOST);
+  const isOpen = await once(socket, 'connect').then(Boolean, () => false);
+  socket.destroy();
+  return isOpen;
+}
+
+async function stop(server: ChildProcess): Promise<void> {
+  if (hasEnded(server)) return;
+  const timer = setTimeout(() => server.kill('SIGKILL'), STOP_TIMEOUT_MS);
+  server.kill();
+  await once(server, 'exit');
+  clearTimeout(timer);
+}
+
+function hasEnded(server: ChildProcess): boolean {
+  return server.exitCode !== null || server.signalCode !== null;
+}

@@ -1,0 +1,2 @@
+export { type DevServer, type DevServerOptions, startDevServer } from './dev-server.js';
+export { type PawlWorker, startWorker, type WorkerOptions } from './start-worker.js';

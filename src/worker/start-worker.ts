@@ -1,0 +1,82 @@
+import { NativeConnection, type WorkerOptions as SdkWorkerOptions, Worker } from '@temporalio/worker';
+import { Host } from '../activities/host.js';
+import { createActivities } from '../activities/index.js';
+import type { Agent } from '../agents/agent.js';
+import { connectionFault, openClient } from '../client/connection.js';
+import { resolveSettings, type Settings, TEMPORAL_RULES, type TemporalOptions } from '../client/settings.js';
+import { isObject } from '../core/json.js';
+import { anObject, anything, checkOptions, type Rule, required } from '../core/options.js';
+import { BUNDLE_PATH } from './bundle.js';
+
+/** `Agents` is the union of the hosted agents' types. `deps` must satisfy all of them. */
+export type WorkerOptions<Agents extends Agent<never> = Agent> = TemporalOptions & {
+  /** Every worker on one task queue must host the same agents. */
+  agents: readonly Agents[];
+  /** Passed to the SDK's `Worker.create`, over Pawl's defaults. */
+  temporal?: Omit<SdkWorkerOptions, 'taskQueue' | 'namespace' | 'workflowBundle' | 'workflowsPath'>;
+} & DepsOption<[Agents] extends [Agent<infer Deps>] ? Deps : never>;
+
+type DepsOption<Deps> = unknown extends Deps ? { deps?: unknown } : { deps: Deps };
+
+export interface PawlWorker {
+  /** Stops polling, gives running calls ten seconds, then interrupts them so that another worker tries them again. */
+  shutdown(): Promise<void>;
+  /** Settles once the worker has stopped: by `shutdown()`, by SIGINT or SIGTERM, or with a fatal error. */
+  readonly stopped: Promise<void>;
+}
+
+const WORKER_RULES: Record<keyof WorkerOptions, Rule> = {
+  ...TEMPORAL_RULES,
+  agents: required({
+    expected: 'a list of one or more agents, each made by agent()',
+    accepts: (value) => Array.isArray(value) && value.length > 0 && value.every((item) => isObject(item?.internals)),
+  }),
+  deps: anything,
+  temporal: anObject,
+};
+
+const SDK_DEFAULTS = {
+  // Cancellation reaches an activity only in the answer to a heartbeat, which the SDK would hold back for 8 s.
+  maxHeartbeatThrottleInterval: '200 ms',
+  // This is how long a run waits for the worker that has it cached, before it moves to another.
+  stickyQueueScheduleToStartTimeout: '2 s',
+  shutdownGraceTime: '10 s',
+} satisfies Partial<SdkWorkerOptions>;
+
+/** Hosts agents. It resolves once the worker is polling, and throws if an agent or the connection is unusable. */
+export async function startWorker<Agents extends Agent<never>>(options: WorkerOptions<Agents>): Promise<PawlWorker> {
+  checkOptions('startWorker', options, WORKER_RULES, 'invalid_definition');
+  // The options' type has matched `deps` to the agents, so the host need not know it.
+  const host = new Host(options.agents as readonly Agent<never>[] as readonly Agent[], options.deps);
+  const settings = resolveSettings(options);
+  const ownConnection = options.temporal?.connection ? undefined : await openConnection(settings);
+  const worker = await Worker.create({
+    ...SDK_DEFAULTS,
+    ...options.temporal,
+    connection: options.temporal?.connection ?? ownConnection,
+    namespace: settings.namespace,
+    taskQueue: settings.taskQueue,
+    workflowBundle: { codePath: BUNDLE_PATH },
+    activities: { ...options.temporal?.activities, ...createActivities(host) },
+  }).catch(async (error: unknown) => {
+    await ownConnection?.close();
+    throw error;
+  });
+  const stopped = worker.run().finally(() => ownConnection?.close());
+  return {
+    stopped,
+    shutdown() {
+      if (worker.getState() === 'RUNNING') worker.shutdown();
+      return stopped;
+    },
+  };
+}
+
+async function openConnection(settings: Settings): Promise<NativeConnection> {
+  // A client's connection goes first, because its failures tell a wrong address, namespace and key apart.
+  await (await openClient(settings)).connection.close();
+  const { address, apiKey, tls } = settings;
+  return NativeConnection.connect({ address, apiKey, tls }).catch((error: unknown) => {
+    throw connectionFault(settings, error);
+  });
+}

@@ -1,0 +1,122 @@
+import { ActivityFailure, condition, isCancellation, sleep } from '@temporalio/workflow';
+import { resultBytesFor } from '../core/bounds.js';
+import { type DoneMove, failure, type Move, type RunMove, toPause, toResult } from '../core/calls.js';
+import type { ToolCall, ToolMessage } from '../core/messages.js';
+import { type CallInput, type CallPlan, NOT_STARTED, type Reply, type RunToolInput } from '../core/protocol.js';
+import { nextToStart } from '../core/slots.js';
+import { checkCall, describeFailure, isCancelled, runTool, throwIfCancelled } from './activities.js';
+import { publish } from './records.js';
+import type { RunState } from './state.js';
+
+/** How often an `atMostOnce` call is handed out while workers vouch that they did not begin it. */
+const MAX_HANDOUTS = 3;
+
+interface OpenCall extends CallPlan {
+  call: ToolCall;
+  running: boolean;
+  mayHaveRun: boolean;
+  handouts: number;
+}
+
+/** The calls of one reply. */
+interface Batch {
+  run: RunState;
+  calls: OpenCall[];
+  concurrency: number;
+}
+
+/** Gives each call of a reply exactly one result, in the model's order, even if the turn is cancelled meanwhile. */
+export async function settleCalls(run: RunState, reply: Reply, concurrency: number): Promise<ToolMessage[]> {
+  const calls = reply.message.calls.map((call, position): OpenCall => {
+    const plan = reply.plans[position];
+    if (!plan) throw new Error(`Call ${call.id} came without a plan.`);
+    return { ...plan, call, running: false, mayHaveRun: false, handouts: 0 };
+  });
+  const batch = { run, calls, concurrency };
+  // Checks come first, so that all pauses open together and no call overtakes one that is still being checked.
+  await Promise.all(calls.filter(({ move }) => move.kind === 'check').map((open) => advance(batch, open)));
+  return Promise.all(
+    calls.map(async (open) => {
+      while (open.move.kind !== 'done') await advance(batch, open);
+      return toResult(open.call, open.move);
+    }),
+  );
+}
+
+async function advance(batch: Batch, open: OpenCall): Promise<void> {
+  try {
+    throwIfCancelled();
+    open.move = await makeMove(batch, open);
+  } catch (error) {
+    if (!(error instanceof ActivityFailure || isCancellation(error))) throw error;
+    open.move = isCancelled() ? settle(open, describeCancelled(open)) : afterFailure(open, error);
+  } finally {
+    // The slot is freed together with the change of move, so that no other call sees one without the other.
+    if (open.running) batch.run.runningCalls--;
+    open.running = false;
+  }
+}
+
+async function makeMove(batch: Batch, open: OpenCall): Promise<Move> {
+  const { call, move, idempotencyKey } = open;
+  const input: CallInput = { run: batch.run.scope, call, idempotencyKey };
+  const resultBytes = resultBytesFor(batch.calls.length);
+  switch (move.kind) {
+    case 'check': {
+      const checked = await checkCall(input);
+      open.policy = checked.policy;
+      return checked.move;
+    }
+    case 'pause':
+      return batch.run.pauses.wait(toPause(call, move, idempotencyKey, Date.now()), { ...input, resultBytes });
+    case 'run':
+      await takeSlot(batch, open);
+      return runTool(open.policy, { ...input, ...argumentsOf(call, move), resultBytes });
+    case 'done':
+      return move;
+  }
+}
+
+async function takeSlot({ run, calls, concurrency }: Batch, open: OpenCall): Promise<void> {
+  if (open.handouts++ > 0) await sleep('1 s');
+  const isNext = (): boolean => nextToStart(calls, concurrency) === open;
+  // Another call can take the slot between the condition's turning true and this code's resuming.
+  while (!isNext()) await condition(isNext);
+  throwIfCancelled();
+  open.running = true;
+  open.mayHaveRun = true;
+  run.runningCalls++;
+}
+
+function argumentsOf(
+  call: ToolCall,
+  { checked, approval }: RunMove,
+): Pick<RunToolInput, 'call' | 'isChecked' | 'approval'> {
+  return { call: { ...call, input: checked ?? call.input }, isChecked: checked !== undefined, approval };
+}
+
+/** The move after an activity has used up its attempts. */
+function afterFailure(open: OpenCall, error: unknown): Move {
+  const { move, call, policy } = open;
+  const { code, message } = describeFailure(error);
+  if (move.kind !== 'run') return settle(open, `The call did not run, because checking it failed: ${message}`);
+  if (!policy.atMostOnce) return settle(open, `The tool failed: ${message}`);
+  if (code !== NOT_STARTED) {
+    return { kind: 'pause', for: 'unknown_outcome', input: move.checked ?? call.input, reason: message };
+  }
+  open.mayHaveRun = false;
+  return open.handouts < MAX_HANDOUTS ? move : settle(open, `The call did not run: ${message}`);
+}
+
+function describeCancelled({ mayHaveRun }: OpenCall): string {
+  return mayHaveRun
+    ? 'This call was cancelled after it began. It may or may not have taken effect.'
+    : 'This call was cancelled before it ran.';
+}
+
+/** Ends a call with an error that no activity's result holds. */
+function settle({ call }: OpenCall, message: string): DoneMove {
+  const move = failure(message);
+  publish({ type: 'settled', callId: call.id, move });
+  return move;
+}

@@ -1,0 +1,63 @@
+/** The Markdown that Temporal's UI shows as a run's current details. None of it enters history. */
+import { workflowInfo } from '@temporalio/workflow';
+import { type Pause, SIGNAL_FOR } from '../core/pause.js';
+import type { Ending } from '../core/result.js';
+import { markdownCode, preview } from '../core/text.js';
+
+/** Temporal allows details 20,000 bytes. */
+const MAX_PAUSES_SHOWN = 4;
+const MAX_PREVIEW_LENGTH = 600;
+
+export function describePauses(pauses: Pause[], complaint?: string): string {
+  const hidden = pauses.length - MAX_PAUSES_SHOWN;
+  return [
+    pauses.length === 0 && 'Working. Nothing is waiting for a person.',
+    complaint && `**Note:** ${quote(complaint)}`,
+    ...pauses.slice(0, MAX_PAUSES_SHOWN).flatMap(describePause),
+    hidden > 0 && `${hidden} more calls are waiting. The memo lists them all.`,
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+export function describeEnding({ status, error }: Ending): string {
+  return `Ended with the status \`${status}\`.${error ? ` ${quote(error.message)}` : ''}`;
+}
+
+function describePause(pause: Pause): string[] {
+  const { id } = pause;
+  const call = `${markdownCode(pause.tool)} with ${quote(JSON.stringify(pause.input))}`;
+  switch (pause.kind) {
+    case 'approval':
+      return [
+        `**Waiting for approval** to run ${call}${pause.expiresAt ? `, until ${pause.expiresAt}` : ''}.`,
+        'Answer with the `approval` signal. To deny, send `"approved":false` and a `"reason"`.',
+        command(pause, { id, approved: true, by: 'your name' }),
+      ];
+    case 'unknown_outcome':
+      return [
+        `**Waiting to learn the outcome** of ${call}. It will not run again. ${quote(pause.reason)}`,
+        `Look it up by its idempotency key, \`${pause.idempotencyKey}\`, and answer with the \`submit\` signal. ` +
+          'If it did not take effect, send an `"error"` in place of the `"result"`.',
+        command(pause, { id, result: 'what happened', by: 'your name' }),
+      ];
+  }
+}
+
+function command({ kind }: Pause, payload: object): string {
+  const { namespace, workflowId } = workflowInfo();
+  const lines = [
+    `temporal workflow signal -n ${shellWord(namespace)} -w ${shellWord(workflowId)} --name ${SIGNAL_FOR[kind]} \\`,
+    `  --input ${shellWord(JSON.stringify(payload))}`,
+  ];
+  // Unlike a fenced block, an indented one cannot be closed by what it holds.
+  return lines.join('\n').replace(/^/gm, '    ');
+}
+
+function shellWord(text: string): string {
+  return /^[\w.:/@-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
+}
+
+function quote(text: string): string {
+  return markdownCode(preview(text, MAX_PREVIEW_LENGTH));
+}

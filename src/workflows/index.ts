@@ -1,0 +1,1 @@
+export { pawlAgent } from './run.js';

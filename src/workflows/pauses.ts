@@ -1,0 +1,129 @@
+import { ActivityFailure, condition, defineSignal, log, setCurrentDetails, setHandler } from '@temporalio/workflow';
+import { type DoneMove, expiry, type RunMove, type Verdict } from '../core/calls.js';
+import { isObject, type JsonObject } from '../core/json.js';
+import { type AnswerSignal, answerIdOf, findAnswerExcess, type Pause, SIGNAL_FOR } from '../core/pause.js';
+import type { CheckAnswerInput, RawAnswer } from '../core/protocol.js';
+import { checkAnswer, describeFailure, throwIfCancelled } from './activities.js';
+import { describePauses } from './details.js';
+import type { Hooks } from './hooks.js';
+import { announce, markWaiting, publish, withdraw } from './records.js';
+
+type PausedCall = Omit<CheckAnswerInput, 'pause' | 'answer'>;
+type Acceptance = Verdict & { accepted: true };
+
+interface OpenPause {
+  pause: Pause;
+  /** Answers that have yet to be judged, oldest first. */
+  answers: RawAnswer[];
+}
+
+/** Holds calls until someone answers for them. The first answer that is accepted wins. */
+export class Pauses {
+  private readonly open = new Map<string, OpenPause>();
+  /** Choices to apply to a tool's other calls, by tool name. */
+  private readonly remembered = new Map<string, RawAnswer>();
+  /** Why the latest answer had no effect. Someone who signals from Temporal's UI or CLI has no other way to learn. */
+  private complaint?: string;
+
+  constructor(private readonly hooks: Hooks) {
+    for (const signal of Object.values(SIGNAL_FOR)) {
+      setHandler(defineSignal<[unknown]>(signal), (payload) => this.receive(signal, payload), {
+        description: `Answers a pause. The run's current details give the payload.`,
+      });
+    }
+    this.show();
+  }
+
+  get anyOpen(): boolean {
+    return this.open.size > 0;
+  }
+
+  /** Waits for a pause's answer, and gives the call's next move. */
+  async wait(pause: Pause, call: PausedCall): Promise<RunMove | DoneMove> {
+    const choice = pause.kind === 'approval' ? this.remembered.get(pause.tool) : undefined;
+    const standing = choice && (await judge(pause, call, choice));
+    if (standing?.accepted) return standing.move;
+    throwIfCancelled();
+
+    const entry: OpenPause = { pause, answers: [] };
+    this.open.set(pause.id, entry);
+    announce(pause);
+    this.show();
+    this.hooks.send('paused', pause.id);
+    try {
+      const verdict = await this.firstAccepted(entry, call);
+      if (verdict.resolution.remember) this.remember(pause.tool, verdict);
+      this.hooks.send('resumed', pause.id);
+      this.complaint = undefined;
+      return verdict.move;
+    } finally {
+      this.open.delete(pause.id);
+      withdraw(pause);
+      this.show();
+    }
+  }
+
+  private async firstAccepted({ pause, answers }: OpenPause, call: PausedCall): Promise<Acceptance> {
+    const expiresAt = pause.kind === 'approval' ? pause.expiresAt : undefined;
+    const hasAnswer = (): boolean => answers.length > 0;
+    for (;;) {
+      if (expiresAt === undefined) await condition(hasAnswer);
+      else if (!hasAnswer()) await condition(hasAnswer, Math.max(1, Date.parse(expiresAt) - Date.now()));
+      // After an outage, an answer and the expiry arrive together. `checkAnswer` finds out which came first.
+      const answer = answers.shift();
+      const verdict = answer
+        ? await judge(pause, call, answer)
+        : record(expiry(pause.id, pause.callId, new Date().toJSON()));
+      if (verdict.accepted) return verdict;
+      this.complain(`An answer to ${pause.id} was rejected: ${verdict.reason}`);
+    }
+  }
+
+  private receive(signal: AnswerSignal, payload: unknown): void {
+    const entry = isObject(payload) && typeof payload.id === 'string' ? this.open.get(payload.id) : undefined;
+    if (entry) entry.answers.push({ signal, payload: payload as JsonObject });
+    else this.complain(`An "${signal}" signal was ignored, because its "id" names no open pause.`);
+  }
+
+  /** The choice also answers the tool's pauses that are open now. `authorize` still judges it for each call. */
+  private remember(tool: string, { resolution: { outcome, by, reason }, at }: Acceptance): void {
+    const payload = { approved: outcome === 'approved', ...(by && { by }), ...(reason && { reason }) };
+    const choice: RawAnswer = { signal: 'approval', payload, rememberedAt: at };
+    this.remembered.set(tool, choice);
+    for (const { pause, answers } of this.open.values()) {
+      if (pause.kind === 'approval' && pause.tool === tool) answers.push(choice);
+    }
+  }
+
+  private complain(complaint: string): void {
+    log.info(complaint);
+    this.complaint = complaint;
+    this.show();
+  }
+
+  private show(): void {
+    markWaiting(this.anyOpen);
+    const pauses = [...this.open.values()].map(({ pause }) => pause);
+    setCurrentDetails(describePauses(pauses, this.complaint));
+  }
+}
+
+async function judge({ input, ...pause }: Pause, paused: PausedCall, answer: RawAnswer): Promise<Verdict> {
+  const answerId = answerIdOf(answer.payload);
+  const reject = (reason: string): Verdict => record({ pauseId: pause.id, answerId, accepted: false, reason });
+  const excess = findAnswerExcess(answer.payload);
+  if (excess !== undefined) return reject(`The answer cannot be used: ${excess}.`);
+  try {
+    return await checkAnswer({ ...paused, call: { ...paused.call, input }, pause, answer });
+  } catch (error) {
+    throwIfCancelled();
+    if (!(error instanceof ActivityFailure)) throw error;
+    return reject(`The answer could not be checked, so send it again. ${describeFailure(error).message}`);
+  }
+}
+
+/** Publishes a verdict that the workflow reached itself. */
+function record(verdict: Verdict): Verdict {
+  publish({ type: 'judged', verdict });
+  return verdict;
+}

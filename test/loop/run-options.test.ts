@@ -1,0 +1,101 @@
+import { expect } from 'vitest';
+import { z } from 'zod';
+import { calling, resultsOf, spyTool, test, testAgent } from '../support/harness.js';
+
+test('allowedTools decides what is offered, and is enforced when the model calls something else', async ({ bench }) => {
+  const provider = await bench.provider(({ step }) => (step ? { text: 'Done.' } : calling('read', 'write')));
+  const [read, write] = [spyTool('read'), spyTool('write')];
+  await bench.host(testAgent({ model: provider.model('chat'), tools: [read, write] }));
+
+  const outcomes = [];
+  for (const allowedTools of [undefined, ['read'], []]) {
+    const run = await bench.pawl.start('tester', { input: 'Go.', allowedTools });
+    const { summary } = await run.result();
+    outcomes.push([provider.requests.at(-1).body.tools?.map((tool) => tool.function.name), summary.toolErrors]);
+  }
+
+  expect(outcomes).toEqual([
+    [['read', 'write'], {}],
+    [['read'], { write: 1 }],
+    [undefined, { read: 1, write: 1 }],
+  ]);
+  expect([read.runs.length, write.runs.length]).toEqual([2, 1]);
+});
+
+test('a misspelt name in allowedTools fails the run, and lists the real ones', async ({ bench }) => {
+  const run = await bench.start({ tools: [spyTool('read')], script: ['Hi.'] }, { allowedTools: ['raed'] });
+  expect((await run.result()).error).toEqual({
+    code: 'unknown_tool',
+    message: expect.stringMatching(/raed.*: read\./),
+  });
+});
+
+test('a tool gets the run’s context, parsed once, and the model sees none of it', async ({ bench }) => {
+  const provider = await bench.provider(({ step }) => (step ? { text: 'Done.' } : calling('it')));
+  let seen;
+  const it = spyTool('it', { execute: (_, ctx) => void (seen = ctx) });
+  const context = z.object({
+    account: z.string(),
+    euros: z.number().transform((n) => n * 100),
+    tier: z.string().default('basic'),
+  });
+  const deps = { db: 'the database' };
+  await bench.host(testAgent({ model: provider.model('responses'), tools: [it], context }), { deps });
+
+  const run = await bench.pawl.start('tester', {
+    input: 'Go.',
+    user: 'user-7',
+    context: { account: 'acct-9', euros: 2 },
+  });
+  await run.result();
+
+  expect(seen).toMatchObject({
+    context: { account: 'acct-9', euros: 200, tier: 'basic' },
+    user: 'user-7',
+    workflowId: run.id,
+    callId: (await resultsOf(run))[0].callId,
+    attempt: 1,
+  });
+  expect(seen.deps).toBe(deps);
+  expect(provider.requests.map(({ raw }) => raw).join()).not.toMatch(/acct-9|user-7|the database/);
+});
+
+test('a context that breaks the agent’s schema fails the run before the model is asked', async ({ bench }) => {
+  const run = await bench.start(
+    { context: z.object({ account: z.string() }), script: [] },
+    { context: { account: 9 } },
+  );
+  expect((await run.result()).error).toEqual({
+    code: 'invalid_context',
+    message: expect.stringContaining('account: '),
+  });
+});
+
+test('a run can go on from another’s transcript, on another provider', async ({ bench }) => {
+  const provider = await bench.provider(({ step, results }) =>
+    step ? { text: `Seen: ${results}` } : { thinking: 'Private thoughts.', ...calling('it') },
+  );
+  const tools = [spyTool('it')];
+  await bench.host([
+    testAgent({ name: 'first', model: provider.model('messages'), tools }),
+    testAgent({ name: 'second', model: provider.model('responses'), tools }),
+  ]);
+  const first = await bench.pawl.start('first', { input: 'Go.' });
+  await first.result();
+
+  const input = [...(await first.transcript()), { role: 'user', content: 'Again?' }];
+  const second = await bench.pawl.start('second', { input });
+
+  expect((await second.result()).text).toBe('Seen: it ok');
+  expect((await second.transcript()).slice(0, -1)).toEqual(input);
+  expect(provider.requests.at(-1).raw).not.toContain('Private thoughts.');
+  expect(provider.rejections).toEqual([]);
+});
+
+test('two runs never share a call id or an idempotency key', async ({ bench }) => {
+  const seen = new Set();
+  const it = spyTool('it', { execute: (_, ctx) => void seen.add(ctx.callId).add(ctx.idempotencyKey) });
+  await bench.host(testAgent({ tools: [it], script: [calling('it', 'it'), calling('it'), 'Done.'] }));
+  for (const input of ['Go.', 'Go.']) await (await bench.pawl.start('tester', { input })).result();
+  expect(seen.size).toBe(12);
+});

@@ -1,0 +1,146 @@
+import { execFile } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { Client, Connection } from '@temporalio/client';
+import { DefaultLogger, makeTelemetryFilterString, Runtime } from '@temporalio/worker';
+import { test as base, expect, inject } from 'vitest';
+import { z } from 'zod';
+import { connect, type Run, type RunEvent } from '../../src/client/index.js';
+import { agent, tool } from '../../src/index.js';
+import { scriptedModel } from '../../src/testing/index.js';
+import { startWorker } from '../../src/worker/index.js';
+import { findTemporalCli } from '../../src/worker/temporal-cli.js';
+import { type ProviderOptions, type Respond, startProvider } from './providers/index.js';
+
+/** What this process's workers have logged. Many tests provoke failures, so it is not printed. */
+export const logs: unknown[] = [];
+Runtime.install({
+  logger: new DefaultLogger('INFO', (entry) => logs.push(entry)),
+  telemetryOptions: { logging: { forward: {}, filter: makeTelemetryFilterString({ core: 'ERROR' }) } },
+});
+
+async function openBench() {
+  const settings = { address: inject('address'), taskQueue: `test-${randomUUID()}` };
+  const pawl = await connect(settings);
+  const temporal = new Client({ connection: Connection.lazy(settings) });
+  const cleanups: (() => unknown)[] = [() => pawl.close(), () => temporal.connection.close()];
+
+  async function host(agents, options = {}) {
+    const temporalOptions = { shutdownGraceTime: 1, maxCachedWorkflows: 50, ...options.temporal };
+    const worker = await startWorker({ ...settings, agents: [agents].flat(), ...options, temporal: temporalOptions });
+    cleanups.push(() => worker.shutdown());
+    return worker;
+  }
+
+  return {
+    settings,
+    pawl,
+    temporal,
+    host,
+    cleanups,
+    /** Hosts an agent and starts a run on it. */
+    async start(agentOptions, startOptions = {}) {
+      await host(testAgent(agentOptions));
+      return pawl.start('tester', { input: 'Go.', ...startOptions });
+    },
+    async provider(respond: Respond, options?: ProviderOptions) {
+      const provider = await startProvider(respond, options);
+      cleanups.push(() => provider.close());
+      return provider;
+    },
+    async tempDir() {
+      const dir = await mkdtemp(join(tmpdir(), 'pawl-test-'));
+      cleanups.push(() => rm(dir, { recursive: true, force: true }));
+      return dir;
+    },
+    /** Runs Temporal's own CLI against the test server. */
+    async cli(...args: string[]) {
+      return (await promisify(execFile)(await findTemporalCli(), [...args, '--address', settings.address])).stdout;
+    },
+    history: (run: Run) => temporal.workflow.getHandle(run.id).fetchHistory(),
+    describe: (run: Run) => temporal.workflow.getHandle(run.id).describe(),
+    /** The activities that a run has scheduled, in order. */
+    async activities(run: Run) {
+      const { events } = await temporal.workflow.getHandle(run.id).fetchHistory();
+      return (events ?? []).flatMap((event) => event.activityTaskScheduledEventAttributes?.activityType?.name ?? []);
+    },
+    async details(run: Run): Promise<string> {
+      return (await temporal.workflow.getHandle(run.id).query('__temporal_workflow_metadata')).currentDetails;
+    },
+  };
+}
+
+export type Bench = Awaited<ReturnType<typeof openBench>>;
+
+/** `bench` is a client and a task queue on the shared dev server. All that it starts is stopped after the test. */
+export const test = base.extend<{ bench: Bench }>({
+  // biome-ignore lint/correctness/noEmptyPattern: Vitest reads a fixture's dependencies from this pattern.
+  async bench({}, use) {
+    const bench = await openBench();
+    await use(bench);
+    for (const cleanup of bench.cleanups.reverse()) await cleanup();
+  },
+});
+
+/** `script` is for a scripted model. */
+export function testAgent({ script, ...options }) {
+  return agent({ name: 'tester', ...(script && { model: scriptedModel(script) }), ...options });
+}
+
+/** A tool that takes any arguments, and keeps those of each attempt in `runs`. */
+export function spyTool(name: string, { execute = () => `${name} ok`, ...options } = {}) {
+  const runs = [];
+  const spy = tool({
+    name,
+    description: `The ${name} tool.`,
+    input: z.looseObject({}),
+    ...options,
+    execute(input, ctx) {
+      runs.push(input);
+      return execute(input, ctx);
+    },
+  });
+  return Object.assign(spy, { runs });
+}
+
+/** A reply that makes these calls, each a name or a name with arguments. */
+export function calling(...calls: (string | [string, object])[]) {
+  return {
+    calls: calls.map((call) =>
+      typeof call === 'string' ? { name: call, input: {} } : { name: call[0], input: call[1] },
+    ),
+  };
+}
+
+export async function eventsOf(run: Run, options?): Promise<RunEvent[]> {
+  const events = [];
+  for await (const event of run.events(options)) events.push(event);
+  return events;
+}
+
+export async function resultsOf(run: Run) {
+  return (await run.transcript()).filter((message) => message.role === 'tool');
+}
+
+/** Waits until exactly this many pauses are open. */
+export async function pausesOf(run: Run, count = 1) {
+  await expect.poll(async () => (await run.pending()).length).toBe(count);
+  return run.pending();
+}
+
+/** A promise that the test resolves. */
+export function gate() {
+  let open: (value?: unknown) => void;
+  const opened = new Promise((resolve) => {
+    open = resolve;
+  });
+  return Object.assign(opened, { open });
+}
+
+/** Rejects when the tool's signal aborts, as `fetch` does. */
+export function untilAborted(_input, { signal }): Promise<never> {
+  return new Promise((_, reject) => signal.addEventListener('abort', () => reject(signal.reason)));
+}
