@@ -10,6 +10,5 @@ export default defineConfig({
     maxWorkers: 3,
     testTimeout: 90_000,
     hookTimeout: 180_000,
-    expect: { poll: { timeout: 30_000 } },
   },
 });

@@ -1,6 +1,6 @@
 import { ApplicationFailure, activityInfo, cancellationSignal } from '@temporalio/activity';
-import { MAX_DEPTH, MAX_REPLY_BYTES } from '../core/bounds.js';
-import { jsonBytes, nestsDeeperThan } from '../core/json.js';
+import { MAX_REPLY_BYTES } from '../core/bounds.js';
+import { jsonBytes } from '../core/json.js';
 import type { CallModelInput, Reply } from '../core/protocol.js';
 import { ModelError } from '../models/errors.js';
 import type { Model, ModelReply, ModelRequest } from '../models/model.js';
@@ -18,13 +18,11 @@ export async function callModel(host: Host, input: CallModelInput): Promise<Repl
   const { hash, preamble, messages } = await host.windows.extend(ownHistory(), input.delta);
   const answer = await ask(agent.model, { ...preamble, messages, toolChoice: input.toolChoice });
   const { calls, plans } = planCalls(answer, { ...input, agent, offered: preamble.tools, ...currentExecution() });
-  // Arguments too deep to serialise are in the provider's form too. Without it, the portable form goes back.
-  const native = nestsDeeperThan(answer.native, 2 * MAX_DEPTH) ? undefined : answer.native;
   const reply: Reply = {
     hash,
     step: input.step,
     model: agent.model.name,
-    message: { role: 'assistant', content: answer.text, calls, native },
+    message: { role: 'assistant', content: answer.text, calls, native: answer.native },
     plans,
     stop: answer.stop,
     usage: answer.usage,

@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
-import { MAX_CALLS_PER_REPLY, MAX_DEPTH, MAX_NAME_LENGTH } from '../core/bounds.js';
+import { MAX_CALLS_PER_REPLY, MAX_NAME_LENGTH } from '../core/bounds.js';
 import { failure } from '../core/calls.js';
-import { nestsDeeperThan } from '../core/json.js';
 import type { ToolCall, ToolSpec } from '../core/messages.js';
 import type { CallModelInput, CallPlan } from '../core/protocol.js';
 import { preview } from '../core/text.js';
@@ -18,10 +17,10 @@ interface Step extends Pick<CallModelInput, 'firstRunId' | 'step' | 'toolChoice'
 /** Gives each call of a reply its identity and its first move. A call that cannot run is done at once. */
 export function planCalls(reply: ModelReply, step: Step): { calls: ToolCall[]; plans: CallPlan[] } {
   const run = sha256(step.workflowId, step.firstRunId);
-  const planned = reply.calls.map(withinBounds).map((requested, position) => {
-    const { name, input } = requested;
+  const planned = reply.calls.map((requested, position) => {
+    const name = preview(requested.name, MAX_NAME_LENGTH) || 'unnamed';
     const id = `call_${run.slice(0, 10)}_${step.step}_${position}`;
-    const obstacle = findObstacle(requested, position, reply, step);
+    const obstacle = findObstacle({ ...requested, name }, position, reply, step);
     // A worker from another deploy may have offered a tool that this one lacks. `checkCall` then finds its policy.
     const tool = step.agent.tools.find((candidate) => candidate.name === name);
     const plan: CallPlan = {
@@ -29,15 +28,9 @@ export function planCalls(reply: ModelReply, step: Step): { calls: ToolCall[]; p
       policy: tool?.internals.policy ?? DEFAULT_POLICY,
       move: obstacle ? failure(obstacle) : { kind: !tool || needsCheck(tool) ? 'check' : 'run' },
     };
-    return { call: { id, name, input }, plan };
+    return { call: { id, name, input: requested.input }, plan };
   });
   return { calls: planned.map(({ call }) => call), plans: planned.map(({ plan }) => plan) };
-}
-
-function withinBounds(call: RequestedCall): RequestedCall {
-  const name = preview(call.name, MAX_NAME_LENGTH) || 'unnamed';
-  if (!nestsDeeperThan(call.input, MAX_DEPTH)) return { ...call, name };
-  return { name, input: {}, fault: `The arguments nest more than ${MAX_DEPTH} levels deep.` };
 }
 
 function findObstacle(call: RequestedCall, position: number, { stop }: ModelReply, step: Step): string | undefined {

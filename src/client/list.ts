@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { decodeMapFromPayloads } from '@temporalio/common/internal/internal-non-workflow';
 import { optionalTsToDate } from '@temporalio/common/time';
 import type { temporal } from '@temporalio/proto';
@@ -5,7 +6,6 @@ import { PawlError } from '../core/errors.js';
 import { aBoolean, aCount, aName, aText, checkOptions, type Rule } from '../core/options.js';
 import { MEMO, type PausePreview, type RunRecord, SEARCH_ATTRIBUTES, WORKFLOW_TYPE } from '../core/protocol.js';
 import type { RunStatus } from '../core/result.js';
-import { GRPC, grpcCodeOf } from './connection.js';
 import type { Link } from './link.js';
 
 export interface ListOptions {
@@ -33,6 +33,8 @@ export interface RunPage {
   next?: string;
 }
 
+const SEAL_LENGTH = 8;
+
 const LIST_RULES: Record<keyof ListOptions, Rule> = {
   agent: aName,
   waiting: aBoolean,
@@ -43,21 +45,31 @@ const LIST_RULES: Record<keyof ListOptions, Rule> = {
 export async function listRuns(link: Link, options: ListOptions): Promise<RunPage> {
   checkOptions('list', options, LIST_RULES);
   const { agent, waiting, limit = 50, after } = options;
-  const page = await link.client.workflowService
-    .listWorkflowExecutions({
-      namespace: link.settings.namespace,
-      query: toQuery(options, await link.isSearchable()),
-      pageSize: limit,
-      nextPageToken: after === undefined ? undefined : Buffer.from(after, 'base64url'),
-    })
-    .catch((cause: unknown) => {
-      if (after === undefined || grpcCodeOf(cause) !== GRPC.invalidArgument) throw cause;
-      throw new PawlError('invalid_argument', 'list: "after" must be the "next" of an earlier page.', { cause });
-    });
+  const query = toQuery(options, await link.isSearchable());
+  const nextPageToken = after === undefined ? undefined : Buffer.from(after.slice(SEAL_LENGTH), 'base64url');
+  if (nextPageToken && seal(query, nextPageToken) !== after) {
+    throw new PawlError(
+      'invalid_argument',
+      'list: "after" must be the "next" of an earlier page with the same filters.',
+    );
+  }
+  const { namespace } = link.settings;
+  const page = await link.client.workflowService.listWorkflowExecutions({
+    namespace,
+    query,
+    pageSize: limit,
+    nextPageToken,
+  });
   const all = await Promise.all(page.executions.map((execution) => toRunInfo(link, execution)));
   // Without search attributes the server cannot filter, so that is left to this.
   const runs = all.filter((run) => run.agent === (agent ?? run.agent) && (!waiting || run.status === 'waiting'));
-  return page.nextPageToken.length ? { runs, next: Buffer.from(page.nextPageToken).toString('base64url') } : { runs };
+  return page.nextPageToken.length ? { runs, next: seal(query, page.nextPageToken) } : { runs };
+}
+
+/** The server takes a damaged page token for a passing fault, so a checksum goes in front of it. */
+function seal(query: string, token: Uint8Array): string {
+  const checksum = createHash('sha256').update(query).update(token).digest('base64url');
+  return checksum.slice(0, SEAL_LENGTH) + Buffer.from(token).toString('base64url');
 }
 
 /** An agent's name holds no quote or backslash, so it is safe in a query. */

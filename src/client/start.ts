@@ -55,6 +55,7 @@ export async function startRun(link: Link, agent: string | AgentRef, options: St
       memo: { [MEMO.agent]: start.agent },
       typedSearchAttributes: (await link.isSearchable()) ? attributes : undefined,
       staticSummary: summarise(start),
+      staticDetails: 'The timeline has an activity for each model call and tool call, and a timer for each wait.',
     });
     return runHandle(link, workflowId, true);
   } catch (error) {

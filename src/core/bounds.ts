@@ -15,6 +15,7 @@ export const MAX_ERROR_BYTES = 2_000;
 export const MAX_TOOLS = 128;
 export const MAX_CALLS_PER_REPLY = 128;
 export const MAX_NAME_LENGTH = 128;
+/** Far deeper JSON would overflow the stack of whatever serialised it next. */
 export const MAX_DEPTH = 64;
 
 const MAX_RESULT_BYTES = 100_000;

@@ -124,13 +124,20 @@ export function tool<S extends Schema, Deps = unknown, Context = unknown>(
     checkOptions(`${subject}, in "approval"`, options.approval, APPROVAL_RULES, 'invalid_definition');
   }
   const { schema, validate } = compileSchema(`${subject}: "input"`, options.input);
-  if (![schema.type ?? 'object'].flat().includes('object')) {
-    throw new PawlError('invalid_definition', `${subject}: "input" must describe an object. Put the value in a field.`);
+  if (!describesObject(schema)) {
+    const advice = 'Use z.object({ … }) or { type: "object", properties: { … } }';
+    throw new PawlError('invalid_definition', `${subject}: "input" must describe an object. ${advice}.`);
   }
   // The input's type can be forgotten, because only what `validate` gives is ever passed to these functions.
   const { name, description, execute, approval } = options as unknown as Untyped<Deps, Context>;
   const internals = { validate, execute, approval: toApprovalOptions(approval), policy: toPolicy(subject, options) };
   return { name, description, schema, internals };
+}
+
+/** A bare map of properties is a valid schema too, one that accepts anything. */
+function describesObject({ type, $schema: _, ...rest }: JsonObject): boolean {
+  if (type !== undefined) return [type].flat().includes('object');
+  return Object.keys(rest).length === 0 || ['properties', '$ref', 'anyOf', 'oneOf', 'allOf'].some((key) => key in rest);
 }
 
 type Untyped<Deps, Context> = ToolOptions<JsonSchema<unknown>, Deps, Context>;

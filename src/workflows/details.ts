@@ -1,4 +1,4 @@
-/** The Markdown that Temporal's UI shows as a run's current details. None of it enters history. */
+/** What Temporal's UI says of a run. Changing these words does not affect replay. */
 import { workflowInfo } from '@temporalio/workflow';
 import { type Pause, SIGNAL_FOR } from '../core/pause.js';
 import type { Ending } from '../core/result.js';
@@ -18,6 +18,10 @@ export function describePauses(pauses: Pause[], complaint?: string): string {
   ]
     .filter(Boolean)
     .join('\n\n');
+}
+
+export function labelPause({ kind, tool }: Pause): string {
+  return `Waiting for ${kind === 'approval' ? 'approval' : 'the outcome'} of ${tool}`;
 }
 
 export function describeEnding({ status, error }: Ending): string {
@@ -47,8 +51,9 @@ function describePause(pause: Pause): string[] {
 function command({ kind }: Pause, payload: object): string {
   const { namespace, workflowId } = workflowInfo();
   const lines = [
-    `temporal workflow signal -n ${shellWord(namespace)} -w ${shellWord(workflowId)} --name ${SIGNAL_FOR[kind]} \\`,
-    `  --input ${shellWord(JSON.stringify(payload))}`,
+    `temporal workflow signal --name ${SIGNAL_FOR[kind]} \\`,
+    `-n ${shellWord(namespace)} -w ${shellWord(workflowId)} --input \\`,
+    shellWord(JSON.stringify(payload, null, 2)),
   ];
   // Unlike a fenced block, an indented one cannot be closed by what it holds.
   return lines.join('\n').replace(/^/gm, '    ');

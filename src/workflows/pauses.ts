@@ -4,12 +4,15 @@ import { isObject, type JsonObject } from '../core/json.js';
 import { type AnswerSignal, answerIdOf, findAnswerExcess, type Pause, SIGNAL_FOR } from '../core/pause.js';
 import type { CheckAnswerInput, RawAnswer } from '../core/protocol.js';
 import { checkAnswer, describeFailure, throwIfCancelled } from './activities.js';
-import { describePauses } from './details.js';
+import { describePauses, labelPause } from './details.js';
 import type { Hooks } from './hooks.js';
 import { announce, markWaiting, publish, withdraw } from './records.js';
 
 type PausedCall = Omit<CheckAnswerInput, 'pause' | 'answer'>;
 type Acceptance = Verdict & { accepted: true };
+
+/** The server keeps a cancelled timer's task until it is due, so a long wait is made of several. */
+const MAX_TIMER_MS = 30 * 24 * 3_600_000;
 
 interface OpenPause {
   pause: Pause;
@@ -28,7 +31,7 @@ export class Pauses {
   constructor(private readonly hooks: Hooks) {
     for (const signal of Object.values(SIGNAL_FOR)) {
       setHandler(defineSignal<[unknown]>(signal), (payload) => this.receive(signal, payload), {
-        description: `Answers a pause. The run's current details give the payload.`,
+        description: 'Answers a pause. The run’s current details give the payload.',
       });
     }
     this.show();
@@ -64,11 +67,14 @@ export class Pauses {
   }
 
   private async firstAccepted({ pause, answers }: OpenPause, call: PausedCall): Promise<Acceptance> {
-    const expiresAt = pause.kind === 'approval' ? pause.expiresAt : undefined;
+    const expiresAtMs =
+      pause.kind === 'approval' && pause.expiresAt ? Date.parse(pause.expiresAt) : Number.POSITIVE_INFINITY;
     const hasAnswer = (): boolean => answers.length > 0;
     for (;;) {
-      if (expiresAt === undefined) await condition(hasAnswer);
-      else if (!hasAnswer()) await condition(hasAnswer, Math.max(1, Date.parse(expiresAt) - Date.now()));
+      // There is a timer even with no expiry, since its summary is what shows the wait on the UI's timeline.
+      while (!hasAnswer() && Date.now() < expiresAtMs) {
+        await condition(hasAnswer, Math.min(expiresAtMs - Date.now(), MAX_TIMER_MS), { summary: labelPause(pause) });
+      }
       // After an outage, an answer and the expiry arrive together. `checkAnswer` finds out which came first.
       const answer = answers.shift();
       const verdict = answer

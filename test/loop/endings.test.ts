@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
+import { eventually } from '../support/eventually.js';
 import {
   calling,
   eventsOf,
@@ -106,7 +107,7 @@ test.concurrent('on cancel, a finished call keeps its result and every other get
     script: [{ text: 'Working.', ...calling('quick', 'slow', 'late', 'gated', 'alone') }, 'Resumed.'],
   });
   const [pause] = await pausesOf(run);
-  await expect.poll(async () => [slow.runs.length, late.runs.length, (await resultsOf(run)).length]).toEqual([1, 1, 1]);
+  await eventually(async () => [slow.runs.length, late.runs.length, (await resultsOf(run)).length]).toEqual([1, 1, 1]);
 
   await run.cancel();
 
@@ -141,7 +142,7 @@ test.concurrent('on cancel, a finished call keeps its result and every other get
 test.concurrent('cancel does not wait for ever on a tool that ignores its signal', async ({ bench }) => {
   const deaf = spyTool('deaf', { atMostOnce: true, execute: () => gate() });
   const run = await bench.start({ tools: [deaf], script: [calling('deaf')] });
-  await expect.poll(() => deaf.runs).toHaveLength(1);
+  await eventually(() => deaf.runs).toHaveLength(1);
 
   await bench.cli('workflow', 'cancel', '--workflow-id', run.id);
 

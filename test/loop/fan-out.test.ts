@@ -1,4 +1,5 @@
 import { expect } from 'vitest';
+import { eventually } from '../support/eventually.js';
 import { calling, gate, pausesOf, resultsOf, spyTool, test } from '../support/harness.js';
 
 /** Tools that note when each call begins and ends, and end only when the test lets them. */
@@ -29,10 +30,10 @@ test('eight calls run at a time, and results keep the model’s order', async ({
   const { log, tools, finish } = tracked();
   const run = await bench.start({ tools, script: [numbered(...Array(10).fill('safe')), 'Done.'] });
 
-  await expect.poll(() => log.length).toBe(8);
+  await eventually(() => log.length).toBe(8);
   expect(await dispatched(bench, run)).toBe(8);
   finish(7);
-  await expect.poll(() => log.slice(8)).toEqual(['-7', '+8']);
+  await eventually(() => log.slice(8)).toEqual(['-7', '+8']);
   expect(await dispatched(bench, run)).toBe(9);
   finish(9, 8, 6, 5, 4, 3, 2, 1, 0);
 
@@ -44,9 +45,9 @@ test('a call that is not parallel-safe runs alone at its place, and its neighbou
   const { log, tools, finish } = tracked();
   const run = await bench.start({ tools, script: [numbered('safe', 'safe', 'alone', 'safe', 'safe'), 'Done.'] });
 
-  await expect.poll(() => log.toSorted()).toEqual(['+0', '+1']);
+  await eventually(() => log.toSorted()).toEqual(['+0', '+1']);
   finish(0, 1, 2);
-  await expect.poll(() => log.slice(6).toSorted()).toEqual(['+3', '+4']);
+  await eventually(() => log.slice(6).toSorted()).toEqual(['+3', '+4']);
   finish(3, 4);
 
   await run.result();
@@ -69,7 +70,7 @@ test('a paused call holds no slot, but nothing passes one that is not parallel-s
   const run = await bench.start({ tools, toolConcurrency: 1, script });
 
   const [first, second] = await pausesOf(run, 2);
-  await expect.poll(() => log).toEqual(['+1', '-1']);
+  await eventually(() => log).toEqual(['+1', '-1']);
   await run.approve(second.id);
   await run.approve(first.id);
 

@@ -32,8 +32,8 @@ test('a misspelt name in allowedTools fails the run, and lists the real ones', a
 
 test('a tool gets the run’s context, parsed once, and the model sees none of it', async ({ bench }) => {
   const provider = await bench.provider(({ step }) => (step ? { text: 'Done.' } : calling('it')));
-  let seen;
-  const it = spyTool('it', { execute: (_, ctx) => void (seen = ctx) });
+  const seen = [];
+  const it = spyTool('it', { execute: (_, ctx) => seen.push(ctx) });
   const context = z.object({
     account: z.string(),
     euros: z.number().transform((n) => n * 100),
@@ -49,14 +49,14 @@ test('a tool gets the run’s context, parsed once, and the model sees none of i
   });
   await run.result();
 
-  expect(seen).toMatchObject({
+  expect(seen[0]).toMatchObject({
     context: { account: 'acct-9', euros: 200, tier: 'basic' },
     user: 'user-7',
     workflowId: run.id,
     callId: (await resultsOf(run))[0].callId,
     attempt: 1,
   });
-  expect(seen.deps).toBe(deps);
+  expect(seen[0].deps).toBe(deps);
   expect(provider.requests.map(({ raw }) => raw).join()).not.toMatch(/acct-9|user-7|the database/);
 });
 

@@ -39,8 +39,9 @@ test.concurrent('arguments that break the schema name the field, and the tool do
 });
 
 test.concurrent('arguments nested too deeply are refused', async ({ bench }) => {
-  const deep = JSON.parse(`${'{"a":'.repeat(20_000)}1${'}'.repeat(20_000)}`);
-  const result = await firstResult(bench, { tools: [spyTool('it')] }, ['it', deep]);
+  const calls = [{ name: 'it', rawArguments: `${'{"a":'.repeat(20_000)}1${'}'.repeat(20_000)}` }];
+  const provider = await bench.provider(({ step }) => (step ? { text: 'Done.' } : { calls }));
+  const result = await firstResult(bench, { model: provider.model('messages'), tools: [spyTool('it')] });
   expect(result).toMatchObject({ isError: true, content: 'The arguments nest more than 64 levels deep.' });
 });
 
@@ -108,7 +109,7 @@ test.concurrent('a result of 4 MB is cut, and one with no JSON form is described
     expect.stringMatching(/^é…\n\[Cut: only the first \d+ of 4000000 characters are shown\.\]$/),
     '{"n":10}',
     '[The tool finished and returned nothing.]',
-    '{"name":"loop","self":"[Circular]"}',
+    '{"name":"loop","self":"[Circular: 0]"}',
     '"[3 bytes of binary data]"',
   ]);
   expect(it.runs).toHaveLength(5);

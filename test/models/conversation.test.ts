@@ -164,7 +164,7 @@ describe.each(FORMATS)('%s', (format) => {
       { role: 'assistant', content: 'So.', calls: [] },
     ];
     await ask(provider.model(format), { instructions: ' \n', messages });
-    expect(provider.requests[0]?.results).toEqual(['(empty)', '(empty)']);
+    expect(provider.requests[0]?.results).toEqual([format === 'messages' ? '(empty)' : 'Error: (empty)', '(empty)']);
   });
 
   test('replaces lone surrogates wherever they are', async () => {

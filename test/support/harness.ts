@@ -6,13 +6,14 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { Client, Connection } from '@temporalio/client';
 import { DefaultLogger, makeTelemetryFilterString, Runtime } from '@temporalio/worker';
-import { test as base, expect, inject } from 'vitest';
+import { test as base, inject } from 'vitest';
 import { z } from 'zod';
 import { connect, type Run, type RunEvent } from '../../src/client/index.js';
 import { agent, tool } from '../../src/index.js';
 import { scriptedModel } from '../../src/testing/index.js';
 import { startWorker } from '../../src/worker/index.js';
 import { findTemporalCli } from '../../src/worker/temporal-cli.js';
+import { eventually } from './eventually.js';
 import { type ProviderOptions, type Respond, startProvider } from './providers/index.js';
 
 /** What this process's workers have logged. Many tests provoke failures, so it is not printed. */
@@ -127,7 +128,7 @@ export async function resultsOf(run: Run) {
 
 /** Waits until exactly this many pauses are open. */
 export async function pausesOf(run: Run, count = 1) {
-  await expect.poll(async () => (await run.pending()).length).toBe(count);
+  await eventually(async () => (await run.pending()).length).toBe(count);
   return run.pending();
 }
 

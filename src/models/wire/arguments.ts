@@ -1,10 +1,8 @@
+import { MAX_DEPTH } from '../../core/bounds.js';
 import { messageOf } from '../../core/errors.js';
 import { isObject, type JsonObject, nestsDeeperThan } from '../../core/json.js';
 import type { RequestedCall } from '../model.js';
 import { isWellFormed, wellFormed } from './well-formed.js';
-
-/** Far deeper input would overflow the stack of whatever serialised it next. */
-const MAX_DEPTH = 64;
 
 /** A call's arguments as text. Some compatible servers send the parsed object instead. */
 export function argumentText(sent: unknown): string {

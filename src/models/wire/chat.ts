@@ -2,7 +2,15 @@ import type { JsonObject } from '../../core/json.js';
 import type { ModelRequest } from '../model.js';
 import { writeArguments } from './arguments.js';
 import { type ChatNative, ChatReader } from './chat-reader.js';
-import { type CallIdRules, EMPTY_TEXT, isBlank, toWire, type WireMessage, type WireReply } from './conversation.js';
+import {
+  type CallIdRules,
+  EMPTY_TEXT,
+  isBlank,
+  labelled,
+  toWire,
+  type WireMessage,
+  type WireReply,
+} from './conversation.js';
 import type { Format, Target } from './format.js';
 import { declare } from './tools.js';
 
@@ -64,7 +72,7 @@ function render(message: WireMessage<ChatNative>, vendor: Vendor): JsonObject {
     case 'user':
       return { role: 'user', content: message.text };
     case 'tool':
-      return { role: 'tool', tool_call_id: message.callId, content: message.text };
+      return { role: 'tool', tool_call_id: message.callId, content: labelled(message) };
     case 'assistant':
       return renderReply(message, vendor);
   }

@@ -30,6 +30,11 @@ export interface CallIdRules<Native> {
 /** Stands in for a message that has no text, which providers refuse. */
 export const EMPTY_TEXT = '(empty)';
 
+/** For the formats that have no flag for a failed call. */
+export function labelled({ text, isError }: { text: string; isError: boolean }): string {
+  return isError ? `Error: ${text}` : text;
+}
+
 export function isBlank(text: string): boolean {
   return !/\S/.test(text);
 }

@@ -6,6 +6,7 @@ import {
   EMPTY_TEXT,
   inOrder,
   isBlank,
+  labelled,
   toWire,
   type WireMessage,
   type WireReply,
@@ -61,7 +62,7 @@ function render(message: WireMessage<Item[]>): JsonObject[] {
     case 'user':
       return [{ type: 'message', role: 'user', content: message.text }];
     case 'tool':
-      return [{ type: 'function_call_output', call_id: message.callId, output: message.text }];
+      return [{ type: 'function_call_output', call_id: message.callId, output: labelled(message) }];
     case 'assistant':
       return renderReply(message);
   }

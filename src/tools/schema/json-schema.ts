@@ -12,8 +12,6 @@ const OPTIONS: Options = {
   logger: false,
   allErrors: true,
   useDefaults: true,
-  // Two tools may give their schemas the same `$id`.
-  addUsedSchema: false,
 };
 
 const DIALECTS = {
@@ -27,8 +25,7 @@ type Dialect = keyof typeof DIALECTS;
 
 const compilers = new Map<Dialect, Ajv>();
 
-export function jsonSchemaValidator(original: JsonObject): Validator {
-  const schema: JsonObject = JSON.parse(JSON.stringify(original));
+export function jsonSchemaValidator(schema: JsonObject): Validator {
   const check = compile(schema);
   return {
     schema,
@@ -47,7 +44,8 @@ function compile({ $schema, $async: _, ...schema }: JsonObject): ValidateFunctio
   const all = Object.keys(DIALECTS) as Dialect[];
   const named = all.find((dialect) => String($schema).includes(dialect));
   const dialect = named ?? all.find((candidate) => compilerFor(candidate).validateSchema(schema)) ?? '2020-12';
-  return compilerFor(dialect).compile(schema);
+  // The compiler forgets earlier schemas, as two tools may give theirs the same `$id`.
+  return compilerFor(dialect).removeSchema().compile(schema);
 }
 
 function compilerFor(dialect: Dialect): Ajv {

@@ -30,14 +30,15 @@ export function jsonSchema<T>(schema: { readonly [keyword: string]: unknown }): 
 export function compileSchema(subject: string, schema: unknown): Validator {
   try {
     if (isObject(schema) && '_zod' in schema) return zodValidator(schema as unknown as $ZodType);
-    if (isPlainData(schema)) return jsonSchemaValidator(schema);
-    throw new Error('it must be a zod 4 schema or a JSON Schema');
+    return jsonSchemaValidator(JSON.parse(JSON.stringify(schema, refuseCode)));
   } catch (cause) {
     throw new PawlError('invalid_definition', `${subject} cannot be used: ${messageOf(cause)}.`, { cause });
   }
 }
 
-/** Another library's schema would pass for a JSON Schema with no keywords, and so accept anything. */
-function isPlainData(value: unknown): value is JsonObject {
-  return isObject(value) && !Object.values(value).some((field) => typeof field === 'function');
+/** Another library's schema, or an object of zod fields, would pass for a JSON Schema that accepts anything. */
+function refuseCode(this: Record<string, unknown>, key: string, value: unknown): unknown {
+  const original = this[key];
+  if (typeof original !== 'function' && !(isObject(original) && '_zod' in original)) return value;
+  throw new Error('it must be a zod 4 schema, such as z.object({ … }), or a JSON Schema');
 }

@@ -1,0 +1,24 @@
+/** A worker to be killed. Its tools note every start in a ledger file, and hang if the test says so. */
+import { appendFileSync } from 'node:fs';
+import { z } from 'zod';
+import { agent, tool } from '../../src/index.js';
+import { startWorker } from '../../src/worker/index.js';
+
+const { LEDGER, HANG_IN, TASK_QUEUE } = process.env;
+
+const ledgerTool = (name, options) =>
+  tool({
+    name,
+    description: `The ${name} tool.`,
+    input: z.object({ n: z.number() }),
+    async execute({ n }, { idempotencyKey }) {
+      appendFileSync(LEDGER, `${name} ${n} ${idempotencyKey}\n`);
+      if (HANG_IN === `${name} ${n}`) await new Promise(() => {});
+      return `${name} ${n} done`;
+    },
+    ...options,
+  });
+
+const tools = [ledgerTool('work'), ledgerTool('wire', { atMostOnce: true }), ledgerTool('pay', { approval: true })];
+await startWorker({ agents: [agent({ name: 'ledger', tools })], taskQueue: TASK_QUEUE });
+console.log('polling');

@@ -1,0 +1,119 @@
+import { describe, expect, test, vi } from 'vitest';
+import { z } from 'zod';
+import * as mini from 'zod/mini';
+import { compileSchema } from '../../src/tools/schema/schema.js';
+
+const validate = (schema, value) => compileSchema('It', schema).validate(value);
+
+describe('zod', () => {
+  const Line = z.object({ sku: z.string(), count: z.number().default(1) });
+  const Tree = z.object({
+    name: z.string().default('leaf'),
+    get children() {
+      return z.array(Tree).optional();
+    },
+  });
+
+  test.for([
+    ['an array', z.array(Line), [{ sku: 'a', junk: 1 }], [{ sku: 'a', count: 1 }]],
+    ['a record', z.record(z.string(), Line), { x: { sku: 'a' } }, { x: { sku: 'a', count: 1 } }],
+    ['a tuple', z.tuple([z.string(), Line]), ['s', { sku: 'a' }], ['s', { sku: 'a', count: 1 }]],
+    [
+      'a union',
+      z.union([z.object({ id: z.number(), x: z.number().default(0) }), Line]),
+      { sku: 'a' },
+      { sku: 'a', count: 1 },
+    ],
+    [
+      'an intersection',
+      z.intersection(Line, z.object({ note: z.string().default('') })),
+      { sku: 'a' },
+      { sku: 'a', count: 1, note: '' },
+    ],
+    ['a recursive type', Tree, { children: [{}] }, { name: 'leaf', children: [{ name: 'leaf' }] }],
+    ['a loose object', Line.loose().nullable().readonly(), { sku: 'a', more: 1 }, { sku: 'a', more: 1, count: 1 }],
+    ['a prefault', Line.prefault({ sku: 'none' }), undefined, { sku: 'none', count: 1 }],
+    ['a fallback', z.enum(['low', 'high']).catch('low'), 'urgent', 'low'],
+    ['null', z.string().nullable().default('x'), null, null],
+    ['zod mini', mini.object({ n: mini._default(mini.number(), 3) }), {}, { n: 3 }],
+  ])('what an approver sees of %s is what the tool gets', async ([, field, supplied, expected]) => {
+    const result = await validate(z.object({ field }), supplied === undefined ? {} : { field: supplied });
+    expect(result).toEqual({ valid: true, json: { field: expected }, value: { field: expected } });
+  });
+
+  test('transforms stay out of the arguments, and never see their own output', async () => {
+    const toCents = vi.fn((euros) => euros * 100);
+    const schema = z.object({
+      tip: z.number().default(1).transform(toCents),
+      fee: z.number().transform(toCents).default(50),
+    });
+
+    const first = await validate(schema, {});
+
+    expect(first).toEqual({ valid: true, json: { tip: 1 }, value: { tip: 100, fee: 50 } });
+    expect(await validate(schema, first.json)).toEqual(first);
+    expect(toCents.mock.calls.map(([euros]) => euros)).toEqual([1, 1]);
+  });
+
+  test('a computed default is fresh for each call, and then fixed', async () => {
+    const validator = compileSchema('It', z.object({ id: z.string().default(() => crypto.randomUUID()) }));
+    const [first, second] = [await validator.validate({}), await validator.validate({})];
+    expect(first.json).not.toEqual(second.json);
+    expect((await validator.validate(first.json)).value).toEqual(first.value);
+  });
+
+  test('a default that its own schema would refuse still applies', async () => {
+    expect((await validate(z.object({ name: z.string().min(1).default('') }), {})).value).toEqual({ name: '' });
+  });
+
+  test('strict objects, async refinements and inherited names are all judged rightly', async () => {
+    const schema = z.strictObject({ sku: z.string().refine(async (sku) => sku === 'a', 'not in stock') });
+    expect(await validate(schema, { sku: 'b' })).toEqual({ valid: false, problems: 'sku: not in stock' });
+    expect((await validate(schema, { sku: 'a', constructor: 1 })).problems).toContain('"constructor"');
+  });
+});
+
+describe('JSON Schema', () => {
+  const pair = [{ type: 'string' }, { type: 'number' }];
+
+  test.for([
+    ['2020-12', { $schema: 'https://json-schema.org/draft/2020-12/schema', prefixItems: pair }],
+    ['2019-09', { $schema: 'https://json-schema.org/draft/2019-09/schema', items: pair }],
+    ['draft 7', { $schema: 'https://json-schema.org/draft-07/schema', items: pair }],
+    [
+      'draft 4',
+      {
+        $schema: 'http://json-schema.org/draft-04/schema#',
+        items: [{}, { minimum: 0, exclusiveMinimum: true, type: 'number' }],
+      },
+    ],
+    ['2020-12, unnamed', { prefixItems: pair }],
+    ['draft 7, unnamed', { items: pair, 'x-vendor': true }],
+  ])('a schema in %s is read in its own dialect', async ([, schema]) => {
+    expect((await validate(schema, ['a', 1])).valid).toBe(true);
+    expect(await validate(schema, ['a', 'b'])).toEqual({ valid: false, problems: '1: must be number' });
+  });
+
+  test('defaults are filled into a copy, and faults name their field', async () => {
+    const schema = {
+      $id: 'shared',
+      type: 'object',
+      properties: { day: { type: 'string', format: 'date' }, unit: { enum: ['c', 'f'], default: 'c' } },
+      additionalProperties: false,
+    };
+    expect((await validate(schema, Object.freeze({}))).json).toEqual({ unit: 'c' });
+    expect((await validate(schema, { day: 'soon', unit: 'k', extra: 1 })).problems).toBe(
+      'must NOT have additional properties ("extra"); day: must match format "date"; ' +
+        'unit: must be equal to one of the allowed values (["c","f"])',
+    );
+  });
+
+  test('a schema can refer to its own root, and may come from zod', async () => {
+    const Node = z.object({
+      get next() {
+        return Node.optional();
+      },
+    });
+    expect((await validate(z.toJSONSchema(Node), { next: { next: 1 } })).problems).toBe('next.next: must be object');
+  });
+});

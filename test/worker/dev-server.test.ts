@@ -1,0 +1,55 @@
+import { readdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import { connect } from '../../src/client/index.js';
+import { startDevServer } from '../../src/worker/index.js';
+import { findTemporalCli } from '../../src/worker/temporal-cli.js';
+import { test } from '../support/harness.js';
+
+test('the dev server serves its UI, and keeps runs across a restart', async ({ bench }) => {
+  const options = { port: 0, dbFile: join(await bench.tempDir(), 'new folder', 'temporal.db') };
+  for (const isNew of [true, false]) {
+    const server = await startDevServer(options);
+    bench.cleanups.push(server.shutdown);
+    const pawl = await connect({ address: server.address });
+    expect((await pawl.start('tester', { input: 'Go.', id: 'kept' })).created).toBe(isNew);
+    expect((await fetch(server.uiUrl)).status).toBe(200);
+    await pawl.close();
+    await server.shutdown();
+  }
+});
+
+test('a port that is taken is an error, unless a Temporal server has it and may be reused', async ({ bench }) => {
+  const port = Number(bench.settings.address.split(':')[1]);
+  await expect(startDevServer({ port })).rejects.toThrow(`Port ${port} is in use`);
+
+  await (await startDevServer({ port, reuse: true })).shutdown();
+
+  expect((await bench.pawl.start('tester', { input: 'Still there?' })).created).toBe(true);
+});
+
+test('a damaged database file is named', async ({ bench }) => {
+  const dbFile = join(await bench.tempDir(), 'temporal.db');
+  await writeFile(dbFile, 'This is not a database. '.repeat(100));
+  await expect(startDevServer({ port: 0, dbFile })).rejects.toThrow(
+    new RegExp(`did not start on ${dbFile}.*not a database`),
+  );
+});
+
+test('the CLI is looked for in the variable, on the PATH and in the cache, and then installed', async ({ bench }) => {
+  const [bin, cache] = [await bench.tempDir(), await bench.tempDir()];
+  async function program(folder, name = 'temporal') {
+    await writeFile(join(folder, name), '', { mode: 0o755 });
+    return join(folder, name);
+  }
+  const broken = () => Promise.reject(new Error('offline'));
+  const find = (installers, env = {}) => findTemporalCli({ env: { PATH: bin, ...env }, cache, installers });
+
+  await expect(find({ mirror: broken })).rejects.toThrow(/mirror: offline.*brew install temporal/);
+  expect(await find({ mirror: broken, other: program })).toBe(join(cache, 'temporal'));
+  expect(await readdir(cache)).toEqual(['temporal']);
+  expect(await find({})).toBe(join(cache, 'temporal'));
+  const [onPath, named] = [await program(bin), await program(bin, 'mine')];
+  expect([await find({}), await find({}, { PAWL_TEMPORAL_CLI: named })]).toEqual([onPath, named]);
+  await expect(find({}, { PAWL_TEMPORAL_CLI: join(bin, 'gone') })).rejects.toThrow('which is not a program');
+});
