@@ -1,14 +1,25 @@
 import { defineConfig } from 'vitest/config';
 
+const timeouts = { testTimeout: 120_000, hookTimeout: 120_000 };
+const withServer = { ...timeouts, globalSetup: 'test/support/global-setup.ts' };
+const withCleanEnv = { setupFiles: 'test/support/clean-env.ts' };
+
 export default defineConfig({
   test: {
-    include: ['test/**/*.test.ts'],
-    exclude: ['test/live/**'],
-    globalSetup: 'test/support/global-setup.ts',
-    setupFiles: 'test/support/clean-env.ts',
     // Most suites spend their time waiting for Temporal's timers.
     maxWorkers: 3,
-    testTimeout: 90_000,
-    hookTimeout: 180_000,
+    projects: [
+      {
+        test: {
+          name: 'main',
+          include: ['test/**/*.test.ts'],
+          exclude: ['test/{live,package}/**'],
+          ...withServer,
+          ...withCleanEnv,
+        },
+      },
+      { test: { name: 'live', include: ['test/live/*.test.ts'], ...withServer } },
+      { test: { name: 'package', include: ['test/package/*.test.ts'], testTimeout: 600_000, ...withCleanEnv } },
+    ],
   },
 });

@@ -1,0 +1,47 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { blocksOf, TSC_FLAGS } from '../support/markdown.js';
+import { launch, launchScript } from '../support/processes.js';
+
+const PAGES = ['README.md', ...readdirSync('docs').flatMap((name) => (name.endsWith('.md') ? `docs/${name}` : []))];
+/** Inside the package, so that "pawl" resolves to the build. */
+const FOLDER = resolve('.pawl', `docs-${process.pid}`);
+
+const files = PAGES.flatMap((page) =>
+  blocksOf(page, 'ts').map((code, n) => ({ path: join(FOLDER, `${basename(page)}.${n}.mts`), code })),
+);
+
+beforeAll(() => {
+  mkdirSync(FOLDER, { recursive: true });
+  for (const { path, code } of files) writeFileSync(path, code);
+});
+afterAll(() => rmSync(FOLDER, { recursive: true }));
+
+test('the code in the docs type-checks, and the public types refuse what they should', async () => {
+  const paths = [...files.map(({ path }) => path), 'test/programs/types.ts'];
+  expect(files.length).toBeGreaterThan(4);
+  expect(await launch('npx', ['tsc', ...TSC_FLAGS, ...paths]).exited).toMatchObject({ code: 0, output: '' });
+});
+
+test('the README’s example prints what the README says', async () => {
+  const { code, stdout } = await launchScript(files[0].path, { cwd: FOLDER, env: { FORCE_COLOR: '0' } }).exited;
+  expect([stdout, code]).toEqual([blocksOf('README.md', 'text')[0], 0]);
+});
+
+test('every link in the docs leads somewhere', () => {
+  const anchorsOf = (path) =>
+    [...readFileSync(path, 'utf8').matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+      title
+        .toLowerCase()
+        .replace(/[^\w -]/g, '')
+        .replaceAll(' ', '-'),
+    );
+  const broken = PAGES.flatMap((page) =>
+    [...readFileSync(page, 'utf8').matchAll(/\]\((?!https:)([^)#]*)#?([^)]*)\)/g)].flatMap(([link, file, anchor]) => {
+      const target = file ? join(dirname(page), file) : page;
+      return existsSync(target) && (!anchor || anchorsOf(target).includes(anchor)) ? [] : `${page}: ${link}`;
+    }),
+  );
+  expect(broken).toEqual([]);
+});

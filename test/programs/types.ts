@@ -1,0 +1,61 @@
+/** Compiled, never run: what the public types must accept and refuse, with no casts. */
+import { agent, define, jsonSchema, type ToolContext, tool } from 'pawl';
+import { connect } from 'pawl/client';
+import { startWorker } from 'pawl/worker';
+import { expectTypeOf } from 'vitest';
+import { z } from 'zod';
+
+const billing = define<{ deps: { billing: number }; context: { account: string } }>();
+const refund = billing.tool({
+  name: 'refund',
+  description: '',
+  input: z.object({ cents: z.string().transform(Number), note: z.string().default('') }),
+  approval: { when: ({ cents }) => cents > 1, authorize: ({ input }, { context }) => input.note + context.account },
+  execute(input, { deps, context }) {
+    expectTypeOf(input).toEqualTypeOf<{ cents: number; note: string }>();
+    expectTypeOf([deps.billing, context.account] as const).toEqualTypeOf<readonly [number, string]>();
+  },
+});
+const plain = tool({
+  name: 'plain',
+  description: '',
+  input: jsonSchema<{ n: number }>({ type: 'object' }),
+  execute: (input) => expectTypeOf(input).toEqualTypeOf<{ n: number }>(),
+});
+const untyped = tool({
+  name: 'untyped',
+  description: '',
+  input: { type: 'object' },
+  execute: (input, ctx: ToolContext<{ mail: string }>) => {
+    expectTypeOf(input.anything).not.toBeAny();
+    return ctx.deps.mail;
+  },
+});
+
+const support = billing.agent({
+  name: 'support',
+  tools: [refund, plain],
+  context: z.object({ account: z.string(), tier: z.string().default('basic') }),
+  beforeTool: (_, { context }) => context.tier,
+  onEvent: { paused: ({ pause }, { deps }) => pause.tool + deps.billing },
+});
+const schemaless = billing.agent({ name: 'schemaless', tools: [refund] });
+const mailer = agent({ name: 'mailer', tools: [plain, untyped] });
+// @ts-expect-error The tool needs other deps.
+billing.agent({ name: 'wrong', tools: [untyped] });
+// @ts-expect-error The schema does not give the context that the tools need.
+billing.agent({ name: 'wrong', tools: [refund], context: z.object({ account: z.number() }) });
+
+await startWorker({ agents: [support, schemaless, mailer], deps: { billing: 1, mail: '' } });
+await startWorker({ agents: [agent({ name: 'bare', tools: [plain] })] });
+// @ts-expect-error One agent's deps are missing.
+await startWorker({ agents: [support, mailer], deps: { billing: 1 } });
+// @ts-expect-error All deps are missing.
+await startWorker({ agents: [support] });
+
+const pawl = await connect();
+await pawl.start('support', { input: '', context: { anything: true } });
+// @ts-expect-error The context does not fit the agent.
+await pawl.start(support, { input: '', context: { account: 1 } });
+const result = await (await pawl.start(support, { input: '', context: { account: '' } })).result();
+if (result.status === 'failed') expectTypeOf(result.error.code).toBeString();
