@@ -8,7 +8,8 @@ import getPort from 'get-port';
 import { onExit } from 'signal-exit';
 import { hasSearchAttributes, openClient } from '../client/connection.js';
 import { messageOf, PawlError } from '../core/errors.js';
-import { aBoolean, aText, checkOptions, type Rule } from '../core/options.js';
+import type { JsonObject } from '../core/json.js';
+import { aBoolean, anObject, aText, checkOptions, type Rule } from '../core/options.js';
 import { SEARCH_ATTRIBUTES } from '../core/protocol.js';
 import { preview } from '../core/text.js';
 import { findTemporalCli } from './temporal-cli.js';
@@ -22,6 +23,8 @@ export interface DevServerOptions {
   dbFile?: string;
   /** If a Temporal server already has the port, use it and do not fail. `shutdown()` leaves it running. */
   reuse?: boolean;
+  /** Server settings by name, as for the CLI's `--dynamic-config-value`. They override Pawl's two. */
+  dynamicConfig?: JsonObject;
 }
 
 export interface DevServer {
@@ -46,10 +49,11 @@ const DEV_SERVER_RULES: Record<keyof DevServerOptions, Rule> = {
   uiPort: aPort,
   dbFile: aText(4096),
   reuse: aBoolean,
+  dynamicConfig: anObject,
 };
 
 /** The stock server dispatches 20 tasks a second, which would make every step take 200 ms. */
-const TUNING = ['system.enableActivityEagerExecution=true', 'history.transferProcessorMaxPollRPS=2000'];
+const TUNING = { 'system.enableActivityEagerExecution': true, 'history.transferProcessorMaxPollRPS': 2000 };
 const ATTRIBUTES = [`${SEARCH_ATTRIBUTES.agent.name}=Keyword`, `${SEARCH_ATTRIBUTES.waiting.name}=Bool`];
 
 /** Runs Temporal's dev server and its UI on loopback, until `shutdown()` or the end of this process. */
@@ -71,9 +75,10 @@ export async function startDevServer(options: DevServerOptions = {}): Promise<De
   const uiPort = options.uiPort || (await getPort({ host: HOST, port: usualUiPort }));
   const dbFile = resolve(options.dbFile ?? '.pawl/temporal.db');
   await mkdir(dirname(dbFile), { recursive: true });
+  const settings = Object.entries({ ...TUNING, ...options.dynamicConfig });
   const args = [
     ...['server', 'start-dev', '--ip', HOST, '--port', `${port}`, '--ui-port', `${uiPort}`, '--db-filename', dbFile],
-    ...TUNING.flatMap((setting) => ['--dynamic-config-value', setting]),
+    ...settings.flatMap(([name, value]) => ['--dynamic-config-value', `${name}=${JSON.stringify(value)}`]),
     ...ATTRIBUTES.flatMap((attribute) => ['--search-attribute', attribute]),
   ];
   const server = spawn(await findTemporalCli(), args, { stdio: ['ignore', 'ignore', 'pipe'] });
