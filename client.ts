@@ -1,12 +1,13 @@
-/** Starts a run on the agent that `worker.ts` hosts. Run `npx tsx client.ts [request]`. */
+/** Starts a run on the agent that `worker.ts` hosts. Run `npx tsx client.ts`, or give it a run's id to rejoin that run. */
 import { connect } from 'pawl/client';
 import { follow } from './examples/licence-audit/terminal.js';
 
-const input = process.argv.slice(2).join(' ') || 'Audit the licences of this project’s dependencies.';
-
 const pawl = await connect();
-const run = await pawl.start('licence-audit', { input });
-console.log(`Started ${run.id}`);
+const run = await pawl.start('licence-audit', {
+  input: 'Audit the licences of this project’s dependencies.',
+  id: process.argv[2],
+});
+console.log(`${run.created ? 'Started' : 'Rejoined'} ${run.id}`);
 
 await follow(run);
 const { status } = await run.result();

@@ -17,6 +17,10 @@ if (inputs.some((path) => statSync(path).mtimeMs >= builtAtMs)) {
 
   const { bundleWorkflowCode, DefaultLogger } = await import('@temporalio/worker');
   const workflowsPath = resolve('dist/workflows/index.js');
-  const { code } = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('WARN') });
+  const { code } = await bundleWorkflowCode({
+    workflowsPath,
+    payloadConverterPath: resolve('dist/workflows/payload-converter.js'),
+    logger: new DefaultLogger('WARN'),
+  });
   writeFileSync(BUNDLE_PATH, code);
 }

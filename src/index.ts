@@ -5,6 +5,8 @@ export { type AnthropicOptions, anthropic } from './models/anthropic.js';
 export { modelFromEnv } from './models/from-env.js';
 export type { Model } from './models/model.js';
 export { type OpenAIOptions, openai } from './models/openai.js';
+export { directoryStore } from './storage/directory-store.js';
+export type { Store } from './storage/store.js';
 export type { RunContext, ToolContext } from './tools/context.js';
 export { type JsonSchema, jsonSchema, type Schema } from './tools/schema/schema.js';
 export { type ApprovalOptions, type Decision, type Tool, type ToolOptions, tool } from './tools/tool.js';

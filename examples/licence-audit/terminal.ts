@@ -29,6 +29,8 @@ export async function follow(run: Run): Promise<void> {
 }
 
 async function answer(run: Run, pause: Pause, signal: AbortSignal): Promise<void> {
+  // A run that is rejoined tells of its earlier pauses too.
+  if (!(await run.pending()).some(({ id }) => id === pause.id)) return;
   print(`\n${pause.tool} needs approval for:\n\n${Object.values(pause.input).join('\n')}`);
   if (!hasTerminal) print('No terminal is attached, so this approves it.');
   const reply = hasTerminal ? await ask('Approve? [y/N] ', signal) : 'y';

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { activityInfo } from '@temporalio/activity';
 import { MAX_ERROR_BYTES } from '../core/bounds.js';
 import { type DoneMove, expiry, failure, type RunMove, type Verdict } from '../core/calls.js';
 import {
@@ -9,58 +10,78 @@ import {
   SIGNAL_FOR,
   type SubmitAnswer,
 } from '../core/pause.js';
-import type { CheckAnswerInput, RawAnswer } from '../core/protocol.js';
+import type { CheckAnswerInput, Choice, SentAnswer } from '../core/protocol.js';
 import { fitText } from '../core/text.js';
 import { timeOf } from '../history/source.js';
-import { toResultText } from '../tools/result-text.js';
+import type { ToolContext } from '../tools/context.js';
 import { admit, objectionOf, validateArguments } from './admit.js';
 import { ownHistory, toolContext } from './context.js';
 import { type Host, toolOf } from './host.js';
+import { keepResult } from './keep-result.js';
 import { runUserCode } from './user-code.js';
 
 /** What an answer does to its call, or why it is rejected. */
 type Judgement = { resolution: Resolution; move: RunMove | DoneMove } | string;
 
+interface Received {
+  at: string;
+  payload: Record<string, unknown>;
+}
+
+/** During a rolling deploy another worker may have a tool, so it is taken to be gone only after this many attempts. */
+const ATTEMPTS_TO_FIND_TOOL = 3;
+
 /** Judges one answer to a pause. A rejected answer changes nothing, and the call goes on waiting. */
 export async function checkAnswer(host: Host, input: CheckAnswerInput): Promise<Verdict> {
   const { pause, call, answer } = input;
-  const at = answer.rememberedAt ?? (await arrivalOf(answer));
+  const { at, payload } = 'signal' in answer ? await readSignal(host, answer) : fromChoice(answer);
   if (pause.expiresAt !== undefined && at > pause.expiresAt) return expiry(pause.id, call.id, at);
 
-  const judgement = await runUserCode(() => judge(host, input, at));
-  const ids = { pauseId: pause.id, answerId: answerIdOf(answer.payload) };
+  const judgement = await runUserCode(() => judge(host, input, payload, at));
+  const ids = { pauseId: pause.id, answerId: answerIdOf(payload) };
   if (typeof judgement === 'string') return { ...ids, accepted: false, reason: fitText(judgement, MAX_ERROR_BYTES) };
   return { ...ids, accepted: true, callId: call.id, at, ...judgement };
 }
 
-/** When the server received the signal. A workflow knows only when a worker got to it, which may be days later. */
-async function arrivalOf({ signal, payload }: RawAnswer): Promise<string> {
-  const history = ownHistory();
-  for await (const event of history.backward()) {
+/** History says when the server received a signal. A workflow knows only when a worker got to it, perhaps days later. */
+async function readSignal(host: Host, { signal, ordinal }: SentAnswer): Promise<Received> {
+  const history = ownHistory(host);
+  let seen = 0;
+  for await (const event of history.forward({ follow: false })) {
     const { signalName, input } = event.workflowExecutionSignaledEventAttributes ?? {};
-    if (signalName === signal && isDeepStrictEqual(await history.decode(input?.payloads), payload))
-      return timeOf(event);
+    if (signalName === signal && seen++ === ordinal)
+      return { at: timeOf(event), payload: await history.decode(input?.payloads) };
   }
   throw new Error('The run’s history does not hold the answer’s signal.');
 }
 
-async function judge(host: Host, input: CheckAnswerInput, at: string): Promise<Judgement> {
+function fromChoice({ at, ...payload }: Choice): Received {
+  return { at, payload };
+}
+
+async function judge(host: Host, input: CheckAnswerInput, sent: Received['payload'], at: string): Promise<Judgement> {
   const { kind, id } = input.pause;
-  const { signal } = input.answer;
+  const signal = 'signal' in input.answer ? input.answer.signal : 'approval';
   if (signal !== SIGNAL_FOR[kind]) {
     return `This pause is of the kind "${kind}". Answer it with ${kind === 'approval' ? 'approve or deny' : 'submit'}.`;
   }
   // Other languages send null for a field that is not set.
-  const fields = Object.entries(input.answer.payload).filter(([key, value]) => value !== null || key === 'result');
+  const fields = Object.entries(sent).filter(([key, value]) => value !== null || (key === 'result' && !sent.error));
   const payload = { ...Object.fromEntries(fields), id };
   const fault = findAnswerFault(signal, payload);
   if (fault !== undefined) return `The answer cannot be used: ${fault}.`;
-  return signal === 'submit' ? takeOutcome(payload, input) : judgeApproval(host, payload as ApprovalAnswer, input, at);
+  return signal === 'submit'
+    ? takeOutcome(host, payload, input)
+    : judgeApproval(host, payload as ApprovalAnswer, input, at);
 }
 
-function takeOutcome({ result, error, by }: SubmitAnswer, { resultBytes }: CheckAnswerInput): Judgement {
-  const content = fitText(error ?? toResultText(result), resultBytes);
-  return { resolution: { outcome: 'submitted', by }, move: { kind: 'done', content, isError: error !== undefined } };
+async function takeOutcome(
+  host: Host,
+  { result, error, by }: SubmitAnswer,
+  input: CheckAnswerInput,
+): Promise<Judgement> {
+  const move = await keepResult(host, input, error === undefined ? { result } : { error });
+  return { resolution: { outcome: 'submitted', by }, move };
 }
 
 async function judgeApproval(
@@ -72,23 +93,28 @@ async function judgeApproval(
   const { call } = input;
   const { approved, by, reason, remember = false } = answer;
   const agent = host.agent(input.run.agent);
+  if (activityInfo().attempt >= ATTEMPTS_TO_FIND_TOOL && !agent.tools.some(({ name }) => name === call.name)) {
+    const move = failure('This call did not run, because the tool no longer exists.');
+    return { resolution: { outcome: approved ? 'approved' : 'denied', by, reason }, move };
+  }
   const tool = toolOf(agent, call.name);
   const { authorize, allowRemember } = tool.internals.approval ?? {};
-  if ((remember || input.answer.rememberedAt) && !allowRemember) {
+  if ((remember || !('signal' in input.answer)) && !allowRemember) {
     return `Tool "${tool.name}" does not allow a choice to be remembered. Answer again without "remember".`;
   }
 
-  const ctx = await toolContext(host, input);
+  // A deploy may have made the context invalid, which need not stand in the way of a plain answer.
+  const ctx = (): Promise<ToolContext> => toolContext(host, input);
   const edit = approved && !isDeepStrictEqual(answer.input ?? call.input, call.input) ? answer.input : undefined;
   const admission = await (edit
-    ? admit(agent, tool, { ...call, input: edit }, ctx)
+    ? admit(agent, tool, { ...call, input: edit }, await ctx())
     : validateArguments(tool, call.input));
   if (!admission.admitted && approved) return admission.reason;
 
   const edited = edit !== undefined;
   // A deploy may have made the arguments invalid. It must still be possible to deny the call.
   const decision = { approved, by, reason, input: admission.admitted ? admission.value : call.input, edited, remember };
-  const objection = authorize && (await objectionOf('authorize', () => authorize(decision, ctx)));
+  const objection = authorize && (await objectionOf('authorize', async () => authorize(decision, await ctx())));
   if (objection !== undefined) return objection;
 
   const checked = edited && admission.admitted ? admission.json : call.input;

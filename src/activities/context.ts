@@ -12,8 +12,8 @@ export function currentExecution(): { workflowId: string; runId: string } {
   return workflowExecution;
 }
 
-export function ownHistory(): HistorySource {
-  return new HistorySource(getClient(), currentExecution(), cancellationSignal());
+export function ownHistory({ store }: Host): HistorySource {
+  return new HistorySource({ client: getClient(), store }, currentExecution(), cancellationSignal());
 }
 
 /** A run with no context passes a schema that needs nothing, and gets its defaults. */
@@ -27,10 +27,15 @@ export async function parseContext(agent: HostedAgent, supplied?: Json): Promise
   );
 }
 
-export async function runContext(host: Host, run: RunScope, signal = cancellationSignal()): Promise<RunContext> {
+export async function runContext(
+  host: Host,
+  run: RunScope,
+  { signal = cancellationSignal(), isStrict = true }: { signal?: AbortSignal; isStrict?: boolean },
+): Promise<RunContext> {
+  const parsed = parseContext(host.agent(run.agent), run.context);
   return {
     deps: host.deps,
-    context: (await parseContext(host.agent(run.agent), run.context)).value,
+    context: (await (isStrict ? parsed : parsed.catch(() => ({ value: run.context })))).value,
     user: run.user,
     workflowId: currentExecution().workflowId,
     attempt: activityInfo().attempt,
@@ -40,7 +45,7 @@ export async function runContext(host: Host, run: RunScope, signal = cancellatio
 
 export async function toolContext(host: Host, input: CallInput, signal?: AbortSignal): Promise<ToolContext> {
   return {
-    ...(await runContext(host, input.run, signal)),
+    ...(await runContext(host, input.run, { signal })),
     callId: input.call.id,
     idempotencyKey: input.idempotencyKey,
   };

@@ -1,8 +1,11 @@
-import { ApplicationFailure } from '@temporalio/activity';
+import { ApplicationFailure, activityInfo } from '@temporalio/activity';
 import type { Agent } from '../agents/agent.js';
 import { messageOf, PawlError } from '../core/errors.js';
 import { modelFromEnv } from '../models/from-env.js';
 import type { Model } from '../models/model.js';
+import { NAMES, RunStore } from '../storage/run-store.js';
+import type { Store } from '../storage/store.js';
+import { readResultTool } from '../tools/stored-results.js';
 import type { Tool } from '../tools/tool.js';
 import { WindowCache } from './window-cache.js';
 
@@ -11,6 +14,8 @@ export type HostedAgent = Agent['internals'] & { model: Model };
 /** What one worker has to offer its activities. */
 export class Host {
   readonly windows = new WindowCache();
+  /** Set once the worker has connected, as the server can name the store. */
+  store?: Store;
   private readonly agents = new Map<string, HostedAgent>();
 
   /** Throws if an agent could never run, so that the fault shows at start-up and not in the first run. */
@@ -18,10 +23,15 @@ export class Host {
     agents: readonly Agent[],
     readonly deps: unknown,
   ) {
+    const readResult = readResultTool((workflowId, id) => this.findResult(workflowId, id));
     for (const { name, internals } of agents) {
       if (this.agents.has(name))
         throw new PawlError('invalid_definition', `Two agents are named "${name}". Rename one.`);
-      this.agents.set(name, { ...internals, model: usableModel(name, internals.model) });
+      this.agents.set(name, {
+        ...internals,
+        tools: [...internals.tools, readResult],
+        model: usableModel(name, internals.model),
+      });
     }
   }
 
@@ -38,6 +48,13 @@ export class Host {
         `${[...this.agents.keys()].join(', ')}. Correct the name, or add the agent to startWorker({ agents }).`,
       'unknown_agent',
     );
+  }
+
+  private async findResult(workflowId: string, id: string): Promise<string | undefined> {
+    const bytes = await new RunStore(this.store, { namespace: activityInfo().namespace, workflowId }).find(
+      NAMES.result(id),
+    );
+    return bytes && new TextDecoder('utf-8', { ignoreBOM: true }).decode(bytes);
   }
 }
 

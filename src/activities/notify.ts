@@ -1,6 +1,6 @@
 import type { RunEvent } from '../core/events.js';
 import type { NotifyInput } from '../core/protocol.js';
-import { readEvents } from '../history/timeline.js';
+import { Timeline } from '../history/timeline.js';
 import type { RunContext } from '../tools/context.js';
 import { ownHistory, runContext } from './context.js';
 import type { Host } from './host.js';
@@ -14,12 +14,13 @@ export async function notify(host: Host, input: NotifyInput): Promise<void> {
   const agent = input.isPrepared ? host.agent(input.run.agent) : host.findAgent(input.run.agent);
   const hook = agent?.onEvent?.[input.hook] as Hook | undefined;
   if (!hook) return;
-  const event = await findEvent(input);
-  await runUserCode(async () => hook(event, await runContext(host, input.run)));
+  const event = await findEvent(host, input);
+  // The hook must hear of a run that failed for its context, too.
+  await runUserCode(async () => hook(event, await runContext(host, input.run, { isStrict: input.isPrepared })));
 }
 
-async function findEvent({ hook, pauseId }: NotifyInput): Promise<RunEvent> {
-  for await (const event of readEvents(ownHistory(), { follow: false })) {
+async function findEvent(host: Host, { hook, pauseId }: NotifyInput): Promise<RunEvent> {
+  for (const event of (await Timeline.read(ownHistory(host))).events) {
     if (event.type === hook && (event.type === 'finished' || event.pause.id === pauseId)) return event;
   }
   throw new Error(`The run’s history holds no "${hook}" event.`);

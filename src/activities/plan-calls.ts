@@ -19,12 +19,14 @@ export function planCalls(reply: ModelReply, step: Step): { calls: ToolCall[]; p
   const run = sha256(step.workflowId, step.firstRunId);
   const planned = reply.calls.map((requested, position) => {
     const name = preview(requested.name, MAX_NAME_LENGTH) || 'unnamed';
-    const id = `call_${run.slice(0, 10)}_${step.step}_${position}`;
+    // After an operator's reset, the model may put another call in this place. It must not inherit an approval or a key.
+    const identity = sha256(run, name, requested.input);
+    const id = `call_${identity.slice(0, 12)}_${step.step}_${position}`;
     const obstacle = findObstacle({ ...requested, name }, position, reply, step);
     // A worker from another deploy may have offered a tool that this one lacks. `checkCall` then finds its policy.
     const tool = step.agent.tools.find((candidate) => candidate.name === name);
     const plan: CallPlan = {
-      idempotencyKey: toUuid(sha256(run, id)),
+      idempotencyKey: toUuid(sha256(identity, id)),
       policy: tool?.internals.policy ?? DEFAULT_POLICY,
       move: obstacle ? failure(obstacle) : { kind: !tool || needsCheck(tool) ? 'check' : 'run' },
     };
@@ -43,7 +45,7 @@ function findObstacle(call: RequestedCall, position: number, { stop }: ModelRepl
   return `There is no tool named "${call.name}". The available tools are: ${names}.`;
 }
 
-function sha256(...parts: string[]): string {
+function sha256(...parts: unknown[]): string {
   return createHash('sha256').update(JSON.stringify(parts)).digest('hex');
 }
 

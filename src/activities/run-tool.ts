@@ -1,37 +1,42 @@
 import { isDeepStrictEqual } from 'node:util';
 import { ApplicationFailure, activityInfo, getClient } from '@temporalio/activity';
-import { type CheckMove, type DoneMove, failure } from '../core/calls.js';
+import type { Move } from '../core/calls.js';
 import { messageOf } from '../core/errors.js';
 import { NOT_STARTED, type RunToolInput } from '../core/protocol.js';
 import { fitText } from '../core/text.js';
 import type { ToolContext } from '../tools/context.js';
-import { toResultText } from '../tools/result-text.js';
 import { needsCheck, type Tool } from '../tools/tool.js';
 import { isToolError } from '../tools/tool-error.js';
-import { type Admission, admit, validateArguments } from './admit.js';
+import { admit } from './admit.js';
 import { toolContext } from './context.js';
 import { type Host, toolOf } from './host.js';
+import { keepResult, type Outcome } from './keep-result.js';
 import { runUserCode } from './user-code.js';
 
 /** Runs one attempt at a call. A result is always small enough to record, so that recording it cannot fail. */
-export async function runTool(host: Host, input: RunToolInput): Promise<DoneMove | CheckMove> {
+export async function runTool(host: Host, input: RunToolInput): Promise<Move> {
   let hasBegun = false;
   try {
     const agent = host.agent(input.run.agent);
     const tool = toolOf(agent, input.call.name);
-    // A deploy has put a guard on the tool since the model's reply was recorded.
-    if (!input.isChecked && needsCheck(tool)) return { kind: 'check' };
+    const detour = detourAfterDeploy(tool, input);
+    if (detour) return detour;
     const { atMostOnce, timeoutMs } = tool.internals.policy;
 
-    return await runUserCode(async (signal) => {
+    const outcome = await runUserCode(async (signal): Promise<Outcome> => {
       const ctx = { ...(await toolContext(host, input, signal)), approval: input.approval };
-      const admission = await (input.isChecked ? readmit(tool, input) : admit(agent, tool, input.call, ctx));
-      if (!admission.admitted) return failure(admission.reason);
+      // A call that was checked is checked again, as days and other calls may have come between.
+      const admission = await admit(agent, tool, input.call, ctx);
+      if (!admission.admitted) return { error: admission.reason };
+      if (input.approval && !isDeepStrictEqual(admission.json, input.call.input)) {
+        return { error: 'This call did not run, because the tool changed after it was approved. Call it again.' };
+      }
       if (atMostOnce) await confirmStillWanted();
       signal.throwIfAborted();
       hasBegun = true;
-      return execute(tool, admission.value, ctx, input);
+      return execute(tool, admission.value, ctx);
     }, timeoutMs);
+    return await keepResult(host, input, outcome, noteOfEdit(input));
   } catch (error) {
     if (hasBegun || !(error instanceof ApplicationFailure)) throw error;
     throw ApplicationFailure.create({
@@ -42,14 +47,15 @@ export async function runTool(host: Host, input: RunToolInput): Promise<DoneMove
   }
 }
 
-/** Applies the schema's transforms to checked arguments. A deploy since the check must not alter what was approved. */
-async function readmit(tool: Tool, { call, approval }: RunToolInput): Promise<Admission> {
-  const admission = await validateArguments(tool, call.input);
-  if (!approval || (admission.admitted && isDeepStrictEqual(admission.json, call.input))) return admission;
-  return {
-    admitted: false,
-    reason: 'This call did not run, because the tool changed after it was approved. Call it again.',
-  };
+/** The move to make instead of running, if a deploy has put a guard on the tool since the call was scheduled. */
+function detourAfterDeploy(tool: Tool, { call, isChecked, isAtMostOnce, approval }: RunToolInput): Move | undefined {
+  const { policy } = tool.internals;
+  const isNewlyAtMostOnce = policy.atMostOnce && !isAtMostOnce;
+  if (isNewlyAtMostOnce && activityInfo().attempt > 1) {
+    return { kind: 'pause', for: 'unknown_outcome', input: call.input, reason: 'An earlier attempt may have run.' };
+  }
+  if (!isChecked && needsCheck(tool)) return { kind: 'check' };
+  return isNewlyAtMostOnce ? { kind: 'run', checked: call.input, approval, policy } : undefined;
 }
 
 /**
@@ -60,21 +66,18 @@ async function confirmStillWanted(): Promise<void> {
   await getClient().activity.heartbeat(activityInfo().taskToken);
 }
 
-async function execute(tool: Tool, value: unknown, ctx: ToolContext, input: RunToolInput): Promise<DoneMove> {
-  // Otherwise the model would report what it asked for, not what was done.
-  const note = input.approval?.edited
-    ? `[The approver changed the arguments to ${fitText(JSON.stringify(input.call.input), input.resultBytes / 4)}]\n`
-    : '';
-  const done = (text: string, isError: boolean): DoneMove => ({
-    kind: 'done',
-    content: fitText(note + text, input.resultBytes),
-    isError,
-  });
+async function execute(tool: Tool, value: unknown, ctx: ToolContext): Promise<Outcome> {
   try {
-    return done(toResultText(await tool.internals.execute(value, ctx)), false);
+    return { result: await tool.internals.execute(value, ctx) };
   } catch (error) {
     // After an abort, even a `ToolError` may be no more than the abort, passed on.
-    if (isToolError(error) && !ctx.signal.aborted) return done(error.message || 'The tool failed.', true);
+    if (isToolError(error) && !ctx.signal.aborted) return { error: error.message };
     throw error;
   }
+}
+
+/** Without this, the model would report what it asked for, not what was done. */
+function noteOfEdit({ approval, call, room }: RunToolInput): string {
+  if (!approval?.edited) return '';
+  return `[The approver changed the arguments to ${fitText(JSON.stringify(call.input), Math.floor(room.bytes / 4))}]\n`;
 }

@@ -1,6 +1,7 @@
 import { ApplicationFailure, CancelledFailure, cancellationDetails, cancellationSignal } from '@temporalio/activity';
 import { MAX_ERROR_BYTES } from '../core/bounds.js';
 import { messageOf } from '../core/errors.js';
+import { isObject } from '../core/json.js';
 import { fitText } from '../core/text.js';
 
 /** After its signal aborts, code has this long to finish. If it does, its result is kept. */
@@ -46,7 +47,9 @@ export function throwIfInterrupted(): void {
 
 /** An error's fields and causes can be huge or hold credentials, so only bounded text enters history. */
 function toFailure(error: unknown): ApplicationFailure {
-  const cause = error instanceof Error && error.cause instanceof Error ? ` (${error.cause.message})` : '';
+  // A code such as ECONNRESET explains "fetch failed". A cause's message may be just what the outer error hides.
+  const code = error instanceof Error && isObject(error.cause) ? error.cause.code : undefined;
+  const cause = typeof code === 'string' && /^\w{1,40}$/.test(code) ? ` (${code})` : '';
   const retry = error instanceof ApplicationFailure ? error : undefined;
   const failure = ApplicationFailure.create({
     message: fitText(`${messageOf(error)}${cause}` || 'It threw an error with no message.', MAX_ERROR_BYTES),

@@ -1,15 +1,14 @@
 import { createHash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
-import type { Preamble, WindowMessage } from '../core/messages.js';
-import type { ActivityName, CallModelInput, WindowDelta } from '../core/protocol.js';
+import { type ActivityName, carriedIn, type WindowInput, type WorkflowInput } from '../core/protocol.js';
+import { applyDelta, EMPTY_WINDOW, type ModelWindow, type WindowDelta } from '../core/window.js';
+import { loadWindow } from '../history/segments.js';
 import type { HistorySource } from '../history/source.js';
 
-/** All that the model is sent at one step. */
-export interface ModelWindow {
+interface Entry {
   /** Absent only for the empty window. */
   hash?: string;
-  preamble: Preamble;
-  messages: readonly WindowMessage[];
+  window: ModelWindow;
   /** Characters of JSON. */
   size: number;
 }
@@ -20,61 +19,72 @@ interface Link {
   size: number;
 }
 
-const EMPTY: ModelWindow = { preamble: { instructions: '', tools: [] }, messages: [], size: 0 };
+const EMPTY: Entry = { window: EMPTY_WINDOW, size: 0 };
 
 const MAX_CACHED_CHARACTERS = 64_000_000;
 const MAX_CACHED_WINDOWS = 5_000;
 
+const TAKES_DELTA: readonly unknown[] = ['pawl.callModel', 'pawl.compact', 'pawl.archive'] satisfies ActivityName[];
+
 /**
- * Rebuilds the model's window from a step's delta. Each delta names the hash of the window that it extends, so the
+ * Rebuilds the model's window from a step's delta. Each delta names the hash of the window that it changes, so the
  * deltas in an execution's history form a chain, and a worker with nothing cached arrives at the very same window.
  */
 export class WindowCache {
-  private readonly byExecution = new LRUCache<string, ModelWindow>({
+  private readonly byRun = new LRUCache<string, Entry>({
     max: MAX_CACHED_WINDOWS,
     maxSize: MAX_CACHED_CHARACTERS,
     sizeCalculation: ({ size }) => size,
   });
 
-  async extend(history: HistorySource, delta: WindowDelta): Promise<Required<ModelWindow>> {
-    const key = JSON.stringify(history.execution);
-    const cached = this.byExecution.get(key) ?? EMPTY;
+  async extend(history: HistorySource, delta: WindowDelta): Promise<ModelWindow & { hash: string }> {
+    const { workflowId } = history.execution;
     const newest = toLink(delta);
-    // An earlier attempt at this step ran here.
-    if (cached.hash === newest.hash) return { ...cached, hash: newest.hash };
-
-    const chain = await readChain(history, newest, cached.hash);
-    const base = chain[0]?.delta.prefix === undefined ? EMPTY : cached;
-    const window = {
-      hash: newest.hash,
-      preamble: chain.findLast((link) => link.delta.preamble)?.delta.preamble ?? base.preamble,
-      messages: base.messages.concat(chain.flatMap((link) => link.delta.messages)),
-      size: chain.reduce((size, link) => size + link.size, base.size),
-    };
-    this.byExecution.set(key, window);
-    return window;
+    let entry = this.byRun.get(workflowId) ?? EMPTY;
+    // The hashes are equal if an earlier attempt at this step ran here.
+    if (entry.hash !== newest.hash) {
+      const { base, chain } = await readChain(history, newest, entry);
+      entry = chain.reduce(follow, base);
+      this.byRun.set(workflowId, entry);
+    }
+    return { ...entry.window, hash: newest.hash };
   }
 }
 
-/** The links from the cached window, or else from the window's start, to the newest. Oldest first. */
-async function readChain(history: HistorySource, newest: Link, cachedHash: string | undefined): Promise<Link[]> {
+/** Reads back until the chain meets the cached window, the carried one or its own start. Links are oldest first. */
+async function readChain(history: HistorySource, newest: Link, cached: Entry): Promise<{ base: Entry; chain: Link[] }> {
   const chain = [newest];
   let wanted = newest.delta.prefix;
-  const isWhole = (): boolean => wanted === undefined || wanted === cachedHash;
-  if (isWhole()) return chain;
+  let base = [cached, EMPTY].find(({ hash }) => hash === wanted);
+  if (base) return { base, chain };
   for await (const event of history.backward()) {
-    const { activityType, input } = event.activityTaskScheduledEventAttributes ?? {};
-    if (activityType?.name !== ('pawl.callModel' satisfies ActivityName)) continue;
-    const link = toLink((await history.decode<CallModelInput>(input?.payloads)).delta);
-    if (link.hash !== wanted) continue;
-    chain.push(link);
-    wanted = link.delta.prefix;
-    if (isWhole()) return chain.reverse();
+    const scheduled = event.activityTaskScheduledEventAttributes;
+    const started = event.workflowExecutionStartedEventAttributes;
+    if (scheduled && TAKES_DELTA.includes(scheduled.activityType?.name)) {
+      const link = toLink((await history.decode<WindowInput>(scheduled.input?.payloads)).delta);
+      if (link.hash !== wanted) continue;
+      chain.push(link);
+      wanted = link.delta.prefix;
+      base = [cached, EMPTY].find(({ hash }) => hash === wanted);
+    } else if (started) {
+      const carried = carriedIn(await history.decode<WorkflowInput>(started.input?.payloads));
+      if (carried && carried.window.hash === wanted) base = measure(wanted, await loadWindow(history, carried.window));
+    }
+    if (base) return { base, chain: chain.reverse() };
   }
   throw new Error(`The run's history holds no window with the hash ${wanted}.`);
 }
 
+function follow(entry: Entry, { delta, hash, size }: Link): Entry {
+  const window = applyDelta(entry.window, delta);
+  return delta.compaction ? measure(hash, window) : { hash, window, size: entry.size + size };
+}
+
+function measure(hash: string | undefined, window: ModelWindow): Entry {
+  return { hash, window, size: JSON.stringify(window).length };
+}
+
 function toLink(delta: WindowDelta): Link {
   const json = JSON.stringify(delta);
-  return { delta, hash: createHash('sha256').update(json).digest('base64url').slice(0, 22), size: json.length };
+  return { delta, hash: createHash('sha256').update(json).digest('hex').slice(0, 32), size: json.length };
 }

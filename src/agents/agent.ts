@@ -10,6 +10,7 @@ import type { Model } from '../models/model.js';
 import type { RunContext, ToolContext } from '../tools/context.js';
 import { compileSchema, type Parsed, type Schema, type Unparsed } from '../tools/schema/schema.js';
 import type { Validator } from '../tools/schema/validator.js';
+import { READ_RESULT } from '../tools/stored-results.js';
 import type { Objection, Tool } from '../tools/tool.js';
 
 export interface AgentOptions<Deps = unknown, Context = unknown> {
@@ -19,7 +20,7 @@ export interface AgentOptions<Deps = unknown, Context = unknown> {
   /** Absent, the worker takes the model from its environment: `LLM_PROVIDER`, `LLM_MODEL` and the SDKs' variables. */
   model?: Model;
   tools?: readonly Tool<Deps, Context>[];
-  /** Runs before each attempt at a valid call. A returned string denies the call; if it throws, the call does not run. */
+  /** Runs before a valid call is put to an approver, and before each attempt at it. A returned string denies the call; if it throws, the call does not run. */
   beforeTool?: (call: ToolCall, ctx: ToolContext<Deps, Context>) => Objection;
   /** Each hook runs as a retried activity, so it may run twice for one event. Its failure never fails the run. */
   onEvent?: { [Name in HookName]?: (event: EventOf<Name>, ctx: RunContext<Deps, Context>) => unknown };
@@ -76,6 +77,8 @@ function findPreambleFault(instructions: string, tools: readonly Tool[]): string
   if (tools.length > MAX_TOOLS) return `it has ${tools.length} tools, and providers take ${MAX_TOOLS}. Remove some`;
   const twin = tools.find(({ name }, at) => tools.findIndex((other) => other.name === name) !== at);
   if (twin) return `two tools are named "${twin.name}". Rename one`;
+  if (tools.some(({ name }) => name === READ_RESULT))
+    return `the tool name "${READ_RESULT}" is Pawl’s own. Choose another`;
   const bytes = jsonBytes([instructions, tools.map(({ name, description, schema }) => [name, description, schema])]);
   if (bytes <= MAX_PREAMBLE_BYTES) return undefined;
   return `its instructions and tool schemas take ${bytes} bytes, and the limit is ${MAX_PREAMBLE_BYTES}. Shorten them`;

@@ -7,6 +7,8 @@ import { messageOf, PawlError } from '../core/errors.js';
 import { isObject } from '../core/json.js';
 import type { WorkerOptions } from '../worker/start-worker.js';
 
+export const DEFAULT_CONFIG = 'pawl.config.ts';
+
 const EXAMPLE = '"export default { agents: [myAgent] }"';
 
 /** Imports a TypeScript or JavaScript module that exports the options of `startWorker`, by default or by name. */

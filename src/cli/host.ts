@@ -1,5 +1,8 @@
+import { dirname, join } from 'node:path';
+import { openBackend } from '../client/connection.js';
+import { advertiseDevStore } from '../client/dev-store.js';
 import { resolveSettings } from '../client/settings.js';
-import { type DevServerOptions, startDevServer } from '../worker/dev-server.js';
+import { DEFAULT_DB_FILE, type DevServerOptions, startDevServer } from '../worker/dev-server.js';
 import { startWorker, type WorkerOptions } from '../worker/start-worker.js';
 import { loadConfig } from './config.js';
 
@@ -20,7 +23,12 @@ export async function dev({ config, ...serverOptions }: HostOptions): Promise<vo
     console.log(`Temporal is at ${server.address}, and its UI at ${server.uiUrl}`);
     // Settings meant for a production server must not be used on this one.
     for (const name of Object.keys(process.env)) if (/^TEMPORAL_(API_KEY|TLS)/.test(name)) delete process.env[name];
-    await runUntilStopped({ ...options, address: server.address, namespace: 'default' });
+    const local = { ...options, address: server.address, namespace: 'default' };
+    const settings = resolveSettings(local);
+    const path = join(dirname(serverOptions.dbFile ?? DEFAULT_DB_FILE), 'store');
+    const { client } = await openBackend(settings);
+    await advertiseDevStore(client, settings.store ? undefined : path).finally(() => client.connection.close());
+    await runUntilStopped(local);
   } finally {
     await server.shutdown();
   }

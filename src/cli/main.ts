@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command, Option } from 'commander';
 import { PawlError } from '../core/errors.js';
+import type { GcOptions } from './gc.js';
 import type { HostOptions } from './host.js';
 
 const config = new Option('-c, --config <file>', 'the module that exports the options of startWorker').default(
@@ -23,6 +24,18 @@ program
   .description('run a worker against the Temporal server in the config or the environment')
   .addOption(config)
   .action(async (options: HostOptions) => (await import('./host.js')).work(options));
+
+program
+  .command('gc')
+  .description('remove from the store what no run that Temporal retains refers to')
+  .option(
+    '-c, --config <file>',
+    'take the server and the store from this config (default: pawl.config.ts, if there is one)',
+  )
+  .option('--min-age-hours <hours>', 'keep whatever is newer, as a run may be about to refer to it', Number, 24)
+  .option('--dry-run', 'only say what would be removed')
+  .option('--force', 'go on even if another Temporal server has used this store')
+  .action(async (options: GcOptions) => (await import('./gc.js')).gc(options));
 
 try {
   await program.parseAsync();

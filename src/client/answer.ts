@@ -1,8 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { WorkflowNotFoundError } from '@temporalio/client';
 import { PawlError } from '../core/errors.js';
-import { type AnswerSignal, findAnswerExcess, findAnswerFault, type Pause } from '../core/pause.js';
+import { type AnswerSignal, findAnswerFault, type Pause } from '../core/pause.js';
 import { readFacts } from '../history/facts.js';
+import { findEarlierPause } from '../history/segments.js';
+import type { Execution } from '../history/source.js';
 import { type PauseState, Timeline } from '../history/timeline.js';
 import type { Link } from './link.js';
 
@@ -34,11 +36,14 @@ export async function sendAnswer(
   fields: { id: string; [field: string]: unknown },
 ): Promise<AnswerOutcome> {
   const answer = { ...fields, answerId: randomUUID() };
-  const fault = findAnswerFault(signal, answer) ?? findAnswerExcess(answer);
+  const fault = findAnswerFault(signal, answer);
   if (fault !== undefined) throw new PawlError('invalid_argument', `Cannot send the answer: ${fault}.`);
 
-  const timeline = await Timeline.read(link.history(workflowId));
-  const state = timeline.pauses.get(answer.id);
+  // A pause never spans a rollover, so one that is open now ends in this execution.
+  const { runId } = await link.describe(workflowId);
+  const history = link.history(workflowId).of(runId);
+  const timeline = await Timeline.read(history);
+  const state = timeline.pauses.get(answer.id) ?? (await findEarlierPause(history, timeline, answer.id));
   if (!state) {
     const open = timeline.pending.map(({ id }) => id).join(', ') || 'none';
     throw new PawlError(
@@ -53,10 +58,15 @@ export async function sendAnswer(
     // The run has ended meanwhile, and history tells how.
     if (!(error instanceof WorkflowNotFoundError)) throw error;
   }
-  return awaitOutcome(link, workflowId, state.pause, answer.answerId);
+  return awaitOutcome(link, history.execution, state.pause, answer.answerId);
 }
 
-async function awaitOutcome(link: Link, workflowId: string, pause: Pause, answerId: string): Promise<AnswerOutcome> {
+async function awaitOutcome(
+  link: Link,
+  { workflowId, runId = '' }: Execution,
+  pause: Pause,
+  answerId: string,
+): Promise<AnswerOutcome> {
   const patience = new AbortController();
   let timer: NodeJS.Timeout | undefined;
   const waitFor = (ms: number): void => {
@@ -66,7 +76,7 @@ async function awaitOutcome(link: Link, workflowId: string, pause: Pause, answer
   try {
     waitFor(PICK_UP_WAIT_MS);
     const timeline = new Timeline();
-    for await (const fact of readFacts(link.history(workflowId, patience.signal), { follow: true })) {
+    for await (const fact of readFacts(link.history(workflowId, patience.signal).of(runId), { follow: true })) {
       timeline.apply(fact);
       if (fact.type === 'judging' && fact.callId === pause.callId) waitFor(JUDGING_WAIT_MS);
       if (fact.type === 'judged' && fact.verdict.pauseId === pause.id) waitFor(PICK_UP_WAIT_MS);

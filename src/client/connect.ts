@@ -1,6 +1,6 @@
 import { aText, checkOptions, required } from '../core/options.js';
 import type { AgentRef } from '../core/start.js';
-import { openClient } from './connection.js';
+import { openBackend } from './connection.js';
 import { Link } from './link.js';
 import { type ListOptions, listRuns, type RunPage } from './list.js';
 import { type Run, runHandle } from './run.js';
@@ -27,7 +27,7 @@ export interface Pawl {
 export async function connect(options: ConnectOptions = {}): Promise<Pawl> {
   checkOptions('connect', options, TEMPORAL_RULES);
   const settings = resolveSettings(options);
-  const link = new Link(await openClient(settings), settings);
+  const link = new Link(await openBackend(settings), settings);
   return {
     start: (agent, startOptions) => link.explaining(undefined, () => startRun(link, agent, startOptions)),
     get(id) {

@@ -1,30 +1,26 @@
 import {
   Client,
   Connection,
+  type ConnectionLike,
   defaultGrpcRetryOptions,
-  isGrpcServiceError,
   makeGrpcRetryInterceptor,
 } from '@temporalio/client';
 import { messageOf, PawlError } from '../core/errors.js';
 import { SEARCH_ATTRIBUTES } from '../core/protocol.js';
+import { GRPC, grpcCodeOf } from '../history/grpc.js';
+import { externalStorage } from '../storage/payloads.js';
+import type { Store } from '../storage/store.js';
+import { findDevStore } from './dev-store.js';
 import type { Settings } from './settings.js';
 
 const CONNECT_TIMEOUT_MS = 4_000;
 
-export const GRPC = {
-  cancelled: 1,
-  invalidArgument: 3,
-  notFound: 5,
-  permissionDenied: 7,
-  unavailable: 14,
-  unauthenticated: 16,
-} as const;
-
-/** The gRPC status behind an error, however the SDK has wrapped it. */
-export function grpcCodeOf(error: unknown): number | undefined {
-  if (isGrpcServiceError(error)) return error.code;
-  return error instanceof Error ? grpcCodeOf(error.cause) : undefined;
-}
+const CHANNEL_ARGS = {
+  // After a long outage, gRPC would wait up to two minutes before it looked for the server again.
+  'grpc.max_reconnect_backoff_ms': 3_000,
+  // The server does not bound a page of history by size, and the SDK's own setting of this has no effect.
+  'grpc.max_receive_message_length': 128 * 1024 * 1024,
+};
 
 type Interceptor = ReturnType<typeof makeGrpcRetryInterceptor>;
 type Call = ReturnType<Parameters<Interceptor>[1]>;
@@ -43,26 +39,37 @@ const retryUntilClosed: Interceptor = (options, nextCall) =>
     }
   });
 
-/** Connects, and makes sure that the namespace can be used. */
-export async function openClient(settings: Settings): Promise<Client> {
+/** A namespace that has been reached. */
+export interface Backend {
+  client: Client;
+  /** Unlike its name, this tells the namespace apart from those of other servers. */
+  namespaceId: string;
+  store?: Store;
+}
+
+/** Connects, unless it is given a connection, and makes sure that the namespace can be used. */
+export async function openBackend(settings: Settings, given?: ConnectionLike): Promise<Backend> {
   const { address, namespace, apiKey, tls } = settings;
-  let connection: Connection | undefined;
+  let connection = given;
   try {
-    connection = Connection.lazy({
+    connection ??= Connection.lazy({
       address,
       apiKey,
       tls,
       connectTimeout: CONNECT_TIMEOUT_MS,
       interceptors: [retryUntilClosed],
+      channelArgs: CHANNEL_ARGS,
     });
     await connection.ensureConnected();
-    const client = new Client({ connection, namespace });
-    await client.withDeadline(Date.now() + CONNECT_TIMEOUT_MS, () =>
-      client.workflowService.describeNamespace({ namespace }),
+    const { workflowService } = connection;
+    const { namespaceInfo } = await connection.withDeadline(Date.now() + CONNECT_TIMEOUT_MS, () =>
+      workflowService.describeNamespace({ namespace }),
     );
-    return client;
+    const store = settings.store ?? findDevStore(address, namespaceInfo?.data);
+    const client = new Client({ connection, namespace, dataConverter: { externalStorage: externalStorage(store) } });
+    return { client, namespaceId: namespaceInfo?.id ?? '', store };
   } catch (error) {
-    await connection?.close();
+    if (!given) await connection?.close();
     throw connectionFault(settings, error);
   }
 }

@@ -1,8 +1,9 @@
 import { type Client, type WorkflowExecutionDescription, WorkflowNotFoundError } from '@temporalio/client';
 import { PawlError } from '../core/errors.js';
 import { requirePawlRun } from '../history/facts.js';
+import { GRPC, grpcCodeOf, isOutage } from '../history/grpc.js';
 import { HistorySource } from '../history/source.js';
-import { connectionFault, GRPC, grpcCodeOf, hasSearchAttributes } from './connection.js';
+import { type Backend, connectionFault, hasSearchAttributes } from './connection.js';
 import type { Settings } from './settings.js';
 
 /** The connection that a client shares with its runs. */
@@ -10,10 +11,14 @@ export class Link {
   private readonly closing = new AbortController();
   private searchable?: Promise<boolean>;
 
+  readonly client: Client;
+
   constructor(
-    readonly client: Client,
+    readonly backend: Backend,
     readonly settings: Settings,
-  ) {}
+  ) {
+    this.client = backend.client;
+  }
 
   /** Whether the namespace has Pawl's search attributes. It is asked once. */
   isSearchable(): Promise<boolean> {
@@ -30,7 +35,7 @@ export class Link {
   }
 
   history(workflowId: string, ...signals: AbortSignal[]): HistorySource {
-    return new HistorySource(this.client, { workflowId }, this.signal(...signals));
+    return new HistorySource(this.backend, { workflowId }, this.signal(...signals));
   }
 
   /** Throws unless the id names a Pawl run. */
@@ -51,7 +56,8 @@ export class Link {
   }
 
   explain(workflowId: string | undefined, cause: unknown): unknown {
-    if (cause instanceof PawlError) return cause;
+    // The SDK wraps a store's failure twice.
+    for (let inner = cause; inner instanceof Error; inner = inner.cause) if (inner instanceof PawlError) return inner;
     if (this.closing.signal.aborted)
       return new PawlError('client_closed', 'The client was closed. Connect again.', { cause });
     const code = grpcCodeOf(cause);
@@ -61,7 +67,7 @@ export class Link {
         'Check the id; a finished run is also deleted once the namespace’s retention period is over.';
       return new PawlError('unknown_run', message, { cause });
     }
-    const isConnection = code === GRPC.unavailable || code === GRPC.unauthenticated || code === GRPC.permissionDenied;
+    const isConnection = isOutage(cause) || code === GRPC.unauthenticated || code === GRPC.permissionDenied;
     return isConnection ? connectionFault(this.settings, cause) : cause;
   }
 

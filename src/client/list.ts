@@ -76,7 +76,8 @@ function seal(query: string, token: Uint8Array): string {
 function toQuery({ agent, waiting }: ListOptions, isSearchable: boolean): string {
   return [
     `WorkflowType = "${WORKFLOW_TYPE}"`,
-    waiting && 'ExecutionStatus = "Running"',
+    // A run that has rolled over is listed once, by its latest execution.
+    waiting ? 'ExecutionStatus = "Running"' : 'ExecutionStatus != "ContinuedAsNew"',
     waiting && isSearchable && `${SEARCH_ATTRIBUTES.waiting.name} = true`,
     agent && isSearchable && `${SEARCH_ATTRIBUTES.agent.name} = "${agent}"`,
   ]
@@ -96,7 +97,7 @@ async function toRunInfo(link: Link, execution: temporal.api.workflow.v1.IWorkfl
     id: execution.execution?.workflowId ?? '',
     agent: String(memo[MEMO.agent] ?? ''),
     status: record?.type === 'finished' ? record.ending.status : unfinished,
-    startedAt: optionalTsToDate(execution.startTime)?.toISOString() ?? '',
+    startedAt: String(memo[MEMO.startedAt] ?? optionalTsToDate(execution.startTime)?.toISOString()),
     pauses,
   };
 }

@@ -1,11 +1,11 @@
 import { WorkflowNotFoundError } from '@temporalio/client';
-import { PawlError } from '../core/errors.js';
 import type { RunEvent } from '../core/events.js';
 import type { JsonObject } from '../core/json.js';
 import type { Message } from '../core/messages.js';
 import type { Pause } from '../core/pause.js';
 import type { RunResult } from '../core/result.js';
-import { isAfter, isCursor, readEvents, Timeline } from '../history/timeline.js';
+import { readEvents, readTranscript } from '../history/segments.js';
+import { Timeline } from '../history/timeline.js';
 import { type AnswerOutcome, sendAnswer } from './answer.js';
 import type { Link } from './link.js';
 import { Watchdog } from './watchdog.js';
@@ -46,7 +46,7 @@ export function runHandle(link: Link, id: string, created: boolean): Run {
         return awaitResult(link, id, watchdog);
       }),
     events: ({ after } = {}) => followEvents(link, id, watchdog, after),
-    transcript: () => explaining(async () => (await Timeline.read(link.history(id))).transcript),
+    transcript: () => explaining(() => readTranscript(link.history(id))),
     pending: () => explaining(async () => (await Timeline.read(link.history(id))).pending),
     approve: (pauseId, options) =>
       explaining(() => sendAnswer(link, id, 'approval', { ...options, id: pauseId, approved: true })),
@@ -64,6 +64,7 @@ async function awaitResult(link: Link, id: string, watchdog: Watchdog): Promise<
     try {
       // Waiting for the close costs the server least. The watchdog sees a run that only a failing hook keeps open.
       const closed = await Promise.race([history.closeEvent(), watchdog.untilFinished(done.signal)]);
+      if (closed?.workflowExecutionContinuedAsNewEventAttributes) continue;
       const completed = closed?.workflowExecutionCompletedEventAttributes;
       const result = completed
         ? await history.decode<RunResult>(completed.result?.payloads)
@@ -77,15 +78,10 @@ async function awaitResult(link: Link, id: string, watchdog: Watchdog): Promise<
 }
 
 async function* followEvents(link: Link, id: string, watchdog: Watchdog, after?: string): AsyncGenerator<RunEvent> {
-  if (after !== undefined && !isCursor(after)) {
-    throw new PawlError('invalid_argument', '"after" must be the cursor of one of this run’s events.');
-  }
   const done = new AbortController();
   void watchdog.untilFinished(done.signal);
   try {
-    for await (const event of readEvents(link.history(id), { follow: true })) {
-      if (after === undefined || isAfter(event.cursor, after)) yield event;
-    }
+    yield* readEvents(link.history(id), after);
   } catch (error) {
     throw link.explain(id, error);
   } finally {

@@ -2,8 +2,10 @@ import { readFileSync } from 'node:fs';
 import type { TLSConfig } from '@temporalio/client';
 import { messageOf, PawlError } from '../core/errors.js';
 import { aText, type Rule } from '../core/options.js';
+import { directoryStore } from '../storage/directory-store.js';
+import { aStore, type Store } from '../storage/store.js';
 
-/** Where runs live. A client and its workers must agree on all three. */
+/** Where runs live. A client and its workers must agree on all of these. */
 export interface TemporalOptions {
   /** `host:port`. By default `TEMPORAL_ADDRESS`, or else `localhost:7233`. */
   address?: string;
@@ -11,15 +13,19 @@ export interface TemporalOptions {
   namespace?: string;
   /** `pawl` by default. */
   taskQueue?: string;
+  /** For what is too large for Temporal, or must outlast it. By default, the directory in `PAWL_STORE`, or none. */
+  store?: Store;
 }
 
 export const TEMPORAL_RULES: Record<keyof TemporalOptions, Rule> = {
   address: aText(1000),
   namespace: aText(255),
   taskQueue: aText(255),
+  store: aStore,
 };
 
-export interface Settings extends Required<TemporalOptions> {
+export interface Settings extends Required<Omit<TemporalOptions, 'store'>> {
+  store?: Store;
   apiKey?: string;
   tls?: TLSConfig | boolean;
 }
@@ -30,9 +36,18 @@ export function resolveSettings(options: TemporalOptions, env: NodeJS.ProcessEnv
     address: options.address ?? (env.TEMPORAL_ADDRESS?.trim() || 'localhost:7233'),
     namespace: options.namespace ?? (env.TEMPORAL_NAMESPACE?.trim() || 'default'),
     taskQueue: options.taskQueue ?? 'pawl',
+    store: options.store ?? storeFrom(env),
     apiKey: env.TEMPORAL_API_KEY?.trim() || undefined,
     tls: resolveTls(env),
   };
+}
+
+function storeFrom(env: NodeJS.ProcessEnv): Store | undefined {
+  const path = env.PAWL_STORE?.trim();
+  // The value is not quoted, as a URL may hold a password.
+  if (path?.includes('://'))
+    throw new PawlError('invalid_argument', 'PAWL_STORE must be the path of a directory, not a URL.');
+  return path ? directoryStore(path) : undefined;
 }
 
 /** With no setting at all, the SDK turns TLS on if there is an API key. */

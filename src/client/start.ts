@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
+import { MAX_INPUT_BYTES, MAX_STORED_INPUT_BYTES } from '../core/bounds.js';
 import { PawlError } from '../core/errors.js';
 import type { Limits } from '../core/limits.js';
 import { anything, aText, checkOptions } from '../core/options.js';
 import { MEMO, SEARCH_ATTRIBUTES, WORKFLOW_TYPE } from '../core/protocol.js';
-import { type AgentRef, findStartFault, type InputMessage, type RunStart, toMessages } from '../core/start.js';
-import { markdownCode, preview } from '../core/text.js';
+import { type AgentRef, findStartFault, type InputMessage, type RunStart, titleOf } from '../core/start.js';
 import type { Link } from './link.js';
 import { type Run, runHandle } from './run.js';
 
@@ -38,7 +38,7 @@ export async function startRun(link: Link, agent: string | AgentRef, options: St
   checkOptions('Cannot start the run', options, START_RULES);
   const { id, ...rest } = options;
   const start = { agent: typeof agent === 'string' ? agent : agent?.name, ...rest } as RunStart;
-  const fault = findStartFault(start);
+  const fault = findStartFault(start, link.backend.store ? MAX_STORED_INPUT_BYTES : MAX_INPUT_BYTES);
   if (fault !== undefined) throw new PawlError('invalid_argument', `Cannot start the run: ${fault}.`);
 
   const workflowId = id ?? `${start.agent}-${randomUUID()}`;
@@ -54,7 +54,7 @@ export async function startRun(link: Link, agent: string | AgentRef, options: St
       workflowIdReusePolicy: 'REJECT_DUPLICATE',
       memo: { [MEMO.agent]: start.agent },
       typedSearchAttributes: (await link.isSearchable()) ? attributes : undefined,
-      staticSummary: summarise(start),
+      staticSummary: titleOf(start),
       staticDetails: 'The timeline has an activity for each model call and tool call, and a timer for each wait.',
     });
     return runHandle(link, workflowId, true);
@@ -64,10 +64,4 @@ export async function startRun(link: Link, agent: string | AgentRef, options: St
     if (owner === start.agent) return runHandle(link, workflowId, false);
     throw new PawlError('invalid_argument', `The id "${workflowId}" names a run of agent "${owner}". Use another id.`);
   }
-}
-
-/** One line for Temporal's UI, within its 400 bytes. */
-function summarise({ agent, input }: RunStart): string {
-  const request = toMessages(input).at(-1)?.content ?? '';
-  return `Agent ${markdownCode(preview(agent, 64))} was asked: ${markdownCode(preview(request, 90))}`;
 }

@@ -1,15 +1,19 @@
 /**
  * Sizes are bytes of JSON. They are chosen together so that every payload stays below Temporal's 2 MiB, past which
- * an activity runs again or a workflow stalls. The largest sums are input + preamble, reply + results, and a call's
- * arguments + an answer.
+ * an activity runs again or a workflow stalls. The largest sums are input + preamble, reply + results, a call's
+ * arguments + an answer, and what a rollover carries.
  */
 
-export const MAX_INPUT_BYTES = 1_000_000;
+export const MAX_INPUT_BYTES = 1_250_000;
+/** With a store, a payload is not bound by Temporal. */
+export const MAX_STORED_INPUT_BYTES = 16_000_000;
 export const MAX_CONTEXT_BYTES = 16 * 1024;
 export const MAX_PREAMBLE_BYTES = 750_000;
 export const MAX_REPLY_BYTES = 1_250_000;
 export const MAX_ARGUMENT_BYTES = 1_000_000;
 export const MAX_ANSWER_BYTES = 500_000;
+export const MAX_CARRIED_WINDOW_BYTES = 1_500_000;
+export const MAX_CARRIED_TEXT_BYTES = 100_000;
 export const MAX_ERROR_BYTES = 2_000;
 
 export const MAX_TOOLS = 128;
@@ -18,12 +22,21 @@ export const MAX_NAME_LENGTH = 128;
 /** Far deeper JSON would overflow the stack of whatever serialised it next. */
 export const MAX_DEPTH = 64;
 
+/** A model can make up names without end, and their counts are carried across every rollover. */
+export const MAX_COUNTED_NAMES = 500;
+
+/** Stands in for a model's `contextTokens`. It keeps a request within what any provider accepts. */
+export const MAX_CONTEXT_TOKENS = 5_000_000;
+
+export const MAX_STORED_RESULT_LENGTH = 32_000_000;
+const MIN_RESULT_BYTES = 1_000;
 const MAX_RESULT_BYTES = 100_000;
 const MAX_RESULT_BYTES_PER_REPLY = 512_000;
 
-/** The room for each result, when one reply makes this many calls. */
-export function resultBytesFor(calls: number): number {
-  return Math.min(MAX_RESULT_BYTES, Math.floor(MAX_RESULT_BYTES_PER_REPLY / Math.min(calls, MAX_CALLS_PER_REPLY)));
+/** The room for each result of a reply. At four bytes a token, one may fill a quarter of the context, and all half. */
+export function resultBytesFor(calls: number, contextTokens: number): number {
+  const shared = Math.min(MAX_RESULT_BYTES_PER_REPLY, 2 * contextTokens) / Math.min(calls, MAX_CALLS_PER_REPLY);
+  return Math.floor(Math.max(MIN_RESULT_BYTES, Math.min(MAX_RESULT_BYTES, contextTokens, shared)));
 }
 
 /** Ten years. Temporal's timers hold longer, but a larger number is a mistaken unit. */

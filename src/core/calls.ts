@@ -8,12 +8,14 @@ import { fitText } from './text.js';
 export interface CallPolicy {
   parallelSafe: boolean;
   atMostOnce: boolean;
+  /** Whether the tool can find out for itself what became of a call. */
+  canLookUp?: boolean;
   attempts: number;
   timeoutMs: number;
 }
 
 /** What must happen next to a call. Each move yields the next, until one is `done`. */
-export type Move = CheckMove | PauseMove | RunMove | DoneMove;
+export type Move = CheckMove | PauseMove | RunMove | LookUpMove | DoneMove;
 
 export interface CheckMove {
   kind: 'check';
@@ -28,6 +30,15 @@ export interface RunMove {
   /** The arguments that passed `checkCall`. Absent, `runTool` checks the model's arguments itself. */
   checked?: JsonObject;
   approval?: Approval;
+  /** Set when a deploy has changed how the call must be scheduled. */
+  policy?: CallPolicy;
+}
+
+/** An `atMostOnce` call has ended with its outcome unknown. */
+export interface LookUpMove {
+  kind: 'lookUp';
+  input: JsonObject;
+  reason: string;
 }
 
 export interface DoneMove {

@@ -19,6 +19,8 @@ export type PawlErrorCode =
   | 'dev_server_failed'
   | 'unknown_run'
   | 'unknown_pause'
+  | 'store_required'
+  | 'store_failed'
   | 'client_closed';
 
 /** The message of anything that was thrown. */

@@ -4,12 +4,26 @@ import type { Approval, Pause, Resolution } from './pause.js';
 import type { RunResult } from './result.js';
 import type { Usage } from './usage.js';
 
+/** The window came near `contextTokens`, the provider refused it, or with no store it was too large to roll over. */
+export type CompactionReason = 'context' | 'overflow' | 'rollover';
+
 export type EventBody =
   | { type: 'model_reply'; step: number; model: string; text: string; calls: ToolCall[]; usage: Usage }
-  | { type: 'tool_started'; callId: string; tool: string; input: JsonObject; approval?: Approval }
+  | {
+      type: 'tool_started';
+      callId: string;
+      tool: string;
+      input: JsonObject;
+      idempotencyKey: string;
+      approval?: Approval;
+    }
   | { type: 'tool_finished'; callId: string; tool: string; content: string; isError: boolean }
   | { type: 'paused'; pause: Pause }
   | ({ type: 'resumed'; pause: Pause } & Resolution)
+  /** A summary has replaced this many `messages` in the model's window. The transcript keeps them. */
+  | { type: 'compacted'; reason: CompactionReason; messages: number; summary: string; usage: Usage }
+  /** With no store, the events and messages of steps up to `throughStep` went when Temporal deleted their execution. */
+  | { type: 'compacted'; reason: 'deleted'; throughStep: number }
   | { type: 'finished'; result: RunResult };
 
 export type RunEvent = EventBody & {

@@ -16,3 +16,13 @@ export function nestsDeeperThan(value: unknown, depth: number): boolean {
   if (typeof value !== 'object' || value === null) return false;
   return depth === 0 || Object.values(value).some((child) => nestsDeeperThan(child, depth - 1));
 }
+
+/** Says why a value that a caller gave cannot be recorded, if it cannot. `subject` opens the sentence. */
+export function findJsonFault(subject: string, value: unknown, maxBytes: number, maxDepth: number): string | undefined {
+  if (nestsDeeperThan(value, maxDepth)) return `${subject} nests too deeply, or refers to itself`;
+  try {
+    return jsonBytes(value) > maxBytes ? `${subject} is larger than ${maxBytes} bytes` : undefined;
+  } catch {
+    return `${subject} holds a value that JSON cannot, such as a bigint`;
+  }
+}

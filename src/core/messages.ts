@@ -36,10 +36,20 @@ export interface NativeReply {
   author: string;
   /** Opaque outside the adapter. Its calls match the assistant message's by position. */
   data: Json;
+  /** Compaction has changed the messages before this one, so whatever was signed with them no longer holds. */
+  isMoved?: boolean;
 }
 
-/** A message as the model's window holds it. */
-export type WindowMessage = UserMessage | (AssistantMessage & { native?: NativeReply }) | ToolMessage;
+/** A message as the model's window holds it. `origin` marks what Pawl wrote in the user's place. */
+export type WindowMessage =
+  (UserMessage & { origin?: 'summary' | 'limit' }) | (AssistantMessage & { native?: NativeReply }) | ToolMessage;
+
+/** Leaves out what only the window needs. */
+export function toMessage(message: WindowMessage): Message {
+  if (message.role === 'tool') return message;
+  const { content } = message;
+  return message.role === 'user' ? { role: 'user', content } : { role: 'assistant', content, calls: message.calls };
+}
 
 /** A tool as a model is told of it. Adapters fit the name and schema to their provider. */
 export interface ToolSpec {

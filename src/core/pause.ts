@@ -1,5 +1,5 @@
 import { MAX_ANSWER_BYTES, MAX_DEPTH } from './bounds.js';
-import { isObject, type Json, type JsonObject, jsonBytes, nestsDeeperThan } from './json.js';
+import { findJsonFault, isObject, type Json, type JsonObject } from './json.js';
 import { aBoolean, anObject, anything, aString, aText, findFault, type Rule, required } from './options.js';
 
 interface PausedCall {
@@ -64,22 +64,17 @@ const ANSWER_RULES: Record<AnswerSignal, Record<string, Rule>> = {
   submit: { ...ANSWER_FIELDS, result: anything, error: aString },
 };
 
-/** Says why an answer is too large to be handed to an activity, if it is. */
-export function findAnswerExcess(payload: unknown): string | undefined {
-  if (nestsDeeperThan(payload, MAX_DEPTH + 1)) return `it nests more than ${MAX_DEPTH} levels deep`;
-  return jsonBytes(payload) > MAX_ANSWER_BYTES ? `it is larger than ${MAX_ANSWER_BYTES} bytes` : undefined;
-}
-
 /** Says what is wrong with the form of a signal's payload, if anything is. Anyone can send one, from any language. */
 export function findAnswerFault(signal: AnswerSignal, payload: unknown): string | undefined {
-  const fault = findFault(payload, ANSWER_RULES[signal]);
+  const fault =
+    findFault(payload, ANSWER_RULES[signal]) ?? findJsonFault('it', payload, MAX_ANSWER_BYTES, MAX_DEPTH + 1);
   if (fault !== undefined || !isObject(payload)) return fault;
   const hasOneOutcome = (payload.result === undefined) !== (payload.error === undefined);
   return signal === 'submit' && !hasOneOutcome ? 'give either "result" or "error"' : undefined;
 }
 
 /** The id of an answer that may be malformed in any other way. */
-export function answerIdOf({ answerId }: JsonObject): string | undefined {
+export function answerIdOf({ answerId }: Record<string, unknown>): string | undefined {
   return ANSWER_FIELDS.answerId.accepts(answerId) ? String(answerId) : undefined;
 }
 

@@ -2,23 +2,16 @@
  * Everything that a run writes to Temporal. The workflow, the activities and the readers of history all meet here.
  * Recorded histories hold these names and shapes, so changing one is a migration.
  */
-import type { CallPolicy, CheckMove, DoneMove, Move, RunMove, Verdict } from './calls.js';
-import type { HookName } from './events.js';
-import type { Json, JsonObject } from './json.js';
+import type { CallPolicy, DoneMove, Move, PauseMove, RunMove, Verdict } from './calls.js';
+import type { CompactionReason, HookName } from './events.js';
+import { isObject, type Json } from './json.js';
 import type { TurnLimits } from './limits.js';
-import type {
-  AssistantMessage,
-  NativeReply,
-  Preamble,
-  StopReason,
-  ToolCall,
-  UserMessage,
-  WindowMessage,
-} from './messages.js';
+import type { AssistantMessage, NativeReply, Preamble, StopReason, ToolCall, UserMessage } from './messages.js';
 import type { AnswerSignal, Pause } from './pause.js';
 import type { Ending, RunSummary } from './result.js';
 import type { RunStart } from './start.js';
 import type { Usage } from './usage.js';
+import type { Compaction, ModelWindow, WindowDelta } from './window.js';
 
 export const WORKFLOW_TYPE = 'pawlAgent';
 
@@ -27,8 +20,11 @@ export interface Activities {
   'pawl.prepare'(input: PrepareInput): Promise<TurnPlan>;
   'pawl.callModel'(input: CallModelInput): Promise<Reply>;
   'pawl.checkCall'(input: CallInput): Promise<CheckedCall>;
-  'pawl.runTool'(input: RunToolInput): Promise<DoneMove | CheckMove>;
+  'pawl.runTool'(input: RunToolInput): Promise<Move>;
   'pawl.checkAnswer'(input: CheckAnswerInput): Promise<Verdict>;
+  'pawl.lookUp'(input: ResultInput): Promise<DoneMove | null>;
+  'pawl.compact'(input: CompactInput): Promise<Compacted>;
+  'pawl.archive'(input: ArchiveInput): Promise<Archived>;
   'pawl.notify'(input: NotifyInput): Promise<void>;
 }
 
@@ -48,25 +44,23 @@ export interface TurnPlan {
   context?: Json;
   limits: TurnLimits;
   toolConcurrency: number;
-  model: { name: string; attempts?: number };
+  model: { name: string; attempts?: number; contextTokens: number };
+  /** Whether the preamble offers the tool that reads a stored result. */
+  storesResults: boolean;
   hooks: HookName[];
 }
 
-/** What a step adds to the model's window. Sending only this keeps history linear in the length of the run. */
-export interface WindowDelta {
-  /** The hash of the window that this extends. Absent, the window starts here. */
-  prefix?: string;
-  preamble?: Preamble;
-  messages: WindowMessage[];
+/** An activity that needs the model's window gets the delta, and returns the hash of the window that it gives. */
+export interface WindowInput {
+  delta: WindowDelta;
 }
 
-export interface CallModelInput {
+export interface CallModelInput extends WindowInput {
   agent: string;
   /** With the workflow id, this and the step make call ids unique. */
   firstRunId: string;
   step: number;
   toolChoice: 'auto' | 'none';
-  delta: WindowDelta;
 }
 
 export interface Reply {
@@ -95,30 +89,119 @@ export interface CallInput {
 
 export interface CheckedCall {
   policy: CallPolicy;
-  move: Exclude<Move, CheckMove>;
+  move: PauseMove | RunMove | DoneMove;
 }
 
-/** Once a call has been checked, `call.input` holds the checked arguments. */
-export interface RunToolInput extends CallInput, Pick<RunMove, 'approval'> {
+/** For an activity that may give a call its result. Once a call has been checked, `call.input` is as checked. */
+export interface ResultInput extends CallInput {
+  room: { bytes: number; canStore: boolean };
+}
+
+export interface RunToolInput extends ResultInput, Pick<RunMove, 'approval'> {
   isChecked: boolean;
-  resultBytes: number;
+  /** Whether the activity was scheduled with one attempt, and a pause if that fails. */
+  isAtMostOnce: boolean;
 }
 
 /** The type of the failure by which `runTool` vouches that the tool's code never began. */
 export const NOT_STARTED = 'ToolNotStarted';
 
-/** An answer as it arrived. Only its `id` has been looked at. */
-export interface RawAnswer {
+/** A signal, which is the `ordinal`th of its name in the execution's history and is read from there. */
+export interface SentAnswer {
   signal: AnswerSignal;
-  payload: JsonObject;
-  /** Set when the answer is a remembered choice, not a signal. */
-  rememberedAt?: string;
+  ordinal: number;
+  answerId?: string;
 }
 
-export interface CheckAnswerInput extends CallInput {
+/** An earlier answer that stands for a tool's other calls. */
+export interface Choice {
+  approved: boolean;
+  by?: string;
+  reason?: string;
+  at: string;
+}
+
+export type Answer = SentAnswer | Choice;
+
+export interface CheckAnswerInput extends ResultInput {
   pause: Pick<Pause, 'id' | 'kind'> & { expiresAt?: string };
-  answer: RawAnswer;
-  resultBytes: number;
+  answer: Answer;
+}
+
+export interface CompactInput extends WindowInput {
+  agent: string;
+  reason: CompactionReason;
+  /** The size that would fill the window, as a multiple of its present size. */
+  capacity: number;
+}
+
+export interface Compacted {
+  /** Of the window before the compaction, which the next delta applies. */
+  hash: string;
+  /** Absent if there was nothing to remove. */
+  outcome?: { reason: CompactionReason; compaction: Compaction; usage: Usage; estimatedTokens: number };
+}
+
+export interface ArchiveInput extends WindowInput {
+  firstRunId: string;
+  segment: number;
+}
+
+export type Archived =
+  | { kind: 'ready'; window: CarriedWindow }
+  /** There is no store, and the window must first be compacted to this `capacity`. */
+  | { kind: 'tooLarge'; hash: string; capacity: number };
+
+/** Without its `content`, the window is in the store, and so is the archive of the execution that it came from. */
+export interface CarriedWindow {
+  hash: string;
+  content?: ModelWindow;
+}
+
+/** How full the window is, in tokens. */
+export interface Gauge {
+  /** From its length. */
+  estimated: number;
+  /** How many more the provider last counted. */
+  surplus: number;
+  /** The two together, when it was last compacted. */
+  floor: number;
+}
+
+/** The workflow's argument: a start, or what the execution before handed on. */
+export type WorkflowInput = RunStart | { carried: Carried };
+
+export function carriedIn(input: WorkflowInput): Carried | undefined {
+  return isObject(input) && 'carried' in input ? (input.carried as Carried) : undefined;
+}
+
+/** All that a run needs to go on in a new execution, once the earlier ones are deleted. */
+export interface Carried {
+  progress: Progress;
+  plan: RunningPlan;
+  window: CarriedWindow;
+  gauge: Gauge;
+  /** The remembered choices, by tool name. */
+  remembered: [string, Choice][];
+}
+
+export type RunningPlan = Omit<TurnPlan, 'preamble' | 'context'>;
+
+export interface Progress {
+  scope: RunScope;
+  title: string;
+  /** How many executions came before this one. */
+  segment: number;
+  /** Every earlier execution from this one on is archived. */
+  archivedFrom: number;
+  /** The number of the latest step. It never resets, as call ids are made from it. */
+  step: number;
+  startedAtMs: number;
+  /** The time that the turn has spent only waiting for people. */
+  waitedMs: number;
+  /** The turn's result so far. */
+  text: string;
+  summary: RunSummary;
 }
 
 /** It names the event only. The activity reads the event itself from history. */
@@ -145,6 +228,8 @@ type DistributiveOmit<Union, Key extends PropertyKey> = Union extends unknown ? 
 
 export const MEMO = {
   agent: 'pawl.agent',
+  /** When the run's first execution started, in ISO 8601. Only the later ones have it. */
+  startedAt: 'pawl.startedAt',
   /** The latest record. History keeps every value that it has had. */
   record: 'pawl.record',
   /** Followed by a pause's id. The key exists while the pause is open, so listing runs shows what is waiting. */

@@ -1,3 +1,4 @@
+import { MAX_COUNTED_NAMES } from './bounds.js';
 import type { ToolMessage } from './messages.js';
 import { addUsage, NO_USAGE, type Usage } from './usage.js';
 
@@ -22,7 +23,7 @@ export type Ending =
   { status: Exclude<RunStatus, 'failed'>; error?: undefined } | { status: 'failed'; error: RunError };
 
 export interface RunSummary {
-  /** Model calls that gave a reply. */
+  /** The model's replies. A summary for compaction counts only in `usage`. */
   steps: number;
   /** Calls by tool name, whether or not they ran. */
   toolCalls: Record<string, number>;
@@ -40,7 +41,11 @@ export type RunResult = Ending & {
 export const EMPTY_SUMMARY: RunSummary = { steps: 0, toolCalls: {}, toolErrors: {}, usage: NO_USAGE };
 
 export function countReply(summary: RunSummary, usage: Usage): RunSummary {
-  return { ...summary, steps: summary.steps + 1, usage: addUsage(summary.usage, usage) };
+  return countUsage({ ...summary, steps: summary.steps + 1 }, usage);
+}
+
+export function countUsage(summary: RunSummary, usage: Usage): RunSummary {
+  return { ...summary, usage: addUsage(summary.usage, usage) };
 }
 
 export function countResult(summary: RunSummary, { name, isError }: ToolMessage): RunSummary {
@@ -53,6 +58,7 @@ export function countResult(summary: RunSummary, { name, isError }: ToolMessage)
 
 /** The model chooses the name, which may be `constructor` or `__proto__`. */
 function increment(counts: Record<string, number>, name: string): Record<string, number> {
-  const count = Object.hasOwn(counts, name) ? counts[name] : undefined;
-  return { ...counts, [name]: (count ?? 0) + 1 };
+  const isKnown = (key: string): boolean => Object.hasOwn(counts, key);
+  const key = isKnown(name) || Object.keys(counts).length < MAX_COUNTED_NAMES ? name : '(others)';
+  return { ...counts, [key]: (isKnown(key) ? (counts[key] ?? 0) : 0) + 1 };
 }

@@ -1,8 +1,9 @@
-import { MAX_CONTEXT_BYTES, MAX_DEPTH, MAX_INPUT_BYTES, MAX_NAME_LENGTH } from './bounds.js';
-import { isObject, type Json, jsonBytes, nestsDeeperThan } from './json.js';
+import { MAX_CONTEXT_BYTES, MAX_DEPTH, MAX_NAME_LENGTH, MAX_STORED_INPUT_BYTES } from './bounds.js';
+import { findJsonFault, isObject, type Json } from './json.js';
 import { LIMIT_RULES, type Limits } from './limits.js';
 import type { AssistantMessage, Message, ToolCall, ToolMessage, UserMessage } from './messages.js';
 import { aBoolean, aName, anObject, anything, aString, aText, findFault, type Rule, required } from './options.js';
+import { markdownCode, preview } from './text.js';
 
 /** A message of an earlier conversation. Any transcript will do, with a new user message at its end. */
 export type InputMessage = UserMessage | ToolMessage | (Omit<AssistantMessage, 'calls'> & { calls?: ToolCall[] });
@@ -52,19 +53,16 @@ const MESSAGE_RULES = new Map<unknown, Record<string, Rule>>([
 ]);
 
 /** Says what is wrong with a run's start, if anything is. The workflow asks too, as any client can start it. */
-export function findStartFault(start: RunStart): string | undefined {
+export function findStartFault(start: RunStart, maxInputBytes: number = MAX_STORED_INPUT_BYTES): string | undefined {
   const fault = findFault(start, START_RULES) ?? findFault(start.limits ?? {}, LIMIT_RULES);
   if (fault !== undefined) return fault;
-  const { context, ...rest } = start;
-  if (nestsDeeperThan(context, MAX_DEPTH) || nestsDeeperThan(start.input, MAX_DEPTH + 4)) {
-    return `"input" and "context" may nest at most ${MAX_DEPTH} levels deep, and may not refer to themselves`;
-  }
-  if (jsonBytes(context ?? null) > MAX_CONTEXT_BYTES) {
-    return `"context" is larger than ${MAX_CONTEXT_BYTES} bytes; pass an id, and let tools look up the rest`;
-  }
-  if (jsonBytes(rest) > MAX_INPUT_BYTES) {
-    return `"input" is larger than ${MAX_INPUT_BYTES} bytes; give the agent a tool that reads it in parts`;
-  }
+  const { context = null, ...rest } = start;
+  const contextFault = findJsonFault('"context"', context, MAX_CONTEXT_BYTES, MAX_DEPTH);
+  if (contextFault !== undefined) return `${contextFault}; pass an id, and let tools look up the rest`;
+  const inputFault = findJsonFault('"input"', rest, maxInputBytes, MAX_DEPTH + 5);
+  const orStore =
+    maxInputBytes < MAX_STORED_INPUT_BYTES ? `, or connect with a store for up to ${MAX_STORED_INPUT_BYTES}` : '';
+  if (inputFault !== undefined) return `${inputFault}; give the agent a tool that reads it in parts${orStore}`;
   return typeof start.input === 'string' ? undefined : findConversationFault(start.input);
 }
 
@@ -96,6 +94,12 @@ function findOrderFault(message: InputMessage, awaited: ToolCall | undefined): s
 export function toMessages(input: RunStart['input']): Message[] {
   if (typeof input === 'string') return [{ role: 'user', content: input }];
   return input.map((message) => (message.role === 'assistant' ? { ...message, calls: message.calls ?? [] } : message));
+}
+
+/** One line of Markdown for Temporal's UI, within its 400 bytes. */
+export function titleOf({ agent, input }: RunStart): string {
+  const request = typeof input === 'string' ? input : (input.at(-1)?.content ?? '');
+  return `Agent ${markdownCode(preview(agent, 64))} was asked: ${markdownCode(preview(request, 90))}`;
 }
 
 declare const suppliedContext: unique symbol;

@@ -2,15 +2,25 @@ import { jsonBytes } from './json.js';
 
 const NOTICE_BYTES = 80;
 
+export function fits(text: string, maxBytes: number): boolean {
+  return text.length <= maxBytes && jsonBytes(text) <= maxBytes;
+}
+
 /** Fits text into `maxBytes` of JSON. Text that had to be cut ends with a notice that says so. */
 export function fitText(text: string, maxBytes: number): string {
-  if (text.length <= maxBytes && jsonBytes(text) <= maxBytes) return text.toWellFormed();
-  const room = maxBytes - NOTICE_BYTES;
-  let start = text.slice(0, room);
-  for (let size = jsonBytes(start); size > room; size = jsonBytes(start)) {
-    start = start.slice(0, Math.floor((start.length * room) / size));
+  if (fits(text, maxBytes)) return text.toWellFormed();
+  const start = startOf(text, maxBytes - NOTICE_BYTES);
+  return `${start}\n[Cut: only the first ${start.length} of ${text.length} characters are shown.]`;
+}
+
+/** As much of a text as fits into `maxBytes` of JSON, ending between two characters. */
+export function startOf(text: string, maxBytes: number): string {
+  let start = text.slice(0, maxBytes);
+  for (let size = jsonBytes(start); size > maxBytes; size = jsonBytes(start)) {
+    start = start.slice(0, Math.floor((start.length * maxBytes) / size));
   }
-  return `${start.toWellFormed()}\n[Cut: only the first ${start.length} of ${text.length} characters are shown.]`;
+  const splitsPair = (text.codePointAt(start.length - 1) ?? 0) > 0xffff;
+  return (splitsPair ? start.slice(0, -1) : start).toWellFormed();
 }
 
 /** The start of a text on one line, with no control characters, for labels and terminals. */

@@ -3,12 +3,16 @@ import { PawlError } from '../core/errors.js';
 import {
   type ActivityName,
   type CallInput,
+  type Carried,
   type CheckedCall,
+  type Compacted,
+  carriedIn,
   MEMO,
   type Reply,
   type RunRecord,
   type RunToolInput,
   WORKFLOW_TYPE,
+  type WorkflowInput,
 } from '../core/protocol.js';
 import type { Ending } from '../core/result.js';
 import type { RunStart } from '../core/start.js';
@@ -17,17 +21,25 @@ import { type HistoryEvent, type HistorySource, timeOf } from './source.js';
 /** What one event of Temporal's history means for a run. */
 export type Fact =
   | { type: 'started'; start: RunStart }
+  | { type: 'continued'; carried: Carried; firstRunId: string; previousRunId: string }
+  | { type: 'rolledOver'; nextRunId: string }
+  | { type: 'compacted'; outcome: Compacted['outcome'] }
   | { type: 'replied'; reply: Reply }
   | { type: 'dispatched'; input: RunToolInput }
-  | { type: 'moved'; callId: string; move: Move }
+  | { type: 'moved'; callId: string; move: Move | null }
   | { type: 'judging'; callId: string }
   | { type: 'closed'; ending: Ending }
   | RunRecord;
 
+export type Continuation = Extract<Fact, { type: 'continued' }>;
+
 export type DatedFact = Fact & { eventId: number; at: string };
 
 /** The activities that have been scheduled and have no result yet, by the id of their scheduling event. */
-type Scheduled = Map<number, { name: ActivityName; callId?: string }>;
+type Scheduled = Map<number, Activity>;
+type Activity = { name: ActivityName; callId?: string };
+
+const TAKES_CALL: ActivityName[] = ['pawl.checkCall', 'pawl.runTool', 'pawl.checkAnswer', 'pawl.lookUp'];
 
 export async function* readFacts(source: HistorySource, options: { follow: boolean }): AsyncGenerator<DatedFact> {
   const scheduled: Scheduled = new Map();
@@ -38,16 +50,11 @@ export async function* readFacts(source: HistorySource, options: { follow: boole
 }
 
 async function toFact(source: HistorySource, event: HistoryEvent, scheduled: Scheduled): Promise<Fact | undefined> {
-  if (event.workflowExecutionStartedEventAttributes) {
-    const { workflowType, input } = event.workflowExecutionStartedEventAttributes;
-    requirePawlRun(source.execution.workflowId, workflowType?.name);
-    return { type: 'started', start: await source.decode(input?.payloads) };
-  }
+  if (event.workflowExecutionStartedEventAttributes) return readOpening(source, event);
   if (event.activityTaskScheduledEventAttributes) {
     const { activityType, input } = event.activityTaskScheduledEventAttributes;
     const name = activityType?.name as ActivityName;
-    const isForCall = name === 'pawl.checkCall' || name === 'pawl.runTool' || name === 'pawl.checkAnswer';
-    const call = isForCall ? await source.decode<CallInput>(input?.payloads) : undefined;
+    const call = TAKES_CALL.includes(name) ? await source.decode<CallInput>(input?.payloads) : undefined;
     scheduled.set(Number(event.eventId), { name, callId: call?.call.id });
     if (call && name === 'pawl.checkAnswer') return { type: 'judging', callId: call.call.id };
     // Temporal records an activity's start only when it ends, so the scheduling has to stand for it.
@@ -55,25 +62,45 @@ async function toFact(source: HistorySource, event: HistoryEvent, scheduled: Sch
   }
   if (event.activityTaskCompletedEventAttributes) {
     const { scheduledEventId, result } = event.activityTaskCompletedEventAttributes;
-    const { name, callId = '' } = scheduled.get(Number(scheduledEventId)) ?? {};
+    const activity = scheduled.get(Number(scheduledEventId));
     scheduled.delete(Number(scheduledEventId));
-    switch (name) {
-      case 'pawl.callModel':
-        return { type: 'replied', reply: await source.decode(result?.payloads) };
-      case 'pawl.checkCall':
-        return { type: 'moved', callId, move: (await source.decode<CheckedCall>(result?.payloads)).move };
-      case 'pawl.runTool':
-        return { type: 'moved', callId, move: await source.decode(result?.payloads) };
-      case 'pawl.checkAnswer':
-        return { type: 'judged', verdict: await source.decode<Verdict>(result?.payloads) };
-      default:
-        return undefined;
-    }
+    return activity && readResult(activity, () => source.decode(result?.payloads));
   }
   const record = event.workflowPropertiesModifiedEventAttributes?.upsertedMemo?.fields?.[MEMO.record];
   if (record) return source.decode<RunRecord>([record]);
+  const nextRunId = event.workflowExecutionContinuedAsNewEventAttributes?.newExecutionRunId;
+  if (nextRunId) return { type: 'rolledOver', nextRunId };
   const error = describeAbruptEnd(event);
   return error && { type: 'closed', ending: { status: 'failed', error } };
+}
+
+/** What an execution's first event says. */
+async function readOpening(source: HistorySource, event: HistoryEvent): Promise<Fact> {
+  const started = event.workflowExecutionStartedEventAttributes;
+  requirePawlRun(source.execution.workflowId, started?.workflowType?.name);
+  const input = await source.decode<WorkflowInput>(started?.input?.payloads);
+  const carried = carriedIn(input);
+  if (!carried) return { type: 'started', start: input as RunStart };
+  const [firstRunId, previousRunId] = [started?.firstExecutionRunId ?? '', started?.continuedExecutionRunId ?? ''];
+  return { type: 'continued', carried, firstRunId, previousRunId };
+}
+
+async function readResult({ name, callId = '' }: Activity, decode: <T>() => Promise<T>): Promise<Fact | undefined> {
+  switch (name) {
+    case 'pawl.callModel':
+      return { type: 'replied', reply: await decode() };
+    case 'pawl.checkCall':
+      return { type: 'moved', callId, move: (await decode<CheckedCall>()).move };
+    case 'pawl.runTool':
+    case 'pawl.lookUp':
+      return { type: 'moved', callId, move: await decode() };
+    case 'pawl.checkAnswer':
+      return { type: 'judged', verdict: await decode<Verdict>() };
+    case 'pawl.compact':
+      return { type: 'compacted', outcome: (await decode<Compacted>()).outcome };
+    default:
+      return undefined;
+  }
 }
 
 export function requirePawlRun(workflowId: string, workflowType: string | null | undefined): void {
@@ -85,7 +112,7 @@ export function requirePawlRun(workflowId: string, workflowType: string | null |
 }
 
 /** The ways that an execution can close without the workflow's having published a result. */
-function describeAbruptEnd(event: HistoryEvent): Ending['error'] {
+export function describeAbruptEnd(event: HistoryEvent): Ending['error'] {
   const terminated = event.workflowExecutionTerminatedEventAttributes;
   if (terminated)
     return { code: 'terminated', message: `The run was terminated: ${terminated.reason || 'no reason given'}` };

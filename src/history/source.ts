@@ -1,10 +1,18 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import type { Payload } from '@temporalio/common';
 import { decodeFromPayloadsAtIndex } from '@temporalio/common/internal/internal-non-workflow';
 import { optionalTsToDate } from '@temporalio/common/time';
 import type { temporal } from '@temporalio/proto';
+import { resolvePayload } from '../storage/payloads.js';
+import { RunStore } from '../storage/run-store.js';
+import type { Store } from '../storage/store.js';
+import { GRPC, grpcCodeOf, isOutage } from './grpc.js';
 
 export type HistoryEvent = temporal.api.history.v1.IHistoryEvent;
+
+type PageRequest = temporal.api.workflowservice.v1.IGetWorkflowExecutionHistoryRequest;
+type Page = temporal.api.workflowservice.v1.GetWorkflowExecutionHistoryResponse;
 
 /** Without a run id, the latest execution. */
 export interface Execution {
@@ -12,19 +20,45 @@ export interface Execution {
   runId?: string;
 }
 
-/** A page must fit a gRPC message, and one event can hold 2 MiB. The server also bounds pages by size. */
 const PAGE_SIZE = 256;
 const FIRST_BACKWARD_PAGE_SIZE = 32;
+
+/** The SDK spends about 20 seconds on each, so this is five minutes. */
+const OUTAGE_TRIES = 15;
 
 const CLOSE_EVENT_ONLY: temporal.api.enums.v1.HistoryEventFilterType.HISTORY_EVENT_FILTER_TYPE_CLOSE_EVENT = 2;
 
 /** One execution's history, read from the server alone. Reading adds nothing to it and needs no worker. */
 export class HistorySource {
+  readonly store: RunStore;
+  private readonly client: Client;
+
   constructor(
-    private readonly client: Client,
+    private readonly backend: { client: Client; store?: Store },
     readonly execution: Execution,
     private readonly signal: AbortSignal,
-  ) {}
+  ) {
+    this.client = backend.client;
+    this.store = new RunStore(backend.store, {
+      namespace: this.client.options.namespace,
+      workflowId: execution.workflowId,
+    });
+  }
+
+  /** Another execution of the same run. */
+  of(runId: string): HistorySource {
+    return new HistorySource(this.backend, { workflowId: this.execution.workflowId, runId }, this.signal);
+  }
+
+  /** The execution's first event, or `undefined` if Temporal has deleted it. */
+  async firstEvent(): Promise<HistoryEvent | undefined> {
+    try {
+      for await (const event of this.pages({ maximumPageSize: 1 })) return event;
+    } catch (error) {
+      if (grpcCodeOf(error) !== GRPC.notFound) throw error;
+    }
+    return undefined;
+  }
 
   /** Oldest first. With `follow`, it waits for new events by long poll until the execution closes. */
   forward({ follow }: { follow: boolean }): AsyncGenerator<HistoryEvent> {
@@ -56,27 +90,37 @@ export class HistorySource {
   }
 
   /** The first value of an event's input or result. The caller knows its type from the protocol. */
-  decode<T>(payloads: Payload[] | null | undefined): Promise<T> {
-    return decodeFromPayloadsAtIndex<T>(this.client.options.loadedDataConverter, 0, payloads);
+  async decode<T>(payloads: Payload[] | null | undefined): Promise<T> {
+    const [payload] = payloads ?? [];
+    const resolved = payload && [await resolvePayload(this.backend.store, payload)];
+    return decodeFromPayloadsAtIndex<T>(this.client.options.loadedDataConverter, 0, resolved);
   }
 
-  private async *pages(
-    request: temporal.api.workflowservice.v1.IGetWorkflowExecutionHistoryRequest,
-  ): AsyncGenerator<HistoryEvent> {
+  private async *pages(request: PageRequest): AsyncGenerator<HistoryEvent> {
+    const { namespace } = this.client.options;
     let nextPageToken: Uint8Array | undefined;
     do {
-      const page = await this.abortable(() =>
-        this.client.workflowService.getWorkflowExecutionHistory({
-          ...request,
-          namespace: this.client.options.namespace,
-          execution: this.execution,
-          maximumPageSize: PAGE_SIZE,
-          nextPageToken,
-        }),
-      );
+      const page = await this.page({
+        namespace,
+        execution: this.execution,
+        maximumPageSize: PAGE_SIZE,
+        ...request,
+        nextPageToken,
+      });
       yield* page.history?.events ?? [];
       nextPageToken = page.nextPageToken;
     } while (nextPageToken?.length);
+  }
+
+  /** A wait can last for days, so it rides out a longer outage than the SDK's retries do. */
+  private async page(request: PageRequest, tries: number = request.waitNewEvent ? OUTAGE_TRIES : 1): Promise<Page> {
+    try {
+      return await this.abortable(() => this.client.workflowService.getWorkflowExecutionHistory(request));
+    } catch (error) {
+      if (tries === 1 || !isOutage(error)) throw error;
+      await sleep(1_000, undefined, { signal: this.signal });
+      return this.page(request, tries - 1);
+    }
   }
 
   /**

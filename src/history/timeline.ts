@@ -1,19 +1,21 @@
 import { type DoneMove, failure, type Move, toResult, type Verdict } from '../core/calls.js';
 import type { EventBody, RunEvent } from '../core/events.js';
 import type { JsonObject } from '../core/json.js';
-import type { Message, ToolCall, ToolMessage } from '../core/messages.js';
+import { type Message, type ToolCall, type ToolMessage, toMessage } from '../core/messages.js';
 import type { Pause, Resolution } from '../core/pause.js';
-import type { Reply } from '../core/protocol.js';
+import type { Compacted, Reply } from '../core/protocol.js';
 import {
   countReply,
   countResult,
+  countUsage,
   EMPTY_SUMMARY,
   type Ending,
   type RunResult,
   type RunSummary,
 } from '../core/result.js';
 import { findStartFault, toMessages } from '../core/start.js';
-import { type DatedFact, type Fact, readFacts } from './facts.js';
+import { toCursor } from './cursor.js';
+import { type Continuation, type DatedFact, readFacts } from './facts.js';
 import type { HistorySource } from './source.js';
 
 interface CallState {
@@ -29,10 +31,15 @@ export interface PauseState {
   resolution?: Resolution;
 }
 
-/** A run as its history tells it. Facts go in, and the events that they amount to come out. */
+/** One execution of a run, as its history tells it. Facts go in, and the events that they amount to come out. */
 export class Timeline {
   readonly pauses = new Map<string, PauseState>();
+  readonly events: RunEvent[] = [];
   result?: RunResult;
+  /** Absent in a run's first execution. */
+  continuation?: Continuation;
+  /** Takes the place of the earlier executions if they were not archived, once they have been deleted. */
+  standIn?: { events: RunEvent[]; transcript: Message[] };
   private readonly settled: Message[] = [];
   /** The calls of the latest reply, in the model's order. */
   private calls = new Map<string, CallState>();
@@ -44,6 +51,10 @@ export class Timeline {
     const timeline = new Timeline();
     for await (const fact of readFacts(source, { follow: false })) timeline.apply(fact);
     return timeline;
+  }
+
+  get segment(): number {
+    return this.continuation?.carried.progress.segment ?? 0;
   }
 
   get transcript(): Message[] {
@@ -61,22 +72,35 @@ export class Timeline {
 
   apply(fact: DatedFact): RunEvent[] {
     if (this.result) return [];
-    return this.eventsOf(fact).map((body, index) => ({ cursor: `${fact.eventId}.${index}`, at: fact.at, ...body }));
+    const events = this.eventsOf(fact).map((body, index) => ({
+      cursor: toCursor([this.segment, fact.eventId, index]),
+      at: fact.at,
+      ...body,
+    }));
+    for (const event of events) this.events.push(event);
+    return events;
   }
 
-  private eventsOf(fact: Fact): EventBody[] {
+  private eventsOf(fact: DatedFact): EventBody[] {
     switch (fact.type) {
       case 'started':
         if (findStartFault(fact.start) === undefined) this.append(toMessages(fact.start.input));
         return [];
+      case 'continued':
+        this.continueFrom(fact, fact.at);
+        return [];
+      case 'compacted':
+        return fact.outcome ? [this.compact(fact.outcome)] : [];
       case 'prompted':
         this.append([fact.message]);
         return [];
       case 'replied':
         return this.reply(fact.reply);
       case 'dispatched': {
-        const { call, approval } = fact.input;
-        return [{ type: 'tool_started', callId: call.id, tool: call.name, input: call.input, approval }];
+        const { call, idempotencyKey, approval } = fact.input;
+        return [
+          { type: 'tool_started', callId: call.id, tool: call.name, input: call.input, idempotencyKey, approval },
+        ];
       }
       case 'moved':
       case 'settled':
@@ -87,6 +111,7 @@ export class Timeline {
         return [{ type: 'paused', pause }];
       }
       case 'judging':
+      case 'rolledOver':
         return [];
       case 'judged':
         return this.judge(fact.verdict);
@@ -95,6 +120,19 @@ export class Timeline {
       case 'closed':
         return [...this.abandonCalls(), ...this.finish(fact.ending, this.summary)];
     }
+  }
+
+  private continueFrom(continuation: Continuation, at: string): void {
+    const { progress, window } = continuation.carried;
+    this.continuation = continuation;
+    this.text = progress.text;
+    this.summary = progress.summary;
+    if (!window.content) return;
+    const cursor = toCursor([progress.segment, 0, 0]);
+    this.standIn = {
+      events: [{ cursor, at, type: 'compacted', reason: 'deleted', throughStep: progress.step }],
+      transcript: window.content.messages.map(toMessage),
+    };
   }
 
   private reply({ step, model, message: { content: text, calls }, plans, usage }: Reply): EventBody[] {
@@ -106,7 +144,13 @@ export class Timeline {
     return [{ type: 'model_reply', step, model, text, calls, usage }, ...refusals];
   }
 
-  private move(callId: string, move: Move | undefined): EventBody[] {
+  private compact({ reason, compaction, usage }: NonNullable<Compacted['outcome']>): EventBody {
+    this.summary = countUsage(this.summary, usage);
+    const messages = compaction.keepFrom - (compaction.pinned === undefined ? 0 : 1);
+    return { type: 'compacted', reason, messages, summary: compaction.summary, usage };
+  }
+
+  private move(callId: string, move: Move | null | undefined): EventBody[] {
     const state = this.stateOf(callId);
     if (move?.kind === 'pause') state.input = move.input;
     if (move?.kind === 'run') state.input = move.checked ?? state.input;
@@ -155,21 +199,4 @@ export class Timeline {
     if (!state) throw new Error(`History mentions call ${callId}, which the latest reply did not make.`);
     return state;
   }
-}
-
-/** A run's events, from the first. With `follow`, it waits for more until the run has finished. */
-export async function* readEvents(source: HistorySource, options: { follow: boolean }): AsyncGenerator<RunEvent> {
-  const timeline = new Timeline();
-  for await (const fact of readFacts(source, options)) {
-    yield* timeline.apply(fact);
-    if (timeline.result) return;
-  }
-}
-
-export function isCursor(text: unknown): boolean {
-  return typeof text === 'string' && /^\d{1,15}\.\d{1,15}$/.test(text);
-}
-
-export function isAfter(cursor: string, other: string): boolean {
-  return cursor.localeCompare(other, 'en', { numeric: true }) > 0;
 }

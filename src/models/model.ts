@@ -8,6 +8,8 @@ export interface Model {
   readonly name: string;
   /** How many times one request may be tried. Absent, it is tried for up to 30 minutes. */
   readonly attempts?: number;
+  /** The size of its context window. A run compacts its conversation as it comes near. */
+  readonly contextTokens?: number;
   /** Throws a `PawlError` if no request could succeed, as when the key is missing. A worker calls it at start-up. */
   check?(): void;
   /**

@@ -16,6 +16,8 @@ export interface ModelOptions<Client> {
   client?: Client;
   /** How many times one request may be tried. Absent, it is tried for up to 30 minutes. */
   attempts?: number;
+  /** The size of the model's context window. Absent, a run compacts only once the provider refuses a request. */
+  contextTokens?: number;
   /** The most tokens in one reply, reasoning included. */
   maxOutputTokens?: number;
   /** How long the provider may stay silent before the attempt fails. Defaults to five minutes. */
@@ -52,6 +54,7 @@ const RULES: Record<string, Rule> = {
       Object.entries(value).every(([name, text]) => /^[\w!#$%&'*+.^`|~-]+$/.test(name) && fitsHeader(text)),
   },
   attempts: aCount(MAX_INT32),
+  contextTokens: aCount(),
   maxOutputTokens: aCount(),
   idleTimeoutMs: aCount(MAX_INT32),
   params: anObject,

@@ -32,7 +32,7 @@ export interface ToolOptions<S extends Schema, Deps = unknown, Context = unknown
   /** Whether a person must approve a call before it runs. */
   approval?: boolean | ApprovalTest<Parsed<S>, Deps, Context> | ApprovalOptions<Parsed<S>, Deps, Context>;
   /** Never run a call twice. If it ends with no result and no `ToolError`, the run pauses as `unknown_outcome`. */
-  atMostOnce?: boolean;
+  atMostOnce?: boolean | { lookUp: LookUp<Parsed<S>, Deps, Context> };
   /** `false` runs each call alone, at its place among the calls of its reply. */
   parallelSafe?: boolean;
   /** For each attempt; five minutes by default. */
@@ -40,6 +40,15 @@ export interface ToolOptions<S extends Schema, Deps = unknown, Context = unknown
   /** Three by default. After the last, the error goes to the model. */
   attempts?: number;
 }
+
+/**
+ * Finds out what became of a call whose outcome is unknown, by `ctx.idempotencyKey`, so that nobody need be asked.
+ * It may run more than once. If it cannot be sure, it returns nothing, and the run pauses after all.
+ */
+type LookUp<Input, Deps, Context> = (
+  input: Input,
+  ctx: ToolContext<Deps, Context>,
+) => MaybePromise<{ result: unknown } | { error: string } | undefined>;
 
 type ApprovalTest<Input, Deps, Context> = (input: Input, ctx: ToolContext<Deps, Context>) => MaybePromise<boolean>;
 
@@ -84,6 +93,7 @@ interface ToolInternals<Deps, Context> {
   validate: Validator['validate'];
   execute: (input: unknown, ctx: ToolContext<Deps, Context>) => unknown;
   approval?: ApprovalOptions<unknown, Deps, Context>;
+  lookUp?: LookUp<unknown, Deps, Context>;
   policy: CallPolicy;
 }
 
@@ -101,7 +111,7 @@ const TOOL_RULES: Record<keyof ToolOptions<Schema>, Rule> = {
     expected: 'true, false, a function or an object',
     accepts: (value) => [aBoolean, aFunction, anObject].some((rule) => rule.accepts(value)),
   },
-  atMostOnce: aBoolean,
+  atMostOnce: { expected: 'true, false or { lookUp }', accepts: (value) => aBoolean.accepts(value) || isObject(value) },
   parallelSafe: aBoolean,
   timeoutMs: aCount(MAX_TIMEOUT_MS),
   attempts: aCount(100),
@@ -123,15 +133,29 @@ export function tool<S extends Schema, Deps = unknown, Context = unknown>(
   if (isObject(options.approval)) {
     checkOptions(`${subject}, in "approval"`, options.approval, APPROVAL_RULES, 'invalid_definition');
   }
+  if (isObject(options.atMostOnce)) {
+    checkOptions(
+      `${subject}, in "atMostOnce"`,
+      options.atMostOnce,
+      { lookUp: required(aFunction) },
+      'invalid_definition',
+    );
+  }
   const { schema, validate } = compileSchema(`${subject}: "input"`, options.input);
   if (!describesObject(schema)) {
     const advice = 'Use z.object({ … }) or { type: "object", properties: { … } }';
     throw new PawlError('invalid_definition', `${subject}: "input" must describe an object. ${advice}.`);
   }
   // The input's type can be forgotten, because only what `validate` gives is ever passed to these functions.
-  const { name, description, execute, approval } = options as unknown as Untyped<Deps, Context>;
-  const internals = { validate, execute, approval: toApprovalOptions(approval), policy: toPolicy(subject, options) };
-  return { name, description, schema, internals };
+  const { name, description, execute, approval, atMostOnce } = options as unknown as Untyped<Deps, Context>;
+  const lookUp = typeof atMostOnce === 'object' ? atMostOnce.lookUp : undefined;
+  const policy = toPolicy(subject, { ...options, atMostOnce: Boolean(atMostOnce), canLookUp: lookUp && true });
+  return {
+    name,
+    description,
+    schema,
+    internals: { validate, execute, approval: toApprovalOptions(approval), lookUp, policy },
+  };
 }
 
 /** A bare map of properties is a valid schema too, one that accepts anything. */
@@ -150,7 +174,7 @@ function toApprovalOptions<Deps, Context>(
 }
 
 function toPolicy(subject: string, options: Partial<CallPolicy>): CallPolicy {
-  const atMostOnce = options.atMostOnce ?? DEFAULT_POLICY.atMostOnce;
+  const { atMostOnce = false, canLookUp } = options;
   const attempts = options.attempts ?? (atMostOnce ? 1 : DEFAULT_POLICY.attempts);
   if (atMostOnce && attempts > 1) {
     throw new PawlError('invalid_definition', `${subject}: an "atMostOnce" tool has one attempt. Remove "attempts".`);
@@ -158,6 +182,7 @@ function toPolicy(subject: string, options: Partial<CallPolicy>): CallPolicy {
   return {
     parallelSafe: options.parallelSafe ?? DEFAULT_POLICY.parallelSafe,
     atMostOnce,
+    canLookUp,
     attempts,
     timeoutMs: options.timeoutMs ?? DEFAULT_POLICY.timeoutMs,
   };

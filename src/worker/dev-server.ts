@@ -5,8 +5,7 @@ import { createConnection } from 'node:net';
 import { dirname, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import getPort from 'get-port';
-import { onExit } from 'signal-exit';
-import { hasSearchAttributes, openClient } from '../client/connection.js';
+import { hasSearchAttributes, openBackend } from '../client/connection.js';
 import { messageOf, PawlError } from '../core/errors.js';
 import type { JsonObject } from '../core/json.js';
 import { aBoolean, anObject, aText, checkOptions, type Rule } from '../core/options.js';
@@ -34,6 +33,8 @@ export interface DevServer {
   readonly uiUrl: string;
   shutdown(): Promise<void>;
 }
+
+export const DEFAULT_DB_FILE = '.pawl/temporal.db';
 
 const HOST = '127.0.0.1';
 const MAX_PORT = 65_535;
@@ -73,7 +74,7 @@ export async function startDevServer(options: DevServerOptions = {}): Promise<De
   }
 
   const uiPort = options.uiPort || (await getPort({ host: HOST, port: usualUiPort }));
-  const dbFile = resolve(options.dbFile ?? '.pawl/temporal.db');
+  const dbFile = resolve(options.dbFile ?? DEFAULT_DB_FILE);
   await mkdir(dirname(dbFile), { recursive: true });
   const settings = Object.entries({ ...TUNING, ...options.dynamicConfig });
   const args = [
@@ -81,11 +82,7 @@ export async function startDevServer(options: DevServerOptions = {}): Promise<De
     ...settings.flatMap(([name, value]) => ['--dynamic-config-value', `${name}=${JSON.stringify(value)}`]),
     ...ATTRIBUTES.flatMap((attribute) => ['--search-attribute', attribute]),
   ];
-  const server = spawn(await findTemporalCli(), args, { stdio: ['ignore', 'ignore', 'pipe'] });
-  server.once(
-    'exit',
-    onExit(() => void server.kill()),
-  );
+  const server = launch(await findTemporalCli(), args);
   try {
     await untilReady(server, port);
   } catch (cause) {
@@ -95,6 +92,16 @@ export async function startDevServer(options: DevServerOptions = {}): Promise<De
     });
   }
   return { address, uiUrl: `http://${HOST}:${uiPort}`, shutdown: () => stop(server) };
+}
+
+/**
+ * Ctrl-C must not reach the server before the worker has recorded its last results, so it gets a process group of its
+ * own. A shell in that group ends it when its input closes, which is when this process ends, however it does.
+ */
+function launch(cli: string, args: string[]): ChildProcess {
+  if (process.platform === 'win32') return spawn(cli, args, { stdio: ['ignore', 'ignore', 'pipe'] });
+  const script = 'exec 3<&0; (read _ <&3; kill 0) 2>/dev/null & exec "$0" "$@"';
+  return spawn('/bin/sh', ['-c', script, cli, ...args], { stdio: ['pipe', 'ignore', 'pipe'], detached: true });
 }
 
 async function untilReady(server: ChildProcess, port: number): Promise<void> {
@@ -112,7 +119,7 @@ async function untilReady(server: ChildProcess, port: number): Promise<void> {
 
 /** The server answers a moment before it has registered the search attributes. */
 async function probe(address: string): Promise<'absent' | 'answering' | 'ready'> {
-  const client = await openClient({ address, namespace: 'default', taskQueue: '' }).catch(() => undefined);
+  const { client } = (await openBackend({ address, namespace: 'default', taskQueue: '' }).catch(() => {})) ?? {};
   if (!client) return 'absent';
   const isReady = await hasSearchAttributes(client).catch(() => false);
   await client.connection.close();

@@ -2,10 +2,13 @@ import { NativeConnection, type WorkerOptions as SdkWorkerOptions, Worker } from
 import { Host } from '../activities/host.js';
 import { createActivities } from '../activities/index.js';
 import type { Agent } from '../agents/agent.js';
-import { connectionFault, openClient } from '../client/connection.js';
+import { connectionFault, openBackend } from '../client/connection.js';
 import { resolveSettings, type Settings, TEMPORAL_RULES, type TemporalOptions } from '../client/settings.js';
 import { isObject } from '../core/json.js';
 import { anObject, anything, checkOptions, type Rule, required } from '../core/options.js';
+import { claimStore } from '../storage/claims.js';
+import { externalStorage } from '../storage/payloads.js';
+import type { Store } from '../storage/store.js';
 import { BUNDLE_PATH } from './bundle.js';
 
 /** `Agents` is the union of the hosted agents' types. `deps` must satisfy all of them. */
@@ -19,7 +22,7 @@ export type WorkerOptions<Agents extends Agent<never> = Agent> = TemporalOptions
 type DepsOption<Deps> = unknown extends Deps ? { deps?: unknown } : { deps: Deps };
 
 export interface PawlWorker {
-  /** Stops polling, gives running calls ten seconds, then interrupts them so that another worker tries them again. */
+  /** Stops polling, gives running calls 20 seconds, then interrupts them so that another worker tries them again. */
   shutdown(): Promise<void>;
   /** Settles once the worker has stopped: by `shutdown()`, by SIGINT or SIGTERM, or with a fatal error. */
   readonly stopped: Promise<void>;
@@ -40,7 +43,8 @@ const SDK_DEFAULTS = {
   maxHeartbeatThrottleInterval: '200 ms',
   // This is how long a run waits for the worker that has it cached, before it moves to another.
   stickyQueueScheduleToStartTimeout: '2 s',
-  shutdownGraceTime: '10 s',
+  // With the wind-down that follows, this fits the 30 s that Kubernetes allows by default.
+  shutdownGraceTime: '20 s',
 } satisfies Partial<SdkWorkerOptions>;
 
 /** Hosts agents. It resolves once the worker is polling, and throws if an agent or the connection is unusable. */
@@ -49,6 +53,7 @@ export async function startWorker<Agents extends Agent<never>>(options: WorkerOp
   // The options' type has matched `deps` to the agents, so the host need not know it.
   const host = new Host(options.agents as readonly Agent<never>[] as readonly Agent[], options.deps);
   const settings = resolveSettings(options);
+  host.store = await findStore(settings, options.temporal?.connection);
   const ownConnection = options.temporal?.connection ? undefined : await openConnection(settings);
   const worker = await Worker.create({
     ...SDK_DEFAULTS,
@@ -56,6 +61,7 @@ export async function startWorker<Agents extends Agent<never>>(options: WorkerOp
     connection: options.temporal?.connection ?? ownConnection,
     namespace: settings.namespace,
     taskQueue: settings.taskQueue,
+    dataConverter: { ...options.temporal?.dataConverter, externalStorage: externalStorage(host.store) },
     workflowBundle: { codePath: BUNDLE_PATH },
     activities: { ...options.temporal?.activities, ...createActivities(host) },
   }).catch(async (error: unknown) => {
@@ -72,9 +78,15 @@ export async function startWorker<Agents extends Agent<never>>(options: WorkerOp
   };
 }
 
-async function openConnection(settings: Settings): Promise<NativeConnection> {
-  // A client's connection goes first, because its failures tell a wrong address, namespace and key apart.
-  await (await openClient(settings)).connection.close();
+/** A client's connection goes first, because its failures tell a wrong address, namespace and key apart. */
+async function findStore(settings: Settings, given?: NativeConnection): Promise<Store | undefined> {
+  const { client, namespaceId, store } = await openBackend(settings, given);
+  if (!given) await client.connection.close();
+  if (store) await claimStore(store, settings.namespace, namespaceId);
+  return store;
+}
+
+function openConnection(settings: Settings): Promise<NativeConnection> {
   const { address, apiKey, tls } = settings;
   return NativeConnection.connect({ address, apiKey, tls }).catch((error: unknown) => {
     throw connectionFault(settings, error);

@@ -7,20 +7,28 @@ import {
   CancelledFailure,
   type RetryPolicy,
   scheduleActivity,
+  sleep,
   TimeoutFailure,
+  workflowInfo,
 } from '@temporalio/workflow';
-import type { CallPolicy, Verdict } from '../core/calls.js';
+import type { CallPolicy, DoneMove, Verdict } from '../core/calls.js';
+import { jsonBytes } from '../core/json.js';
 import type {
   ActivityName,
+  Archived,
+  ArchiveInput,
   CallInput,
   CallModelInput,
   CheckAnswerInput,
   CheckedCall,
+  Compacted,
+  CompactInput,
   InputOf,
   NotifyInput,
   OutputOf,
   PrepareInput,
   Reply,
+  ResultInput,
   RunToolInput,
   TurnPlan,
 } from '../core/protocol.js';
@@ -30,10 +38,10 @@ import type { RunError } from '../core/result.js';
 const QUICK_RETRY: RetryPolicy = { maximumAttempts: 4, initialInterval: '500 ms' };
 
 /**
- * The waits add up to 30 minutes. The bound is in attempts, not a schedule-to-close timeout, because that would
+ * For a provider or a store. The waits add up to 30 minutes. The bound is in attempts, not a schedule-to-close timeout, because that would
  * also fail a run whose workers were merely down for as long.
  */
-const MODEL_RETRY: RetryPolicy = { maximumAttempts: 36, initialInterval: '1 s', maximumInterval: '1 min' };
+const OUTAGE_RETRY: RetryPolicy = { maximumAttempts: 36, initialInterval: '1 s', maximumInterval: '1 min' };
 
 /** The waits add up to 18 minutes. */
 const HOOK_RETRY: RetryPolicy = { maximumAttempts: 12, initialInterval: '1 s', maximumInterval: '5 min' };
@@ -41,16 +49,35 @@ const HOOK_RETRY: RetryPolicy = { maximumAttempts: 12, initialInterval: '1 s', m
 /** `runTool` keeps the tool's own timeout. Temporal's comes later, for a worker that cannot. */
 const TOOL_TIMEOUT_SLACK_MS = 15_000;
 
+/** Temporal terminates a workflow if what one of its tasks schedules comes to more than 4 MiB. */
+const MAX_BYTES_PER_TASK = 2_500_000;
+
 export function prepare(input: PrepareInput): Promise<TurnPlan> {
   return schedule('pawl.prepare', input, { summary: input.agent });
 }
 
 export function callModel(model: TurnPlan['model'], input: CallModelInput): Promise<Reply> {
-  return schedule('pawl.callModel', input, {
-    summary: model.name,
-    startToCloseTimeout: '1 hour',
-    retry: { ...MODEL_RETRY, maximumAttempts: model.attempts ?? MODEL_RETRY.maximumAttempts },
+  return schedule('pawl.callModel', input, optionsFor(model));
+}
+
+export function compact(model: TurnPlan['model'], input: CompactInput): Promise<Compacted> {
+  return schedule('pawl.compact', input, optionsFor(model));
+}
+
+function optionsFor({ name, attempts = OUTAGE_RETRY.maximumAttempts }: TurnPlan['model']): ActivityOptions {
+  return { summary: name, startToCloseTimeout: '1 hour', retry: { ...OUTAGE_RETRY, maximumAttempts: attempts } };
+}
+
+export function archive(input: ArchiveInput): Promise<Archived> {
+  return schedule('pawl.archive', input, {
+    summary: 'before rollover',
+    startToCloseTimeout: '5 min',
+    retry: OUTAGE_RETRY,
   });
+}
+
+export function lookUp(input: ResultInput): Promise<DoneMove | null> {
+  return schedule('pawl.lookUp', input, { summary: input.call.name });
 }
 
 export function checkCall(input: CallInput): Promise<CheckedCall> {
@@ -73,11 +100,14 @@ export function notify(input: NotifyInput): Promise<void> {
   return schedule('pawl.notify', input, { summary: `onEvent.${input.hook}`, retry: HOOK_RETRY });
 }
 
-function schedule<Name extends ActivityName>(
+async function schedule<Name extends ActivityName>(
   name: Name,
   input: InputOf<Name>,
   options: ActivityOptions,
 ): Promise<OutputOf<Name>> {
+  const bytes = jsonBytes(input);
+  // A timer ends the workflow task, and the next has a budget of its own.
+  while (!spend(bytes)) await sleep(1);
   return scheduleActivity(name, [input], {
     startToCloseTimeout: '1 min',
     heartbeatTimeout: '10 s',
@@ -86,6 +116,17 @@ function schedule<Name extends ActivityName>(
     cancellationType: 'WAIT_CANCELLATION_COMPLETED',
     ...options,
   });
+}
+
+/** Each workflow has its own copy of a module's state. A task is known by the length of the history before it. */
+let spent = { task: 0, bytes: 0 };
+
+function spend(bytes: number): boolean {
+  const task = workflowInfo().historyLength;
+  const before = spent.task === task ? spent.bytes : 0;
+  if (before > 0 && before + bytes > MAX_BYTES_PER_TASK) return false;
+  spent = { task, bytes: before + bytes };
+  return true;
 }
 
 /** Asks the scope, not the error: an activity that is being cancelled can also end by failing or timing out. */
@@ -100,9 +141,13 @@ export function throwIfCancelled(): void {
 /** Why an activity failed for good. */
 export function describeFailure(error: unknown): RunError {
   const cause = error instanceof ActivityFailure ? error.cause : error;
+  // The SDK wraps a store's failure in one that does not say what went wrong.
+  if (cause instanceof ApplicationFailure && cause.type?.startsWith('ExternalStorage') && cause.cause) {
+    return { code: 'store_failed', message: cause.cause.message };
+  }
   if (cause instanceof ApplicationFailure) return { code: cause.type ?? 'error', message: cause.message };
   if (cause instanceof TimeoutFailure && cause.timeoutType === 'HEARTBEAT') {
-    return { code: 'worker_lost', message: 'The worker stopped responding.' };
+    return { code: 'worker_lost', message: 'The worker died, or its event loop was blocked for ten seconds.' };
   }
   if (cause instanceof TimeoutFailure) return { code: 'timeout', message: 'It did not finish in time.' };
   return { code: 'interrupted', message: 'It was interrupted.' };

@@ -1,14 +1,21 @@
 import { ActivityFailure, condition, isCancellation, sleep } from '@temporalio/workflow';
 import { resultBytesFor } from '../core/bounds.js';
-import { type DoneMove, failure, type Move, type RunMove, toPause, toResult } from '../core/calls.js';
+import { type DoneMove, failure, type LookUpMove, type Move, type RunMove, toPause, toResult } from '../core/calls.js';
 import type { ToolCall, ToolMessage } from '../core/messages.js';
-import { type CallInput, type CallPlan, NOT_STARTED, type Reply, type RunToolInput } from '../core/protocol.js';
+import {
+  type CallInput,
+  type CallPlan,
+  NOT_STARTED,
+  type Reply,
+  type RunningPlan,
+  type RunToolInput,
+} from '../core/protocol.js';
 import { nextToStart } from '../core/slots.js';
-import { checkCall, describeFailure, isCancelled, runTool, throwIfCancelled } from './activities.js';
+import { checkCall, describeFailure, isCancelled, lookUp, runTool, throwIfCancelled } from './activities.js';
 import { publish } from './records.js';
 import type { RunState } from './state.js';
 
-/** How often an `atMostOnce` call is handed out while workers vouch that they did not begin it. */
+/** How often a call with one attempt is handed out while workers vouch that they did not begin it. */
 const MAX_HANDOUTS = 3;
 
 interface OpenCall extends CallPlan {
@@ -22,17 +29,17 @@ interface OpenCall extends CallPlan {
 interface Batch {
   run: RunState;
   calls: OpenCall[];
-  concurrency: number;
+  plan: RunningPlan;
 }
 
 /** Gives each call of a reply exactly one result, in the model's order, even if the turn is cancelled meanwhile. */
-export async function settleCalls(run: RunState, reply: Reply, concurrency: number): Promise<ToolMessage[]> {
+export async function settleCalls(run: RunState, plan: RunningPlan, reply: Reply): Promise<ToolMessage[]> {
   const calls = reply.message.calls.map((call, position): OpenCall => {
-    const plan = reply.plans[position];
-    if (!plan) throw new Error(`Call ${call.id} came without a plan.`);
-    return { ...plan, call, running: false, mayHaveRun: false, handouts: 0 };
+    const callPlan = reply.plans[position];
+    if (!callPlan) throw new Error(`Call ${call.id} came without a plan.`);
+    return { ...callPlan, call, running: false, mayHaveRun: false, handouts: 0 };
   });
-  const batch = { run, calls, concurrency };
+  const batch = { run, calls, plan };
   // Checks come first, so that all pauses open together and no call overtakes one that is still being checked.
   await Promise.all(calls.filter(({ move }) => move.kind === 'check').map((open) => advance(batch, open)));
   return Promise.all(
@@ -59,8 +66,9 @@ async function advance(batch: Batch, open: OpenCall): Promise<void> {
 
 async function makeMove(batch: Batch, open: OpenCall): Promise<Move> {
   const { call, move, idempotencyKey } = open;
-  const input: CallInput = { run: batch.run.scope, call, idempotencyKey };
-  const resultBytes = resultBytesFor(batch.calls.length);
+  const input: CallInput = { run: batch.run.progress.scope, call, idempotencyKey };
+  const { model, storesResults } = batch.plan;
+  const room = { bytes: resultBytesFor(batch.calls.length, model.contextTokens), canStore: storesResults };
   switch (move.kind) {
     case 'check': {
       const checked = await checkCall(input);
@@ -68,18 +76,21 @@ async function makeMove(batch: Batch, open: OpenCall): Promise<Move> {
       return checked.move;
     }
     case 'pause':
-      return batch.run.pauses.wait(toPause(call, move, idempotencyKey, Date.now()), { ...input, resultBytes });
+      return batch.run.pauses.wait(toPause(call, move, idempotencyKey, Date.now()), { ...input, room });
     case 'run':
+      open.policy = move.policy ?? open.policy;
       await takeSlot(batch, open);
-      return runTool(open.policy, { ...input, ...argumentsOf(call, move), resultBytes });
+      return runTool(open.policy, { ...input, ...argumentsOf(call, move), isAtMostOnce: open.policy.atMostOnce, room });
+    case 'lookUp':
+      return (await lookUp({ ...input, call: { ...call, input: move.input }, room })) ?? askForOutcome(move);
     case 'done':
       return move;
   }
 }
 
-async function takeSlot({ run, calls, concurrency }: Batch, open: OpenCall): Promise<void> {
+async function takeSlot({ run, calls, plan }: Batch, open: OpenCall): Promise<void> {
   if (open.handouts++ > 0) await sleep('1 s');
-  const isNext = (): boolean => nextToStart(calls, concurrency) === open;
+  const isNext = (): boolean => nextToStart(calls, plan.toolConcurrency) === open;
   // Another call can take the slot between the condition's turning true and this code's resuming.
   while (!isNext()) await condition(isNext);
   throwIfCancelled();
@@ -99,13 +110,20 @@ function argumentsOf(
 function afterFailure(open: OpenCall, error: unknown): Move {
   const { move, call, policy } = open;
   const { code, message } = describeFailure(error);
+  if (move.kind === 'lookUp')
+    return askForOutcome({ ...move, reason: `${move.reason} (Looking it up failed: ${message})` });
   if (move.kind !== 'run') return settle(open, `The call did not run, because checking it failed: ${message}`);
-  if (!policy.atMostOnce) return settle(open, `The tool failed: ${message}`);
-  if (code !== NOT_STARTED) {
-    return { kind: 'pause', for: 'unknown_outcome', input: move.checked ?? call.input, reason: message };
+  if (code === NOT_STARTED && policy.attempts === 1) {
+    open.mayHaveRun = false;
+    return open.handouts < MAX_HANDOUTS ? move : settle(open, `The call did not run: ${message}`);
   }
-  open.mayHaveRun = false;
-  return open.handouts < MAX_HANDOUTS ? move : settle(open, `The call did not run: ${message}`);
+  if (!policy.atMostOnce) return settle(open, `The tool failed: ${message}`);
+  const unknown: LookUpMove = { kind: 'lookUp', input: move.checked ?? call.input, reason: message };
+  return policy.canLookUp ? unknown : askForOutcome(unknown);
+}
+
+function askForOutcome({ input, reason }: LookUpMove): Move {
+  return { kind: 'pause', for: 'unknown_outcome', input, reason };
 }
 
 function describeCancelled({ mayHaveRun }: OpenCall): string {

@@ -1,4 +1,4 @@
-import { CancellationScope, condition, isCancellation, TemporalFailure, workflowInfo } from '@temporalio/workflow';
+import { CancellationScope, condition, isCancellation, TemporalFailure } from '@temporalio/workflow';
 import type { Ending } from '../core/result.js';
 import { isCancelled } from './activities.js';
 import type { RunState } from './state.js';
@@ -28,11 +28,12 @@ export async function withDeadline(
 
 /** Resolves when the time is used up. The clock stands still while the run only waits for people. */
 async function spend(timeMs: number, run: RunState): Promise<void> {
-  let deadline = workflowInfo().runStartTime.getTime() + timeMs;
-  while (deadline > Date.now() && (await condition(() => run.isWaiting, deadline - Date.now()))) {
+  const { progress } = run;
+  const leftMs = (): number => progress.startedAtMs + progress.waitedMs + timeMs - Date.now();
+  while (leftMs() > 0 && (await condition(() => run.isWaiting, leftMs(), { summary: 'Time limit' }))) {
     const waitingSince = Date.now();
     await condition(() => !run.isWaiting);
-    deadline += Date.now() - waitingSince;
+    progress.waitedMs += Date.now() - waitingSince;
   }
 }
 

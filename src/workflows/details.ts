@@ -1,6 +1,7 @@
 /** What Temporal's UI says of a run. Changing these words does not affect replay. */
 import { workflowInfo } from '@temporalio/workflow';
 import { type Pause, SIGNAL_FOR } from '../core/pause.js';
+import type { Progress } from '../core/protocol.js';
 import type { Ending } from '../core/result.js';
 import { markdownCode, preview } from '../core/text.js';
 
@@ -8,9 +9,11 @@ import { markdownCode, preview } from '../core/text.js';
 const MAX_PAUSES_SHOWN = 4;
 const MAX_PREVIEW_LENGTH = 600;
 
-export function describePauses(pauses: Pause[], complaint?: string): string {
+export function describeRun({ segment, title }: Progress, pauses: Pause[], complaint?: string): string {
   const hidden = pauses.length - MAX_PAUSES_SHOWN;
   return [
+    // Temporal shows the summary only on a run's first execution.
+    segment > 0 && `${title} This is execution ${segment + 1} of the run, which rolls over to keep its history short.`,
     pauses.length === 0 && 'Working. Nothing is waiting for a person.',
     complaint && `**Note:** ${quote(complaint)}`,
     ...pauses.slice(0, MAX_PAUSES_SHOWN).flatMap(describePause),

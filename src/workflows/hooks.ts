@@ -5,12 +5,18 @@ import { describeFailure, notify } from './activities.js';
 
 /** Delivers events to the agent's `onEvent` hooks, beside the run. A hook can neither delay nor fail it. */
 export class Hooks {
-  /** The agent's hooks. Until `prepare` has named them, any may exist. */
-  wanted?: HookName[];
   /** The last delivery under way for each pause, and for the run's end. */
   private readonly underWay = new Map<string | undefined, Promise<void>>();
 
-  constructor(private readonly run: RunScope) {}
+  constructor(
+    private readonly run: RunScope,
+    /** The agent's hooks. Until `prepare` has named them, any may exist. */
+    public wanted?: HookName[],
+  ) {}
+
+  get isIdle(): boolean {
+    return this.underWay.size === 0;
+  }
 
   /** A pause's `resumed` waits for its `paused`, so that a service never hears of them in the wrong order. */
   send(hook: HookName, pauseId?: string): void {

@@ -1,10 +1,10 @@
 import { ActivityFailure, condition, defineSignal, log, setCurrentDetails, setHandler } from '@temporalio/workflow';
 import { type DoneMove, expiry, type RunMove, type Verdict } from '../core/calls.js';
-import { isObject, type JsonObject } from '../core/json.js';
-import { type AnswerSignal, answerIdOf, findAnswerExcess, type Pause, SIGNAL_FOR } from '../core/pause.js';
-import type { CheckAnswerInput, RawAnswer } from '../core/protocol.js';
+import { isObject } from '../core/json.js';
+import { type AnswerSignal, answerIdOf, type Pause, SIGNAL_FOR } from '../core/pause.js';
+import type { Answer, CheckAnswerInput, Choice, Progress } from '../core/protocol.js';
 import { checkAnswer, describeFailure, throwIfCancelled } from './activities.js';
-import { describePauses, labelPause } from './details.js';
+import { describeRun, labelPause } from './details.js';
 import type { Hooks } from './hooks.js';
 import { announce, markWaiting, publish, withdraw } from './records.js';
 
@@ -17,20 +17,26 @@ const MAX_TIMER_MS = 30 * 24 * 3_600_000;
 interface OpenPause {
   pause: Pause;
   /** Answers that have yet to be judged, oldest first. */
-  answers: RawAnswer[];
+  answers: Answer[];
 }
 
 /** Holds calls until someone answers for them. The first answer that is accepted wins. */
 export class Pauses {
   private readonly open = new Map<string, OpenPause>();
   /** Choices to apply to a tool's other calls, by tool name. */
-  private readonly remembered = new Map<string, RawAnswer>();
+  readonly remembered: Map<string, Choice>;
   /** Why the latest answer had no effect. Someone who signals from Temporal's UI or CLI has no other way to learn. */
   private complaint?: string;
 
-  constructor(private readonly hooks: Hooks) {
+  constructor(
+    private readonly hooks: Hooks,
+    private readonly progress: Progress,
+    remembered?: [string, Choice][],
+  ) {
+    this.remembered = new Map(remembered);
     for (const signal of Object.values(SIGNAL_FOR)) {
-      setHandler(defineSignal<[unknown]>(signal), (payload) => this.receive(signal, payload), {
+      let received = 0;
+      setHandler(defineSignal<[unknown]>(signal), (payload) => this.receive(signal, received++, payload), {
         description: 'Answers a pause. The run’s current details give the payload.',
       });
     }
@@ -85,16 +91,17 @@ export class Pauses {
     }
   }
 
-  private receive(signal: AnswerSignal, payload: unknown): void {
-    const entry = isObject(payload) && typeof payload.id === 'string' ? this.open.get(payload.id) : undefined;
-    if (entry) entry.answers.push({ signal, payload: payload as JsonObject });
+  /** Only the ids are looked at here. Judging the rest in an activity lets its rules change with no effect on replay. */
+  private receive(signal: AnswerSignal, ordinal: number, payload: unknown): void {
+    const fields = isObject(payload) ? payload : {};
+    const entry = typeof fields.id === 'string' ? this.open.get(fields.id) : undefined;
+    if (entry) entry.answers.push({ signal, ordinal, answerId: answerIdOf(fields) });
     else this.complain(`An "${signal}" signal was ignored, because its "id" names no open pause.`);
   }
 
   /** The choice also answers the tool's pauses that are open now. `authorize` still judges it for each call. */
   private remember(tool: string, { resolution: { outcome, by, reason }, at }: Acceptance): void {
-    const payload = { approved: outcome === 'approved', ...(by && { by }), ...(reason && { reason }) };
-    const choice: RawAnswer = { signal: 'approval', payload, rememberedAt: at };
+    const choice: Choice = { approved: outcome === 'approved', by, reason, at };
     this.remembered.set(tool, choice);
     for (const { pause, answers } of this.open.values()) {
       if (pause.kind === 'approval' && pause.tool === tool) answers.push(choice);
@@ -110,21 +117,19 @@ export class Pauses {
   private show(): void {
     markWaiting(this.anyOpen);
     const pauses = [...this.open.values()].map(({ pause }) => pause);
-    setCurrentDetails(describePauses(pauses, this.complaint));
+    setCurrentDetails(describeRun(this.progress, pauses, this.complaint));
   }
 }
 
-async function judge({ input, ...pause }: Pause, paused: PausedCall, answer: RawAnswer): Promise<Verdict> {
-  const answerId = answerIdOf(answer.payload);
-  const reject = (reason: string): Verdict => record({ pauseId: pause.id, answerId, accepted: false, reason });
-  const excess = findAnswerExcess(answer.payload);
-  if (excess !== undefined) return reject(`The answer cannot be used: ${excess}.`);
+async function judge({ input, ...pause }: Pause, paused: PausedCall, answer: Answer): Promise<Verdict> {
   try {
     return await checkAnswer({ ...paused, call: { ...paused.call, input }, pause, answer });
   } catch (error) {
     throwIfCancelled();
     if (!(error instanceof ActivityFailure)) throw error;
-    return reject(`The answer could not be checked, so send it again. ${describeFailure(error).message}`);
+    const answerId = 'signal' in answer ? answer.answerId : undefined;
+    const reason = `The answer could not be checked, so send it again. ${describeFailure(error).message}`;
+    return record({ pauseId: pause.id, answerId, accepted: false, reason });
   }
 }
 

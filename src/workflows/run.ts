@@ -1,29 +1,30 @@
 import { ApplicationFailure, CancellationScope, CancelledFailure, setCurrentDetails } from '@temporalio/workflow';
+import { carriedIn, type Progress, type WorkflowInput } from '../core/protocol.js';
 import type { Ending, RunResult } from '../core/result.js';
-import { findStartFault, type RunStart, toMessages } from '../core/start.js';
+import { findStartFault, type RunStart } from '../core/start.js';
 import { describeEnding } from './details.js';
 import { publish } from './records.js';
 import { RunState } from './state.js';
-import { runTurn } from './turn.js';
+import { beginTurn, runTurn } from './turn.js';
 
 /** The one workflow behind every agent. It runs no code of the user's: all of that is in activities. */
-export async function pawlAgent(start: RunStart): Promise<RunResult> {
-  const fault = findStartFault(start);
+export async function pawlAgent(input: WorkflowInput): Promise<RunResult> {
+  const carried = carriedIn(input);
+  const fault = carried ? undefined : findStartFault(input as RunStart);
   if (fault !== undefined) throw ApplicationFailure.nonRetryable(`Cannot start the run: ${fault}.`, 'invalid_argument');
 
-  const run = new RunState(start);
-  run.window.add(...toMessages(start.input));
-  const ending = await runTurn(run);
+  const run = new RunState(input);
+  const ending = await runTurn(run, async () => carried?.plan ?? beginTurn(run, input as RunStart));
 
-  publish({ type: 'finished', ending, summary: run.summary });
+  publish({ type: 'finished', ending, summary: run.progress.summary });
   setCurrentDetails(describeEnding(ending));
   run.hooks.send('finished');
   await CancellationScope.nonCancellable(() => run.hooks.allDone());
-  return close(ending, run);
+  return close(ending, run.progress);
 }
 
 /** Ends the workflow so that Temporal shows it as Cancelled, Failed or Completed. */
-function close(ending: Ending, { text, summary }: RunState): RunResult {
+function close(ending: Ending, { text, summary }: Progress): RunResult {
   if (ending.status === 'cancelled') throw new CancelledFailure('The run was cancelled.');
   if (ending.status === 'failed') throw ApplicationFailure.nonRetryable(ending.error.message, ending.error.code);
   return { ...ending, text, summary };

@@ -103,7 +103,7 @@ test.concurrent('SIGKILL during an atMostOnce call: it never runs again, and a p
   await startWorker();
 
   const [pause] = await pausesOf(run);
-  expect(pause).toMatchObject({ kind: 'unknown_outcome', reason: 'The worker stopped responding.' });
+  expect(pause).toMatchObject({ kind: 'unknown_outcome', reason: expect.stringContaining('The worker died') });
   expect(entries()).toContain(`wire 2 ${pause.idempotencyKey}`);
   await run.submit(pause.id, { result: 'It went through.' });
   expect((await run.result()).status).toBe('completed');

@@ -35,7 +35,7 @@ test.concurrent.for(FORMATS)(
 test.concurrent('a worker that missed some steps reads back only those', async ({ bench }) => {
   const run = await bench.start({ tools: [spyTool('it')], script: [...Array(8).fill(calling('it')), 'Done.'] });
   await run.result();
-  const source = new HistorySource(bench.temporal, { workflowId: run.id }, new AbortController().signal);
+  const source = new HistorySource({ client: bench.temporal }, { workflowId: run.id }, new AbortController().signal);
   const deltas = [];
   for (const { activityTaskScheduledEventAttributes: scheduled } of (await bench.history(run)).events) {
     if (scheduled?.activityType.name === 'pawl.callModel')

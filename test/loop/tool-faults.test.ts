@@ -56,7 +56,9 @@ test.concurrent('any other error is tried three times under one idempotency key'
   const it = spyTool('it', {
     execute(_, { attempt, idempotencyKey }) {
       seen.push([attempt, idempotencyKey]);
-      throw new Error('fetch failed', { cause: new Error('ECONNRESET') });
+      throw new Error('fetch failed', {
+        cause: Object.assign(new Error('postgres://app:secret@db'), { code: 'ECONNRESET' }),
+      });
     },
   });
   const result = await firstResult(bench, { tools: [it] });

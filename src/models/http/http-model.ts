@@ -61,6 +61,7 @@ export function httpModel(options: ModelOptions<SdkClient>, { defaults, connect 
   return {
     name: model,
     attempts,
+    contextTokens: options.contextTokens,
     check: (): void => void locate(),
     async reply(request: ModelRequest, { signal }: { signal: AbortSignal }): Promise<ModelReply> {
       try {

@@ -12,6 +12,8 @@ export interface WireReply<Native> {
   calls: WireCall[];
   /** Present only if the target wrote this reply. It has as many calls as `calls`. */
   native?: Native;
+  /** Whether the messages before it have changed since it was written. */
+  isMoved: boolean;
 }
 
 export interface WireCall {
@@ -69,7 +71,7 @@ export function toWire<Native>(
         name: names.toWire(name),
         input,
       }));
-      return { role: 'assistant', text: message.content, calls, native };
+      return { role: 'assistant', text: message.content, calls, native, isMoved: message.native?.isMoved ?? false };
     }
     const text = isBlank(message.content) ? EMPTY_TEXT : message.content;
     if (message.role === 'user') return { role: 'user', text };

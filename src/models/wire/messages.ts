@@ -96,12 +96,12 @@ function toTurns(conversation: WireMessage<MessagesNative>[], preamble: string):
   return turns;
 }
 
-function renderReply({ text, calls, native }: WireReply<MessagesNative>, preamble: string): JsonObject[] {
+function renderReply({ text, calls, native, isMoved }: WireReply<MessagesNative>, preamble: string): JsonObject[] {
   const nextCall = inOrder(calls);
   const outline: Block[] = native?.content ?? [{ type: 'text' }, ...calls.map(() => ({ type: 'tool_use' }))];
   const blocks = outline.flatMap((block): Block[] => {
-    // Thinking is signed together with the instructions and tools, and is refused once either has changed.
-    if (isThinking(block)) return native?.preamble === preamble ? [block] : [];
+    // Thinking is signed together with all that came before it, and is refused once any of that has changed.
+    if (isThinking(block)) return native?.preamble === preamble && !isMoved ? [block] : [];
     if (block.type === 'text') return isBlank(block.text ?? text) ? [] : [{ text, ...block }];
     return [block.type === 'tool_use' ? { ...block, ...nextCall() } : block];
   });

@@ -1,0 +1,53 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { log } from '@temporalio/activity';
+import { MAX_STORED_RESULT_LENGTH } from '../core/bounds.js';
+import type { DoneMove } from '../core/calls.js';
+import { messageOf } from '../core/errors.js';
+import type { ResultInput } from '../core/protocol.js';
+import { fits, fitText } from '../core/text.js';
+import { NAMES } from '../storage/run-store.js';
+import { toResultText } from '../tools/result-text.js';
+import { Excerpt } from '../tools/stored-results.js';
+import { ownHistory } from './context.js';
+import type { Host } from './host.js';
+
+/** How a call ended. */
+export type Outcome = { result: unknown } | { error: string };
+
+/** This is within the slack that Temporal's timeout leaves after the tool's own. */
+const STORE_TIMEOUT_MS = 10_000;
+
+/**
+ * Makes a call's outcome into a result that fits its room. What does not fit is stored for the model to read by
+ * range, or failing that, cut. It never throws, as that would run a finished tool again.
+ */
+export async function keepResult(
+  host: Host,
+  { call, room }: ResultInput,
+  outcome: Outcome,
+  note = '',
+): Promise<DoneMove> {
+  const isError = 'error' in outcome;
+  const value = isError ? outcome.error || 'The tool failed.' : outcome.result;
+  const done = (content: string): DoneMove => ({ kind: 'done', content, isError });
+  if (value instanceof Excerpt) return done(value.toText(room.bytes));
+
+  const text = note + toResultText(value);
+  if (!room.canStore || fits(text, room.bytes)) return done(fitText(text, room.bytes));
+  const whole = text.length > MAX_STORED_RESULT_LENGTH ? fitText(text, MAX_STORED_RESULT_LENGTH) : text;
+  const stopWaiting = new AbortController();
+  try {
+    await Promise.race([
+      ownHistory(host).store.write(NAMES.result(call.id), Buffer.from(whole)),
+      sleep(STORE_TIMEOUT_MS, undefined, stopWaiting).then(() =>
+        Promise.reject(new Error('The store did not answer.')),
+      ),
+    ]);
+    return done(new Excerpt(call.id, whole).toText(room.bytes));
+  } catch (error) {
+    log.warn(`A result of "${call.name}" was cut, because it could not be stored. ${messageOf(error)}`);
+    return done(fitText(text, room.bytes));
+  } finally {
+    stopWaiting.abort();
+  }
+}

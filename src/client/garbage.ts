@@ -1,0 +1,87 @@
+import { PawlError } from '../core/errors.js';
+import { GRPC, grpcCodeOf } from '../history/grpc.js';
+import { readReferences } from '../history/references.js';
+import { HistorySource } from '../history/source.js';
+import { findOtherClaims } from '../storage/claims.js';
+import { UNFINISHED } from '../storage/directory-store.js';
+import { runKey, runsKey } from '../storage/run-store.js';
+import type { Store, StoreKey } from '../storage/store.js';
+import type { Backend } from './connection.js';
+
+export interface GarbageOptions {
+  /** A payload is stored before Temporal hears of it, so whatever is newer than this stays. */
+  minAgeMs: number;
+  dryRun: boolean;
+  /** Take this server's word even if the store has served another. */
+  force: boolean;
+}
+
+/** Removes from the store what no execution that Temporal retains in this namespace refers to. */
+export async function collectGarbage(
+  backend: Backend,
+  { minAgeMs, dryRun, force }: GarbageOptions,
+): Promise<{ removed: number; bytes: number; kept: number }> {
+  const { store, client, namespaceId } = backend;
+  if (!store) throw new PawlError('store_required', 'There is no store. Name it in PAWL_STORE, or in the config.');
+  const { namespace } = client.options;
+  const otherClaims = await findOtherClaims(store, namespace, namespaceId);
+  if (otherClaims.length > 0 && !force) {
+    throw new PawlError(
+      'invalid_argument',
+      `The store at ${store.location} has served a namespace "${namespace}" on another Temporal server, whose runs ` +
+        'this one does not know. Check TEMPORAL_ADDRESS. If that server is gone for good, add --force.',
+    );
+  }
+
+  const total = { removed: 0, bytes: 0, kept: 0 };
+  const newestMs = Date.now() - minAgeMs;
+  async function sweep(from: Store, prefix: StoreKey, isNeeded: (name: StoreKey) => boolean): Promise<void> {
+    for await (const { key, bytes, writtenAt } of from.list(prefix)) {
+      if (writtenAt.getTime() > newestMs || isNeeded(key.slice(prefix.length))) {
+        total.kept++;
+        continue;
+      }
+      if (!dryRun) await from.delete(key);
+      total.removed++;
+      total.bytes += bytes;
+    }
+  }
+
+  for (const workflowId of await listOwners(store, namespace)) {
+    await sweep(store, runKey({ namespace, workflowId }), await markNeeded(backend, workflowId));
+  }
+  await sweep(store, UNFINISHED, () => false);
+  if (!dryRun) for (const key of otherClaims) await store.delete(key);
+  return total;
+}
+
+async function listOwners(store: Store, namespace: string): Promise<Set<string>> {
+  const prefix = runsKey(namespace);
+  const owners = new Set<string>();
+  for await (const { key } of store.list(prefix)) owners.add(key[prefix.length] ?? '');
+  return owners;
+}
+
+/** Archives and results serve the whole run. A payload or a window serves only the executions that name it. */
+async function markNeeded(backend: Backend, workflowId: string): Promise<(name: StoreKey) => boolean> {
+  const latest = new HistorySource(backend, { workflowId }, new AbortController().signal);
+  // The list can lag, and the links between executions break at a deleted one, so both are followed.
+  const runIds = new Set<string>(['']);
+  for await (const { runId } of backend.client.workflow.list({ query: `WorkflowId = ${JSON.stringify(workflowId)}` })) {
+    runIds.add(runId);
+  }
+  const named = new Set<string>();
+  let isRetained = false;
+  for (const runId of runIds) {
+    try {
+      const execution = latest.of(runId);
+      for await (const name of readReferences(execution)) named.add(name.join('/'));
+      isRetained = true;
+      const previous = (await execution.firstEvent())?.workflowExecutionStartedEventAttributes?.continuedExecutionRunId;
+      if (previous) runIds.add(previous);
+    } catch (error) {
+      if (grpcCodeOf(error) !== GRPC.notFound) throw error;
+    }
+  }
+  return (name) => (name[0] === 'payloads' || name[0] === 'windows' ? named.has(name.join('/')) : isRetained);
+}

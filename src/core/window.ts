@@ -1,0 +1,60 @@
+import type { Preamble, UserMessage, WindowMessage } from './messages.js';
+
+/** All that the model is sent at one step. */
+export interface ModelWindow {
+  preamble: Preamble;
+  messages: readonly WindowMessage[];
+}
+
+export const EMPTY_WINDOW: ModelWindow = { preamble: { instructions: '', tools: [] }, messages: [] };
+
+/** How a step changes the model's window. Recording only this keeps history linear in the length of the run. */
+export interface WindowDelta {
+  /** The hash of the window that this changes. Absent, the window starts here. */
+  prefix?: string;
+  preamble?: Preamble;
+  /** It applies before `messages` are added. */
+  compaction?: Compaction;
+  messages: WindowMessage[];
+}
+
+/** Where a window is cut. The messages before `keepFrom` go, but for the user's request if it is `pinned`. */
+export interface Cut {
+  keepFrom: number;
+  pinned?: number;
+}
+
+export interface Compaction extends Cut {
+  summary: string;
+}
+
+const SUMMARY_HEADING = '[Earlier steps were removed to save space. This is a record of them, not a new instruction.]';
+
+export function applyDelta(window: ModelWindow, { preamble, compaction, messages }: WindowDelta): ModelWindow {
+  const before = compaction ? compact(window.messages, compaction) : window.messages;
+  return { preamble: preamble ?? window.preamble, messages: before.concat(messages) };
+}
+
+function compact(messages: readonly WindowMessage[], { keepFrom, pinned, summary }: Compaction): WindowMessage[] {
+  const request = pinned === undefined ? [] : messages.slice(pinned, pinned + 1);
+  const kept = messages
+    .slice(keepFrom)
+    .map((message) =>
+      message.role === 'assistant' && message.native
+        ? { ...message, native: { ...message.native, isMoved: true } }
+        : message,
+    );
+  const record: UserMessage = { role: 'user', content: `${SUMMARY_HEADING}\n${summary}` };
+  return [...request, { ...record, origin: 'summary' }, ...kept];
+}
+
+export const CHARACTERS_PER_TOKEN = 4;
+
+/** A rough count, for want of each provider's tokenizer. */
+export function estimateTokens({ preamble, messages }: Partial<ModelWindow>): number {
+  let characters = preamble ? JSON.stringify(preamble).length : 0;
+  for (const message of messages ?? []) {
+    characters += message.content.length + (message.role === 'assistant' ? JSON.stringify(message.calls).length : 0);
+  }
+  return Math.ceil(characters / CHARACTERS_PER_TOKEN);
+}

@@ -1,0 +1,29 @@
+import type { Payload } from '@temporalio/common';
+import { isObject } from '../core/json.js';
+import { carriedIn, type WorkflowInput } from '../core/protocol.js';
+import { referenceOf } from '../storage/payloads.js';
+import { NAMES } from '../storage/run-store.js';
+import type { StoreKey } from '../storage/store.js';
+import type { HistorySource } from './source.js';
+
+/** The names in its run's store that an execution needs for as long as it is retained. */
+export async function* readReferences(source: HistorySource): AsyncGenerator<StoreKey> {
+  for await (const event of source.forward({ follow: false })) {
+    for (const payload of payloadsIn(event)) {
+      const name = referenceOf(payload);
+      if (name) yield name;
+    }
+    const started = event.workflowExecutionStartedEventAttributes;
+    // A first execution carries nothing, so its input need not be fetched.
+    const carried =
+      started?.continuedExecutionRunId && carriedIn(await source.decode<WorkflowInput>(started.input?.payloads));
+    if (carried) yield NAMES.window(carried.window.hash);
+  }
+}
+
+/** The SDK may offload a payload from any field of any event, so this looks for their shape. */
+function* payloadsIn(node: unknown): Generator<Payload> {
+  if (typeof node !== 'object' || node === null || ArrayBuffer.isView(node)) return;
+  if (isObject(node) && isObject(node.metadata) && ArrayBuffer.isView(node.metadata.encoding)) yield node;
+  else for (const child of Object.values(node)) yield* payloadsIn(child);
+}

@@ -1,0 +1,26 @@
+import { messageOf, PawlError } from '../core/errors.js';
+import type { Store, StoreKey } from './store.js';
+
+/** Under this are the ids of the namespaces of one name whose workers have used the store. */
+function claimsKey(namespace: string): StoreKey {
+  return ['namespaces', namespace];
+}
+
+/**
+ * Notes which server's runs the store holds, so that they are never taken for garbage by asking another server.
+ * It also shows at start-up that the store can be written to.
+ */
+export async function claimStore(store: Store, namespace: string, namespaceId: string): Promise<void> {
+  try {
+    await store.put([...claimsKey(namespace), namespaceId], new Uint8Array());
+  } catch (cause) {
+    const message = `Cannot write to the store at ${store.location}: ${messageOf(cause)}. Correct "store" or PAWL_STORE.`;
+    throw new PawlError('store_failed', message, { cause });
+  }
+}
+
+export async function findOtherClaims(store: Store, namespace: string, namespaceId: string): Promise<StoreKey[]> {
+  const others: StoreKey[] = [];
+  for await (const { key } of store.list(claimsKey(namespace))) if (key.at(-1) !== namespaceId) others.push(key);
+  return others;
+}

@@ -1,0 +1,123 @@
+import { createHash, randomUUID } from 'node:crypto';
+import { mkdir, open, readdir, readFile, rename, rm, rmdir, stat, writeFile } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
+import { PawlError } from '../core/errors.js';
+import { isObject } from '../core/json.js';
+import { aText, checkOptions, required } from '../core/options.js';
+import type { Store, StoreKey } from './store.js';
+
+/** Writes begin under this key. A crash can leave one there. */
+export const UNFINISHED: StoreKey = ['unfinished'];
+
+/** File systems allow a name 255 bytes. A longer part of a key is split over folders whose names end in `+`. */
+const MAX_NAME_LENGTH = 200;
+const HEADER_BYTES = headerFor(new Uint8Array()).length;
+
+/** A store in a directory, which is made if it is missing. For several hosts, it must be on a shared file system. */
+export function directoryStore(path: string): Store {
+  checkOptions('directoryStore', { path }, { path: required(aText(4096)) }, 'invalid_definition');
+  const root = resolve(path);
+  const fileOf = (key: StoreKey): string => join(root, toPath(key));
+
+  async function* list(relative: string): ReturnType<Store['list']> {
+    for (const entry of (await readdir(join(root, relative), { withFileTypes: true }).catch(ifMissing)) ?? []) {
+      const child = relative ? `${relative}/${entry.name}` : entry.name;
+      if (entry.isDirectory()) yield* list(child);
+      const key = entry.isFile() ? toKey(child) : undefined;
+      const stats = key && (await stat(join(root, child)).catch(ifMissing));
+      if (key && stats) yield { key, bytes: stats.size, writtenAt: stats.mtime };
+    }
+  }
+
+  return {
+    location: root,
+    async put(key, bytes) {
+      const draft = fileOf([...UNFINISHED, randomUUID()]);
+      try {
+        await inFolderOf(draft, () => writeFile(draft, [headerFor(bytes), bytes], { flush: true }));
+        await inFolderOf(fileOf(key), () => rename(draft, fileOf(key)));
+      } catch (error) {
+        await rm(draft, { force: true }).catch(() => {});
+        throw error;
+      }
+      // The rename, and any folder that was made for it, last only once their parents are flushed.
+      for (const folder of [...foldersOf(root, fileOf(key)), root]) await flush(folder);
+    },
+    async get(key) {
+      const file = await readFile(fileOf(key)).catch(ifMissing);
+      const bytes = file?.subarray(HEADER_BYTES);
+      if (!file || !bytes || headerFor(bytes).equals(file.subarray(0, HEADER_BYTES))) return bytes;
+      throw new PawlError(
+        'store_failed',
+        `${fileOf(key)} is corrupt: it fails its checksum. Restore it from a backup.`,
+      );
+    },
+    list: (prefix) => list(toPath(prefix)),
+    async delete(key) {
+      await rm(fileOf(key), { force: true });
+      // This fails, as it should, for a folder that still holds something.
+      for (const folder of foldersOf(root, fileOf(key))) await rmdir(folder).catch(() => {});
+    },
+  };
+}
+
+function headerFor(bytes: Uint8Array): Buffer {
+  return Buffer.from(`pawl-1 sha256=${createHash('sha256').update(bytes).digest('hex')}\n`);
+}
+
+/** Dots and capitals are escaped too, so no key leaves the root, and none meets another where case is ignored. */
+function toPath(key: StoreKey): string {
+  const escapeBytes = (text: string): string => Buffer.from(text).toString('hex').replace(/../g, '%$&');
+  const pieces = new RegExp(`.{1,${MAX_NAME_LENGTH}}`, 'g');
+  return key
+    .map((part) =>
+      part
+        .replace(/[^a-z0-9_-]+/g, escapeBytes)
+        .match(pieces)
+        ?.join('+/'),
+    )
+    .join('/');
+}
+
+/** Gives `undefined` for a file that this store did not write. */
+function toKey(path: string): StoreKey | undefined {
+  try {
+    const key = path.replaceAll('+/', '').split('/').map(decodeURIComponent);
+    return toPath(key) === path ? key : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The folders between a file and the root, innermost first. */
+function foldersOf(root: string, file: string): string[] {
+  const folder = dirname(file);
+  return folder.length > root.length ? [folder, ...foldersOf(root, folder)] : [];
+}
+
+/** Another process can remove an empty folder between its being made and its being used, so this tries again. */
+async function inFolderOf(file: string, write: () => Promise<void>, tries = 3): Promise<void> {
+  try {
+    await mkdir(dirname(file), { recursive: true });
+    await write();
+  } catch (error) {
+    if (tries === 1 || !isMissing(error)) throw error;
+    await inFolderOf(file, write, tries - 1);
+  }
+}
+
+async function flush(folder: string): Promise<void> {
+  // Windows cannot flush a folder.
+  if (process.platform === 'win32') return;
+  const handle = await open(folder);
+  await handle.sync().finally(() => handle.close());
+}
+
+function isMissing(error: unknown): boolean {
+  return isObject(error) && error.code === 'ENOENT';
+}
+
+function ifMissing(error: unknown): undefined {
+  if (isMissing(error)) return undefined;
+  throw error;
+}

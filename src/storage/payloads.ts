@@ -1,0 +1,54 @@
+import { createHash } from 'node:crypto';
+import { ExternalStorage, type Payload, type StorageDriver, StorageDriverClaim } from '@temporalio/common';
+import { decodeReferencePayload, isReferencePayload } from '@temporalio/common/internal/internal-non-workflow';
+import proto from '@temporalio/proto';
+import { NAMES, type Owner, RunStore } from './run-store.js';
+import type { Store, StoreKey } from './store.js';
+
+const { Payload: PayloadMessage } = proto.temporal.api.common.v1;
+
+/** What history holds in place of a large payload. */
+type Claim = Owner & { sha256: string };
+
+/** Has the SDK keep payloads of 256 KiB and more in the store. Without one, it only explains why it cannot read them. */
+export function externalStorage(store: Store | undefined): ExternalStorage {
+  const driver: StorageDriver = {
+    name: 'pawl',
+    type: 'pawl.store',
+    store({ target, namespace = '', limiter }, payloads) {
+      const owner = { namespace: target?.namespace ?? namespace, workflowId: target?.id ?? '-' };
+      return Promise.all(payloads.map((payload) => limiter.permit(payload, () => offload(store, owner, payload))));
+    },
+    retrieve: ({ limiter }, claims) =>
+      Promise.all(claims.map((claim) => limiter.permit(claim, () => retrieve(store, claim.claimData as Claim)))),
+  };
+  return new ExternalStorage({ drivers: [driver], driverSelector: () => (store ? driver : null) });
+}
+
+/** The payload that one from history stands for, which is usually itself. */
+export async function resolvePayload(store: Store | undefined, payload: Payload): Promise<Payload> {
+  const claim = claimOf(payload);
+  return claim ? retrieve(store, claim) : payload;
+}
+
+/** The name in its run's store that a payload from history refers to, if it refers to one. */
+export function referenceOf(payload: Payload): StoreKey | undefined {
+  const claim = claimOf(payload);
+  return claim && NAMES.payload(claim.sha256);
+}
+
+function claimOf(payload: Payload): Claim | undefined {
+  return isReferencePayload(payload) ? (decodeReferencePayload(payload).claimData as Claim) : undefined;
+}
+
+/** A payload is named by its content, as the SDK offloads it again whenever it replays the workflow. */
+async function offload(store: Store | undefined, owner: Owner, payload: Payload): Promise<StorageDriverClaim> {
+  const bytes = PayloadMessage.encode(payload).finish();
+  const sha256 = createHash('sha256').update(bytes).digest('hex');
+  await new RunStore(store, owner).write(NAMES.payload(sha256), bytes);
+  return new StorageDriverClaim({ ...owner, sha256 } satisfies Claim);
+}
+
+async function retrieve(store: Store | undefined, claim: Claim): Promise<Payload> {
+  return PayloadMessage.decode(await new RunStore(store, claim).read(NAMES.payload(claim.sha256)));
+}

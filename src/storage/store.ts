@@ -1,0 +1,24 @@
+import { isObject } from '../core/json.js';
+import type { Rule } from '../core/options.js';
+
+/** A path of non-empty parts, each of which may hold any text. */
+export type StoreKey = readonly string[];
+
+/** Bytes by key. Every worker and client of a namespace must see the same ones. */
+export interface Store {
+  /** Where the bytes are, for messages. It holds no secret. */
+  readonly location: string;
+  /** Once this resolves, the bytes survive a crash. A reader sees all of them or none. */
+  put(key: StoreKey, bytes: Uint8Array): Promise<void>;
+  /** Gives `undefined` if there is no such key, and throws if the bytes are damaged. */
+  get(key: StoreKey): Promise<Uint8Array | undefined>;
+  /** Everything below a prefix, in no set order. */
+  list(prefix: StoreKey): AsyncIterable<{ key: StoreKey; bytes: number; writtenAt: Date }>;
+  /** Does nothing if there is no such key. */
+  delete(key: StoreKey): Promise<void>;
+}
+
+export const aStore: Rule = {
+  expected: 'a store, such as directoryStore(path)',
+  accepts: (value) => isObject(value) && typeof value.put === 'function' && typeof value.get === 'function',
+};

@@ -1,0 +1,50 @@
+import { startOf } from '../core/text.js';
+import { jsonSchema } from './schema/schema.js';
+import { type Tool, tool } from './tool.js';
+import { ToolError } from './tool-error.js';
+
+export const READ_RESULT = 'read_stored_result';
+
+const NOTICE_BYTES = 250;
+
+/** A range of a stored result. How much of it the model gets depends on the room that its call has. */
+export class Excerpt {
+  constructor(
+    private readonly id: string,
+    private readonly whole: string,
+    private readonly offset: number = 0,
+    private readonly length: number = whole.length,
+  ) {}
+
+  toText(maxBytes: number): string {
+    const { id, whole, offset, length } = this;
+    const shown = startOf(whole.slice(offset, offset + length), maxBytes - NOTICE_BYTES);
+    const end = offset + shown.length;
+    const next =
+      end < whole.length ? ` For more, call ${READ_RESULT} with ${JSON.stringify({ id, offset: end })}.` : '';
+    return `${shown}\n[Characters ${offset} to ${end} of ${whole.length}.${next}]`;
+  }
+}
+
+/** `find` gives a result of the run that it is given, and of no other. */
+export function readResultTool(find: (workflowId: string, id: string) => Promise<string | undefined>): Tool {
+  return tool({
+    name: READ_RESULT,
+    description: 'Read part of a tool result that was too long to show whole. Its notice gives the id.',
+    input: jsonSchema<{ id: string; offset: number; length?: number }>({
+      type: 'object',
+      properties: {
+        id: { type: 'string', minLength: 1, maxLength: 40 },
+        offset: { type: 'integer', minimum: 0, default: 0, description: 'The first character to read.' },
+        length: { type: 'integer', minimum: 1, description: 'By default, as many characters as fit.' },
+      },
+      required: ['id'],
+    }),
+    async execute({ id, offset, length }, { workflowId }) {
+      const whole = await find(workflowId, id);
+      if (whole === undefined) throw new ToolError(`No result is stored with the id "${id}".`);
+      if (offset >= whole.length) throw new ToolError(`The result has only ${whole.length} characters.`);
+      return new Excerpt(id, whole, offset, length);
+    },
+  });
+}
