@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '@temporalio/client';
@@ -7,14 +6,7 @@ import { expect } from 'vitest';
 import { connect } from '../../src/client/index.js';
 import { startDevServer } from '../../src/worker/index.js';
 import { eventually } from '../support/eventually.js';
-import { calling, eventsOf, pausesOf, spyTool, test, testAgent } from '../support/harness.js';
-
-async function warningAbout(run) {
-  for (;;) {
-    const [warning] = await once(process, 'warning');
-    if (warning.message.includes(run.id)) return warning;
-  }
-}
+import { calling, eventsOf, pausesOf, spyTool, test, testAgent, warningAbout } from '../support/harness.js';
 
 test.concurrent('an id names one run, running or finished', async ({ bench }) => {
   const id = `ticket ${bench.settings.taskQueue}`;
@@ -235,3 +227,36 @@ test.concurrent.for([true, false])(
     await expect(pawl.list({ after: 'nonsense' })).rejects.toThrow('"after" must be');
   },
 );
+
+test.concurrent('a page of history larger than gRPC’s usual 4 MB can be read and answered', async ({ bench }) => {
+  const tools = [spyTool('big', { execute: () => 'x'.repeat(99_000) }), spyTool('pay', { approval: true })];
+  const input = 'y'.repeat(1_200_000);
+  const script = [calling(...Array(5).fill('big')), { text: 'z'.repeat(1_000_000), ...calling('pay') }, 'Done.'];
+  const run = await bench.start({ tools, script }, { input });
+
+  const [pause] = await pausesOf(run);
+
+  expect((await bench.describe(run)).historySize).toBeGreaterThan(4 * 1024 * 1024);
+  expect((await run.approve(pause.id)).outcome).toBe('accepted');
+});
+
+test.concurrent('after a reset, events and the result follow the new execution, and an old approval is void', async ({
+  bench,
+}) => {
+  const amounts = [5, 9999];
+  const pay = spyTool('pay', { approval: true });
+  const script = ({ messages }) => (messages.length > 1 ? 'Done.' : calling(['pay', { cents: amounts.shift() }]));
+  const run = await bench.start({ tools: [pay], script });
+  const events = eventsOf(run);
+  const [before] = await pausesOf(run);
+
+  await bench.cli('workflow', 'reset', '-w', run.id, '--type', 'FirstWorkflowTask', '--reason', 'Try again.');
+
+  await eventually(() => run.pending()).toMatchObject([{ input: { cents: 9999 } }]);
+  await expect(run.approve(before.id)).rejects.toMatchObject({ code: 'unknown_pause' });
+  await run.deny((await run.pending())[0].id);
+  expect((await events).map(({ type }) => type).join(' ')).toBe(
+    'model_reply paused model_reply paused resumed tool_finished model_reply finished',
+  );
+  expect([(await run.result()).status, pay.runs]).toEqual(['completed', []]);
+});

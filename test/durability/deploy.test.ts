@@ -116,3 +116,25 @@ test.concurrent('an atMostOnce call that a worker could not begin is handed out 
   expect((await run.result()).summary.toolErrors).toEqual({});
   expect([pay.runs.length, names]).toEqual([1, []]);
 });
+
+test.concurrent('a tool that becomes atMostOnce during an approval runs once', async ({ bench }) => {
+  const old = await bench.host(testAgent({ script, tools: [payTool()] }));
+  const run = await bench.pawl.start('tester', { input: 'Go.' });
+  const [pause] = await pausesOf(run);
+  await old.shutdown();
+  const after = spyTool('pay', { approval: true, atMostOnce: true, execute: () => Promise.reject(new Error('reset')) });
+  await bench.host(testAgent({ script, tools: [after] }));
+
+  await run.approve(pause.id);
+
+  await eventually(() => run.pending()).toMatchObject([{ kind: 'unknown_outcome' }]);
+  expect(after.runs).toHaveLength(1);
+});
+
+test.concurrent.for([
+  ['the tool is removed', { tools: [] }, 'no longer exists'],
+  ['the context no longer fits', { tools: [payTool()], context: z.object({ region: z.string() }) }, 'region'],
+])('a pause can still be answered when %s', async ([, after, expected], { bench }) => {
+  const result = await approveAcrossDeploy(bench, { tools: [payTool()] }, after);
+  expect(result).toMatchObject({ isError: true, content: expect.stringContaining(expected) });
+});

@@ -138,3 +138,16 @@ test.concurrent('SIGKILL during an approval: nobody is asked again, and an answe
   expect(await contents(run)).toEqual(['work 1 done', expect.stringContaining('denied'), 'pay 3 done']);
   expect((await eventsOf(run)).filter(({ type }) => type === 'paused')).toHaveLength(2);
 });
+
+test.concurrent('SIGTERM lets a running call finish and be recorded, and the worker exits 0', async ({ bench }) => {
+  const { worker, startWorker, run, ledger } = await scene(bench, [['wire', { n: 2 }]], {
+    hangIn: 'wire 2 until SIGTERM',
+  });
+  await eventually(ledger).toContain('wire 2');
+
+  expect((await worker.end('SIGTERM')).code).toBe(0);
+
+  expect(await contents(run)).toEqual(['work 1 done', 'wire 2 done']);
+  await startWorker();
+  expect([(await run.result()).status, ledger()]).toEqual(['completed', ['wire 2', 'work 1']]);
+});

@@ -1,5 +1,8 @@
 /** A worker to be killed. Its tools note every start in a ledger file, and hang if the test says so. */
+
+import { once } from 'node:events';
 import { appendFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { agent, tool } from '../../src/index.js';
 import { startWorker } from '../../src/worker/index.js';
@@ -14,6 +17,7 @@ const ledgerTool = (name, options) =>
     async execute({ n }, { idempotencyKey }) {
       appendFileSync(LEDGER, `${name} ${n} ${idempotencyKey}\n`);
       if (HANG_IN === `${name} ${n}`) await new Promise(() => {});
+      if (HANG_IN === `${name} ${n} until SIGTERM`) await once(process, 'SIGTERM').then(() => sleep(1500));
       return `${name} ${n} done`;
     },
     ...options,

@@ -173,3 +173,10 @@ test.concurrent('a terminated run still has a result and a whole transcript', as
   expect(await resultsOf(run)).toHaveLength(1);
   expect(await run.pending()).toEqual([]);
 });
+
+test.concurrent('time before the first worker counts towards the limit', async ({ bench }) => {
+  const run = await bench.pawl.start('tester', { input: 'Go.', limits: { timeMs: 1000 } });
+  await sleep(1000);
+  await bench.host(testAgent({ script: ['Too late.'] }));
+  expect(await run.result()).toMatchObject({ status: 'deadline_exceeded', summary: { steps: 0 } });
+});

@@ -131,7 +131,17 @@ test.concurrent.for([
 
 test.concurrent('a check that outlasts the heartbeat timeout is not mistaken for a dead worker', async ({ bench }) => {
   let checks = 0;
-  const beforeTool = () => new Promise((resolve) => setTimeout(resolve, 12_000, void checks++));
+  const beforeTool = () => new Promise((resolve) => setTimeout(resolve, checks++ ? 0 : 12_000));
   const result = await firstResult(bench, { tools: [spyTool('it', { atMostOnce: true })], beforeTool });
-  expect([result.content, checks]).toEqual(['it ok', 1]);
+  // It is asked once by the check, and once more just before the call runs.
+  expect([result.content, checks]).toEqual(['it ok', 2]);
+});
+
+test.concurrent('beforeTool sees what the calls before have done, even for a call that was checked early', async ({
+  bench,
+}) => {
+  const pay = spyTool('pay', { atMostOnce: true, parallelSafe: false });
+  const beforeTool = () => (pay.runs.length > 0 ? 'the cap is reached' : undefined);
+  const run = await bench.start({ tools: [pay], beforeTool, script: [calling('pay', 'pay', 'pay'), 'Done.'] });
+  expect([(await run.result()).summary.toolErrors, pay.runs.length]).toEqual([{ pay: 2 }, 1]);
 });

@@ -217,6 +217,18 @@ test.concurrent('Temporal’s CLI can answer, and a malformed signal changes not
   const handle = bench.temporal.workflow.getHandle(run.id);
 
   await handle.signal('approval');
+  await bench.cli(
+    'workflow',
+    'signal',
+    '-w',
+    run.id,
+    '--name',
+    'approval',
+    '--input',
+    '{}',
+    '--input-meta',
+    'encoding=unheard/of',
+  );
   for (const payload of [
     null,
     'yes',
@@ -229,7 +241,7 @@ test.concurrent('Temporal’s CLI can answer, and a malformed signal changes not
   }
   await eventually(async () =>
     (await bench.activities(run)).filter((name) => name === 'pawl.checkAnswer'),
-  ).toHaveLength(2);
+  ).toHaveLength(3);
   await eventually(() => bench.details(run)).toContain('"approved" must be true or false');
   expect(pay.runs).toEqual([]);
   await bench.cli(
@@ -266,16 +278,18 @@ test.concurrent('an approval that expires is denied', async ({ bench }) => {
 test.concurrent('while no worker runs, an answer is kept, and counts only if it came before the expiry', async ({
   bench,
 }) => {
-  const pay = payTool({ approval: { expiresInMs: 15_000 } });
+  const pay = payTool({ approval: { expiresInMs: 10_000 } });
   const agent = testAgent({ tools: [pay], script: [paying(1, 2), 'Done.'] });
   const worker = await bench.host(agent);
   const run = await bench.pawl.start(agent, { input: 'Go.' });
   const [early, late] = await pausesOf(run, 2);
   await worker.shutdown();
 
-  expect(await run.approve(early.id)).toEqual({ outcome: 'queued' });
+  const signal = ({ id }) => bench.temporal.workflow.getHandle(run.id).signal('approval', { id, approved: true });
+  await signal(early);
   await eventually(() => Date.now()).toBeGreaterThan(Date.parse(late.expiresAt) + 100);
-  await bench.temporal.workflow.getHandle(run.id).signal('approval', { id: late.id, approved: true });
+  await signal(late);
+  await signal(early);
   await bench.host(agent);
 
   const outcomes = (await eventsOf(run))
@@ -283,4 +297,35 @@ test.concurrent('while no worker runs, an answer is kept, and counts only if it 
     .map(({ pause, outcome }) => [pause.id, outcome]);
   expect(Object.fromEntries(outcomes)).toEqual({ [early.id]: 'approved', [late.id]: 'expired' });
   expect(pay.runs).toMatchObject([{ cents: 1 }]);
+});
+
+test.concurrent('large edits that are judged together do not overfill a workflow task', async ({ bench }) => {
+  const note = spyTool('note', { approval: true });
+  const agent = testAgent({
+    tools: [note],
+    toolConcurrency: 10,
+    script: [calling(...Array(10).fill('note')), 'Done.'],
+  });
+  const handOver = await bench.host(agent);
+  const run = await bench.pawl.start(agent, { input: 'Go.' });
+  const pauses = await pausesOf(run, 10);
+  await handOver.shutdown();
+
+  const input = { text: 'x'.repeat(450_000) };
+  for (const { id } of pauses)
+    await bench.temporal.workflow.getHandle(run.id).signal('approval', { id, approved: true, input });
+  await bench.host(agent);
+
+  expect([(await run.result()).status, note.runs.length]).toEqual(['completed', 10]);
+});
+
+test.concurrent('many calls with large defaults are handed out over several workflow tasks', async ({ bench }) => {
+  const input = z.object({ text: z.string().default('x'.repeat(450_000)) });
+  const note = spyTool('note', { input, atMostOnce: true });
+  const run = await bench.start({
+    tools: [note],
+    toolConcurrency: 10,
+    script: [calling(...Array(10).fill('note')), 'Done.'],
+  });
+  expect([(await run.result()).status, note.runs.length]).toEqual(['completed', 10]);
 });

@@ -1,4 +1,5 @@
 import { expect } from 'vitest';
+import { z } from 'zod';
 import { eventually } from '../support/eventually.js';
 import { calling, eventsOf, pausesOf, spyTool, test, testAgent } from '../support/harness.js';
 
@@ -46,12 +47,14 @@ test.concurrent('hooks that always fail neither fail the run nor hold back its r
 
 test.concurrent('finished is told of a cancelled run and of a failed one', async ({ bench }) => {
   const heard = [];
-  await bench.host(testAgent({ ...gated, onEvent: { finished: ({ result }) => heard.push(result.status) } }));
+  await bench.host(
+    testAgent({ ...gated, context: z.object({}), onEvent: { finished: ({ result }) => heard.push(result.status) } }),
+  );
 
   const run = await bench.pawl.start('tester', { input: 'Go.' });
   await pausesOf(run);
   await run.cancel();
   await eventually(() => heard).toEqual(['cancelled']);
-  await bench.pawl.start('tester', { input: 'Go.', allowedTools: ['missing'] });
+  await bench.pawl.start('tester', { input: 'Go.', context: 'not an object' });
   await eventually(() => heard).toEqual(['cancelled', 'failed']);
 });

@@ -57,13 +57,34 @@ test.concurrent('a ToolError is a known outcome', async ({ bench }) => {
   expect(await resultsOf(run)).toMatchObject([{ content: 'No funds.', isError: true }]);
 });
 
-test.concurrent('a check that fails once does not use up the call’s only attempt', async ({ bench }) => {
+test.concurrent('a check that fails does not use up the call’s only attempt', async ({ bench }) => {
   const wire = spyTool('wire', { atMostOnce: true });
-  const run = await bench.start({
-    tools: [wire],
-    script,
-    beforeTool: (_, { attempt }) => (attempt === 1 ? reset() : undefined),
-  });
+  let checks = 0;
+  // It fails once in `checkCall`, and once just before the call.
+  const run = await bench.start({ tools: [wire], script, beforeTool: () => (checks++ % 2 ? undefined : reset()) });
   await run.result();
-  expect(await resultsOf(run)).toMatchObject([{ content: 'wire ok' }]);
+  expect([await resultsOf(run), checks]).toMatchObject([[{ content: 'wire ok' }], 4]);
+});
+
+test.concurrent.for([
+  ['a result', (outcome) => ({ result: outcome }), { content: '{"cents":5}', isError: false }],
+  ['an error', () => ({ error: 'It was never made.' }), { content: 'It was never made.', isError: true }],
+])('a tool that looks up %s by its key needs nobody', async ([, toOutcome, expected], { bench }) => {
+  const bank = new Map();
+  const lookUp = (_, { idempotencyKey }) => toOutcome(bank.get(idempotencyKey));
+  const execute = (input, { idempotencyKey }) => reset(bank.set(idempotencyKey, input));
+  const wire = spyTool('wire', { atMostOnce: { lookUp }, execute });
+  const run = await bench.start({ tools: [wire], script });
+
+  expect((await eventsOf(run)).map(({ type }) => type)).not.toContain('paused');
+  expect([await resultsOf(run), wire.runs.length]).toMatchObject([[expected], 1]);
+});
+
+test.concurrent.for([
+  ['cannot tell', () => undefined, 'socket hang up'],
+  ['answers in some other form', () => 'found it', 'socket hang up'],
+  ['fails', () => Promise.reject(new Error('bank is down')), 'socket hang up (Looking it up failed: bank is down)'],
+])('if the look-up %s, a person is asked after all', async ([, lookUp, reason], { bench }) => {
+  const run = await bench.start({ tools: [spyTool('wire', { atMostOnce: { lookUp }, execute: reset })], script });
+  expect(await pausesOf(run)).toMatchObject([{ kind: 'unknown_outcome', reason }]);
 });

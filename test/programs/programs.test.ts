@@ -3,6 +3,7 @@ import { join, resolve } from 'node:path';
 import getPort from 'get-port';
 import { expect } from 'vitest';
 import { connect } from '../../src/client/index.js';
+import { eventually } from '../support/eventually.js';
 import { type Bench, test } from '../support/harness.js';
 import { launch, launchScript } from '../support/processes.js';
 
@@ -67,7 +68,7 @@ async function userProject(bench: Bench, type: string, config: string) {
   };
 }
 
-test('pawl dev serves the config’s agents, and Ctrl-C stops it and its server', async ({ bench }) => {
+test('pawl dev serves the config’s agents with a store, and Ctrl-C stops it and its server', async ({ bench }) => {
   const pawlCli = await userProject(bench, 'module', 'export const agents = [greeter];');
   const dev = pawlCli('dev', '--port', `${await getPort()}`);
   const [, address, uiUrl] = await dev.printed(/Temporal is at (\S+), and its UI at (\S+).*polling "pawl"/s);
@@ -76,8 +77,22 @@ test('pawl dev serves the config’s agents, and Ctrl-C stops it and its server'
 
   expect((await (await pawl.start('greeter', { input: 'Hi.' })).result()).text).toBe('Hello.');
 
-  expect((await dev.end('SIGINT')).code).toBe(0);
+  // This is too large for a client that has not found the store.
+  expect((await (await pawl.start('greeter', { input: 'x'.repeat(3_000_000) })).result()).text).toBe('Hello.');
+
+  const { code, output } = await dev.end('SIGINT');
+  expect([code, output.match(/.*(WARN|ERROR).*/g)]).toEqual([0, null]);
   await expect(fetch(uiUrl)).rejects.toThrow();
+});
+
+test('the dev server does not outlive a process that is killed', async ({ bench }) => {
+  const pawlCli = await userProject(bench, 'module', 'export const agents = [greeter];');
+  const dev = pawlCli('dev', '--port', `${await getPort()}`);
+  const [, uiUrl] = await dev.printed(/its UI at (\S+)\n/);
+
+  await dev.end('SIGKILL');
+
+  await eventually(() => fetch(uiUrl).catch(() => 'gone')).toBe('gone');
 });
 
 test('pawl worker reads the config of a CommonJS project, and stops on SIGTERM', async ({ bench }) => {

@@ -8,17 +8,26 @@ declare module 'vitest' {
   interface ProvidedContext {
     address: string;
     uiUrl: string;
+    shortAddress: string;
   }
 }
 
-/** One real dev server for all suites. Each test keeps to a task queue of its own. */
+/** It suggests a rollover every three steps or so, and deletes an execution as soon as it is asked to. */
+const SHORT_HISTORIES = {
+  'limit.historyCount.suggestContinueAsNew': 36,
+  'history.transferProcessorEnsureCloseBeforeDelete': false,
+};
+
+/** Two real dev servers for all suites. Each test keeps to a task queue of its own. */
 export default async function setup(project: TestProject) {
   const dir = await mkdtemp(join(tmpdir(), 'pawl-test-'));
-  const server = await startDevServer({ port: 0, dbFile: join(dir, 'temporal.db') });
-  project.provide('address', server.address);
-  project.provide('uiUrl', server.uiUrl);
+  const usual = await startDevServer({ port: 0, dbFile: join(dir, 'usual.db') });
+  const short = await startDevServer({ port: 0, dbFile: join(dir, 'short.db'), dynamicConfig: SHORT_HISTORIES });
+  project.provide('address', usual.address);
+  project.provide('uiUrl', usual.uiUrl);
+  project.provide('shortAddress', short.address);
   return async () => {
-    await server.shutdown();
+    await Promise.all([usual.shutdown(), short.shutdown()]);
     await rm(dir, { recursive: true });
   };
 }

@@ -1,5 +1,6 @@
 import { execFile } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
+import { on } from 'node:events';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -9,7 +10,7 @@ import { DefaultLogger, makeTelemetryFilterString, Runtime } from '@temporalio/w
 import { test as base, inject } from 'vitest';
 import { z } from 'zod';
 import { connect, type Run, type RunEvent } from '../../src/client/index.js';
-import { agent, tool } from '../../src/index.js';
+import { agent, directoryStore, tool } from '../../src/index.js';
 import { scriptedModel } from '../../src/testing/index.js';
 import { startWorker } from '../../src/worker/index.js';
 import { findTemporalCli } from '../../src/worker/temporal-cli.js';
@@ -23,10 +24,12 @@ Runtime.install({
   telemetryOptions: { logging: { forward: {}, filter: makeTelemetryFilterString({ core: 'ERROR' }) } },
 });
 
-async function openBench() {
-  const settings = { address: inject('address'), taskQueue: `test-${randomUUID()}` };
+async function openBench(address: string) {
+  const settings = { address, taskQueue: `test-${randomUUID()}` };
   const pawl = await connect(settings);
-  const temporal = new Client({ connection: Connection.lazy(settings) });
+  const temporal = new Client({
+    connection: Connection.lazy({ address, channelArgs: { 'grpc.max_receive_message_length': -1 } }),
+  });
   const cleanups: (() => unknown)[] = [() => pawl.close(), () => temporal.connection.close()];
 
   async function host(agents, options = {}) {
@@ -57,6 +60,36 @@ async function openBench() {
       cleanups.push(() => rm(dir, { recursive: true, force: true }));
       return dir;
     },
+    /** Hosts an agent with a new store, and gives a client that has the store too. */
+    async hostWithStore(agent, wrap = (store) => store) {
+      const store = directoryStore(await this.tempDir());
+      const worker = await host(agent, { store: wrap(store) });
+      const stored = await connect({ ...settings, store });
+      cleanups.push(stored.close);
+      return { store, worker, pawl: stored };
+    },
+    /** A run's retained executions, oldest first. */
+    async executions(run: Run) {
+      const all = [];
+      for (let runId = (await temporal.workflow.getHandle(run.id).describe()).runId; runId; ) {
+        const handle = temporal.workflow.getHandle(run.id, runId);
+        const history = await handle.fetchHistory();
+        all.unshift({ handle, history, ...(await handle.describe()) });
+        runId = history.events[0].workflowExecutionStartedEventAttributes.continuedExecutionRunId;
+      }
+      return all;
+    },
+    /** Does what retention does. */
+    async deleteExecutions(executions) {
+      for (const { workflowId, runId } of executions) {
+        await temporal.workflowService.deleteWorkflowExecution({
+          namespace: 'default',
+          workflowExecution: { workflowId, runId },
+        });
+      }
+      for (const { handle } of executions)
+        await eventually(() => handle.describe().catch(({ name }) => name)).toBe('WorkflowNotFoundError');
+    },
     /** Runs Temporal's own CLI against the test server. */
     async cli(...args: string[]) {
       return (await promisify(execFile)(await findTemporalCli(), [...args, '--address', settings.address])).stdout;
@@ -76,14 +109,22 @@ async function openBench() {
 
 export type Bench = Awaited<ReturnType<typeof openBench>>;
 
-/** `bench` is a client and a task queue on the shared dev server. All that it starts is stopped after the test. */
-export const test = base.extend<{ bench: Bench }>({
+function benchOn(server: 'address' | 'shortAddress') {
   // biome-ignore lint/correctness/noEmptyPattern: Vitest reads a fixture's dependencies from this pattern.
-  async bench({}, use) {
-    const bench = await openBench();
+  return async ({}, use) => {
+    const bench = await openBench(inject(server));
     await use(bench);
     for (const cleanup of bench.cleanups.reverse()) await cleanup();
-  },
+  };
+}
+
+/**
+ * `bench` is a client and a task queue on the shared dev server, and `short` is the same on the server where runs
+ * roll over every few steps. All that either starts is stopped after the test.
+ */
+export const test = base.extend<{ bench: Bench; short: Bench }>({
+  bench: benchOn('address'),
+  short: benchOn('shortAddress'),
 });
 
 /** `script` is for a scripted model. */
@@ -144,4 +185,9 @@ export function gate() {
 /** Rejects when the tool's signal aborts, as `fetch` does. */
 export function untilAborted(_input, { signal }): Promise<never> {
   return new Promise((_, reject) => signal.addEventListener('abort', () => reject(signal.reason)));
+}
+
+/** The first process warning about a run. */
+export async function warningAbout(run: Run) {
+  for await (const [warning] of on(process, 'warning')) if (warning.message.includes(run.id)) return warning;
 }

@@ -1,0 +1,41 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { chooseCut } from '../../src/core/cut.js';
+import { applyDelta, EMPTY_WINDOW } from '../../src/core/window.js';
+
+const aText = fc.integer({ min: 1, max: 3000 }).map((length) => 'x'.repeat(length));
+const aStep = fc.oneof(
+  aText.map((content) => [{ role: 'user', content }]),
+  fc
+    .array(aText, { maxLength: 3 })
+    .map((results) => [
+      { role: 'assistant', content: '', calls: results.map((_, n) => ({ id: `c${n}`, name: 'it', input: {} })) },
+      ...results.map((content, n) => ({ role: 'tool', callId: `c${n}`, name: 'it', content, isError: false })),
+    ]),
+);
+const aWindow = fc.array(aStep, { minLength: 1, maxLength: 20 }).map((steps) => steps.flat());
+const aSize = fc.integer({ min: 100, max: 40_000 });
+
+test('however often a window is compacted, calls keep their results, a new request stays, and it comes to an end', () => {
+  const property = fc.property(aWindow, aSize, aSize, (messages, capacity, readable) => {
+    let window = { ...EMPTY_WINDOW, messages };
+    const unsummarised = () => window.messages.filter(({ origin }) => !origin).length;
+    for (
+      let cut = chooseCut(messages, { capacity, readable });
+      cut;
+      cut = chooseCut(window.messages, { capacity, readable })
+    ) {
+      const before = unsummarised();
+      window = applyDelta(window, { compaction: { ...cut, summary: 'So far.' }, messages: [] });
+
+      expect(unsummarised()).toBeLessThan(before);
+      expect(window.messages.filter(({ origin }) => origin)).toHaveLength(1);
+      const expected = window.messages.flatMap((message) =>
+        message.role === 'tool' ? [] : [message.role, ...(message.calls ?? []).map(({ id }) => id)],
+      );
+      expect(window.messages.map((message) => message.callId ?? message.role)).toEqual(expected);
+      if (messages.at(-1).role === 'user') expect(window.messages.at(-1)).toBe(messages.at(-1));
+    }
+  });
+  fc.assert(property, { seed: 3, numRuns: 400 });
+});
