@@ -1,0 +1,49 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { DefaultLogger, Runtime } from '@temporalio/worker';
+import { z } from 'zod';
+import { loadPawl, loadWorker } from '../built.js';
+import { serve, tell, workerSettings } from '../rig/serve.js';
+import { INSTRUCTIONS, MODEL, TOOL } from '../wording.js';
+import { fromKey, readRecord } from '../workload.js';
+
+const STALL_MS = 60_000;
+
+const { address, taskQueue, modelUrl, storePath, contextTokens } = workerSettings();
+const [pawl, { startWorker }] = await Promise.all([loadPawl(), loadWorker()]);
+const { agent, openai, tool } = pawl;
+
+const model = openai({
+  model: MODEL,
+  api: 'chat',
+  baseURL: modelUrl,
+  apiKey: 'mock',
+  ...(contextTokens && { contextTokens }),
+});
+const common = { instructions: INSTRUCTIONS, model };
+const definition = { ...TOOL, input: z.object({ key: z.string() }) };
+
+/** The first attempt at a run's middle call hangs, so that its worker can be killed in the midst of it. */
+const stalling = tool({
+  ...definition,
+  async execute(input, { attempt, signal }) {
+    const { step, steps } = fromKey(input.key);
+    if (step === Math.ceil(steps / 2)) {
+      tell(attempt === 1 ? 'stalled' : 'resumed');
+      if (attempt === 1) await sleep(STALL_MS, undefined, { signal });
+    }
+    return readRecord(input);
+  },
+});
+
+Runtime.install({ logger: new DefaultLogger('ERROR') });
+const worker = await startWorker({
+  address,
+  taskQueue,
+  ...(storePath && { store: pawl.directoryStore(storePath) }),
+  agents: [
+    agent({ ...common, name: 'reader', tools: [tool({ ...definition, execute: readRecord })] }),
+    agent({ ...common, name: 'guarded', tools: [tool({ ...definition, execute: readRecord, approval: true })] }),
+    agent({ ...common, name: 'stalling', tools: [stalling] }),
+  ],
+});
+serve({ stop: () => worker.shutdown() });

@@ -1,0 +1,31 @@
+export const FULL = {
+  rounds: 5,
+  steps: 100,
+  /** A step takes 200 ms on the stock server, so its row is shorter. */
+  stockSteps: 25,
+  parallel: { steps: 10, calls: 8 },
+  crowd: { runs: 200, steps: 5 },
+  longSteps: 1_000,
+  endless: { steps: 10_000, contextTokens: 128_000 },
+  waiting: { runs: 2_000, steps: 30 },
+  /** An import is brief and noisy, so it gets more rounds. */
+  importRounds: 21,
+  /** Server settings for the rows that must roll over. */
+  rollover: {} as Record<string, number>,
+};
+
+export type Sizes = typeof FULL;
+
+/** Just enough to go down every path, rollover and compaction included. */
+export const QUICK: Sizes = {
+  rounds: 1,
+  steps: 5,
+  stockSteps: 2,
+  parallel: { steps: 2, calls: 8 },
+  crowd: { runs: 5, steps: 2 },
+  longSteps: 20,
+  endless: { steps: 40, contextTokens: 16_000 },
+  waiting: { runs: 5, steps: 2 },
+  importRounds: 1,
+  rollover: { 'limit.historyCount.suggestContinueAsNew': 150 },
+};
