@@ -1,6 +1,7 @@
 import { ApplicationFailure, activityInfo, cancellationSignal } from '@temporalio/activity';
 import { ModelError } from '../models/errors.js';
 import type { Model, ModelReply, ModelRequest } from '../models/model.js';
+import { confirmIfOld } from './still-wanted.js';
 import { throwIfInterrupted } from './user-code.js';
 
 const RETRY_WINDOW_MS = 30 * 60_000;
@@ -10,6 +11,7 @@ const MIN_ATTEMPTS = 5;
 /** Makes one request, and tells Temporal whether and when to try again if it fails. */
 export async function askModel(model: Model, request: ModelRequest): Promise<ModelReply> {
   try {
+    await confirmIfOld();
     return await model.reply(request, { signal: cancellationSignal() });
   } catch (error) {
     throwIfInterrupted();

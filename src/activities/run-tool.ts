@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { ApplicationFailure, activityInfo, getClient } from '@temporalio/activity';
+import { ApplicationFailure, activityInfo } from '@temporalio/activity';
 import type { Move } from '../core/calls.js';
 import { messageOf } from '../core/errors.js';
 import { NOT_STARTED, type RunToolInput } from '../core/protocol.js';
@@ -11,6 +11,7 @@ import { admit } from './admit.js';
 import { toolContext } from './context.js';
 import { type Host, toolOf } from './host.js';
 import { keepResult, type Outcome } from './keep-result.js';
+import { confirmIfOld, confirmStillWanted } from './still-wanted.js';
 import { runUserCode } from './user-code.js';
 
 /** Runs one attempt at a call. A result is always small enough to record, so that recording it cannot fail. */
@@ -31,7 +32,7 @@ export async function runTool(host: Host, input: RunToolInput): Promise<Move> {
       if (input.approval && !isDeepStrictEqual(admission.json, input.call.input)) {
         return { error: 'This call did not run, because the tool changed after it was approved. Call it again.' };
       }
-      if (atMostOnce) await confirmStillWanted();
+      await (atMostOnce ? confirmStillWanted() : confirmIfOld());
       signal.throwIfAborted();
       hasBegun = true;
       return execute(tool, admission.value, ctx);
@@ -56,14 +57,6 @@ function detourAfterDeploy(tool: Tool, { call, isChecked, isAtMostOnce, approval
   }
   if (!isChecked && needsCheck(tool)) return { kind: 'check' };
   return isNewlyAtMostOnce ? { kind: 'run', checked: call.input, approval, policy } : undefined;
-}
-
-/**
- * A frozen worker can wake up holding a task that the server has since timed out, and for which a person may already
- * have answered. An ordinary heartbeat is sent in the background; this one is awaited, and throws in that case.
- */
-async function confirmStillWanted(): Promise<void> {
-  await getClient().activity.heartbeat(activityInfo().taskToken);
 }
 
 async function execute(tool: Tool, value: unknown, ctx: ToolContext): Promise<Outcome> {

@@ -138,3 +138,21 @@ test.concurrent.for([
   const result = await approveAcrossDeploy(bench, { tools: [payTool()] }, after);
   expect(result).toMatchObject({ isError: true, content: expect.stringContaining(expected) });
 });
+
+test.concurrent('a frozen worker does not begin an ordinary call that has since been finished', async ({ bench }) => {
+  const pay = spyTool('pay');
+  const thawed = gate();
+  await bench.host(
+    testAgent({ script, tools: [pay] }),
+    beforeRunTool(() => activityInfo().attempt === 1 && thawed),
+  );
+  const run = await bench.pawl.start('tester', { input: 'Go.' });
+
+  await run.result();
+  thawed.open();
+
+  await eventually(() => logs.find(({ meta }) => meta?.workflowId === run.id && meta.error)?.meta.error.type).toBe(
+    'ToolNotStarted',
+  );
+  expect(pay.runs).toHaveLength(1);
+});

@@ -1,0 +1,102 @@
+import { ToolError } from '../../src/index.js';
+import { ModelError } from '../../src/models/errors.js';
+import { scriptedModel } from '../../src/testing/index.js';
+import { pageOf, pagesScript } from '../length/counting.js';
+import { eventually } from '../support/eventually.js';
+import { type Bench, calling, pausesOf, spyTool, testAgent, untilAborted } from '../support/harness.js';
+
+const reset = () => Promise.reject(new Error('socket hang up'));
+const gated = (approval = true) => [spyTool('pay', { approval })];
+
+/** Each kind of run that the workflow can have. A scenario starts one, and does to it whatever it needs to end. */
+export const SCENARIOS: Record<string, (benches: { bench: Bench; short: Bench }) => Promise<{ run; on?: Bench }>> = {
+  async 'parallel-calls'({ bench }) {
+    const tools = [
+      spyTool('it'),
+      spyTool('alone', { parallelSafe: false }),
+      spyTool('wrong', { execute: () => Promise.reject(new ToolError('No.')) }),
+      spyTool('broken', { attempts: 2, execute: reset }),
+    ];
+    const script = [calling('it', 'wrong', 'broken', 'alone', 'it', 'missing'), 'Done.'];
+    return { run: await bench.start({ tools, script, toolConcurrency: 2 }) };
+  },
+
+  async approvals({ bench }) {
+    const tools = gated({ allowRemember: true, authorize: ({ by }) => (by ? undefined : 'Say who you are.') });
+    const script = [calling('pay', 'pay', 'pay', 'pay'), calling('pay'), 'Done.'];
+    const onEvent = { paused() {}, resumed() {}, finished() {} };
+    const run = await bench.start({ tools, script, onEvent, limits: { timeMs: 600_000 } });
+    const [edited, denied, remembered] = await pausesOf(run, 4);
+    await bench.temporal.workflow.getHandle(run.id).signal('approval', 'nonsense');
+    await run.approve(edited.id);
+    await run.approve(edited.id, { by: 'finance', input: { cents: 1 } });
+    await run.deny(denied.id, { by: 'finance', reason: 'No.' });
+    await run.approve(remembered.id, { by: 'finance', remember: true });
+    return { run };
+  },
+
+  expiry: async ({ bench }) => ({
+    run: await bench.start({ tools: gated({ expiresInMs: 200 }), script: [calling('pay'), 'Done.'] }),
+  }),
+
+  async 'unknown-outcomes'({ bench }) {
+    const tools = [
+      spyTool('asked', { atMostOnce: true, execute: reset }),
+      spyTool('found', { atMostOnce: { lookUp: () => ({ result: 'Sent.' }) }, execute: reset }),
+    ];
+    const run = await bench.start({ tools, script: [calling('asked', 'found'), 'Done.'] });
+    await run.submit((await pausesOf(run))[0].id, { result: 'Sent.', by: 'ops' });
+    return { run };
+  },
+
+  async cancelled({ bench }) {
+    const slow = spyTool('slow', { execute: untilAborted });
+    const run = await bench.start({ tools: [slow, ...gated()], script: [calling('slow', 'pay')] });
+    await eventually(() => slow.runs).toHaveLength(1);
+    await run.cancel();
+    return { run };
+  },
+
+  async deadline({ bench }) {
+    const tools = [spyTool('slow', { execute: untilAborted })];
+    return { run: await bench.start({ tools, script: [calling('slow')], limits: { timeMs: 2000 } }) };
+  },
+
+  'step-limit': async ({ bench }) => ({
+    run: await bench.start({ tools: [spyTool('it')], script: () => calling('it'), limits: { steps: 1 } }),
+  }),
+
+  async budget({ bench }) {
+    const script = () => ({ ...calling('it'), usage: { inputTokens: 9 } });
+    return { run: await bench.start({ tools: [spyTool('it')], script, limits: { tokens: 5 } }) };
+  },
+
+  failed: async ({ bench }) => ({ run: await bench.start({ script: [] }) }),
+
+  async compaction({ bench }) {
+    const overflows = [4];
+    function script(request) {
+      if (request.messages.length > overflows[0] && overflows.shift())
+        throw new ModelError('context_overflow', 'Too long.');
+      return pagesScript(8)(request);
+    }
+    const model = { ...scriptedModel(script), contextTokens: 1000 };
+    return { run: await bench.start({ model, tools: [spyTool('read', { execute: pageOf(800) })] }) };
+  },
+
+  async rollover({ short }) {
+    const tools = [
+      spyTool('read', { execute: pageOf(20), approval: { allowRemember: true, when: ({ n }) => n % 4 === 1 } }),
+    ];
+    const run = await short.start({ tools, script: pagesScript(5), limits: { timeMs: 600_000 } });
+    await run.approve((await pausesOf(run))[0].id, { remember: true });
+    return { run, on: short };
+  },
+
+  async 'rollover-with-store'({ short }) {
+    const { pawl } = await short.hostWithStore(
+      testAgent({ tools: [spyTool('read', { execute: pageOf(20) })], script: pagesScript(4) }),
+    );
+    return { run: await pawl.start('tester', { input: 'Go.' }), on: short };
+  },
+};
