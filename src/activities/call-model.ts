@@ -11,6 +11,12 @@ export async function callModel(host: Host, input: CallModelInput): Promise<Repl
   const agent = host.agent(input.agent);
   const { hash, preamble, messages } = await host.windows.extend(ownHistory(host), input.delta);
   const answer = await askModel(agent.model, { ...preamble, messages, toolChoice: input.toolChoice });
+  if (answer.isOutOfContext && messages.some(({ role }) => role === 'assistant')) {
+    throw ApplicationFailure.nonRetryable(
+      `${agent.model.name} ran out of context during its reply.`,
+      'context_overflow',
+    );
+  }
   const { calls, plans } = planCalls(answer, { ...input, agent, offered: preamble.tools, ...currentExecution() });
   const reply: Reply = {
     hash,

@@ -1,11 +1,13 @@
-import { ApplicationFailure } from '@temporalio/activity';
+import { ApplicationFailure, log } from '@temporalio/activity';
 import { chooseCut, isSummary } from '../core/cut.js';
 import { jsonBytes } from '../core/json.js';
 import type { WindowMessage } from '../core/messages.js';
 import type { Compacted, CompactInput } from '../core/protocol.js';
 import { fitText, preview } from '../core/text.js';
+import { NO_USAGE } from '../core/usage.js';
 import { applyDelta, type Cut, estimateTokens } from '../core/window.js';
 import type { Model, ModelReply } from '../models/model.js';
+import { listStored } from '../tools/stored-results.js';
 import { askModel } from './ask-model.js';
 import { ownHistory } from './context.js';
 import type { Host } from './host.js';
@@ -29,17 +31,23 @@ export async function compact(host: Host, input: CompactInput): Promise<Compacte
     const cut = chooseCut(window.messages, { capacity, readable });
     if (!cut) return { hash };
     const older = window.messages.slice(0, cut.keepFrom);
-    try {
-      const reply = await askForSummary(model, toRecord(older, cut, readable), summaryBytes);
-      const summary = reply.stop !== 'refused' && reply.text.trim() ? reply.text : toOutline(older, summaryBytes);
-      const compaction = { ...cut, summary: fitText(summary, summaryBytes) };
-      const estimatedTokens = estimateTokens(applyDelta(window, { compaction, messages: [] }));
-      return { hash, outcome: { reason: input.reason, compaction, usage: reply.usage, estimatedTokens } };
-    } catch (error) {
-      const isTooLong = error instanceof ApplicationFailure && error.type === 'context_overflow';
-      if (!isTooLong || readable / 2 < MIN_READABLE_BYTES / 4) throw error;
-    }
+    const reply = await askForSummary(model, toRecord(older, cut, readable), summaryBytes).catch(ifRefused);
+    if (reply === 'context_overflow' && readable > MIN_READABLE_BYTES / 2) continue;
+    const { text = '', stop = 'refused', usage = NO_USAGE } = typeof reply === 'string' ? {} : reply;
+    const isUsable = stop !== 'refused' && text.trim() !== '';
+    if (!isUsable) log.warn(`${model.name} gave no summary, so a list of the latest calls takes its place.`);
+    const summary = fitText(isUsable ? text : toOutline(older, summaryBytes), summaryBytes) + listStored(older);
+    const compaction = { ...cut, summary };
+    const estimatedTokens = estimateTokens(applyDelta(window, { compaction, messages: [] }));
+    return { hash, outcome: { reason: input.reason, compaction, usage, estimatedTokens } };
   }
+}
+
+/** A run can go on without a summary, so the provider's refusing this one request does not fail it. */
+function ifRefused(error: unknown): 'context_overflow' | 'model_rejected' {
+  const code = error instanceof ApplicationFailure && error.type;
+  if (code === 'context_overflow' || code === 'model_rejected') return code;
+  throw error;
 }
 
 /** The steps go as plain text with no tools, which any provider takes whoever wrote them. */

@@ -1,6 +1,6 @@
 import { ApplicationFailure, activityInfo, cancellationSignal, getClient } from '@temporalio/activity';
 import type { Json } from '../core/json.js';
-import type { CallInput, RunScope } from '../core/protocol.js';
+import type { CallInput, ResultInput, RunScope } from '../core/protocol.js';
 import { HistorySource } from '../history/source.js';
 import type { RunContext, ToolContext } from '../tools/context.js';
 import type { Host, HostedAgent } from './host.js';
@@ -43,10 +43,15 @@ export async function runContext(
   };
 }
 
-export async function toolContext(host: Host, input: CallInput, signal?: AbortSignal): Promise<ToolContext> {
+export async function toolContext(
+  host: Host,
+  input: CallInput & Pick<ResultInput, 'approval'>,
+  signal?: AbortSignal,
+): Promise<ToolContext> {
   return {
     ...(await runContext(host, input.run, { signal })),
     callId: input.call.id,
     idempotencyKey: input.idempotencyKey,
+    approval: input.approval,
   };
 }

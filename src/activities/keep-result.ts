@@ -21,18 +21,14 @@ const STORE_TIMEOUT_MS = 10_000;
  * Makes a call's outcome into a result that fits its room. What does not fit is stored for the model to read by
  * range, or failing that, cut. It never throws, as that would run a finished tool again.
  */
-export async function keepResult(
-  host: Host,
-  { call, room }: ResultInput,
-  outcome: Outcome,
-  note = '',
-): Promise<DoneMove> {
+export async function keepResult(host: Host, input: ResultInput, outcome: Outcome): Promise<DoneMove> {
+  const { call, room } = input;
   const isError = 'error' in outcome;
   const value = isError ? outcome.error || 'The tool failed.' : outcome.result;
   const done = (content: string): DoneMove => ({ kind: 'done', content, isError });
   if (value instanceof Excerpt) return done(value.toText(room.bytes));
 
-  const text = note + toResultText(value);
+  const text = noteOfEdit(input) + toResultText(value);
   if (!room.canStore || fits(text, room.bytes)) return done(fitText(text, room.bytes));
   const whole = text.length > MAX_STORED_RESULT_LENGTH ? fitText(text, MAX_STORED_RESULT_LENGTH) : text;
   const stopWaiting = new AbortController();
@@ -50,4 +46,10 @@ export async function keepResult(
   } finally {
     stopWaiting.abort();
   }
+}
+
+/** Without this, the model would report what it asked for, not what was done. */
+function noteOfEdit({ approval, call, room }: ResultInput): string {
+  if (!approval?.edited) return '';
+  return `[The approver changed the arguments to ${fitText(JSON.stringify(call.input), Math.floor(room.bytes / 4))}]\n`;
 }

@@ -14,8 +14,9 @@ export async function lookUp(host: Host, input: ResultInput): Promise<DoneMove |
     const admission = await validateArguments(tool, input.call.input);
     return admission.admitted ? tool.internals.lookUp?.(admission.value, await toolContext(host, input)) : undefined;
   });
-  // Anything but a clear answer is left to a person.
-  const isClear =
-    isObject(outcome) && ('error' in outcome ? !('result' in outcome) && outcome.error : 'result' in outcome);
-  return outcome && isClear ? keepResult(host, input, outcome) : null;
+  // Anything but a clear answer is left to a person. `{ result: await find(key) }` is not one if nothing was found.
+  const { result, error }: Record<string, unknown> = isObject(outcome) ? outcome : {};
+  const isFound = result !== undefined && result !== null;
+  if (isFound && !error) return keepResult(host, input, { result });
+  return !isFound && typeof error === 'string' ? keepResult(host, input, { error }) : null;
 }

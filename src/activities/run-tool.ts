@@ -3,7 +3,6 @@ import { ApplicationFailure, activityInfo } from '@temporalio/activity';
 import type { Move } from '../core/calls.js';
 import { messageOf } from '../core/errors.js';
 import { NOT_STARTED, type RunToolInput } from '../core/protocol.js';
-import { fitText } from '../core/text.js';
 import type { ToolContext } from '../tools/context.js';
 import { needsCheck, type Tool } from '../tools/tool.js';
 import { isToolError } from '../tools/tool-error.js';
@@ -25,7 +24,7 @@ export async function runTool(host: Host, input: RunToolInput): Promise<Move> {
     const { atMostOnce, timeoutMs } = tool.internals.policy;
 
     const outcome = await runUserCode(async (signal): Promise<Outcome> => {
-      const ctx = { ...(await toolContext(host, input, signal)), approval: input.approval };
+      const ctx = await toolContext(host, input, signal);
       // A call that was checked is checked again, as days and other calls may have come between.
       const admission = await admit(agent, tool, input.call, ctx);
       if (!admission.admitted) return { error: admission.reason };
@@ -37,7 +36,7 @@ export async function runTool(host: Host, input: RunToolInput): Promise<Move> {
       hasBegun = true;
       return execute(tool, admission.value, ctx);
     }, timeoutMs);
-    return await keepResult(host, input, outcome, noteOfEdit(input));
+    return await keepResult(host, input, outcome);
   } catch (error) {
     if (hasBegun || !(error instanceof ApplicationFailure)) throw error;
     throw ApplicationFailure.create({
@@ -67,10 +66,4 @@ async function execute(tool: Tool, value: unknown, ctx: ToolContext): Promise<Ou
     if (isToolError(error) && !ctx.signal.aborted) return { error: error.message };
     throw error;
   }
-}
-
-/** Without this, the model would report what it asked for, not what was done. */
-function noteOfEdit({ approval, call, room }: RunToolInput): string {
-  if (!approval?.edited) return '';
-  return `[The approver changed the arguments to ${fitText(JSON.stringify(call.input), Math.floor(room.bytes / 4))}]\n`;
 }

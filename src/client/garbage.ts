@@ -2,7 +2,7 @@ import { PawlError } from '../core/errors.js';
 import { GRPC, grpcCodeOf } from '../history/grpc.js';
 import { readReferences } from '../history/references.js';
 import { HistorySource } from '../history/source.js';
-import { findOtherClaims } from '../storage/claims.js';
+import { findClaims } from '../storage/claims.js';
 import { UNFINISHED } from '../storage/directory-store.js';
 import { runKey, runsKey } from '../storage/run-store.js';
 import type { Store, StoreKey } from '../storage/store.js';
@@ -24,7 +24,12 @@ export async function collectGarbage(
   const { store, client, namespaceId } = backend;
   if (!store) throw new PawlError('store_required', 'There is no store. Name it in PAWL_STORE, or in the config.');
   const { namespace } = client.options;
-  const otherClaims = await findOtherClaims(store, namespace, namespaceId);
+  const claims = await findClaims(store, namespace);
+  if (claims.length === 0) {
+    const message = `No worker of the namespace "${namespace}" has used a store at ${store.location}. Check both.`;
+    throw new PawlError('invalid_argument', message);
+  }
+  const otherClaims = claims.filter((key) => key.at(-1) !== namespaceId);
   if (otherClaims.length > 0 && !force) {
     throw new PawlError(
       'invalid_argument',

@@ -33,10 +33,10 @@ const MIN_RESULT_BYTES = 1_000;
 const MAX_RESULT_BYTES = 100_000;
 const MAX_RESULT_BYTES_PER_REPLY = 512_000;
 
-/** The room for each result of a reply. At four bytes a token, one may fill a quarter of the context, and all half. */
-export function resultBytesFor(calls: number, contextTokens: number): number {
-  const shared = Math.min(MAX_RESULT_BYTES_PER_REPLY, 2 * contextTokens) / Math.min(calls, MAX_CALLS_PER_REPLY);
-  return Math.floor(Math.max(MIN_RESULT_BYTES, Math.min(MAX_RESULT_BYTES, contextTokens, shared)));
+/** The room for each result of a reply. At four bytes a token, one may fill a quarter of what is spare, and all half. */
+export function resultBytesFor(calls: number, spareTokens: number): number {
+  const shared = Math.min(MAX_RESULT_BYTES_PER_REPLY, 2 * spareTokens) / Math.min(calls, MAX_CALLS_PER_REPLY);
+  return Math.floor(Math.max(MIN_RESULT_BYTES, Math.min(MAX_RESULT_BYTES, spareTokens, shared)));
 }
 
 /** Ten years. Temporal's timers hold longer, but a larger number is a mistaken unit. */

@@ -9,42 +9,55 @@ export interface CutLimits {
   readable: number;
 }
 
+/** A place where a cut may fall, with the bytes that it would keep after it and remove before it. */
+interface Boundary {
+  keepFrom: number;
+  kept: number;
+  removed: number;
+}
+
 /**
- * Chooses what a compaction removes, or gives `undefined` if nothing is worth removing. It never parts a call from
- * its result or its reasoning, and never removes a message of the user's that the model has yet to answer.
+ * Chooses what a compaction removes, or gives `undefined` if nothing should go. It never parts a call from its result
+ * or its reasoning, and never removes a message of the user's that the model has yet to answer.
  */
 export function chooseCut(messages: readonly WindowMessage[], { capacity, readable }: CutLimits): Cut | undefined {
   const sizes = messages.map(jsonBytes);
   const request = messages.findLastIndex((message) => message.role === 'user' && message.origin === undefined);
-  const pinned = request >= 0 && (sizes[request] ?? 0) <= capacity / 2 ? request : undefined;
-  const room = capacity - (sizes[pinned ?? -1] ?? 0);
+  const requestBytes = sizes[request] ?? 0;
+  const boundaries = boundariesOf(messages, sizes, request);
+  const cutAt = ({ keepFrom }: Boundary): Cut => ({
+    keepFrom,
+    pinned: request >= 0 && request < keepFrom ? request : undefined,
+  });
+  const [first, end] = [boundaries[0], boundaries.at(-1)];
+  const latest = boundaries.findLast(({ keepFrom }) => keepFrom < messages.length);
+  if (!first || !end || !latest) return undefined;
 
-  const boundaries = boundariesOf(messages, sizes, pinned);
-  const latestStep = boundaries.findLast(({ keepFrom }) => keepFrom < messages.length);
-  // A quarter of the room stays as it is. The latest step may take half, since the model has not seen its results.
+  // The older steps go first, until those that are left fill a quarter of the room beside the request.
   const ideal =
-    boundaries.find((boundary) => boundary.kept <= (boundary === latestStep ? room / 2 : room / 4)) ??
-    boundaries.at(-1);
-  const useful = boundaries.filter(({ keepFrom, removed }) => removed > 0 && keepFrom <= (ideal?.keepFrom ?? 0));
+    boundaries.find((boundary) => boundary === latest || boundary.kept <= (capacity - requestBytes) / 4) ?? latest;
+  const useful = boundaries.filter(({ keepFrom, removed }) => removed > 0 && keepFrom <= ideal.keepFrom);
   const chosen = useful.findLast(({ removed }) => removed <= readable) ?? useful[0];
-  if (!chosen) return undefined;
-  return { keepFrom: chosen.keepFrom, pinned: pinned !== undefined && pinned < chosen.keepFrom ? pinned : undefined };
+  if (chosen) return cutAt(chosen);
+  if (first.kept <= capacity) return undefined;
+
+  // What is left is the request, and results that the model has not seen. They do not fit, so the larger goes.
+  if (latest.removed > 0) return cutAt(latest);
+  const isAnswered = request >= 0 && request < latest.keepFrom;
+  if (isAnswered && requestBytes > end.removed)
+    return { keepFrom: (isSummary(messages.at(-1)) ? end : latest).keepFrom };
+  return end.removed > 0 ? cutAt(end) : undefined;
 }
 
-/** The places where a cut may fall, each with the bytes that it would keep after it and remove before it. */
-function boundariesOf(
-  messages: readonly WindowMessage[],
-  sizes: number[],
-  pinned: number | undefined,
-): { keepFrom: number; kept: number; removed: number }[] {
-  const boundaries = [];
+function boundariesOf(messages: readonly WindowMessage[], sizes: number[], request: number): Boundary[] {
+  const boundaries: Boundary[] = [];
   let kept = sizes.reduce((sum, size) => sum + size, 0);
   let removed = 0;
   for (const [index, message] of messages.entries()) {
     if (message.role !== 'tool') boundaries.push({ keepFrom: index, kept, removed });
     kept -= sizes[index] ?? 0;
     // Replacing a summary with another gains nothing.
-    if (index !== pinned && !isSummary(message)) removed += sizes[index] ?? 0;
+    if (index !== request && !isSummary(message)) removed += sizes[index] ?? 0;
   }
   const last = messages.at(-1);
   const awaitsAnswer = last?.role === 'user' && !isSummary(last);

@@ -93,11 +93,11 @@ export interface CheckedCall {
 }
 
 /** For an activity that may give a call its result. Once a call has been checked, `call.input` is as checked. */
-export interface ResultInput extends CallInput {
+export interface ResultInput extends CallInput, Pick<RunMove, 'approval'> {
   room: { bytes: number; canStore: boolean };
 }
 
-export interface RunToolInput extends ResultInput, Pick<RunMove, 'approval'> {
+export interface RunToolInput extends ResultInput {
   isChecked: boolean;
   /** Whether the activity was scheduled with one attempt, and a pause if that fails. */
   isAtMostOnce: boolean;
@@ -166,6 +166,8 @@ export interface Gauge {
   surplus: number;
   /** The two together, when it was last compacted. */
   floor: number;
+  /** Those of the preamble and the request, which compaction leaves. */
+  fixed: number;
 }
 
 /** The workflow's argument: a start, or what the execution before handed on. */

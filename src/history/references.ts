@@ -1,6 +1,6 @@
 import type { Payload } from '@temporalio/common';
 import { isObject } from '../core/json.js';
-import { carriedIn, type WorkflowInput } from '../core/protocol.js';
+import { type ActivityName, type Archived, carriedIn, type WorkflowInput } from '../core/protocol.js';
 import { referenceOf } from '../storage/payloads.js';
 import { NAMES } from '../storage/run-store.js';
 import type { StoreKey } from '../storage/store.js';
@@ -8,6 +8,7 @@ import type { HistorySource } from './source.js';
 
 /** The names in its run's store that an execution needs for as long as it is retained. */
 export async function* readReferences(source: HistorySource): AsyncGenerator<StoreKey> {
+  const archivings = new Set<number>();
   for await (const event of source.forward({ follow: false })) {
     for (const payload of payloadsIn(event)) {
       const name = referenceOf(payload);
@@ -18,6 +19,15 @@ export async function* readReferences(source: HistorySource): AsyncGenerator<Sto
     const carried =
       started?.continuedExecutionRunId && carriedIn(await source.decode<WorkflowInput>(started.input?.payloads));
     if (carried) yield NAMES.window(carried.window.hash);
+
+    // With no worker, a run can stay for days between storing its window and rolling over.
+    const scheduled = event.activityTaskScheduledEventAttributes?.activityType?.name;
+    if (scheduled === ('pawl.archive' satisfies ActivityName)) archivings.add(Number(event.eventId));
+    const completed = event.activityTaskCompletedEventAttributes;
+    if (completed && archivings.has(Number(completed.scheduledEventId))) {
+      const archived = await source.decode<Archived>(completed.result?.payloads);
+      if (archived.kind === 'ready') yield NAMES.window(archived.window.hash);
+    }
   }
 }
 

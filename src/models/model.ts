@@ -30,6 +30,8 @@ export interface ModelReply {
   text: string;
   calls: RequestedCall[];
   stop: StopReason;
+  /** The reply is truncated because the conversation filled the context, not because of the output limit. */
+  isOutOfContext?: boolean;
   usage: Usage;
   native?: NativeReply;
 }

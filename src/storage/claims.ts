@@ -19,8 +19,9 @@ export async function claimStore(store: Store, namespace: string, namespaceId: s
   }
 }
 
-export async function findOtherClaims(store: Store, namespace: string, namespaceId: string): Promise<StoreKey[]> {
-  const others: StoreKey[] = [];
-  for await (const { key } of store.list(claimsKey(namespace))) if (key.at(-1) !== namespaceId) others.push(key);
-  return others;
+/** Each key ends with a namespace's id. */
+export async function findClaims(store: Store, namespace: string): Promise<StoreKey[]> {
+  const claims: StoreKey[] = [];
+  for await (const { key } of store.list(claimsKey(namespace))) claims.push(key);
+  return claims;
 }

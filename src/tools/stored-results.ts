@@ -1,3 +1,5 @@
+import { isSummary } from '../core/cut.js';
+import type { WindowMessage } from '../core/messages.js';
 import { startOf } from '../core/text.js';
 import { jsonSchema } from './schema/schema.js';
 import { type Tool, tool } from './tool.js';
@@ -6,6 +8,8 @@ import { ToolError } from './tool-error.js';
 export const READ_RESULT = 'read_stored_result';
 
 const NOTICE_BYTES = 250;
+const MAX_LISTED = 20;
+const LISTED = new RegExp(`^- \\S{1,128}: ${READ_RESULT} with \\{"id":"\\w{1,40}"\\}$`, 'gm');
 
 /** A range of a stored result. How much of it the model gets depends on the room that its call has. */
 export class Excerpt {
@@ -24,6 +28,19 @@ export class Excerpt {
       end < whole.length ? ` For more, call ${READ_RESULT} with ${JSON.stringify({ id, offset: end })}.` : '';
     return `${shown}\n[Characters ${offset} to ${end} of ${whole.length}.${next}]`;
   }
+}
+
+/** The lines that let a model find the latest stored results again, once a summary has replaced their notices. */
+export function listStored(messages: readonly WindowMessage[]): string {
+  const lines = messages.flatMap((message) => {
+    if (isSummary(message)) return message.content.match(LISTED) ?? [];
+    const isStored =
+      message.role === 'tool' && message.content.slice(-NOTICE_BYTES).includes(`{"id":"${message.callId}"`);
+    return isStored ? `- ${message.name}: ${READ_RESULT} with {"id":"${message.callId}"}` : [];
+  });
+  return lines.length === 0
+    ? ''
+    : ['\nThese results can still be read:', ...[...new Set(lines)].slice(-MAX_LISTED)].join('\n');
 }
 
 /** `find` gives a result of the run that it is given, and of no other. */

@@ -1,14 +1,15 @@
 import { ActivityFailure, condition, isCancellation, sleep } from '@temporalio/workflow';
 import { resultBytesFor } from '../core/bounds.js';
-import { type DoneMove, failure, type LookUpMove, type Move, type RunMove, toPause, toResult } from '../core/calls.js';
+import { type DoneMove, failure, type LookUpMove, type Move, toPause, toResult } from '../core/calls.js';
 import type { ToolCall, ToolMessage } from '../core/messages.js';
+import type { Approval } from '../core/pause.js';
 import {
   type CallInput,
   type CallPlan,
   NOT_STARTED,
   type Reply,
+  type ResultInput,
   type RunningPlan,
-  type RunToolInput,
 } from '../core/protocol.js';
 import { nextToStart } from '../core/slots.js';
 import { checkCall, describeFailure, isCancelled, lookUp, runTool, throwIfCancelled } from './activities.js';
@@ -23,6 +24,7 @@ interface OpenCall extends CallPlan {
   running: boolean;
   mayHaveRun: boolean;
   handouts: number;
+  approval?: Approval;
 }
 
 /** The calls of one reply. */
@@ -67,8 +69,13 @@ async function advance(batch: Batch, open: OpenCall): Promise<void> {
 async function makeMove(batch: Batch, open: OpenCall): Promise<Move> {
   const { call, move, idempotencyKey } = open;
   const input: CallInput = { run: batch.run.progress.scope, call, idempotencyKey };
+  if (move.kind === 'run') open.approval = move.approval;
   const { model, storesResults } = batch.plan;
-  const room = { bytes: resultBytesFor(batch.calls.length, model.contextTokens), canStore: storesResults };
+  const room = {
+    bytes: resultBytesFor(batch.calls.length, batch.run.window.spareTokens(model.contextTokens)),
+    canStore: storesResults,
+  };
+  const forResult: ResultInput = { ...input, room, approval: open.approval };
   switch (move.kind) {
     case 'check': {
       const checked = await checkCall(input);
@@ -76,13 +83,18 @@ async function makeMove(batch: Batch, open: OpenCall): Promise<Move> {
       return checked.move;
     }
     case 'pause':
-      return batch.run.pauses.wait(toPause(call, move, idempotencyKey, Date.now()), { ...input, room });
+      return batch.run.pauses.wait(toPause(call, move, idempotencyKey, Date.now()), forResult);
     case 'run':
       open.policy = move.policy ?? open.policy;
       await takeSlot(batch, open);
-      return runTool(open.policy, { ...input, ...argumentsOf(call, move), isAtMostOnce: open.policy.atMostOnce, room });
+      return runTool(open.policy, {
+        ...forResult,
+        call: { ...call, input: move.checked ?? call.input },
+        isChecked: move.checked !== undefined,
+        isAtMostOnce: open.policy.atMostOnce,
+      });
     case 'lookUp':
-      return (await lookUp({ ...input, call: { ...call, input: move.input }, room })) ?? askForOutcome(move);
+      return (await lookUp({ ...forResult, call: { ...call, input: move.input } })) ?? askForOutcome(move);
     case 'done':
       return move;
   }
@@ -97,13 +109,6 @@ async function takeSlot({ run, calls, plan }: Batch, open: OpenCall): Promise<vo
   open.running = true;
   open.mayHaveRun = true;
   run.runningCalls++;
-}
-
-function argumentsOf(
-  call: ToolCall,
-  { checked, approval }: RunMove,
-): Pick<RunToolInput, 'call' | 'isChecked' | 'approval'> {
-  return { call: { ...call, input: checked ?? call.input }, isChecked: checked !== undefined, approval };
 }
 
 /** The move after an activity has used up its attempts. */

@@ -14,7 +14,7 @@ export class Window {
 
   constructor(carried?: Carried) {
     this.delta = { prefix: carried?.window.hash, messages: [] };
-    this.gauge = carried?.gauge ?? { estimated: 0, surplus: 0, floor: 0 };
+    this.gauge = carried?.gauge ?? { estimated: 0, surplus: 0, floor: 0, fixed: 0 };
   }
 
   get tokens(): number {
@@ -29,9 +29,16 @@ export class Window {
     return this.tokens - this.gauge.floor >= contextTokens * MIN_GROWTH;
   }
 
+  /** The context that is left for steps. If that is little, the request will be compacted to make room. */
+  spareTokens(contextTokens: number): number {
+    return Math.max(contextTokens - this.gauge.fixed, contextTokens / 4);
+  }
+
+  /** The turn's request must have been added. */
   setPreamble(preamble: Preamble): void {
     this.delta.preamble = preamble;
     this.gauge.estimated += estimateTokens({ preamble });
+    this.gauge.fixed = estimateTokens({ preamble, messages: this.delta.messages.slice(-1) });
   }
 
   add(messages: WindowMessage[]): void {

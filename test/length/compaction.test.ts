@@ -1,7 +1,8 @@
 import { expect } from 'vitest';
+import { scriptedModel } from '../../src/testing/index.js';
 import { calling, eventsOf, pausesOf, resultsOf, spyTool, test, testAgent } from '../support/harness.js';
 import { FORMATS } from '../support/providers/index.js';
-import { lastPage, numbers, pageOf, readingPages } from './counting.js';
+import { lastPage, numbers, pageOf, pagesScript, readingPages } from './counting.js';
 
 const OVERFLOW = { status: 400, error: { code: 'context_length_exceeded', message: 'prompt is too long' } };
 const REQUEST = 'Read every part of ledger 77.';
@@ -92,18 +93,17 @@ test.concurrent('a request that is too long by itself fails, and says so', async
   expect([(await run.result()).error.code, provider.requests.length]).toEqual(['context_overflow', 1]);
 });
 
-test.concurrent('if the model gives no summary, the calls that were made are listed in its place', async ({
-  bench,
-}) => {
-  const provider = await bench.provider((request) =>
-    isSummary(request) ? { stop: 'refused' } : readingPages(8, request.raw),
-  );
-  const run = await bench.start({
-    model: provider.model('chat', { contextTokens: 3000 }),
-    tools: [spyTool('read', { execute: pageOf(2000) })],
-  });
-  expect((await compactionsOf(run))[0].summary).toContain('Called read with {"n":1}');
-});
+test.concurrent.for([{ stop: 'refused' }, { status: 400 }])(
+  'if the answer is %j, the calls that were made stand for the summary',
+  async (refusal, { bench }) => {
+    const provider = await bench.provider((request) => (isSummary(request) ? refusal : readingPages(8, request.raw)));
+    const run = await bench.start({
+      model: provider.model('chat', { contextTokens: 3000 }),
+      tools: [spyTool('read', { execute: pageOf(2000) })],
+    });
+    expect((await compactionsOf(run))[0].summary).toContain('Called read with {"n":1}');
+  },
+);
 
 test.concurrent('a cold worker rebuilds a window that was compacted and rolled over', async ({ short }) => {
   const provider = await pagesProvider(short, 14, 24_000);
@@ -131,5 +131,35 @@ test.concurrent('a result is given no more than a quarter of a small context', a
   const tools = [spyTool('big', { execute: () => 'x'.repeat(50_000) })];
   const run = await bench.start({ model: provider.model('chat', { contextTokens: 8000 }), tools });
   await run.result();
-  expect((await resultsOf(run))[0].content).toMatch(/^x{7800,8000}\n\[Cut/);
+  expect((await resultsOf(run))[0].content).toMatch(/^x{7700,8000}\n\[Cut/);
+});
+
+test.concurrent('beside a long request, the model sees every result before it is summarised', async ({ bench }) => {
+  const seen = new Set();
+  const provider = await bench.provider((request) => {
+    const page = lastPage(request.raw);
+    if (isSummary(request)) return { text: `Read up to page ${page}.` };
+    for (const result of request.results) seen.add(lastPage(result));
+    return page < 8 ? calling(['read', { n: page + 1 }], ['read', { n: page + 2 }]) : { text: 'All read.' };
+  });
+  const input = 'x'.repeat(60_000);
+  const tools = [spyTool('read', { execute: pageOf(90_000) })];
+  const run = await bench.start({ model: provider.model('chat', { contextTokens: 32_000 }), tools }, { input });
+
+  expect((await compactionsOf(run)).length).toBeGreaterThan(0);
+  expect([...seen]).toEqual(numbers(8));
+  expect([
+    provider.requests.at(-1).raw.includes(input),
+    Math.max(...provider.requests.map(({ raw }) => raw.length)) < 128_000,
+  ]).toEqual([true, true]);
+});
+
+test.concurrent('a reply that runs out of context is asked for again after a summary', async ({ bench }) => {
+  const scripted = scriptedModel(pagesScript(6));
+  const reply = async (request, options) => ({
+    ...(await scripted.reply(request, options)),
+    ...(request.messages.length > 8 && { stop: 'truncated', isOutOfContext: true }),
+  });
+  const run = await bench.start({ model: { ...scripted, reply }, tools: [spyTool('read', { execute: pageOf(2000) })] });
+  expect([(await run.result()).status, (await compactionsOf(run))[0].reason]).toEqual(['completed', 'overflow']);
 });

@@ -206,6 +206,12 @@ describe('Messages', () => {
     expect(lastBody(provider).messages[2].content).toMatchObject([{ content: 'No such city.', is_error: true }]);
   });
 
+  test('tells a reply that ran out of context from one that reached the output limit', async () => {
+    const delta = { stop_reason: 'model_context_window_exceeded' };
+    const provider = await serve([events({ type: 'message_delta', delta }, { type: 'message_stop' })]);
+    expect(await ask(provider.model('messages'))).toMatchObject({ stop: 'truncated', isOutOfContext: true });
+  });
+
   test('gives the explanation of a refusal that has no text', async () => {
     const delta = { stop_reason: 'refusal', stop_details: { explanation: 'Not allowed.' } };
     const provider = await serve([events({ type: 'message_delta', delta }, { type: 'message_stop' })]);

@@ -82,9 +82,22 @@ test.concurrent.for([
 
 test.concurrent.for([
   ['cannot tell', () => undefined, 'socket hang up'],
+  ['finds nothing', () => ({ result: undefined }), 'socket hang up'],
   ['answers in some other form', () => 'found it', 'socket hang up'],
   ['fails', () => Promise.reject(new Error('bank is down')), 'socket hang up (Looking it up failed: bank is down)'],
 ])('if the look-up %s, a person is asked after all', async ([, lookUp, reason], { bench }) => {
   const run = await bench.start({ tools: [spyTool('wire', { atMostOnce: { lookUp }, execute: reset })], script });
   expect(await pausesOf(run)).toMatchObject([{ kind: 'unknown_outcome', reason }]);
+});
+
+test.concurrent('a result that is looked up still tells the model of an edit', async ({ bench }) => {
+  const lookUp = ({ cents }, { approval }) => ({ result: `${cents} for ${approval.by}`, error: undefined });
+  const run = await bench.start({
+    tools: [spyTool('wire', { approval: true, atMostOnce: { lookUp }, execute: reset })],
+    script,
+  });
+  await run.approve((await pausesOf(run))[0].id, { input: { cents: 1 }, by: 'finance' });
+
+  await run.result();
+  expect((await resultsOf(run))[0].content).toBe('[The approver changed the arguments to {"cents":1}]\n1 for finance');
 });

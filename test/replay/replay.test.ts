@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
+import { gunzipSync, gzipSync } from 'node:zlib';
 import { historyFromJSON, historyToJSON } from '@temporalio/common/proto-utils';
 import proto from '@temporalio/proto';
 import { Worker } from '@temporalio/worker';
@@ -15,7 +16,7 @@ const { History } = proto.temporal.api.history.v1;
 const FOLDER = 'test/fixtures/histories';
 
 // A recording is made only where there is none, so one that users' runs depend on is never replaced by accident.
-const unrecorded = Object.keys(SCENARIOS).filter((name) => !existsSync(`${FOLDER}/${name}.json`));
+const unrecorded = Object.keys(SCENARIOS).filter((name) => !existsSync(`${FOLDER}/${name}.json.gz`));
 
 describe.runIf(process.env.PAWL_RECORD && unrecorded.length > 0)('recording', () => {
   test.for(unrecorded)('%s', async (name, { bench, short }) => {
@@ -26,12 +27,15 @@ describe.runIf(process.env.PAWL_RECORD && unrecorded.length > 0)('recording', ()
     const text = JSON.stringify({ workflowId: run.id, events, histories }, (key, value) =>
       key === 'stackTrace' ? undefined : value,
     );
-    writeFileSync(`${FOLDER}/${name}.json`, `${text.replaceAll(`@${hostname()}`, '@host')}\n`);
+    writeFileSync(`${FOLDER}/${name}.json.gz`, gzipSync(text.replaceAll(`@${hostname()}`, '@host')));
   });
 });
 
 const recordings = () =>
-  readdirSync(FOLDER).map((file) => ({ file, ...JSON.parse(readFileSync(`${FOLDER}/${file}`, 'utf8')) }));
+  readdirSync(FOLDER).map((file) => ({
+    file,
+    ...JSON.parse(gunzipSync(readFileSync(`${FOLDER}/${file}`)).toString()),
+  }));
 
 test('every kind of run is recorded, and replays on today’s workflow', async () => {
   const histories = recordings().flatMap(({ workflowId, histories }) =>
@@ -42,7 +46,7 @@ test('every kind of run is recorded, and replays on today’s workflow', async (
     errors.push(error);
 
   expect(recordings().map(({ file }) => file)).toEqual(
-    expect.arrayContaining(Object.keys(SCENARIOS).map((name) => `${name}.json`)),
+    expect.arrayContaining(Object.keys(SCENARIOS).map((name) => `${name}.json.gz`)),
   );
   expect(errors).toEqual(histories.map(() => undefined));
 });

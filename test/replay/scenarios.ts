@@ -3,7 +3,7 @@ import { ModelError } from '../../src/models/errors.js';
 import { scriptedModel } from '../../src/testing/index.js';
 import { pageOf, pagesScript } from '../length/counting.js';
 import { eventually } from '../support/eventually.js';
-import { type Bench, calling, pausesOf, spyTool, testAgent, untilAborted } from '../support/harness.js';
+import { type Bench, calling, gate, pausesOf, spyTool, testAgent, untilAborted } from '../support/harness.js';
 
 const reset = () => Promise.reject(new Error('socket hang up'));
 const gated = (approval = true) => [spyTool('pay', { approval })];
@@ -90,6 +90,24 @@ export const SCENARIOS: Record<string, (benches: { bench: Bench; short: Bench })
     ];
     const run = await short.start({ tools, script: pagesScript(5), limits: { timeMs: 600_000 } });
     await run.approve((await pausesOf(run))[0].id, { remember: true });
+    return { run, on: short };
+  },
+
+  async 'rollover-with-compaction'({ short }) {
+    const tools = [spyTool('read', { execute: pageOf(99_000) })];
+    const input = [1, 2, 3].map((n) => ({ role: n % 2 ? 'user' : 'assistant', content: '.'.repeat(410_000) }));
+    return { run: await short.start({ tools, script: pagesScript(6) }, { input }), on: short };
+  },
+
+  async 'rollover-after-hook'({ short }) {
+    const hook = gate();
+    const read = spyTool('read', { approval: ({ n }) => n === 1 || n === 4, execute: pageOf(20) });
+    const run = await short.start({ tools: [read], script: pagesScript(6), onEvent: { paused: () => hook } });
+    for (const n of [1, 4]) {
+      await eventually(() => run.pending()).toMatchObject([{ input: { n } }]);
+      if (n === 4) hook.open();
+      await run.approve((await run.pending())[0].id);
+    }
     return { run, on: short };
   },
 

@@ -1,9 +1,22 @@
 import { readdirSync, renameSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
+import { collectGarbage } from '../../src/client/garbage.js';
 import { directoryStore } from '../../src/index.js';
+import { scriptedModel } from '../../src/testing/index.js';
 import { pageOf, pagesScript } from '../length/counting.js';
-import { calling, pausesOf, resultsOf, spyTool, test, testAgent, warningAbout } from '../support/harness.js';
+import {
+  calling,
+  eventsOf,
+  gate,
+  pausesOf,
+  resultsOf,
+  spyTool,
+  test,
+  testAgent,
+  warningAbout,
+} from '../support/harness.js';
 import { launch } from '../support/processes.js';
 
 function filesOf(store, run, kind) {
@@ -157,4 +170,42 @@ test.concurrent('pawl gc removes what no retained execution refers to, and nothi
   await short.host(agent, { store });
   await kept.approve(pause.id);
   expect((await kept.result()).text).toBe('All read.');
+});
+
+test.concurrent('pawl gc keeps the window of a run that stopped in the middle of a rollover', async ({ short }) => {
+  const storing = gate();
+  const slow = (store) => ({
+    ...store,
+    async put(key, bytes) {
+      if (key.includes('windows')) await Promise.all([storing.open(), sleep(1500)]);
+      return store.put(key, bytes);
+    },
+  });
+  const agent = testAgent({ tools: [spyTool('read', { execute: pageOf(20) })], script: pagesScript(5) });
+  const store = directoryStore(await short.tempDir());
+  const worker = await short.host(agent, { store: slow(store), temporal: { shutdownGraceTime: '20 s' } });
+  const run = await short.pawl.start(agent, { input: 'Go.' });
+  await storing;
+  await worker.shutdown();
+  const collect = (from) =>
+    collectGarbage(
+      { client: short.temporal, namespaceId: '', store: from },
+      { minAgeMs: 0, dryRun: false, force: true },
+    );
+
+  await expect(collect(directoryStore(join(store.location, 'typo')))).rejects.toThrow('No worker of the namespace');
+  expect([await short.executions(run), await collect(store)]).toMatchObject([[{}], { removed: 0, kept: 2 }]);
+  await short.host(agent, { store });
+  expect((await run.result()).status).toBe('completed');
+});
+
+test.concurrent('a stored result can still be found after any number of compactions', async ({ bench }) => {
+  const read = spyTool('read', { execute: (input) => pageOf(input.n === 1 ? 50_000 : 1000)(input) });
+  const model = { ...scriptedModel(pagesScript(20)), contextTokens: 2000 };
+  const { pawl } = await bench.hostWithStore(testAgent({ model, tools: [read] }));
+  const run = await pawl.start('tester', { input: 'Go.' });
+
+  const summaries = (await eventsOf(run)).flatMap(({ summary }) => summary ?? []);
+  expect(summaries.length).toBeGreaterThan(1);
+  expect(summaries.at(-1)).toContain(`\n- read: read_stored_result with {"id":"${(await resultsOf(run))[0].callId}"}`);
 });

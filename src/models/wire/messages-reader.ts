@@ -121,7 +121,14 @@ export class MessagesReader implements ReplyReader {
       ...(content.some(isThinking) && { preamble: this.preamble }),
       ...(stop === 'unfinished' && { paused: true }),
     };
-    return { text, calls, stop, usage: readUsage(this.counts), native: { author: this.target.author, data } };
+    return {
+      text,
+      calls,
+      stop,
+      ...(stop_reason === 'model_context_window_exceeded' && { isOutOfContext: true }),
+      usage: readUsage(this.counts),
+      native: { author: this.target.author, data },
+    };
   }
 
   /** Counts are running totals, and a null leaves the earlier one standing. */
