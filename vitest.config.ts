@@ -13,11 +13,12 @@ export default defineConfig({
         test: {
           name: 'main',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/{live,package}/**'],
+          exclude: ['test/{live,package}/**', 'test/chaos/full.test.ts'],
           ...withServer,
           ...withCleanEnv,
         },
       },
+      { test: { name: 'chaos', include: ['test/chaos/full.test.ts'], ...withCleanEnv } },
       { test: { name: 'live', include: ['test/live/*.test.ts'], ...withServer } },
       { test: { name: 'package', include: ['test/package/*.test.ts'], testTimeout: 600_000, ...withCleanEnv } },
     ],

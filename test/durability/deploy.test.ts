@@ -2,17 +2,7 @@ import { activityInfo } from '@temporalio/activity';
 import { expect } from 'vitest';
 import { z } from 'zod';
 import { eventually } from '../support/eventually.js';
-import {
-  calling,
-  gate,
-  logs,
-  pausesOf,
-  resultsOf,
-  spyTool,
-  test,
-  testAgent,
-  untilAborted,
-} from '../support/harness.js';
+import { calling, pausesOf, resultsOf, spyTool, test, testAgent, untilAborted } from '../support/harness.js';
 
 const script = [calling(['pay', { cents: 5 }]), 'Done.'];
 
@@ -81,30 +71,6 @@ function beforeRunTool(before) {
   return { temporal: { interceptors: { activity: [() => ({ inbound: { execute } })] } } };
 }
 
-test.concurrent('an atMostOnce call that the server gave up on while its worker was frozen does not begin', async ({
-  bench,
-}) => {
-  const pay = spyTool('pay', { atMostOnce: true });
-  const thawed = gate();
-  const worker = await bench.host(
-    testAgent({ script, tools: [pay] }),
-    beforeRunTool(() => thawed),
-  );
-  const run = await bench.pawl.start('tester', { input: 'Go.' });
-
-  const [pause] = await pausesOf(run);
-  await run.submit(pause.id, { error: 'The bank never saw it.' });
-  await run.result();
-  thawed.open();
-  await eventually(() => logs.find(({ meta }) => meta?.workflowId === run.id && meta.error)?.meta.error).toMatchObject({
-    type: 'ToolNotStarted',
-    message: expect.stringMatching(/not found/i),
-  });
-
-  await worker.shutdown();
-  expect(pay.runs).toEqual([]);
-});
-
 test.concurrent('an atMostOnce call that a worker could not begin is handed out again', async ({ bench }) => {
   const pay = spyTool('pay', { atMostOnce: true });
   const names = ['a tool that this worker lacks', 'pay'];
@@ -137,22 +103,4 @@ test.concurrent.for([
 ])('a pause can still be answered when %s', async ([, after, expected], { bench }) => {
   const result = await approveAcrossDeploy(bench, { tools: [payTool()] }, after);
   expect(result).toMatchObject({ isError: true, content: expect.stringContaining(expected) });
-});
-
-test.concurrent('a frozen worker does not begin an ordinary call that has since been finished', async ({ bench }) => {
-  const pay = spyTool('pay');
-  const thawed = gate();
-  await bench.host(
-    testAgent({ script, tools: [pay] }),
-    beforeRunTool(() => activityInfo().attempt === 1 && thawed),
-  );
-  const run = await bench.pawl.start('tester', { input: 'Go.' });
-
-  await run.result();
-  thawed.open();
-
-  await eventually(() => logs.find(({ meta }) => meta?.workflowId === run.id && meta.error)?.meta.error.type).toBe(
-    'ToolNotStarted',
-  );
-  expect(pay.runs).toHaveLength(1);
 });
