@@ -59,7 +59,10 @@ for (const [name, row] of chosen) {
     const outcome = await row(quick ? QUICK : FULL);
     lines.push(...outcome.lines);
     if (chart && outcome.curves) writeFileSync(CHART, toSvg(outcome.curves));
-    console.error(`  Done in ${duration(performance.now() - startMs)}.`);
+    // The whole takes half an hour, so what is known is shown as it comes.
+    console.error(
+      `${toMarkdown(outcome.lines, { isJudged: !quick })}\nDone in ${duration(performance.now() - startMs)}.\n`,
+    );
   } catch (error) {
     // The other rows are still worth having.
     console.error(error);

@@ -5,6 +5,7 @@ import { GRPC, grpcCodeOf, isOutage } from '../history/grpc.js';
 import { HistorySource } from '../history/source.js';
 import { type Backend, connectionFault, hasSearchAttributes } from './connection.js';
 import type { Settings } from './settings.js';
+import { Watchdog } from './watchdog.js';
 
 /** The connection that a client shares with its runs. */
 export class Link {
@@ -12,6 +13,7 @@ export class Link {
   private searchable?: Promise<boolean>;
 
   readonly client: Client;
+  readonly watchdog: Watchdog = new Watchdog(this);
 
   constructor(
     readonly backend: Backend,

@@ -8,7 +8,6 @@ import { readEvents, readTranscript } from '../history/segments.js';
 import { Timeline } from '../history/timeline.js';
 import { type AnswerOutcome, sendAnswer } from './answer.js';
 import type { Link } from './link.js';
-import { Watchdog } from './watchdog.js';
 
 /** A handle on a run. It holds no state: all that it reports is read from Temporal's history, with no worker. */
 export interface Run {
@@ -36,16 +35,15 @@ export interface Run {
 
 export function runHandle(link: Link, id: string, created: boolean): Run {
   const explaining = <T>(operation: () => Promise<T>): Promise<T> => link.explaining(id, operation);
-  const watchdog = new Watchdog(link, id);
   return {
     id,
     created,
     result: () =>
       explaining(async () => {
         if (!created) await link.describe(id);
-        return awaitResult(link, id, watchdog);
+        return awaitResult(link, id);
       }),
-    events: ({ after } = {}) => followEvents(link, id, watchdog, after),
+    events: ({ after } = {}) => followEvents(link, id, after),
     transcript: () => explaining(() => readTranscript(link.history(id))),
     pending: () => explaining(async () => (await Timeline.read(link.history(id))).pending),
     approve: (pauseId, options) =>
@@ -57,13 +55,13 @@ export function runHandle(link: Link, id: string, created: boolean): Run {
   };
 }
 
-async function awaitResult(link: Link, id: string, watchdog: Watchdog): Promise<RunResult> {
+async function awaitResult(link: Link, id: string): Promise<RunResult> {
   for (;;) {
     const done = new AbortController();
     const history = link.history(id, done.signal);
     try {
       // Waiting for the close costs the server least. The watchdog sees a run that only a failing hook keeps open.
-      const closed = await Promise.race([history.closeEvent(), watchdog.untilFinished(done.signal)]);
+      const closed = await Promise.race([history.closeEvent(), link.watchdog.untilFinished(id, done.signal)]);
       if (closed?.workflowExecutionContinuedAsNewEventAttributes) continue;
       const completed = closed?.workflowExecutionCompletedEventAttributes;
       const result = completed
@@ -77,9 +75,9 @@ async function awaitResult(link: Link, id: string, watchdog: Watchdog): Promise<
   }
 }
 
-async function* followEvents(link: Link, id: string, watchdog: Watchdog, after?: string): AsyncGenerator<RunEvent> {
+async function* followEvents(link: Link, id: string, after?: string): AsyncGenerator<RunEvent> {
   const done = new AbortController();
-  void watchdog.untilFinished(done.signal);
+  void link.watchdog.untilFinished(id, done.signal);
   try {
     yield* readEvents(link.history(id), after);
   } catch (error) {

@@ -8,11 +8,14 @@ import type { Link } from './link.js';
 
 const FIRST_LOOK_MS = 2_000;
 const MAX_LOOK_INTERVAL_MS = 15_000;
-/** Temporal lists a worker for minutes after it died, so a task that waits this long is reason enough to warn. */
+const MIN_LOOK_GAP_MS = 200;
+const WARNING_INTERVAL_MS = 5 * 60_000;
+/** Temporal lists a worker for minutes after it died. One that leaves a task waiting this long without polling has. */
 const LONG_WAIT_MS = 8_000;
 const SHORT_WAIT_MS = 1_000;
 /** `SCHEDULED`, in both of Temporal's enums for the state of a pending task. */
 const UNCLAIMED = 1;
+const [WORKFLOW_QUEUE, ACTIVITY_QUEUE] = [1, 2];
 
 const RETRY_WARNINGS = new Map<unknown, { code: string; what: string }>([
   ['pawl.callModel', { code: 'PAWL_MODEL_RETRYING', what: 'a model call' }],
@@ -20,22 +23,27 @@ const RETRY_WARNINGS = new Map<unknown, { code: string; what: string }>([
   ['pawl.archive', { code: 'PAWL_RUN_STUCK', what: 'a rollover' }],
 ] satisfies [ActivityName, unknown][]);
 
-/** Looks at a run now and then while someone waits for it, and says so if it is stuck. Each warning is given once. */
+/**
+ * Looks at runs now and then while someone waits for them, and says so if one is stuck. A client has one, so that a
+ * thousand waits add little load to a busy server, and one cause does not give a thousand warnings.
+ */
 export class Watchdog {
-  private readonly given = new Set<string>();
+  private readonly warnedAtMs = new Map<string, number>();
+  private lookedAtMs = 0;
 
-  constructor(
-    private readonly link: Link,
-    private readonly id: string,
-  ) {}
+  constructor(private readonly link: Link) {}
 
   /** Resolves if it sees that the run has published its result. It never rejects, and never settles once stopped. */
-  async untilFinished(stop: AbortSignal): Promise<undefined> {
+  async untilFinished(id: string, stop: AbortSignal): Promise<undefined> {
     const signal = this.link.signal(stop);
     for (let waitMs = FIRST_LOOK_MS; !signal.aborted; waitMs = Math.min(waitMs * 1.5, MAX_LOOK_INTERVAL_MS)) {
       try {
         await sleep(waitMs, undefined, { signal, ref: false });
-        if (await this.look()) return undefined;
+        // A turn is not booked ahead, as most runs would have ended before theirs came.
+        while (Date.now() < this.lookedAtMs + MIN_LOOK_GAP_MS)
+          await sleep(Math.random() * waitMs, undefined, { signal, ref: false });
+        this.lookedAtMs = Date.now();
+        if (await this.look(id)) return undefined;
       } catch {
         // The wait that this runs beside meets the same fault, and reports it.
       }
@@ -43,16 +51,17 @@ export class Watchdog {
     return new Promise(() => {});
   }
 
-  private async look(): Promise<boolean> {
-    const run = await this.link.describe(this.id);
+  private async look(id: string): Promise<boolean> {
+    const run = await this.link.describe(id);
     if ((run.memo?.[MEMO.record] as RunRecord | undefined)?.type === 'finished') return true;
     for (const { activityType, lastFailure } of run.raw.pendingActivities ?? []) {
       const warning = RETRY_WARNINGS.get(activityType?.name);
-      if (warning && lastFailure) this.warn(warning.code, `is retrying ${warning.what}. ${wordsOf(lastFailure)}`);
+      if (warning && lastFailure) this.warn(id, warning.code, `is retrying ${warning.what}. ${wordsOf(lastFailure)}`);
     }
-    if ((run.raw.pendingWorkflowTask?.attempt ?? 1) > 1) await this.explainFailedTask();
+    if ((run.raw.pendingWorkflowTask?.attempt ?? 1) > 1) await this.explainFailedTask(id);
     if (await this.lacksWorker(run)) {
       this.warn(
+        id,
         'PAWL_NO_WORKER',
         `is waiting, because no worker is taking tasks from the task queue "${run.taskQueue}" in the namespace ` +
           `"${this.link.settings.namespace}". Start one with startWorker() or "pawl worker", and the run will go on.`,
@@ -62,36 +71,34 @@ export class Watchdog {
   }
 
   /** Temporal retries a workflow task until its cause, such as a payload that the store has lost, is put right. */
-  private async explainFailedTask(): Promise<void> {
-    for await (const event of this.link.history(this.id).backward()) {
+  private async explainFailedTask(id: string): Promise<void> {
+    for await (const event of this.link.history(id).backward()) {
       const failure = event.workflowTaskFailedEventAttributes?.failure;
-      if (failure) this.warn('PAWL_RUN_STUCK', `cannot go on until this is put right: ${wordsOf(failure)}`);
+      if (failure) this.warn(id, 'PAWL_RUN_STUCK', `cannot go on until this is put right: ${wordsOf(failure)}`);
       if (failure || event.workflowTaskCompletedEventAttributes) return;
     }
   }
 
   private async lacksWorker({ raw, taskQueue }: WorkflowExecutionDescription): Promise<boolean> {
-    const task = raw.pendingWorkflowTask;
-    const dueTimes = [
-      task?.state === UNCLAIMED ? task.scheduledTime : undefined,
-      ...(raw.pendingActivities ?? []).map((activity) =>
-        activity.state === UNCLAIMED ? activity.scheduledTime : undefined,
-      ),
-    ].flatMap((time) => optionalTsToMs(time) ?? []);
-    const waitedMs = Date.now() - Math.min(...dueTimes);
+    const task = [raw.pendingWorkflowTask, ...(raw.pendingActivities ?? [])].find(
+      (pending) => pending?.state === UNCLAIMED,
+    );
+    const waitedMs = Date.now() - (optionalTsToMs(task?.scheduledTime) ?? Date.now());
     if (waitedMs < SHORT_WAIT_MS) return false;
-    if (waitedMs >= LONG_WAIT_MS) return true;
-    const { namespace } = this.link.settings;
     const { pollers } = await this.link.client.workflowService.describeTaskQueue({
-      namespace,
+      namespace: this.link.settings.namespace,
       taskQueue: { name: taskQueue },
+      taskQueueType: task === raw.pendingWorkflowTask ? WORKFLOW_QUEUE : ACTIVITY_QUEUE,
     });
-    return pollers.length === 0;
+    const silentMs =
+      Date.now() - Math.max(0, ...pollers.map(({ lastAccessTime }) => optionalTsToMs(lastAccessTime) ?? 0));
+    return pollers.length === 0 || Math.min(waitedMs, silentMs) >= LONG_WAIT_MS;
   }
 
-  private warn(code: string, message: string): void {
-    if (!this.given.has(code)) process.emitWarning(`Run "${this.id}" ${message}`, { type: 'PawlWarning', code });
-    this.given.add(code);
+  private warn(id: string, code: string, message: string): void {
+    if (Date.now() - (this.warnedAtMs.get(code) ?? 0) < WARNING_INTERVAL_MS) return;
+    this.warnedAtMs.set(code, Date.now());
+    process.emitWarning(`Run "${id}" ${message}`, { type: 'PawlWarning', code });
   }
 }
 

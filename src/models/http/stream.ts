@@ -60,6 +60,9 @@ export async function readStream(
   if (!sink.ended) throw new Failure('model_unavailable', 'its stream ended before the reply did');
 }
 
+/** Importing again is slow under a loader such as tsx, which is asked each time. */
+let streaming: typeof import('@anthropic-ai/sdk/core/streaming') | undefined;
+
 /** Yields the data of each server-sent event, and calls `onBytes` whenever anything at all arrives. */
 async function* dataOf(response: Response, onBytes: () => void): AsyncGenerator<string> {
   async function* bounded(): AsyncGenerator<Uint8Array> {
@@ -75,7 +78,8 @@ async function* dataOf(response: Response, onBytes: () => void): AsyncGenerator<
   }
 
   // Only this SDK makes its event parser public. The module is small, and knows nothing of any one provider.
-  const { Stream } = await import('@anthropic-ai/sdk/core/streaming');
+  streaming ??= await import('@anthropic-ai/sdk/core/streaming');
+  const { Stream } = streaming;
   let empty = true;
   for await (const { data } of Stream.rawEvents(new Response(bounded()))) {
     empty = false;
