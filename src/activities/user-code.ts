@@ -12,26 +12,28 @@ const WIND_DOWN_MS = 3_000;
  * Code that ignores its signal is abandoned: it runs on, and what it returns is lost.
  */
 export async function runUserCode<T>(code: (signal: AbortSignal) => Promise<T>, timeoutMs?: number): Promise<T> {
-  const timeout = new AbortController();
-  const signal = AbortSignal.any([cancellationSignal(), timeout.signal]);
+  const cancellation = cancellationSignal();
+  const stop = new AbortController();
   const timers: NodeJS.Timeout[] = [];
-  if (timeoutMs !== undefined) {
-    const message = `It did not finish within ${timeoutMs} ms.`;
-    timers.push(setTimeout(() => timeout.abort(new DOMException(message, 'TimeoutError')), timeoutMs));
-  }
-  let windDown = (): void => {};
+  let cancel = (): void => {};
   const abandoned = new Promise<never>((_, reject) => {
-    windDown = () => timers.push(setTimeout(reject, timeout.signal.aborted ? 0 : WIND_DOWN_MS, signal.reason));
+    function abort(reason: unknown, graceMs: number): void {
+      stop.abort(reason);
+      timers.push(setTimeout(reject, graceMs, reason));
+    }
+    cancel = () => abort(cancellation.reason, WIND_DOWN_MS);
+    const timeOut = (): void => abort(new DOMException(`It did not finish within ${timeoutMs} ms.`, 'TimeoutError'), 0);
+    if (timeoutMs !== undefined) timers.push(setTimeout(timeOut, timeoutMs));
   });
-  signal.addEventListener('abort', windDown);
+  cancellation.addEventListener('abort', cancel);
   try {
-    signal.throwIfAborted();
-    return await Promise.race([code(signal), abandoned]);
+    cancellation.throwIfAborted();
+    return await Promise.race([code(stop.signal), abandoned]);
   } catch (error) {
     throwIfInterrupted();
-    throw toFailure(timeout.signal.aborted ? timeout.signal.reason : error);
+    throw toFailure(stop.signal.aborted ? stop.signal.reason : error);
   } finally {
-    signal.removeEventListener('abort', windDown);
+    cancellation.removeEventListener('abort', cancel);
     timers.forEach(clearTimeout);
   }
 }

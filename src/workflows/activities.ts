@@ -100,14 +100,13 @@ export function notify(input: NotifyInput): Promise<void> {
   return schedule('pawl.notify', input, { summary: `onEvent.${input.hook}`, retry: HOOK_RETRY });
 }
 
-async function schedule<Name extends ActivityName>(
+function schedule<Name extends ActivityName>(
   name: Name,
   input: InputOf<Name>,
   options: ActivityOptions,
 ): Promise<OutputOf<Name>> {
-  const bytes = jsonBytes(input);
   // A timer ends the workflow task, and the next has a budget of its own.
-  while (!spend(bytes)) await sleep(1);
+  if (!spend(jsonBytes(input))) return sleep(1).then(() => schedule(name, input, options));
   return scheduleActivity(name, [input], {
     startToCloseTimeout: '1 min',
     heartbeatTimeout: '10 s',

@@ -52,8 +52,17 @@ export async function settleCalls(run: RunState, plan: RunningPlan, reply: Reply
   );
 }
 
+/** The SDK takes a stack trace for every promise in a workflow, so the way to running a call makes few of them. */
 async function advance(batch: Batch, open: OpenCall): Promise<void> {
   try {
+    if (open.move.kind === 'run') {
+      open.policy = open.move.policy ?? open.policy;
+      open.approval = open.move.approval;
+      if (open.handouts++ > 0) await sleep('1 s');
+      const isNext = (): boolean => nextToStart(batch.calls, batch.plan.toolConcurrency) === open;
+      // Another call can take the slot between the condition's turning true and this code's resuming.
+      while (!isNext()) await condition(isNext);
+    }
     throwIfCancelled();
     open.move = await makeMove(batch, open);
   } catch (error) {
@@ -66,10 +75,9 @@ async function advance(batch: Batch, open: OpenCall): Promise<void> {
   }
 }
 
-async function makeMove(batch: Batch, open: OpenCall): Promise<Move> {
+function makeMove(batch: Batch, open: OpenCall): Promise<Move> | Move {
   const { call, move, idempotencyKey } = open;
   const input: CallInput = { run: batch.run.progress.scope, call, idempotencyKey };
-  if (move.kind === 'run') open.approval = move.approval;
   const { model, storesResults } = batch.plan;
   const room = {
     bytes: resultBytesFor(batch.calls.length, batch.run.window.spareTokens(model.contextTokens)),
@@ -77,16 +85,17 @@ async function makeMove(batch: Batch, open: OpenCall): Promise<Move> {
   };
   const forResult: ResultInput = { ...input, room, approval: open.approval };
   switch (move.kind) {
-    case 'check': {
-      const checked = await checkCall(input);
-      open.policy = checked.policy;
-      return checked.move;
-    }
+    case 'check':
+      return checkCall(input).then((checked) => {
+        open.policy = checked.policy;
+        return checked.move;
+      });
     case 'pause':
       return batch.run.pauses.wait(toPause(call, move, idempotencyKey, Date.now()), forResult);
     case 'run':
-      open.policy = move.policy ?? open.policy;
-      await takeSlot(batch, open);
+      open.running = true;
+      open.mayHaveRun = true;
+      batch.run.runningCalls++;
       return runTool(open.policy, {
         ...forResult,
         call: { ...call, input: move.checked ?? call.input },
@@ -94,21 +103,12 @@ async function makeMove(batch: Batch, open: OpenCall): Promise<Move> {
         isAtMostOnce: open.policy.atMostOnce,
       });
     case 'lookUp':
-      return (await lookUp({ ...forResult, call: { ...call, input: move.input } })) ?? askForOutcome(move);
+      return lookUp({ ...forResult, call: { ...call, input: move.input } }).then(
+        (found) => found ?? askForOutcome(move),
+      );
     case 'done':
       return move;
   }
-}
-
-async function takeSlot({ run, calls, plan }: Batch, open: OpenCall): Promise<void> {
-  if (open.handouts++ > 0) await sleep('1 s');
-  const isNext = (): boolean => nextToStart(calls, plan.toolConcurrency) === open;
-  // Another call can take the slot between the condition's turning true and this code's resuming.
-  while (!isNext()) await condition(isNext);
-  throwIfCancelled();
-  open.running = true;
-  open.mayHaveRun = true;
-  run.runningCalls++;
 }
 
 /** The move after an activity has used up its attempts. */
