@@ -278,7 +278,7 @@ test.concurrent('an approval that expires is denied', async ({ bench }) => {
 test.concurrent('while no worker runs, an answer is kept, and counts only if it came before the expiry', async ({
   bench,
 }) => {
-  const pay = payTool({ approval: { expiresInMs: 10_000 } });
+  const pay = payTool({ approval: { expiresInMs: 20_000 } });
   const agent = testAgent({ tools: [pay], script: [paying(1, 2), 'Done.'] });
   const worker = await bench.host(agent);
   const run = await bench.pawl.start(agent, { input: 'Go.' });

@@ -21,7 +21,9 @@ afterAll(() => rmSync(FOLDER, { recursive: true }));
 test('the code in the docs type-checks, and the public types refuse what they should', async () => {
   const paths = [...files.map(({ path }) => path), 'test/programs/types.ts'];
   expect(files.length).toBeGreaterThan(4);
-  expect(await launch('npx', ['tsc', ...TSC_FLAGS, ...paths]).exited).toMatchObject({ code: 0, output: '' });
+  expect(
+    await launch(process.execPath, ['node_modules/typescript/bin/tsc', ...TSC_FLAGS, ...paths]).exited,
+  ).toMatchObject({ code: 0, output: '' });
 });
 
 test('the README’s example prints what the README says', async () => {

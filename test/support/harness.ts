@@ -57,7 +57,8 @@ async function openBench(address: string) {
     },
     async tempDir() {
       const dir = await mkdtemp(join(tmpdir(), 'pawl-test-'));
-      cleanups.push(() => rm(dir, { recursive: true, force: true }));
+      // A process that is on its way out may still be writing there.
+      cleanups.push(() => rm(dir, { recursive: true, force: true, maxRetries: 10 }));
       return dir;
     },
     /** Hosts an agent with a new store, and gives a client that has the store too. */
