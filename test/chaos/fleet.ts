@@ -9,10 +9,19 @@ const SIZE = 2;
  */
 const GUARD = '(while kill -0 $PPID && kill -0 $$; do sleep 1; done; kill -9 0) >/dev/null 2>&1 & exec "$0" "$@"';
 
+/** Node has been seen to abort in the SDK's workflow thread just after a freeze. Runs must survive that as any death. */
+const ABORT_IN_THREAD = /node::worker::Worker::Run/;
+const WAKING_MS = 10_000;
+
 export class Fleet {
   private readonly workers: ReturnType<typeof launch>[] = [];
   /** The last words of each worker that ended without being killed. */
   readonly crashes: string[] = [];
+
+  /** The output of each worker that Node aborted as it woke. It is replaced, like one that was killed. */
+  readonly abortedOnWaking: string[] = [];
+  private readonly wokenAtMs = new Map<number, number>();
+  private isClosed = false;
 
   constructor(private readonly env: Record<string, string>) {}
 
@@ -32,11 +41,13 @@ export class Fleet {
   }
 
   signal(pid: number, signal: 'SIGSTOP' | 'SIGCONT'): void {
-    this.workers[this.pids.indexOf(pid)].child.kill(signal);
+    if (signal === 'SIGCONT') this.wokenAtMs.set(pid, Date.now());
+    this.workers[this.pids.indexOf(pid)]?.child.kill(signal);
   }
 
   /** SIGKILL ends a frozen process too. */
   async close(): Promise<void> {
+    this.isClosed = true;
     await Promise.all(this.workers.map((worker) => worker.end('SIGKILL')));
   }
 
@@ -45,7 +56,12 @@ export class Fleet {
     const worker = launch('/bin/sh', ['-c', GUARD, ...command], { env: this.env });
     this.workers[place] = worker;
     void worker.exited.then(({ output }) => {
-      if (worker.child.signalCode !== 'SIGKILL') this.crashes.push(output.slice(-2_000));
+      if (worker.child.signalCode === 'SIGKILL') return;
+      const isOnWaking =
+        Date.now() - (this.wokenAtMs.get(worker.child.pid) ?? 0) < WAKING_MS && ABORT_IN_THREAD.test(output);
+      (isOnWaking ? this.abortedOnWaking : this.crashes).push(output.slice(-4_000));
+      // The replacement can itself be killed before it polls.
+      if (isOnWaking && !this.isClosed && this.workers[place] === worker) this.startAt(place).catch(() => {});
     });
     await worker.printed(/polling\n/);
   }

@@ -17,6 +17,8 @@ export function chaosTest({ atLeast, ...options }: Omit<StormOptions, 'seed'> & 
     const aftermath = await storm({ seed, ...options });
     const counts = tally(aftermath);
     process.stdout.write(`${describeTally(counts)}\n`);
+    for (const output of aftermath.abortedOnWaking)
+      process.stdout.write(`Node aborted a worker as it woke:\n${output}\n`);
 
     expect.soft(findBreaches(aftermath)).toEqual([]);
     expect.soft(counts.completed).toBe(options.runs);

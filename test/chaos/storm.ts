@@ -124,7 +124,16 @@ async function gather(stage: Stage, { runs, inflicted }: Awaited<ReturnType<type
   for (const run of finished) records.push(await readBack(pawl, temporal, run));
   const { rejections, faults: providerFaults } = provider;
   const ledger = readLedger(ledgerFile);
-  return { records, unfinished, ledger, inflicted, providerFaults, rejections, crashes: fleet.crashes };
+  return {
+    records,
+    unfinished,
+    ledger,
+    inflicted,
+    providerFaults,
+    rejections,
+    crashes: fleet.crashes,
+    abortedOnWaking: fleet.abortedOnWaking,
+  };
 }
 
 async function readBack(
