@@ -10,7 +10,7 @@ import { planCalls } from './plan-calls.js';
 export async function callModel(host: Host, input: CallModelInput): Promise<Reply> {
   const agent = host.agent(input.agent);
   const { hash, preamble, messages } = await host.windows.extend(ownHistory(host), input.delta);
-  const answer = await askModel(agent.model, { ...preamble, messages, toolChoice: input.toolChoice });
+  const answer = await askModel(agent.model, { ...preamble, messages, toolChoice: input.toolChoice, step: input.step });
   if (answer.isOutOfContext && messages.some(({ role }) => role === 'assistant')) {
     throw ApplicationFailure.nonRetryable(
       `${agent.model.name} ran out of context during its reply.`,

@@ -7,7 +7,7 @@ import type { ResultInput } from '../core/protocol.js';
 import { fits, fitText } from '../core/text.js';
 import { NAMES } from '../storage/run-store.js';
 import { toResultText } from '../tools/result-text.js';
-import { Excerpt } from '../tools/stored-results.js';
+import { Excerpt, resultId } from '../tools/stored-results.js';
 import { ownHistory } from './context.js';
 import type { Host } from './host.js';
 
@@ -31,15 +31,16 @@ export async function keepResult(host: Host, input: ResultInput, outcome: Outcom
   const text = noteOfEdit(input) + toResultText(value);
   if (!room.canStore || fits(text, room.bytes)) return done(fitText(text, room.bytes));
   const whole = text.length > MAX_STORED_RESULT_LENGTH ? fitText(text, MAX_STORED_RESULT_LENGTH) : text;
+  const id = resultId(whole);
   const stopWaiting = new AbortController();
   try {
     await Promise.race([
-      ownHistory(host).store.write(NAMES.result(call.id), Buffer.from(whole)),
+      ownHistory(host).store.write(NAMES.result(id), Buffer.from(whole)),
       sleep(STORE_TIMEOUT_MS, undefined, stopWaiting).then(() =>
         Promise.reject(new Error('The store did not answer.')),
       ),
     ]);
-    return done(new Excerpt(call.id, whole).toText(room.bytes));
+    return done(new Excerpt(id, whole).toText(room.bytes));
   } catch (error) {
     log.warn(`A result of "${call.name}" was cut, because it could not be stored. ${messageOf(error)}`);
     return done(fitText(text, room.bytes));

@@ -8,14 +8,17 @@ const config = new Option('-c, --config <file>', 'the module that exports the op
   'pawl.config.ts',
 );
 
+/** An unset shell variable gives an empty string, which `Number` would read as 0. */
+const toNumber = (text: string): number => (text.trim() === '' ? Number.NaN : Number(text));
+
 const program = new Command('pawl').description('Durable tool-calling agents on Temporal.').showHelpAfterError();
 
 program
   .command('dev')
   .description('run a local Temporal server, its UI and a worker')
   .addOption(config)
-  .option('--port <port>', 'the server’s port (default: 7233)', Number)
-  .option('--ui-port <port>', 'the UI’s port (default: the server’s plus 1000)', Number)
+  .option('--port <port>', 'the server’s port (default: 7233)', toNumber)
+  .option('--ui-port <port>', 'the UI’s port (default: the server’s plus 1000)', toNumber)
   .option('--db-file <file>', 'where runs are kept (default: ".pawl/temporal.db")')
   .action(async (options: HostOptions) => (await import('./host.js')).dev(options));
 
@@ -32,7 +35,7 @@ program
     '-c, --config <file>',
     'take the server and the store from this config (default: pawl.config.ts, if there is one)',
   )
-  .option('--min-age-hours <hours>', 'keep whatever is newer, as a run may be about to refer to it', Number, 24)
+  .option('--min-age-hours <hours>', 'keep whatever is newer, as a run may be about to refer to it', toNumber, 24)
   .option('--dry-run', 'only say what would be removed')
   .option('--force', 'go on even if another Temporal server has used this store')
   .action(async (options: GcOptions) => (await import('./gc.js')).gc(options));

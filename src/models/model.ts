@@ -24,6 +24,8 @@ export interface ModelRequest extends Preamble {
   messages: readonly WindowMessage[];
   /** `none` keeps the tools in the request, so that caches and thinking blocks stay valid, but forbids their use. */
   toolChoice: 'auto' | 'none';
+  /** The run's step, from 1. It is not sent. A request for a summary has none. */
+  step?: number;
 }
 
 export interface ModelReply {

@@ -8,7 +8,7 @@ export const NAMES = {
   /** A payload that was too large for history. */
   payload: (sha256: string): StoreKey => ['payloads', sha256],
   /** The whole of a result that was too large for the model. */
-  result: (callId: string): StoreKey => ['results', callId],
+  result: (id: string): StoreKey => ['results', id],
   /** The model's window, as an execution began with it. */
   window: (hash: string): StoreKey => ['windows', hash],
   /** The events and messages of an execution that has rolled over. */

@@ -14,25 +14,27 @@ export type ScriptedReply =
       usage?: Partial<Usage>;
     };
 
-/** The replies of a conversation in order, or a function that makes each from the request. */
+/** The replies of a run in order, or a function that makes each from the request. */
 export type Script =
   | readonly ScriptedReply[]
   | ((request: {
       instructions: string;
       tools: readonly ToolSpec[];
       messages: readonly Message[];
+      /** From 1. It is absent when compaction asks for a summary. */
+      step?: number;
     }) => ScriptedReply | Promise<ScriptedReply>);
 
 /** A model that needs no provider. It keeps no state, so it serves any number of runs and survives a restart. */
-export function scriptedModel(script: Script): Model {
+export function scriptedModel(script: Script, options: { name?: string; contextTokens?: number } = {}): Model {
   return {
-    name: 'scripted',
+    name: options.name ?? 'scripted',
+    contextTokens: options.contextTokens,
     attempts: 3,
     async reply(request) {
-      const position = request.messages.filter(({ role }) => role === 'assistant').length;
-      const scripted = typeof script === 'function' ? await script(request) : script[position];
+      const scripted = typeof script === 'function' ? await script(request) : replyAt(script, request.step);
       if (scripted === undefined) {
-        throw new ModelError('model_rejected', `The script has no reply number ${position + 1}. Add one.`);
+        throw new ModelError('model_rejected', `The script has no reply number ${request.step}. Add one.`);
       }
       const reply = typeof scripted === 'string' ? { text: scripted } : scripted;
       return {
@@ -43,4 +45,8 @@ export function scriptedModel(script: Script): Model {
       };
     },
   };
+}
+
+function replyAt(replies: readonly ScriptedReply[], step: number | undefined): ScriptedReply | undefined {
+  return step === undefined ? 'The earlier steps went as scripted.' : replies[step - 1];
 }

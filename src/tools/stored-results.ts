@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { isSummary } from '../core/cut.js';
 import type { WindowMessage } from '../core/messages.js';
 import { startOf } from '../core/text.js';
@@ -10,6 +11,12 @@ export const READ_RESULT = 'read_stored_result';
 const NOTICE_BYTES = 250;
 const MAX_LISTED = 20;
 const LISTED = new RegExp(`^- \\S{1,128}: ${READ_RESULT} with \\{"id":"\\w{1,40}"\\}$`, 'gm');
+const NOTICE = new RegExp(`${READ_RESULT} with \\{"id":"(\\w{1,40})","offset":\\d+\\}\\.\\]$`);
+
+/** A result is named by its content. An attempt that wakes up late must not replace the one that was recorded. */
+export function resultId(whole: string): string {
+  return `result_${createHash('sha256').update(whole).digest('hex').slice(0, 20)}`;
+}
 
 /** A range of a stored result. How much of it the model gets depends on the room that its call has. */
 export class Excerpt {
@@ -34,9 +41,9 @@ export class Excerpt {
 export function listStored(messages: readonly WindowMessage[]): string {
   const lines = messages.flatMap((message) => {
     if (isSummary(message)) return message.content.match(LISTED) ?? [];
-    const isStored =
-      message.role === 'tool' && message.content.slice(-NOTICE_BYTES).includes(`{"id":"${message.callId}"`);
-    return isStored ? `- ${message.name}: ${READ_RESULT} with {"id":"${message.callId}"}` : [];
+    if (message.role !== 'tool' || message.name === READ_RESULT) return [];
+    const id = NOTICE.exec(message.content.slice(-NOTICE_BYTES))?.[1];
+    return id ? `- ${message.name}: ${READ_RESULT} with {"id":"${id}"}` : [];
   });
   return lines.length === 0
     ? ''
@@ -59,7 +66,8 @@ export function readResultTool(find: (workflowId: string, id: string) => Promise
     }),
     async execute({ id, offset, length }, { workflowId }) {
       const whole = await find(workflowId, id);
-      if (whole === undefined) throw new ToolError(`No result is stored with the id "${id}".`);
+      if (whole === undefined)
+        throw new ToolError(`No result of this run has the id "${id}". Another run's cannot be read.`);
       if (offset >= whole.length) throw new ToolError(`The result has only ${whole.length} characters.`);
       return new Excerpt(id, whole, offset, length);
     },

@@ -32,10 +32,10 @@ function* checkTranscript({ plan, result, transcript }: RunRecord, calls: CallRe
   const entries = transcript.flatMap(toEntries);
   const callOf = (label: string) => calls.find((call) => call.label === label);
   const told = circumstancesIn(plan, entries);
-  // The provider had to take the conversation's word for these. Here the ledger and the events decide.
+  // The provider had to take the conversation's word for which calls began. Here the ledger decides.
   const expected = conversationOf(plan, plan.steps.length, {
     began: (label) => callOf(label)?.starts.length > 0,
-    stored: (label) => ({ id: callOf(label)?.id, offset: told.stored(label).offset }),
+    stored: told.stored,
   });
   yield* differences('the transcript', entries, expected);
   yield* differences(

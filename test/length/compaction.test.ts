@@ -163,3 +163,12 @@ test.concurrent('a reply that runs out of context is asked for again after a sum
   const run = await bench.start({ model: { ...scripted, reply }, tools: [spyTool('read', { execute: pageOf(2000) })] });
   expect([(await run.result()).status, (await compactionsOf(run))[0].reason]).toEqual(['completed', 'overflow']);
 });
+
+test.concurrent('a list of scripted replies keeps its place through compactions', async ({ bench }) => {
+  const read = spyTool('read', { execute: pageOf(1000) });
+  const replies = [...numbers(15).map((n) => calling(['read', { n }])), 'All read.'];
+  const run = await bench.start({ model: scriptedModel(replies, { contextTokens: 2000 }), tools: [read] });
+
+  expect((await eventsOf(run)).map(({ type }) => type)).toContain('compacted');
+  expect([(await run.result()).text, read.runs.map(({ n }) => n)]).toEqual(['All read.', numbers(15)]);
+});

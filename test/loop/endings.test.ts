@@ -104,7 +104,8 @@ test.concurrent('on cancel, a finished call keeps its result and every other get
   ];
   const run = await bench.start({
     tools,
-    script: [{ text: 'Working.', ...calling('quick', 'slow', 'late', 'gated', 'alone') }, 'Resumed.'],
+    script: ({ messages }) =>
+      messages.length > 1 ? 'Resumed.' : { text: 'Working.', ...calling('quick', 'slow', 'late', 'gated', 'alone') },
   });
   const [pause] = await pausesOf(run);
   await eventually(async () => [slow.runs.length, late.runs.length, (await resultsOf(run)).length]).toEqual([1, 1, 1]);

@@ -26,6 +26,8 @@ function filesOf(store, run, kind) {
   );
 }
 
+const storedIdIn = ({ content }) => /"id":"(\w+)"/.exec(content.slice(-250))[1];
+
 const lengths = { script: ({ messages }) => `${messages[0].content.length}` };
 
 test.concurrent('an input of 5 MB goes to the store, and history stays small', async ({ bench }) => {
@@ -94,14 +96,16 @@ test.concurrent('the model reads a result that is too large for it, range by ran
 
 test.concurrent('a range can be short, and a run cannot read another’s results', async ({ bench }) => {
   const ids = [];
-  const dump = spyTool('dump', { execute: (_, { callId }) => ids.push(callId) && '0123456789'.repeat(400_000) });
+  const dump = spyTool('dump', { execute: () => '0123456789'.repeat(400_000) + (dump.runs.length > 1 ? '!' : '') });
   const reads = () =>
     [{ offset: 3_999_993, length: 4 }, { offset: 4_000_000 }].map((range) => [
       'read_stored_result',
       { id: ids[0], ...range },
     ]);
-  const script = ({ messages }) =>
-    [calling('dump'), calling(...reads()), 'Done.'][messages.filter(({ role }) => role === 'assistant').length];
+  const script = ({ messages, step }) => {
+    if (step === 2) ids.push(storedIdIn(messages.at(-1)));
+    return [calling('dump'), calling(...reads()), 'Done.'][step - 1];
+  };
   const { pawl } = await bench.hostWithStore(testAgent({ tools: [dump], script }));
 
   const contents = [];
@@ -115,7 +119,42 @@ test.concurrent('a range can be short, and a run cannot read another’s results
     expect.stringMatching(/^3456\n\[Characters 3999993 to 3999997 of 4000000\./),
     'The result has only 4000000 characters.',
   ]);
-  expect(contents[1][0]).toContain('No result is stored');
+  expect(contents[1][0]).toContain('No result of this run');
+});
+
+test.concurrent('an attempt whose write lands late does not replace the recorded result', async ({ bench }) => {
+  const held = [];
+  // The first attempt's write is held back, and that attempt is lost with its worker.
+  const late = (store) => ({
+    ...store,
+    async put(key, bytes) {
+      if (!key.includes('results') || held.length > 0) return store.put(key, bytes);
+      held.push(() => store.put(key, bytes));
+    },
+  });
+  const dump = spyTool('dump', { execute: () => String(dump.runs.length).repeat(150_000) });
+  const script = async ({ messages, step }) => {
+    if (step === 1) return calling('dump');
+    await held[0]();
+    return step === 2 ? calling(['read_stored_result', { id: storedIdIn(messages.at(-1)), length: 3 }]) : 'Done.';
+  };
+  const loseFirstAttempt = ({ info }) => ({
+    inbound: {
+      async execute(input, next) {
+        const result = await next(input);
+        if (info.activityType === 'pawl.runTool' && info.attempt === 1 && dump.runs.length === 1)
+          throw new Error('Lost');
+        return result;
+      },
+    },
+  });
+  const temporal = { interceptors: { activity: [loseFirstAttempt] } };
+  const store = late(directoryStore(await bench.tempDir()));
+  await bench.host(testAgent({ tools: [dump], script }), { store, temporal });
+  const run = await bench.pawl.start('tester', { input: 'Go.' });
+
+  await run.result();
+  expect((await resultsOf(run)).map(({ content }) => content.slice(0, 3))).toEqual(['222', '222']);
 });
 
 test.concurrent('if the store fails, a large result is cut and its tool does not run again', async ({ bench }) => {
@@ -156,6 +195,7 @@ test.concurrent('pawl gc removes what no retained execution refers to, and nothi
   const now = [short.settings.address, '--min-age-hours', '0'];
 
   expect(await gc(...now)).toMatch(/^Removed 0 entries/);
+  expect(await gc(short.settings.address, '--min-age-hours', '')).toContain('--min-age-hours');
   await worker.shutdown();
   await short.deleteExecutions([...(await short.executions(gone)), ...(await short.executions(kept)).slice(0, -1)]);
   expect(await gc(short.settings.address)).toMatch(/^Removed 0 entries/);
@@ -201,11 +241,13 @@ test.concurrent('pawl gc keeps the window of a run that stopped in the middle of
 
 test.concurrent('a stored result can still be found after any number of compactions', async ({ bench }) => {
   const read = spyTool('read', { execute: (input) => pageOf(input.n === 1 ? 50_000 : 1000)(input) });
-  const model = { ...scriptedModel(pagesScript(20)), contextTokens: 2000 };
+  const model = scriptedModel(pagesScript(20), { contextTokens: 2000 });
   const { pawl } = await bench.hostWithStore(testAgent({ model, tools: [read] }));
   const run = await pawl.start('tester', { input: 'Go.' });
 
   const summaries = (await eventsOf(run)).flatMap(({ summary }) => summary ?? []);
   expect(summaries.length).toBeGreaterThan(1);
-  expect(summaries.at(-1)).toContain(`\n- read: read_stored_result with {"id":"${(await resultsOf(run))[0].callId}"}`);
+  expect(summaries.at(-1)).toContain(
+    `\n- read: read_stored_result with {"id":"${storedIdIn((await resultsOf(run))[0])}"}`,
+  );
 });
