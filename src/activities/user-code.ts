@@ -3,6 +3,7 @@ import { MAX_ERROR_BYTES } from '../core/bounds.js';
 import { messageOf } from '../core/errors.js';
 import { isObject } from '../core/json.js';
 import { fitText } from '../core/text.js';
+import { isToolError } from '../tools/tool-error.js';
 
 /** After its signal aborts, code has this long to finish. If it does, its result is kept. */
 const WIND_DOWN_MS = 3_000;
@@ -56,7 +57,7 @@ function toFailure(error: unknown): ApplicationFailure {
   const failure = ApplicationFailure.create({
     message: fitText(`${messageOf(error)}${cause}` || 'It threw an error with no message.', MAX_ERROR_BYTES),
     type: fitText(retry?.type ?? (error instanceof Error ? String(error.name) : 'Error'), 200),
-    nonRetryable: retry?.nonRetryable ?? false,
+    nonRetryable: retry?.nonRetryable ?? isToolError(error),
     nextRetryDelay: retry?.nextRetryDelay ?? undefined,
   });
   if (error instanceof Error && error.stack) failure.stack = fitText(error.stack, 2 * MAX_ERROR_BYTES);

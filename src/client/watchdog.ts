@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { WorkflowExecutionDescription } from '@temporalio/client';
 import type { ProtoFailure } from '@temporalio/common';
-import { optionalTsToMs } from '@temporalio/common/time';
+import { optionalTsToMs } from '@temporalio/common';
 import { type ActivityName, MEMO, type RunRecord } from '../core/protocol.js';
 import { preview } from '../core/text.js';
 import type { Link } from './link.js';
@@ -17,11 +17,11 @@ const SHORT_WAIT_MS = 1_000;
 const UNCLAIMED = 1;
 const [WORKFLOW_QUEUE, ACTIVITY_QUEUE] = [1, 2];
 
-const RETRY_WARNINGS = new Map<unknown, { code: string; what: string }>([
-  ['pawl.callModel', { code: 'PAWL_MODEL_RETRYING', what: 'a model call' }],
-  ['pawl.compact', { code: 'PAWL_MODEL_RETRYING', what: 'a model call' }],
-  ['pawl.archive', { code: 'PAWL_RUN_STUCK', what: 'a rollover' }],
-] satisfies [ActivityName, unknown][]);
+const RETRIED_FOR_LONG = new Map<unknown, string>([
+  ['pawl.callModel', 'a model call'],
+  ['pawl.compact', 'a model call'],
+  ['pawl.archive', 'a rollover'],
+] satisfies [ActivityName, string][]);
 
 /**
  * Looks at runs now and then while someone waits for them, and says so if one is stuck. A client has one, so that a
@@ -55,8 +55,10 @@ export class Watchdog {
     const run = await this.link.describe(id);
     if ((run.memo?.[MEMO.record] as RunRecord | undefined)?.type === 'finished') return true;
     for (const { activityType, lastFailure } of run.raw.pendingActivities ?? []) {
-      const warning = RETRY_WARNINGS.get(activityType?.name);
-      if (warning && lastFailure) this.warn(id, warning.code, `is retrying ${warning.what}. ${wordsOf(lastFailure)}`);
+      const what = RETRIED_FOR_LONG.get(activityType?.name);
+      if (!what || !lastFailure) continue;
+      const isStuck = what === 'a rollover' || lastFailure.applicationFailureInfo?.type?.startsWith('store_');
+      this.warn(id, isStuck ? 'PAWL_RUN_STUCK' : 'PAWL_MODEL_RETRYING', `is retrying ${what}. ${wordsOf(lastFailure)}`);
     }
     if ((run.raw.pendingWorkflowTask?.attempt ?? 1) > 1) await this.explainFailedTask(id);
     if (await this.lacksWorker(run)) {

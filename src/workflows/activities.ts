@@ -38,10 +38,13 @@ import type { RunError } from '../core/result.js';
 const QUICK_RETRY: RetryPolicy = { maximumAttempts: 4, initialInterval: '500 ms' };
 
 /**
- * For a provider or a store. The waits add up to 30 minutes. The bound is in attempts, not a schedule-to-close timeout, because that would
- * also fail a run whose workers were merely down for as long.
+ * For a provider or a store. The waits add up to 30 minutes. The bound is in attempts, because a schedule-to-close
+ * timeout would also fail a run whose workers were merely down for as long.
  */
 const OUTAGE_RETRY: RetryPolicy = { maximumAttempts: 36, initialInterval: '1 s', maximumInterval: '1 min' };
+
+/** The service that lost a call is often still down. The waits add up to two minutes, and then a person is asked. */
+const LOOK_UP_RETRY: RetryPolicy = { maximumAttempts: 9, initialInterval: '500 ms', maximumInterval: '1 min' };
 
 /** The waits add up to 18 minutes. */
 const HOOK_RETRY: RetryPolicy = { maximumAttempts: 12, initialInterval: '1 s', maximumInterval: '5 min' };
@@ -77,7 +80,7 @@ export function archive(input: ArchiveInput): Promise<Archived> {
 }
 
 export function lookUp(input: ResultInput): Promise<DoneMove | null> {
-  return schedule('pawl.lookUp', input, { summary: input.call.name });
+  return schedule('pawl.lookUp', input, { summary: input.call.name, retry: LOOK_UP_RETRY });
 }
 
 export function checkCall(input: CallInput): Promise<CheckedCall> {
@@ -146,7 +149,10 @@ export function describeFailure(error: unknown): RunError {
   }
   if (cause instanceof ApplicationFailure) return { code: cause.type ?? 'error', message: cause.message };
   if (cause instanceof TimeoutFailure && cause.timeoutType === 'HEARTBEAT') {
-    return { code: 'worker_lost', message: 'The worker died, or its event loop was blocked for ten seconds.' };
+    return {
+      code: 'worker_lost',
+      message: 'The worker died, or for ten seconds it was blocked or could not reach Temporal.',
+    };
   }
   if (cause instanceof TimeoutFailure) return { code: 'timeout', message: 'It did not finish in time.' };
   return { code: 'interrupted', message: 'It was interrupted.' };

@@ -84,10 +84,16 @@ test.concurrent.for([
   ['cannot tell', () => undefined, 'socket hang up'],
   ['finds nothing', () => ({ result: undefined }), 'socket hang up'],
   ['answers in some other form', () => 'found it', 'socket hang up'],
-  ['fails', () => Promise.reject(new Error('bank is down')), 'socket hang up (Looking it up failed: bank is down)'],
+  ['fails', () => Promise.reject(new ToolError('bank is down')), 'socket hang up (Looking it up failed: bank is down)'],
 ])('if the look-up %s, a person is asked after all', async ([, lookUp, reason], { bench }) => {
   const run = await bench.start({ tools: [spyTool('wire', { atMostOnce: { lookUp }, execute: reset })], script });
   expect(await pausesOf(run)).toMatchObject([{ kind: 'unknown_outcome', reason }]);
+});
+
+test.concurrent('a look-up outlasts an outage of some seconds', async ({ bench }) => {
+  const lookUp = (_, { attempt }) => (attempt < 5 ? Promise.reject(new Error('bank is down')) : { result: 'Sent.' });
+  const run = await bench.start({ tools: [spyTool('wire', { atMostOnce: { lookUp }, execute: reset })], script });
+  expect([(await run.result()).status, await resultsOf(run)]).toMatchObject(['completed', [{ content: 'Sent.' }]]);
 });
 
 test.concurrent('a result that is looked up still tells the model of an edit', async ({ bench }) => {
