@@ -1,5 +1,7 @@
 export const FULL = {
   rounds: 5,
+  /** For the headline and the other brief row, whose margins are smaller than one run's noise. */
+  closeRounds: 11,
   steps: 100,
   /** A step takes 200 ms on the stock server, so its row is shorter. */
   stockSteps: 25,
@@ -19,6 +21,7 @@ export type Sizes = typeof FULL;
 /** Just enough to go down every path, rollover and compaction included. */
 export const QUICK: Sizes = {
   rounds: 1,
+  closeRounds: 1,
   steps: 5,
   stockSteps: 2,
   parallel: { steps: 2, calls: 8 },

@@ -20,6 +20,7 @@ export interface Memory {
 export const WORKER_OPTIONS = {
   maxHeartbeatThrottleInterval: '200 ms',
   stickyQueueScheduleToStartTimeout: '2 s',
+  maxEagerActivityReservationsPerWorkflowTask: 8,
 } as const;
 
 export function workerSettings(): WorkerSettings {

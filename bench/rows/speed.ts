@@ -17,7 +17,7 @@ export const workers: Row = ({ steps, rounds }) =>
     return { lines: [againstFloor(`${steps} steps on three workers, eager dispatch off`, trials, 1.4)] };
   });
 
-export const parallel: Row = ({ parallel: shape, rounds }) =>
+export const parallel: Row = ({ parallel: shape, closeRounds: rounds }) =>
   withRig({}, async (rig) => {
     const contenders = { pawl: await startPawl(rig), floor: await startFloor(rig) };
     const trials = await compare(rig, contenders, { ...shape, rounds });

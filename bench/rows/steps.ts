@@ -7,7 +7,7 @@ import { withRig } from '../rig/rig.js';
 import type { Row } from './row.js';
 
 /** The headline: history and time of one run on one worker, for all three contenders. */
-export const steps: Row = ({ steps, rounds }) =>
+export const steps: Row = ({ steps, closeRounds: rounds }) =>
   withRig({}, async (rig) => {
     const contenders = { pawl: await startPawl(rig), floor: await startFloor(rig), aiSdk: await startAiSdk(rig) };
     const trials = await compare(rig, contenders, { steps, calls: 1, rounds });

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import { decodeMapFromPayloads } from '@temporalio/common/internal/internal-non-workflow';
-import { optionalTsToDate } from '@temporalio/common/time';
+import { optionalTsToDate } from '@temporalio/common';
+import { decodeMapFromPayloads } from '@temporalio/common/lib/internal-non-workflow/codec-helpers';
 import type { temporal } from '@temporalio/proto';
 import { PawlError } from '../core/errors.js';
 import { aBoolean, aCount, aName, aText, checkOptions, type Rule } from '../core/options.js';

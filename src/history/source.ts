@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import type { Payload } from '@temporalio/common';
-import { decodeFromPayloadsAtIndex } from '@temporalio/common/internal/internal-non-workflow';
-import { optionalTsToDate } from '@temporalio/common/time';
+import { optionalTsToDate } from '@temporalio/common';
+import { decodeFromPayloadsAtIndex } from '@temporalio/common/lib/internal-non-workflow/codec-helpers';
 import type { temporal } from '@temporalio/proto';
 import { resolvePayload } from '../storage/payloads.js';
 import { RunStore } from '../storage/run-store.js';

@@ -1,6 +1,10 @@
 import { createHash } from 'node:crypto';
 import { ExternalStorage, type Payload, type StorageDriver, StorageDriverClaim } from '@temporalio/common';
-import { decodeReferencePayload, isReferencePayload } from '@temporalio/common/internal/internal-non-workflow';
+// The index above this module takes a tenth as long to import as all of the SDK's client.
+import {
+  decodeReferencePayload,
+  isReferencePayload,
+} from '@temporalio/common/lib/internal-non-workflow/extstore-helpers';
 import proto from '@temporalio/proto';
 import { NAMES, type Owner, RunStore } from './run-store.js';
 import type { Store, StoreKey } from './store.js';

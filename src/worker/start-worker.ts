@@ -43,6 +43,8 @@ const SDK_DEFAULTS = {
   maxHeartbeatThrottleInterval: '200 ms',
   // This is how long a run waits for the worker that has it cached, before it moves to another.
   stickyQueueScheduleToStartTimeout: '2 s',
+  // The SDK's three would send the rest of a reply's calls the slow way round, through the task queue.
+  maxEagerActivityReservationsPerWorkflowTask: 8,
   // With the wind-down that follows, this fits the 30 s that Kubernetes allows by default.
   shutdownGraceTime: '20 s',
 } satisfies Partial<SdkWorkerOptions>;
