@@ -1,24 +1,22 @@
-import type { JsonObject } from '../core/json.js';
 import type { ToolCall } from '../core/messages.js';
 import type { ToolContext } from '../tools/context.js';
-import type { Objection, Tool } from '../tools/tool.js';
+import { type Admission, parseArguments, validateArguments } from '../tools/invoke.js';
+import type { Objection } from '../tools/options.js';
+import type { Tool } from '../tools/tool.js';
 import { isToolError } from '../tools/tool-error.js';
-import type { HostedAgent } from './host.js';
+import type { HostedAgent } from './hosted-agent.js';
 
-export type Admission = { admitted: true; json: JsonObject; value: unknown } | { admitted: false; reason: string };
-
-export async function validateArguments(tool: Tool, input: JsonObject): Promise<Admission> {
-  const result = await tool.internals.validate(input);
-  if (result.valid) return { admitted: true, json: result.json as JsonObject, value: result.value };
-  return { admitted: false, reason: `The arguments are not valid: ${result.problems}` };
-}
-
-/** The checks that all arguments pass before they run, whether the model wrote them or an approver did. */
-export async function admit(agent: HostedAgent, tool: Tool, call: ToolCall, ctx: ToolContext): Promise<Admission> {
-  const admission = await validateArguments(tool, call.input);
-  if (!admission.admitted || !agent.beforeTool) return admission;
+/** The checks that all arguments pass before they run. Only the model's own, which are raw, are preprocessed. */
+export async function admit(
+  { definition: { beforeTool } }: HostedAgent,
+  tool: Tool,
+  { isRaw, ...call }: ToolCall & { isRaw: boolean },
+  ctx: ToolContext,
+): Promise<Admission> {
+  const admission = await (isRaw ? parseArguments(tool, call.input, ctx) : validateArguments(tool, call.input));
+  if (!admission.admitted || !beforeTool) return admission;
   const reason = await objectionOf('beforeTool', () =>
-    agent.beforeTool?.({ ...call, input: structuredClone(admission.json) }, ctx),
+    beforeTool({ ...call, input: structuredClone(admission.json) }, ctx),
   );
   return reason === undefined ? admission : { admitted: false, reason: `This call was denied: ${reason}` };
 }

@@ -11,11 +11,11 @@ import type { Host } from './host.js';
  * Readies a rollover. Retention will delete this execution, so its events, its messages and the model's window go
  * to the store. With no store, the window is handed back to be carried, if it fits in a payload.
  */
-export async function archive(host: Host, { delta, firstRunId, segment }: ArchiveInput): Promise<Archived> {
+export async function archive(host: Host, { delta, firstRunId, segment, stateBytes }: ArchiveInput): Promise<Archived> {
   const history = ownHistory(host);
   const { hash, ...window } = await host.windows.extend(history, delta);
   if (!history.store.exists) {
-    const capacity = MAX_CARRIED_WINDOW_BYTES / jsonBytes(window);
+    const capacity = Math.max(0, MAX_CARRIED_WINDOW_BYTES - stateBytes) / jsonBytes(window);
     return capacity < 1 ? { kind: 'tooLarge', hash, capacity } : { kind: 'ready', window: { hash, content: window } };
   }
   const { events, transcript, standIn } = await Timeline.read(history);

@@ -9,19 +9,17 @@ import { planCalls } from './plan-calls.js';
 
 export async function callModel(host: Host, input: CallModelInput): Promise<Reply> {
   const agent = host.agent(input.agent);
+  const model = agent.model(input.model);
   const { hash, preamble, messages } = await host.windows.extend(ownHistory(host), input.delta);
-  const answer = await askModel(agent.model, { ...preamble, messages, toolChoice: input.toolChoice, step: input.step });
+  const answer = await askModel(model, { ...preamble, messages, toolChoice: input.toolChoice, step: input.step });
   if (answer.isOutOfContext && messages.some(({ role }) => role === 'assistant')) {
-    throw ApplicationFailure.nonRetryable(
-      `${agent.model.name} ran out of context during its reply.`,
-      'context_overflow',
-    );
+    throw ApplicationFailure.nonRetryable(`${model.name} ran out of context during its reply.`, 'context_overflow');
   }
-  const { calls, plans } = planCalls(answer, { ...input, agent, offered: preamble.tools, ...currentExecution() });
+  const { calls, plans } = await planCalls(answer, { ...input, agent, offered: preamble.tools, ...currentExecution() });
   const reply: Reply = {
     hash,
     step: input.step,
-    model: agent.model.name,
+    model: model.name,
     message: { role: 'assistant', content: answer.text, calls, native: answer.native },
     plans,
     stop: answer.stop,

@@ -14,9 +14,11 @@ import type { CheckAnswerInput, Choice, SentAnswer } from '../core/protocol.js';
 import { fitText } from '../core/text.js';
 import { timeOf } from '../history/source.js';
 import type { ToolContext } from '../tools/context.js';
-import { admit, objectionOf, validateArguments } from './admit.js';
+import { finish, type Outcome, validateArguments } from '../tools/invoke.js';
+import type { Tool } from '../tools/tool.js';
+import { admit, objectionOf } from './admit.js';
 import { ownHistory, toolContext } from './context.js';
-import { type Host, toolOf } from './host.js';
+import type { Host } from './host.js';
 import { keepResult } from './keep-result.js';
 import { runUserCode } from './user-code.js';
 
@@ -80,8 +82,17 @@ async function takeOutcome(
   { result, error, by }: SubmitAnswer,
   input: CheckAnswerInput,
 ): Promise<Judgement> {
-  const move = await keepResult(host, input, error === undefined ? { result } : { error });
-  return { resolution: { outcome: 'submitted', by }, move };
+  let outcome: Outcome = error === undefined ? { result } : { error };
+  // What a person says of an unknown outcome is not in the form that `postprocess` expects.
+  const tool = input.pause.kind === 'client_tool' && error === undefined ? toolOf(host, input) : undefined;
+  if (tool?.internals.postprocess) outcome = await finish(tool, result, await toolContext(host, tool, input));
+  return { resolution: { outcome: 'submitted', by }, move: await keepResult(host, input, outcome) };
+}
+
+/** Gives nothing if a deploy has removed the tool. */
+function toolOf(host: Host, input: CheckAnswerInput): Tool | undefined {
+  const agent = host.agent(input.run.agent);
+  return activityInfo().attempt < ATTEMPTS_TO_FIND_TOOL ? agent.tool(input) : agent.findTool(input);
 }
 
 async function judgeApproval(
@@ -92,22 +103,21 @@ async function judgeApproval(
 ): Promise<Judgement> {
   const { call } = input;
   const { approved, by, reason, remember = false } = answer;
-  const agent = host.agent(input.run.agent);
-  if (activityInfo().attempt >= ATTEMPTS_TO_FIND_TOOL && !agent.tools.some(({ name }) => name === call.name)) {
+  const tool = toolOf(host, input);
+  if (!tool) {
     const move = failure('This call did not run, because the tool no longer exists.');
     return { resolution: { outcome: approved ? 'approved' : 'denied', by, reason }, move };
   }
-  const tool = toolOf(agent, call.name);
   const { authorize, allowRemember } = tool.internals.approval ?? {};
   if ((remember || !('signal' in input.answer)) && !allowRemember) {
     return `Tool "${tool.name}" does not allow a choice to be remembered. Answer again without "remember".`;
   }
 
   // A deploy may have made the context invalid, which need not stand in the way of a plain answer.
-  const ctx = (): Promise<ToolContext> => toolContext(host, input);
+  const ctx = (): Promise<ToolContext> => toolContext(host, tool, input);
   const edit = approved && !isDeepStrictEqual(answer.input ?? call.input, call.input) ? answer.input : undefined;
   const admission = await (edit
-    ? admit(agent, tool, { ...call, input: edit }, await ctx())
+    ? admit(host.agent(input.run.agent), tool, { ...call, input: edit, isRaw: false }, await ctx())
     : validateArguments(tool, call.input));
   if (!admission.admitted && approved) return admission.reason;
 

@@ -2,21 +2,20 @@ import { MAX_ARGUMENT_BYTES } from '../core/bounds.js';
 import { failure } from '../core/calls.js';
 import { jsonBytes } from '../core/json.js';
 import type { CallInput, CheckedCall } from '../core/protocol.js';
-import type { ToolContext } from '../tools/context.js';
-import type { Tool } from '../tools/tool.js';
+import { needsApproval } from '../tools/invoke.js';
 import { isToolError } from '../tools/tool-error.js';
 import { admit } from './admit.js';
 import { toolContext } from './context.js';
-import { type Host, toolOf } from './host.js';
+import type { Host } from './host.js';
 import { runUserCode } from './user-code.js';
 
 /** Decides whether a call is refused, must be approved or may run, and fixes the arguments that will. */
 export async function checkCall(host: Host, input: CallInput): Promise<CheckedCall> {
   const agent = host.agent(input.run.agent);
-  const tool = toolOf(agent, input.call.name);
+  const tool = agent.tool(input);
   const move = await runUserCode(async (): Promise<CheckedCall['move']> => {
-    const ctx = await toolContext(host, input);
-    const admission = await admit(agent, tool, input.call, ctx);
+    const ctx = await toolContext(host, tool, input);
+    const admission = await admit(agent, tool, { ...input.call, isRaw: true }, ctx);
     if (!admission.admitted) return failure(admission.reason);
     const { json, value } = admission;
     if (jsonBytes(json) > MAX_ARGUMENT_BYTES) return failure(`The arguments exceed ${MAX_ARGUMENT_BYTES} bytes.`);
@@ -29,10 +28,4 @@ export async function checkCall(host: Host, input: CallInput): Promise<CheckedCa
     return { kind: 'pause', for: 'approval', input: json, expiresInMs: tool.internals.approval?.expiresInMs };
   });
   return { policy: tool.internals.policy, move };
-}
-
-async function needsApproval({ internals: { approval } }: Tool, input: unknown, ctx: ToolContext): Promise<boolean> {
-  if (!approval?.when) return approval !== undefined;
-  // A predicate that forgets to return must not let a call through.
-  return (await approval.when(input, ctx)) !== false;
 }

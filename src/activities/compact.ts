@@ -22,7 +22,7 @@ const BYTES_PER_WORD = 8;
  * only the oldest go, and the workflow asks again.
  */
 export async function compact(host: Host, input: CompactInput): Promise<Compacted> {
-  const { model } = host.agent(input.agent);
+  const model = host.agent(input.agent).model(input.model);
   const { hash, ...window } = await host.windows.extend(ownHistory(host), input.delta);
   const capacity = jsonBytes(window) * input.capacity - jsonBytes(window.preamble);
   const summaryBytes = Math.floor(Math.min(Math.max(capacity / 8, MIN_SUMMARY_BYTES), MAX_SUMMARY_BYTES));

@@ -3,7 +3,9 @@ import type { Json } from '../core/json.js';
 import type { CallInput, ResultInput, RunScope } from '../core/protocol.js';
 import { HistorySource } from '../history/source.js';
 import type { RunContext, ToolContext } from '../tools/context.js';
-import type { Host, HostedAgent } from './host.js';
+import type { Tool } from '../tools/tool.js';
+import type { Host } from './host.js';
+import type { HostedAgent } from './hosted-agent.js';
 
 /** The execution that the current activity belongs to. */
 export function currentExecution(): { workflowId: string; runId: string } {
@@ -18,8 +20,9 @@ export function ownHistory({ store }: Host): HistorySource {
 
 /** A run with no context passes a schema that needs nothing, and gets its defaults. */
 export async function parseContext(agent: HostedAgent, supplied?: Json): Promise<{ json?: Json; value: unknown }> {
-  if (!agent.context) return { json: supplied, value: supplied };
-  const context = await agent.context.validate(supplied === undefined ? {} : supplied);
+  const schema = agent.definition.context;
+  if (!schema) return { json: supplied, value: supplied };
+  const context = await schema.validate(supplied === undefined ? {} : supplied);
   if (context.valid) return context;
   throw ApplicationFailure.nonRetryable(
     `The run's "context" does not fit the schema of agent "${agent.name}": ${context.problems}.`,
@@ -45,6 +48,7 @@ export async function runContext(
 
 export async function toolContext(
   host: Host,
+  tool: Tool,
   input: CallInput & Pick<ResultInput, 'approval'>,
   signal?: AbortSignal,
 ): Promise<ToolContext> {
@@ -53,5 +57,6 @@ export async function toolContext(
     callId: input.call.id,
     idempotencyKey: input.idempotencyKey,
     approval: input.approval,
+    state: structuredClone(input.state === undefined ? tool.internals.initialState : input.state),
   };
 }

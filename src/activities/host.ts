@@ -1,15 +1,11 @@
 import { ApplicationFailure, activityInfo } from '@temporalio/activity';
 import type { Agent } from '../agents/agent.js';
-import { messageOf, PawlError } from '../core/errors.js';
-import { modelFromEnv } from '../models/from-env.js';
-import type { Model } from '../models/model.js';
+import { PawlError } from '../core/errors.js';
 import { NAMES, RunStore } from '../storage/run-store.js';
 import type { Store } from '../storage/store.js';
 import { readResultTool } from '../tools/stored-results.js';
-import type { Tool } from '../tools/tool.js';
+import { HostedAgent } from './hosted-agent.js';
 import { WindowCache } from './window-cache.js';
-
-export type HostedAgent = Agent['internals'] & { model: Model };
 
 /** What one worker has to offer its activities. */
 export class Host {
@@ -18,7 +14,6 @@ export class Host {
   store?: Store;
   private readonly agents = new Map<string, HostedAgent>();
 
-  /** Throws if an agent could never run, so that the fault shows at start-up and not in the first run. */
   constructor(
     agents: readonly Agent[],
     readonly deps: unknown,
@@ -27,12 +22,13 @@ export class Host {
     for (const { name, internals } of agents) {
       if (this.agents.has(name))
         throw new PawlError('invalid_definition', `Two agents are named "${name}". Rename one.`);
-      this.agents.set(name, {
-        ...internals,
-        tools: [...internals.tools, readResult],
-        model: usableModel(name, internals.model),
-      });
+      this.agents.set(name, new HostedAgent(internals, readResult));
     }
+  }
+
+  /** Throws if an agent could never run on this task queue. */
+  async open(taskQueue: string): Promise<void> {
+    for (const agent of this.agents.values()) await agent.open(taskQueue);
   }
 
   findAgent(name: string): HostedAgent | undefined {
@@ -55,27 +51,5 @@ export class Host {
       NAMES.result(id),
     );
     return bytes && new TextDecoder('utf-8', { ignoreBOM: true }).decode(bytes);
-  }
-}
-
-/** The failure is retryable, for the same reason. */
-export function toolOf(agent: HostedAgent, name: string): Tool {
-  const tool = agent.tools.find((candidate) => candidate.name === name);
-  if (tool) return tool;
-  throw ApplicationFailure.retryable(`This worker's agent "${agent.name}" has no tool "${name}".`, 'unknown_tool');
-}
-
-function usableModel(agentName: string, declared: Model | undefined): Model {
-  try {
-    const model = declared ?? modelFromEnv();
-    model?.check?.();
-    if (model) return model;
-    throw new PawlError(
-      'invalid_definition',
-      'It has no model. Give it one, or set LLM_PROVIDER and the provider’s key.',
-    );
-  } catch (cause) {
-    const code = cause instanceof PawlError ? cause.code : 'invalid_definition';
-    throw new PawlError(code, `Agent "${agentName}": ${messageOf(cause)}`, { cause });
   }
 }

@@ -6,13 +6,11 @@ import { messageOf } from '../core/errors.js';
 import type { ResultInput } from '../core/protocol.js';
 import { fits, fitText } from '../core/text.js';
 import { NAMES } from '../storage/run-store.js';
+import type { Outcome } from '../tools/invoke.js';
 import { toResultText } from '../tools/result-text.js';
 import { Excerpt, resultId } from '../tools/stored-results.js';
 import { ownHistory } from './context.js';
 import type { Host } from './host.js';
-
-/** How a call ended. */
-export type Outcome = { result: unknown } | { error: string };
 
 /** This is within the slack that Temporal's timeout leaves after the tool's own. */
 const STORE_TIMEOUT_MS = 10_000;
@@ -25,7 +23,7 @@ export async function keepResult(host: Host, input: ResultInput, outcome: Outcom
   const { call, room } = input;
   const isError = 'error' in outcome;
   const value = isError ? outcome.error || 'The tool failed.' : outcome.result;
-  const done = (content: string): DoneMove => ({ kind: 'done', content, isError });
+  const done = (content: string): DoneMove => ({ kind: 'done', content, isError, state: outcome.state });
   if (value instanceof Excerpt) return done(value.toText(room.bytes));
 
   const text = noteOfEdit(input) + toResultText(value);

@@ -1,22 +1,24 @@
 import type { DoneMove } from '../core/calls.js';
 import { isObject } from '../core/json.js';
 import type { ResultInput } from '../core/protocol.js';
-import { validateArguments } from './admit.js';
+import { finish, type Outcome, validateArguments } from '../tools/invoke.js';
 import { toolContext } from './context.js';
-import { type Host, toolOf } from './host.js';
+import type { Host } from './host.js';
 import { keepResult } from './keep-result.js';
 import { runUserCode } from './user-code.js';
 
 /** Asks an `atMostOnce` tool what became of a call. Gives `null` if it cannot tell. */
 export async function lookUp(host: Host, input: ResultInput): Promise<DoneMove | null> {
-  const tool = toolOf(host.agent(input.run.agent), input.call.name);
-  const outcome = await runUserCode(async () => {
+  const tool = host.agent(input.run.agent).tool(input);
+  const outcome = await runUserCode(async (): Promise<Outcome | undefined> => {
     const admission = await validateArguments(tool, input.call.input);
-    return admission.admitted ? tool.internals.lookUp?.(admission.value, await toolContext(host, input)) : undefined;
+    if (!admission.admitted) return undefined;
+    const ctx = await toolContext(host, tool, input);
+    const found = await tool.internals.lookUp?.(admission.value, ctx);
+    // Anything but a clear answer is left to a person. `{ result: await find(key) }` is not one if nothing was found.
+    const { result, error }: Record<string, unknown> = isObject(found) ? found : {};
+    if (result === undefined || result === null) return typeof error === 'string' ? { error } : undefined;
+    return error ? undefined : finish(tool, result, ctx);
   });
-  // Anything but a clear answer is left to a person. `{ result: await find(key) }` is not one if nothing was found.
-  const { result, error }: Record<string, unknown> = isObject(outcome) ? outcome : {};
-  const isFound = result !== undefined && result !== null;
-  if (isFound && !error) return keepResult(host, input, { result });
-  return !isFound && typeof error === 'string' ? keepResult(host, input, { error }) : null;
+  return outcome ? keepResult(host, input, outcome) : null;
 }

@@ -12,7 +12,7 @@ type Hook = (event: RunEvent, ctx: RunContext) => unknown;
 export async function notify(host: Host, input: NotifyInput): Promise<void> {
   // A run that failed for want of its agent has no hooks to tell.
   const agent = input.isPrepared ? host.agent(input.run.agent) : host.findAgent(input.run.agent);
-  const hook = agent?.onEvent?.[input.hook] as Hook | undefined;
+  const hook = agent?.definition.onEvent?.[input.hook] as Hook | undefined;
   if (!hook) return;
   const event = await findEvent(host, input);
   // The hook must hear of a run that failed for its context, too.

@@ -1,13 +1,17 @@
 import { ApplicationFailure } from '@temporalio/activity';
+import { findPreambleFault } from '../agents/catalogue.js';
 import { MAX_CONTEXT_TOKENS, MAX_TOOLS } from '../core/bounds.js';
+import { messageOf } from '../core/errors.js';
 import { HOOK_NAMES } from '../core/events.js';
 import { resolveLimits } from '../core/limits.js';
+import type { ToolSpec } from '../core/messages.js';
 import type { PrepareInput, TurnPlan } from '../core/protocol.js';
 import { preview } from '../core/text.js';
-import { READ_RESULT } from '../tools/stored-results.js';
+import { broughtTool } from '../tools/client-tools.js';
 import type { Tool } from '../tools/tool.js';
 import { parseContext } from './context.js';
-import { type Host, type HostedAgent, toolOf } from './host.js';
+import type { Host } from './host.js';
+import type { HostedAgent } from './hosted-agent.js';
 import { runUserCode } from './user-code.js';
 
 const DEFAULT_TOOL_CONCURRENCY = 8;
@@ -15,32 +19,53 @@ const DEFAULT_TOOL_CONCURRENCY = 8;
 /** Records what the turn needs of the agent's definition, so that a deploy can change neither it nor its replay. */
 export async function prepare(host: Host, input: PrepareInput): Promise<TurnPlan> {
   const agent = host.agent(input.agent);
-  const allowed = allowedOf(agent, input.allowedTools);
+  const { definition } = agent;
+  const instructions = [definition.instructions, input.instructions].filter(Boolean).join('\n\n');
+  const brought = broughtBy(input);
+  // A name may not be taken over even from a tool that is not allowed, as `requires` and `beforeTool` go by names.
+  const fault = findPreambleFault(instructions, [...agent.tools, ...brought]);
+  if (fault !== undefined) throw refusal(`With what the run adds to agent "${agent.name}", ${fault}.`);
+
+  const allowed = [...allowedOf(agent, input), ...brought];
   // The reader is offered from the start, as adding it later would void the provider's cache and thinking blocks.
   const storesResults = host.store !== undefined && allowed.length > 0 && allowed.length < MAX_TOOLS;
-  const tools = storesResults ? [...allowed, toolOf(agent, READ_RESULT)] : allowed;
-  const { name, attempts, contextTokens = MAX_CONTEXT_TOKENS } = agent.model;
+  const tools = storesResults ? [...allowed, agent.readResult] : allowed;
+  const { name, attempts, contextTokens = MAX_CONTEXT_TOKENS } = agent.model(input.model);
   const context = await runUserCode(() => parseContext(agent, input.context));
   return {
-    preamble: {
-      instructions: agent.instructions ?? '',
-      tools: tools.map(({ name, description, schema }) => ({ name, description, schema })),
-    },
+    preamble: { instructions, tools: tools.map(toSpec) },
     context: context.json,
-    limits: resolveLimits(agent.limits, input.limits),
-    toolConcurrency: agent.toolConcurrency ?? DEFAULT_TOOL_CONCURRENCY,
-    model: { name, attempts, contextTokens: Math.min(contextTokens, MAX_CONTEXT_TOKENS) },
+    limits: resolveLimits(definition.limits, input.limits),
+    toolConcurrency: input.toolConcurrency ?? definition.toolConcurrency ?? DEFAULT_TOOL_CONCURRENCY,
+    unattended: input.unattended,
+    model: { name, picked: input.model, attempts, contextTokens: Math.min(contextTokens, MAX_CONTEXT_TOKENS) },
     storesResults,
-    hooks: HOOK_NAMES.filter((name) => agent.onEvent?.[name]),
+    hooks: HOOK_NAMES.filter((name) => definition.onEvent?.[name]),
   };
 }
 
-function allowedOf(agent: HostedAgent, allowed: string[] | undefined): readonly Tool[] {
-  const own = agent.tools.filter(({ name }) => name !== READ_RESULT);
-  if (!allowed) return own;
-  const names = own.map(({ name }) => name);
-  const unknown = allowed.filter((name) => !names.includes(name));
-  if (unknown.length === 0) return own.filter(({ name }) => allowed.includes(name));
+function toSpec({ name, description, schema, internals }: Tool): ToolSpec {
+  return { name, description, schema, isBrought: internals.policy.isBrought };
+}
+
+function broughtBy({ tools = [] }: PrepareInput): Tool[] {
+  try {
+    return tools.map(({ name, description, input }) => broughtTool({ name, description, schema: input }));
+  } catch (error) {
+    throw refusal(messageOf(error));
+  }
+}
+
+function refusal(message: string): ApplicationFailure {
+  return ApplicationFailure.nonRetryable(preview(message, 1000), 'invalid_argument');
+}
+
+function allowedOf(agent: HostedAgent, { allowedTools, tools: brought = [] }: PrepareInput): Tool[] {
+  const { tools } = agent;
+  if (!allowedTools) return tools;
+  const names = [...tools, ...brought].map(({ name }) => name);
+  const unknown = allowedTools.filter((name) => !names.includes(name));
+  if (unknown.length === 0) return tools.filter(({ name }) => allowedTools.includes(name));
   // It is retryable: during a rolling deploy, another worker may have the tool.
   throw ApplicationFailure.retryable(
     `"allowedTools" names ${preview(unknown.join(', '), 500)}, but the tools of agent "${agent.name}" are: ` +

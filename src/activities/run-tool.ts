@@ -3,30 +3,30 @@ import { ApplicationFailure, activityInfo } from '@temporalio/activity';
 import type { Move } from '../core/calls.js';
 import { messageOf } from '../core/errors.js';
 import { NOT_STARTED, type RunToolInput } from '../core/protocol.js';
-import type { ToolContext } from '../tools/context.js';
+import { execute, type Outcome } from '../tools/invoke.js';
 import { needsCheck, type Tool } from '../tools/tool.js';
-import { isToolError } from '../tools/tool-error.js';
 import { admit } from './admit.js';
 import { toolContext } from './context.js';
-import { type Host, toolOf } from './host.js';
-import { keepResult, type Outcome } from './keep-result.js';
+import type { Host } from './host.js';
+import { keepResult } from './keep-result.js';
 import { confirmIfOld, confirmStillWanted } from './still-wanted.js';
 import { runUserCode } from './user-code.js';
 
 /** Runs one attempt at a call. A result is always small enough to record, so that recording it cannot fail. */
 export async function runTool(host: Host, input: RunToolInput): Promise<Move> {
   let hasBegun = false;
+  let fallback: Outcome | undefined;
   try {
     const agent = host.agent(input.run.agent);
-    const tool = toolOf(agent, input.call.name);
+    const tool = agent.tool(input);
     const detour = detourAfterDeploy(tool, input);
     if (detour) return detour;
     const { atMostOnce, timeoutMs } = tool.internals.policy;
 
     const outcome = await runUserCode(async (signal): Promise<Outcome> => {
-      const ctx = await toolContext(host, input, signal);
+      const ctx = await toolContext(host, tool, input, signal);
       // A call that was checked is checked again, as days and other calls may have come between.
-      const admission = await admit(agent, tool, input.call, ctx);
+      const admission = await admit(agent, tool, { ...input.call, isRaw: !input.isChecked }, ctx);
       if (!admission.admitted) return { error: admission.reason };
       if (input.approval && !isDeepStrictEqual(admission.json, input.call.input)) {
         return { error: 'This call did not run, because the tool changed after it was approved. Call it again.' };
@@ -34,10 +34,14 @@ export async function runTool(host: Host, input: RunToolInput): Promise<Move> {
       await (atMostOnce ? confirmStillWanted() : confirmIfOld());
       signal.throwIfAborted();
       hasBegun = true;
-      return execute(tool, admission.value, ctx);
+      return execute(tool, admission.value, ctx, (ifInterrupted) => {
+        fallback = ifInterrupted;
+      });
     }, timeoutMs);
     return await keepResult(host, input, outcome);
   } catch (error) {
+    // The tool has finished, and another attempt would run it again.
+    if (fallback) return keepResult(host, input, fallback);
     if (hasBegun || !(error instanceof ApplicationFailure)) throw error;
     throw ApplicationFailure.create({
       message: messageOf(error),
@@ -56,14 +60,4 @@ function detourAfterDeploy(tool: Tool, { call, isChecked, isAtMostOnce, approval
   }
   if (!isChecked && needsCheck(tool)) return { kind: 'check' };
   return isNewlyAtMostOnce ? { kind: 'run', checked: call.input, approval, policy } : undefined;
-}
-
-async function execute(tool: Tool, value: unknown, ctx: ToolContext): Promise<Outcome> {
-  try {
-    return { result: await tool.internals.execute(value, ctx) };
-  } catch (error) {
-    // After an abort, even a `ToolError` may be no more than the abort, passed on.
-    if (isToolError(error) && !ctx.signal.aborted) return { error: error.message };
-    throw error;
-  }
 }

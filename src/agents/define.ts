@@ -1,10 +1,13 @@
+import type { ToolOptions } from '../tools/options.js';
 import type { Parsed, Schema, Unparsed } from '../tools/schema/schema.js';
-import { type Tool, type ToolOptions, tool } from '../tools/tool.js';
+import { type Tool, tool } from '../tools/tool.js';
 import { type Agent, type AgentOptions, agent } from './agent.js';
 
 /** `tool` and `agent`, with the types of `ctx.deps` and `ctx.context` fixed. */
 export interface Definers<Deps, Context> {
-  tool<S extends Schema>(options: ToolOptions<S, Deps, Context>): Tool<Deps, Context>;
+  tool<S extends Schema, State = unknown, Result = unknown>(
+    options: ToolOptions<S, Deps, Context, State, Result>,
+  ): Tool<Deps, Context>;
   agent<S extends Schema>(
     options: AgentOptions<Deps, Parsed<S>> & { context: S & (Parsed<S> extends Context ? unknown : never) },
   ): Agent<Deps, Unparsed<S>>;

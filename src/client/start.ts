@@ -5,7 +5,15 @@ import { PawlError } from '../core/errors.js';
 import type { Limits } from '../core/limits.js';
 import { anything, aText, checkOptions } from '../core/options.js';
 import { MEMO, SEARCH_ATTRIBUTES, WORKFLOW_TYPE } from '../core/protocol.js';
-import { type AgentRef, findStartFault, type InputMessage, type RunStart, titleOf } from '../core/start.js';
+import {
+  type AgentRef,
+  type BroughtTool,
+  findStartFault,
+  type InputMessage,
+  type RunStart,
+  START_RULES,
+  titleOf,
+} from '../core/start.js';
 import type { Link } from './link.js';
 import { type Run, runHandle } from './run.js';
 
@@ -22,20 +30,25 @@ export interface StartOptions<Context = unknown> {
   allowedTools?: string[];
   /** Each replaces the agent's limit of the same name. */
   limits?: Limits;
+  /** Added to the agent's instructions, for this run. */
+  instructions?: string;
+  /** Replaces the agent's. With 1, the calls of a reply run one after another. */
+  toolConcurrency?: number;
+  /** The name of one of the models that the agent declares. */
+  model?: string;
+  /** Never pause. A call that would gets an error result. */
+  unattended?: boolean;
+  /** More tools, which you run: a call to one pauses as `client_tool`. */
+  tools?: BroughtTool[];
+  /** Hands you every call in the same way, once it has passed its checks and any approval. */
+  execute?: 'client';
 }
 
 /** `findStartFault` checks all but the id. */
-const START_RULES = {
-  input: anything,
-  id: aText(255),
-  context: anything,
-  user: anything,
-  allowedTools: anything,
-  limits: anything,
-};
+const { agent: _, ...START_OPTIONS } = Object.fromEntries(Object.keys(START_RULES).map((key) => [key, anything]));
 
 export async function startRun(link: Link, agent: string | AgentRef, options: StartOptions): Promise<Run> {
-  checkOptions('Cannot start the run', options, START_RULES);
+  checkOptions('Cannot start the run', options, { id: aText(255), ...START_OPTIONS });
   const { id, ...rest } = options;
   const start = { agent: typeof agent === 'string' ? agent : agent?.name, ...rest } as RunStart;
   const fault = findStartFault(start, link.backend.store ? MAX_STORED_INPUT_BYTES : MAX_INPUT_BYTES);

@@ -61,11 +61,12 @@ export class Watchdog {
       this.warn(id, isStuck ? 'PAWL_RUN_STUCK' : 'PAWL_MODEL_RETRYING', `is retrying ${what}. ${wordsOf(lastFailure)}`);
     }
     if ((run.raw.pendingWorkflowTask?.attempt ?? 1) > 1) await this.explainFailedTask(id);
-    if (await this.lacksWorker(run)) {
+    const taskQueue = await this.findUnserved(run);
+    if (taskQueue !== undefined) {
       this.warn(
         id,
         'PAWL_NO_WORKER',
-        `is waiting, because no worker is taking tasks from the task queue "${run.taskQueue}" in the namespace ` +
+        `is waiting, because no worker is taking tasks from the task queue "${taskQueue}" in the namespace ` +
           `"${this.link.settings.namespace}". Start one with startWorker() or "pawl worker", and the run will go on.`,
       );
     }
@@ -81,12 +82,13 @@ export class Watchdog {
     }
   }
 
-  private async lacksWorker({ raw, taskQueue }: WorkflowExecutionDescription): Promise<boolean> {
-    const task = [raw.pendingWorkflowTask, ...(raw.pendingActivities ?? [])].find(
-      (pending) => pending?.state === UNCLAIMED,
-    );
+  /** The task queue on which the run waits for want of a worker. A tool may have one of its own. */
+  private async findUnserved({ raw, ...run }: WorkflowExecutionDescription): Promise<string | undefined> {
+    const activity = raw.pendingActivities?.find(({ state }) => state === UNCLAIMED);
+    const task = raw.pendingWorkflowTask?.state === UNCLAIMED ? raw.pendingWorkflowTask : activity;
     const waitedMs = Date.now() - (optionalTsToMs(task?.scheduledTime) ?? Date.now());
-    if (waitedMs < SHORT_WAIT_MS) return false;
+    if (waitedMs < SHORT_WAIT_MS) return undefined;
+    const taskQueue = (task === activity && activity?.activityOptions?.taskQueue?.name) || run.taskQueue;
     const { pollers } = await this.link.client.workflowService.describeTaskQueue({
       namespace: this.link.settings.namespace,
       taskQueue: { name: taskQueue },
@@ -94,7 +96,7 @@ export class Watchdog {
     });
     const silentMs =
       Date.now() - Math.max(0, ...pollers.map(({ lastAccessTime }) => optionalTsToMs(lastAccessTime) ?? 0));
-    return pollers.length === 0 || Math.min(waitedMs, silentMs) >= LONG_WAIT_MS;
+    return pollers.length === 0 || Math.min(waitedMs, silentMs) >= LONG_WAIT_MS ? taskQueue : undefined;
   }
 
   private warn(id: string, code: string, message: string): void {

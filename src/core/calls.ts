@@ -1,7 +1,7 @@
 import { MAX_ERROR_BYTES } from './bounds.js';
-import type { JsonObject } from './json.js';
+import type { Json, JsonObject } from './json.js';
 import type { ToolCall, ToolMessage } from './messages.js';
-import type { Approval, Pause, Resolution } from './pause.js';
+import type { Approval, HandOver, Pause, Resolution } from './pause.js';
 import { fitText } from './text.js';
 
 /** How the workflow must schedule a tool's calls. It travels with each call, so a deploy never changes a replay. */
@@ -12,6 +12,15 @@ export interface CallPolicy {
   canLookUp?: boolean;
   attempts: number;
   timeoutMs: number;
+  /** The tools that must have succeeded first. */
+  requires?: string[];
+  isStateful?: boolean;
+  /** Where it runs, if not beside the workflow. */
+  taskQueue?: string;
+  /** No worker runs it. It pauses as this kind, and the answer is its result. */
+  pausesAs?: HandOver['kind'];
+  /** The run brought it, so no worker has it. */
+  isBrought?: boolean;
 }
 
 /** What must happen next to a call. Each move yields the next, until one is `done`. */
@@ -23,7 +32,8 @@ export interface CheckMove {
 
 export type PauseMove =
   | { kind: 'pause'; for: 'approval'; input: JsonObject; expiresInMs?: number }
-  | { kind: 'pause'; for: 'unknown_outcome'; input: JsonObject; reason: string };
+  | { kind: 'pause'; for: 'unknown_outcome'; input: JsonObject; reason: string }
+  | { kind: 'pause'; for: HandOver['kind']; input: JsonObject };
 
 export interface RunMove {
   kind: 'run';
@@ -45,6 +55,8 @@ export interface DoneMove {
   kind: 'done';
   content: string;
   isError: boolean;
+  /** The tool's state from now on, if the call changed it. */
+  state?: Json;
 }
 
 /** The judgement on one answer to a pause. */
@@ -75,6 +87,7 @@ export function toPause(call: ToolCall, move: PauseMove, idempotencyKey: string,
   if (move.for === 'unknown_outcome') {
     return { id: `${call.id}-outcome`, kind: move.for, ...paused, reason: move.reason, idempotencyKey };
   }
+  if (move.for !== 'approval') return { id: `${call.id}-result`, kind: move.for, ...paused };
   const expiresAt = move.expiresInMs === undefined ? undefined : new Date(nowMs + move.expiresInMs).toISOString();
   return { id: `${call.id}-approval`, kind: move.for, ...paused, expiresAt };
 }

@@ -26,3 +26,18 @@ export function findJsonFault(subject: string, value: unknown, maxBytes: number,
     return `${subject} holds a value that JSON cannot, such as a bigint`;
   }
 }
+
+/** Copies a value as JSON. It throws on whatever JSON would change or lose, other than a field that is `undefined`. */
+export function toPlainJson(value: unknown): Json {
+  return JSON.parse(JSON.stringify(value ?? null, refuseLoss));
+}
+
+function refuseLoss(this: Record<string, unknown>, key: string): unknown {
+  const value = this[key];
+  const isPlainObject = isObject(value) && [Object.prototype, null].includes(Object.getPrototypeOf(value));
+  const isScalar =
+    value === null || Number.isFinite(value) || ['string', 'boolean', 'undefined'].includes(typeof value);
+  if (isScalar || isPlainObject || Array.isArray(value)) return value;
+  const what = typeof value === 'number' ? value : `a ${Object(value).constructor?.name}`;
+  throw new TypeError(`${key ? JSON.stringify(key) : 'it'} is ${what}, which JSON cannot hold`);
+}

@@ -56,6 +56,8 @@ export interface ToolSpec {
   name: string;
   description: string;
   schema: JsonObject;
+  /** The run brought it, so its schema is all that a worker has of it. */
+  isBrought?: boolean;
 }
 
 /** What precedes the messages in every request of a turn. */

@@ -27,10 +27,28 @@ export interface UnknownOutcomePause extends PausedCall {
   idempotencyKey: string;
 }
 
-export type Pause = ApprovalPause | UnknownOutcomePause;
+/** The caller is to run the tool. Answer with `submit`. */
+export interface ClientToolPause extends PausedCall {
+  kind: 'client_tool';
+}
+
+/** The model has asked `input.question`, perhaps with `input.choices`. Answer with `submit`. */
+export interface QuestionPause extends PausedCall {
+  kind: 'question';
+}
+
+/** The pauses that take the place of running a call. */
+export type HandOver = ClientToolPause | QuestionPause;
+
+export type Pause = ApprovalPause | UnknownOutcomePause | HandOver;
 
 /** The signal that answers each kind of pause. */
-export const SIGNAL_FOR = { approval: 'approval', unknown_outcome: 'submit' } as const;
+export const SIGNAL_FOR = {
+  approval: 'approval',
+  unknown_outcome: 'submit',
+  client_tool: 'submit',
+  question: 'submit',
+} as const;
 export type AnswerSignal = (typeof SIGNAL_FOR)[Pause['kind']];
 
 interface AnswerFields {

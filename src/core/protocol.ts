@@ -32,8 +32,8 @@ export type ActivityName = keyof Activities;
 export type InputOf<Name extends ActivityName> = Parameters<Activities[Name]>[0];
 export type OutputOf<Name extends ActivityName> = Awaited<ReturnType<Activities[Name]>>;
 
-/** What the user's code is told about the run. */
-export type RunScope = Pick<RunStart, 'agent' | 'context' | 'user'>;
+/** What an activity that runs the user's code is told about the run. */
+export type RunScope = Pick<RunStart, 'agent' | 'context' | 'user' | 'execute'>;
 
 export type PrepareInput = Omit<RunStart, 'input'>;
 
@@ -44,7 +44,9 @@ export interface TurnPlan {
   context?: Json;
   limits: TurnLimits;
   toolConcurrency: number;
-  model: { name: string; attempts?: number; contextTokens: number };
+  unattended?: boolean;
+  /** Unless the run has `picked` it, a deploy may put another model in its place. */
+  model: { name: string; picked?: string; attempts?: number; contextTokens: number };
   /** Whether the preamble offers the tool that reads a stored result. */
   storesResults: boolean;
   hooks: HookName[];
@@ -55,8 +57,10 @@ export interface WindowInput {
   delta: WindowDelta;
 }
 
-export interface CallModelInput extends WindowInput {
-  agent: string;
+/** For an activity that asks the agent's model, or the one of its models that the run picked. */
+export interface ModelInput extends WindowInput, Pick<RunStart, 'agent' | 'model'> {}
+
+export interface CallModelInput extends ModelInput, Pick<RunStart, 'execute'> {
   /** With the workflow id, this and the step make call ids unique. */
   firstRunId: string;
   step: number;
@@ -81,10 +85,12 @@ export interface CallPlan {
   move: Move;
 }
 
-export interface CallInput {
+export interface CallInput extends Pick<CallPolicy, 'isBrought'> {
   run: RunScope;
   call: ToolCall;
   idempotencyKey: string;
+  /** The tool's state, once a call has changed it. */
+  state?: Json;
 }
 
 export interface CheckedCall {
@@ -128,8 +134,7 @@ export interface CheckAnswerInput extends ResultInput {
   answer: Answer;
 }
 
-export interface CompactInput extends WindowInput {
-  agent: string;
+export interface CompactInput extends ModelInput {
   reason: CompactionReason;
   /** The size that would fill the window, as a multiple of its present size. */
   capacity: number;
@@ -145,6 +150,8 @@ export interface Compacted {
 export interface ArchiveInput extends WindowInput {
   firstRunId: string;
   segment: number;
+  /** What the tools' state takes of the payload in which the window may have to be carried. */
+  stateBytes: number;
 }
 
 export type Archived =
@@ -185,6 +192,10 @@ export interface Carried {
   gauge: Gauge;
   /** The remembered choices, by tool name. */
   remembered: [string, Choice][];
+  /** The state that calls have changed, by tool name. */
+  states: [string, Json][];
+  /** The tools that have succeeded. */
+  succeeded: string[];
 }
 
 export type RunningPlan = Omit<TurnPlan, 'preamble' | 'context'>;

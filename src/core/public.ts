@@ -6,5 +6,5 @@ export type { Limits } from './limits.js';
 export type { Message, ToolCall } from './messages.js';
 export type { Approval, Pause } from './pause.js';
 export type { RunError, RunResult, RunStatus, RunSummary } from './result.js';
-export type { InputMessage } from './start.js';
+export type { BroughtTool, InputMessage } from './start.js';
 export type { Usage } from './usage.js';

@@ -1,23 +1,41 @@
 import type { CallPolicy, Move } from './calls.js';
+import type { ToolCall } from './messages.js';
 
 export interface Contender {
+  call: Pick<ToolCall, 'name'>;
   move: Pick<Move, 'kind'>;
-  policy: Pick<CallPolicy, 'parallelSafe'>;
+  policy: Pick<CallPolicy, 'parallelSafe' | 'requires' | 'isStateful' | 'pausesAs'>;
   running: boolean;
 }
 
 /**
- * Picks the call of a reply that may start now, if one may. Calls start in the model's order. A paused call holds no
- * slot, so its neighbours pass it, but nothing passes a call that is not parallel-safe, and that call passes nothing.
+ * Picks the call of a reply that may start now, if one may. Calls start in the model's order. One that is paused or
+ * held has no slot, so its neighbours pass it, but nothing passes a call that is not parallel-safe, and that call
+ * passes nothing. A call that is handed to the caller needs no slot.
  */
 export function nextToStart<Call extends Contender>(calls: readonly Call[], concurrency: number): Call | undefined {
   const open = calls.filter((call) => call.move.kind !== 'done');
-  const running = open.filter((call) => call.running);
-  if (running.length >= concurrency) return undefined;
+  const running = open.filter((call) => call.running).length;
   for (const [place, call] of open.entries()) {
     const isReady = call.move.kind === 'run' && !call.running;
-    if (!call.policy.parallelSafe) return isReady && place === 0 && running.length === 0 ? call : undefined;
-    if (isReady) return call;
+    if (!call.policy.parallelSafe) return isReady && place === 0 && running === 0 ? call : undefined;
+    if (isReady && (running < concurrency || call.policy.pausesAs) && !isHeld(call, open)) return call;
   }
   return undefined;
+}
+
+/** Whether a call depends on an earlier one of its reply that has no result yet: for its state, or by `requires`. */
+export function isHeld(contender: Contender, calls: readonly Contender[]): boolean {
+  const { requires = [], isStateful } = contender.policy;
+  const awaited = isStateful ? [...requires, contender.call.name] : requires;
+  if (awaited.length === 0) return false;
+  const earlier = calls.slice(0, calls.indexOf(contender));
+  return earlier.some(({ call, move }) => move.kind !== 'done' && awaited.includes(call.name));
+}
+
+/** Why a call is refused for what it `requires`, if it is. */
+export function findUnmet({ requires = [] }: Contender['policy'], succeeded: ReadonlySet<string>): string | undefined {
+  const unmet = requires.filter((name) => !succeeded.has(name));
+  if (unmet.length === 0) return undefined;
+  return `This call did not run, because these tools must succeed first: ${unmet.join(', ')}.`;
 }

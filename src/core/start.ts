@@ -1,8 +1,27 @@
-import { MAX_CONTEXT_BYTES, MAX_DEPTH, MAX_NAME_LENGTH, MAX_STORED_INPUT_BYTES } from './bounds.js';
-import { findJsonFault, isObject, type Json } from './json.js';
+import {
+  MAX_CALLS_PER_REPLY,
+  MAX_CONTEXT_BYTES,
+  MAX_DEPTH,
+  MAX_NAME_LENGTH,
+  MAX_STORED_INPUT_BYTES,
+  MAX_TOOLS,
+} from './bounds.js';
+import { findJsonFault, isObject, type Json, type JsonObject } from './json.js';
 import { LIMIT_RULES, type Limits } from './limits.js';
 import type { AssistantMessage, Message, ToolCall, ToolMessage, UserMessage } from './messages.js';
-import { aBoolean, aName, anObject, anything, aString, aText, findFault, type Rule, required } from './options.js';
+import {
+  aBoolean,
+  aCount,
+  aName,
+  anObject,
+  anything,
+  aString,
+  aText,
+  findFault,
+  oneOf,
+  type Rule,
+  required,
+} from './options.js';
 import { markdownCode, preview } from './text.js';
 
 /** A message of an earlier conversation. Any transcript will do, with a new user message at its end. */
@@ -16,12 +35,26 @@ export interface RunStart {
   user?: string;
   allowedTools?: string[];
   limits?: Limits;
+  instructions?: string;
+  toolConcurrency?: number;
+  model?: string;
+  unattended?: boolean;
+  tools?: BroughtTool[];
+  execute?: 'client';
+}
+
+/** A tool that a run brings with it, and that its caller runs. */
+export interface BroughtTool {
+  name: string;
+  description: string;
+  /** The arguments, as JSON Schema. */
+  input: JsonObject;
 }
 
 /** A transcript can hold any name that a model made up. */
 const aCalledName = aText(MAX_NAME_LENGTH);
 
-const START_RULES: Record<keyof RunStart, Rule> = {
+export const START_RULES: Record<keyof RunStart, Rule> = {
   agent: required(aName),
   input: required({
     expected: 'text, or a list of messages, and not empty',
@@ -34,6 +67,24 @@ const START_RULES: Record<keyof RunStart, Rule> = {
     accepts: (value) => Array.isArray(value) && value.every(aName.accepts),
   },
   limits: anObject,
+  instructions: aString,
+  toolConcurrency: aCount(MAX_CALLS_PER_REPLY),
+  model: aText(2048),
+  unattended: aBoolean,
+  tools: {
+    expected: `a list of at most ${MAX_TOOLS} tools, each { name, description, input }`,
+    accepts: (value) => Array.isArray(value) && value.length <= MAX_TOOLS,
+  },
+  execute: oneOf('client'),
+};
+
+const BROUGHT_RULES: Record<keyof BroughtTool, Rule> = {
+  name: required(aName),
+  description: required(aString),
+  input: required({
+    expected: 'a JSON Schema; for a zod schema, use z.toJSONSchema()',
+    accepts: (value) => isObject(value) && !('_zod' in value),
+  }),
 };
 
 const CALL_RULES: Record<keyof ToolCall, Rule> = {
@@ -54,7 +105,8 @@ const MESSAGE_RULES = new Map<unknown, Record<string, Rule>>([
 
 /** Says what is wrong with a run's start, if anything is. The workflow asks too, as any client can start it. */
 export function findStartFault(start: RunStart, maxInputBytes: number = MAX_STORED_INPUT_BYTES): string | undefined {
-  const fault = findFault(start, START_RULES) ?? findFault(start.limits ?? {}, LIMIT_RULES);
+  const fault =
+    findFault(start, START_RULES) ?? findFault(start.limits ?? {}, LIMIT_RULES) ?? findBroughtFault(start.tools);
   if (fault !== undefined) return fault;
   const { context = null, ...rest } = start;
   const contextFault = findJsonFault('"context"', context, MAX_CONTEXT_BYTES, MAX_DEPTH);
@@ -64,6 +116,12 @@ export function findStartFault(start: RunStart, maxInputBytes: number = MAX_STOR
     maxInputBytes < MAX_STORED_INPUT_BYTES ? `, or connect with a store for up to ${MAX_STORED_INPUT_BYTES}` : '';
   if (inputFault !== undefined) return `${inputFault}; give the agent a tool that reads it in parts${orStore}`;
   return typeof start.input === 'string' ? undefined : findConversationFault(start.input);
+}
+
+function findBroughtFault(tools: BroughtTool[] = []): string | undefined {
+  const faults = tools.map((tool) => findFault(tool, BROUGHT_RULES));
+  const index = faults.findIndex((fault) => fault !== undefined);
+  return index < 0 ? undefined : `in tools[${index}], ${faults[index]}`;
 }
 
 function findConversationFault(messages: InputMessage[]): string | undefined {

@@ -14,10 +14,12 @@ export interface RunContext<Deps = unknown, Context = unknown> {
   signal: AbortSignal;
 }
 
-export interface ToolContext<Deps = unknown, Context = unknown> extends RunContext<Deps, Context> {
+export interface ToolContext<Deps = unknown, Context = unknown, State = unknown> extends RunContext<Deps, Context> {
   callId: string;
   /** A UUID that is the same on every attempt at this call, and on no other call. Hand it to the service you call. */
   idempotencyKey: string;
   /** Set when the call runs because someone approved it. */
   approval?: Approval;
+  /** The tool's `state` in this run. What `execute` leaves here is recorded together with its result. */
+  state: State;
 }

@@ -55,6 +55,7 @@ export async function startWorker<Agents extends Agent<never>>(options: WorkerOp
   // The options' type has matched `deps` to the agents, so the host need not know it.
   const host = new Host(options.agents as readonly Agent<never>[] as readonly Agent[], options.deps);
   const settings = resolveSettings(options);
+  await host.open(settings.taskQueue);
   host.store = await findStore(settings, options.temporal?.connection);
   const ownConnection = options.temporal?.connection ? undefined : await openConnection(settings);
   const worker = await Worker.create({

@@ -60,11 +60,11 @@ export function prepare(input: PrepareInput): Promise<TurnPlan> {
 }
 
 export function callModel(model: TurnPlan['model'], input: CallModelInput): Promise<Reply> {
-  return schedule('pawl.callModel', input, optionsFor(model));
+  return schedule('pawl.callModel', { ...input, model: model.picked }, optionsFor(model));
 }
 
 export function compact(model: TurnPlan['model'], input: CompactInput): Promise<Compacted> {
-  return schedule('pawl.compact', input, optionsFor(model));
+  return schedule('pawl.compact', { ...input, model: model.picked }, optionsFor(model));
 }
 
 function optionsFor({ name, attempts = OUTAGE_RETRY.maximumAttempts }: TurnPlan['model']): ActivityOptions {
@@ -79,8 +79,8 @@ export function archive(input: ArchiveInput): Promise<Archived> {
   });
 }
 
-export function lookUp(input: ResultInput): Promise<DoneMove | null> {
-  return schedule('pawl.lookUp', input, { summary: input.call.name, retry: LOOK_UP_RETRY });
+export function lookUp({ taskQueue }: CallPolicy, input: ResultInput): Promise<DoneMove | null> {
+  return schedule('pawl.lookUp', input, { summary: input.call.name, taskQueue, retry: LOOK_UP_RETRY });
 }
 
 export function checkCall(input: CallInput): Promise<CheckedCall> {
@@ -90,6 +90,7 @@ export function checkCall(input: CallInput): Promise<CheckedCall> {
 export function runTool(policy: CallPolicy, input: RunToolInput): Promise<OutputOf<'pawl.runTool'>> {
   return schedule('pawl.runTool', input, {
     summary: input.call.name,
+    taskQueue: policy.taskQueue,
     startToCloseTimeout: policy.timeoutMs + TOOL_TIMEOUT_SLACK_MS,
     retry: { maximumAttempts: policy.attempts, initialInterval: '1 s', maximumInterval: '1 min' },
   });

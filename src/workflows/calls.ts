@@ -1,6 +1,15 @@
 import { ActivityFailure, condition, isCancellation, sleep } from '@temporalio/workflow';
 import { resultBytesFor } from '../core/bounds.js';
-import { type DoneMove, failure, type LookUpMove, type Move, toPause, toResult } from '../core/calls.js';
+import {
+  type DoneMove,
+  failure,
+  type LookUpMove,
+  type Move,
+  type PauseMove,
+  type RunMove,
+  toPause,
+  toResult,
+} from '../core/calls.js';
 import type { ToolCall, ToolMessage } from '../core/messages.js';
 import type { Approval } from '../core/pause.js';
 import {
@@ -11,7 +20,7 @@ import {
   type ResultInput,
   type RunningPlan,
 } from '../core/protocol.js';
-import { nextToStart } from '../core/slots.js';
+import { findUnmet, isHeld, nextToStart } from '../core/slots.js';
 import { checkCall, describeFailure, isCancelled, lookUp, runTool, throwIfCancelled } from './activities.js';
 import { publish } from './records.js';
 import type { RunState } from './state.js';
@@ -43,7 +52,8 @@ export async function settleCalls(run: RunState, plan: RunningPlan, reply: Reply
   });
   const batch = { run, calls, plan };
   // Checks come first, so that all pauses open together and no call overtakes one that is still being checked.
-  await Promise.all(calls.filter(({ move }) => move.kind === 'check').map((open) => advance(batch, open)));
+  const toCheck = calls.filter((open) => open.move.kind === 'check' && !isHeld(open, calls));
+  await Promise.all(toCheck.map((open) => advance(batch, open)));
   return Promise.all(
     calls.map(async (open) => {
       while (open.move.kind !== 'done') await advance(batch, open);
@@ -62,9 +72,13 @@ async function advance(batch: Batch, open: OpenCall): Promise<void> {
       const isNext = (): boolean => nextToStart(batch.calls, batch.plan.toolConcurrency) === open;
       // Another call can take the slot between the condition's turning true and this code's resuming.
       while (!isNext()) await condition(isNext);
+    } else if (open.move.kind === 'check' && isHeld(open, batch.calls)) {
+      // Whether a call needs approval can depend on the state that the one before it leaves.
+      await condition(() => !isHeld(open, batch.calls));
     }
     throwIfCancelled();
     open.move = await makeMove(batch, open);
+    if (open.move.kind === 'done') remember(batch.run, open.call, open.move);
   } catch (error) {
     if (!(error instanceof ActivityFailure || isCancellation(error))) throw error;
     open.move = isCancelled() ? settle(open, describeCancelled(open)) : afterFailure(open, error);
@@ -76,12 +90,20 @@ async function advance(batch: Batch, open: OpenCall): Promise<void> {
 }
 
 function makeMove(batch: Batch, open: OpenCall): Promise<Move> | Move {
-  const { call, move, idempotencyKey } = open;
-  const input: CallInput = { run: batch.run.progress.scope, call, idempotencyKey };
-  const { model, storesResults } = batch.plan;
+  const { run, plan } = batch;
+  const { call, move, policy, idempotencyKey } = open;
+  const unmet = findUnmet(policy, run.succeeded);
+  if (unmet !== undefined) return settle(open, unmet);
+  const input: CallInput = {
+    run: run.progress.scope,
+    call,
+    idempotencyKey,
+    state: run.states.get(call.name),
+    isBrought: policy.isBrought,
+  };
   const room = {
-    bytes: resultBytesFor(batch.calls.length, batch.run.window.spareTokens(model.contextTokens)),
-    canStore: storesResults,
+    bytes: resultBytesFor(batch.calls.length, run.window.spareTokens(plan.model.contextTokens)),
+    canStore: plan.storesResults,
   };
   const forResult: ResultInput = { ...input, room, approval: open.approval };
   switch (move.kind) {
@@ -91,24 +113,36 @@ function makeMove(batch: Batch, open: OpenCall): Promise<Move> | Move {
         return checked.move;
       });
     case 'pause':
-      return batch.run.pauses.wait(toPause(call, move, idempotencyKey, Date.now()), forResult);
+      if (plan.unattended) return settle(open, describeUnattended(move));
+      return run.pauses.wait(toPause(call, move, idempotencyKey, Date.now()), forResult);
     case 'run':
-      open.running = true;
-      open.mayHaveRun = true;
-      batch.run.runningCalls++;
-      return runTool(open.policy, {
-        ...forResult,
-        call: { ...call, input: move.checked ?? call.input },
-        isChecked: move.checked !== undefined,
-        isAtMostOnce: open.policy.atMostOnce,
-      });
+      if (policy.pausesAs) return { kind: 'pause', for: policy.pausesAs, input: move.checked ?? call.input };
+      return dispatch(run, open, move, forResult);
     case 'lookUp':
-      return lookUp({ ...forResult, call: { ...call, input: move.input } }).then(
+      return lookUp(policy, { ...forResult, call: { ...call, input: move.input } }).then(
         (found) => found ?? askForOutcome(move),
       );
     case 'done':
       return move;
   }
+}
+
+function dispatch(run: RunState, open: OpenCall, { checked }: RunMove, input: ResultInput): Promise<Move> {
+  open.running = true;
+  open.mayHaveRun = true;
+  run.runningCalls++;
+  return runTool(open.policy, {
+    ...input,
+    call: { ...open.call, input: checked ?? open.call.input },
+    isChecked: checked !== undefined,
+    isAtMostOnce: open.policy.atMostOnce,
+  });
+}
+
+/** Keeps what later calls need to know of this one. */
+function remember({ states, succeeded }: RunState, { name }: ToolCall, { state, isError }: DoneMove): void {
+  if (state !== undefined) states.set(name, state);
+  if (!isError) succeeded.add(name);
 }
 
 /** The move after an activity has used up its attempts. */
@@ -129,6 +163,13 @@ function afterFailure(open: OpenCall, error: unknown): Move {
 
 function askForOutcome({ input, reason }: LookUpMove): Move {
   return { kind: 'pause', for: 'unknown_outcome', input, reason };
+}
+
+function describeUnattended(move: PauseMove): string {
+  if (move.for === 'unknown_outcome') {
+    return `This call may or may not have taken effect, and nobody can be asked. Do not repeat it. ${move.reason}`;
+  }
+  return `This call did not run, because it needs ${move.for === 'approval' ? 'approval' : 'an answer'} and the run is unattended.`;
 }
 
 function describeCancelled({ mayHaveRun }: OpenCall): string {

@@ -9,6 +9,13 @@ import { markdownCode, preview } from '../core/text.js';
 const MAX_PAUSES_SHOWN = 4;
 const MAX_PREVIEW_LENGTH = 600;
 
+const AWAITED: Record<Pause['kind'], string> = {
+  approval: 'approval of',
+  unknown_outcome: 'the outcome of',
+  client_tool: 'the caller to run',
+  question: 'an answer to',
+};
+
 export function describeRun({ segment, title }: Progress, pauses: Pause[], complaint?: string): string {
   const hidden = pauses.length - MAX_PAUSES_SHOWN;
   return [
@@ -24,7 +31,7 @@ export function describeRun({ segment, title }: Progress, pauses: Pause[], compl
 }
 
 export function labelPause({ kind, tool }: Pause): string {
-  return `Waiting for ${kind === 'approval' ? 'approval' : 'the outcome'} of ${tool}`;
+  return `Waiting for ${AWAITED[kind]} ${tool}`;
 }
 
 export function describeEnding({ status, error }: Ending): string {
@@ -47,6 +54,18 @@ function describePause(pause: Pause): string[] {
         `Look it up by its idempotency key, \`${pause.idempotencyKey}\`, and answer with the \`submit\` signal. ` +
           'If it did not take effect, send an `"error"` in place of the `"result"`.',
         command(pause, { id, result: 'what happened', by: 'your name' }),
+      ];
+    case 'client_tool':
+      return [
+        `**Waiting for the caller** to run ${call}.`,
+        'Answer with the `submit` signal. If it failed, send an `"error"` in place of the `"result"`.',
+        command(pause, { id, result: 'what it returned' }),
+      ];
+    case 'question':
+      return [
+        `**Waiting for an answer** to ${quote(JSON.stringify(pause.input))}.`,
+        'Answer with the `submit` signal.',
+        command(pause, { id, result: 'your answer', by: 'your name' }),
       ];
   }
 }

@@ -1,5 +1,6 @@
 import { ApplicationFailure, condition, makeContinueAsNewFunc, workflowInfo } from '@temporalio/workflow';
 import { MAX_CARRIED_TEXT_BYTES } from '../core/bounds.js';
+import { jsonBytes } from '../core/json.js';
 import { type Carried, type CarriedWindow, MEMO, type RunningPlan } from '../core/protocol.js';
 import { fitText } from '../core/text.js';
 import { archive, throwIfCancelled } from './activities.js';
@@ -25,13 +26,18 @@ export async function rollOverIfDue(run: RunState, plan: RunningPlan): Promise<v
 }
 
 async function carryWindow(run: RunState, plan: RunningPlan): Promise<CarriedWindow> {
-  const ids = { firstRunId: workflowInfo().firstExecutionRunId, segment: run.progress.segment };
+  const request = {
+    firstRunId: workflowInfo().firstExecutionRunId,
+    segment: run.progress.segment,
+    stateBytes: jsonBytes([...run.states]),
+  };
   for (;;) {
-    const archived = await archive({ ...ids, delta: run.window.delta });
+    const archived = await archive({ ...request, delta: run.window.delta });
     if (archived.kind === 'ready') return archived.window;
     run.window.markSent(archived.hash);
     if (!(await compactWindow(run, plan, { reason: 'rollover', capacity: archived.capacity }))) {
-      const message = 'The conversation cannot be made small enough to roll over. Give the workers a store.';
+      const message =
+        'The conversation and the tools’ state cannot be made small enough to roll over. Give the workers a store.';
       throw ApplicationFailure.nonRetryable(message, 'store_required');
     }
   }
@@ -39,7 +45,7 @@ async function carryWindow(run: RunState, plan: RunningPlan): Promise<CarriedWin
 
 /** The state is read here with no `await` before the call, so that nothing can change it in between. */
 function continueWith(
-  { progress, pauses, window: { gauge } }: RunState,
+  { progress, pauses, states, succeeded, window: { gauge } }: RunState,
   plan: RunningPlan,
   window: CarriedWindow,
 ): Promise<never> {
@@ -55,6 +61,8 @@ function continueWith(
     window,
     gauge,
     remembered: [...pauses.remembered],
+    states: [...states],
+    succeeded: [...succeeded],
   };
   return makeContinueAsNewFunc({
     memo: { [MEMO.agent]: progress.scope.agent, [MEMO.startedAt]: new Date(progress.startedAtMs).toJSON() },

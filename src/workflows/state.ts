@@ -1,4 +1,5 @@
 import { workflowInfo } from '@temporalio/workflow';
+import type { Json } from '../core/json.js';
 import { type Carried, carriedIn, type Progress, type WorkflowInput } from '../core/protocol.js';
 import { EMPTY_SUMMARY } from '../core/result.js';
 import { type RunStart, titleOf } from '../core/start.js';
@@ -12,6 +13,10 @@ export class RunState {
   readonly window: Window;
   readonly hooks: Hooks;
   readonly pauses: Pauses;
+  /** The state that calls have changed, by tool name. */
+  readonly states: Map<string, Json>;
+  /** The tools that have succeeded. */
+  readonly succeeded: Set<string>;
   /** The step after which this execution began. */
   readonly openingStep: number;
   runningCalls = 0;
@@ -23,6 +28,8 @@ export class RunState {
     this.window = new Window(carried);
     this.hooks = new Hooks(this.progress.scope, carried?.plan.hooks);
     this.pauses = new Pauses(this.hooks, this.progress, carried?.remembered);
+    this.states = new Map(carried?.states);
+    this.succeeded = new Set(carried?.succeeded);
   }
 
   /** Whether nothing can happen until a person answers. */
@@ -33,7 +40,7 @@ export class RunState {
 
 function firstProgress(start: RunStart): Progress {
   return {
-    scope: { agent: start.agent, context: start.context, user: start.user },
+    scope: { agent: start.agent, context: start.context, user: start.user, execute: start.execute },
     title: titleOf(start),
     segment: 0,
     archivedFrom: 0,

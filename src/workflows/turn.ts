@@ -60,6 +60,7 @@ async function step(run: RunState, plan: RunningPlan, toolChoice: 'auto' | 'none
   const { progress, window } = run;
   const request = {
     agent: progress.scope.agent,
+    execute: progress.scope.execute,
     firstRunId: workflowInfo().firstExecutionRunId,
     step: ++progress.step,
   };

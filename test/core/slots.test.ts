@@ -11,6 +11,7 @@ test('however calls finish and pauses are answered, the rules of order hold and 
     fc.infiniteStream(fc.nat()),
     (reply, limit, picks) => {
       const calls = reply.map(({ parallelSafe, paused }) => ({
+        call: { name: 'it' },
         policy: { parallelSafe },
         move: { kind: paused ? 'pause' : 'run' },
         running: false,

@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
 import { z } from 'zod';
-import { calling, resultsOf, spyTool, test, testAgent } from '../support/harness.js';
+import { scriptedModel } from '../../src/testing/index.js';
+import { calling, eventsOf, resultsOf, spyTool, test, testAgent } from '../support/harness.js';
 
 test('allowedTools decides what is offered, and is enforced when the model calls something else', async ({ bench }) => {
   const provider = await bench.provider(({ step }) => (step ? { text: 'Done.' } : calling('read', 'write')));
@@ -98,4 +99,40 @@ test('two runs never share a call id or an idempotency key', async ({ bench }) =
   await bench.host(testAgent({ tools: [it], script: [calling('it', 'it'), calling('it'), 'Done.'] }));
   for (const input of ['Go.', 'Go.']) await (await bench.pawl.start('tester', { input })).result();
   expect(seen.size).toBe(12);
+});
+
+test.concurrent('a run adds to the instructions, and only for itself', async ({ bench }) => {
+  await bench.host(testAgent({ instructions: 'Be brief.', script: ({ instructions }) => instructions }));
+  const heard = async (options) =>
+    (await (await bench.pawl.start('tester', { input: 'Go.', ...options })).result()).text;
+  expect([await heard({ instructions: 'Use French.' }), await heard()]).toEqual([
+    'Be brief.\n\nUse French.',
+    'Be brief.',
+  ]);
+});
+
+test.concurrent('a run sets its own tool concurrency', async ({ bench }) => {
+  const tools = [spyTool('it')];
+  const run = await bench.start({ tools, script: [calling('it', 'it'), 'Done.'] }, { toolConcurrency: 1 });
+  const types = (await eventsOf(run)).map(({ type }) => type).slice(1, 5);
+  expect(types).toEqual(['tool_started', 'tool_finished', 'tool_started', 'tool_finished']);
+});
+
+test.concurrent('a run picks one of the agent’s models, which also writes its summaries', async ({ bench }) => {
+  const script =
+    (name) =>
+    ({ step }) =>
+      step < 6 ? calling('it') : `By ${name}.`;
+  const model = ['large', 'small'].map((name) => scriptedModel(script(name), { name, contextTokens: 1000 }));
+  await bench.host(testAgent({ model, tools: [spyTool('it', { execute: () => 'x'.repeat(900) })] }));
+  const [usual, small, other] = await Promise.all(
+    [undefined, 'small', 'huge'].map((name) => bench.pawl.start('tester', { input: 'Go.', model: name })),
+  );
+
+  expect([(await usual.result()).text, (await small.result()).text]).toEqual(['By large.', 'By small.']);
+  expect((await eventsOf(small)).find(({ type }) => type === 'compacted').summary).toBe('By small.');
+  expect((await other.result()).error).toEqual({
+    code: 'unknown_model',
+    message: 'Agent "tester" has no model named "huge". Pick one of: large, small.',
+  });
 });

@@ -32,6 +32,17 @@ const untyped = tool({
   },
 });
 
+const counter = billing.tool({
+  name: 'counter',
+  description: '',
+  input: z.object({ by: z.number() }),
+  state: { total: 0 },
+  approval: ({ by }, { state }) => state.total + by > 9,
+  execute: async ({ by }, { state }) => ({ total: state.total + by }),
+  postprocess: (result) => expectTypeOf(result).toEqualTypeOf<{ total: number }>(),
+});
+billing.agent({ name: 'sources', tools: [[counter, refund], plain] });
+
 const support = billing.agent({
   name: 'support',
   tools: [refund, plain],

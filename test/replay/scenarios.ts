@@ -1,4 +1,4 @@
-import { ToolError } from '../../src/index.js';
+import { askUser, ToolError } from '../../src/index.js';
 import { ModelError } from '../../src/models/errors.js';
 import { scriptedModel } from '../../src/testing/index.js';
 import { pageOf, pagesScript } from '../length/counting.js';
@@ -47,6 +47,24 @@ export const SCENARIOS: Record<string, (benches: { bench: Bench; short: Bench })
     const run = await bench.start({ tools, script: [calling('asked', 'found'), 'Done.'] });
     await run.submit((await pausesOf(run))[0].id, { result: 'Sent.', by: 'ops' });
     return { run };
+  },
+
+  async 'client-tools'({ bench }) {
+    const brought = { name: 'locate', description: '', input: { type: 'object' } };
+    const script = [calling(['ask_user', { question: 'Which?' }], 'locate'), 'Done.'];
+    const run = await bench.start({ tools: [askUser()], script }, { tools: [brought] });
+    for (const { id } of await pausesOf(run, 2)) await run.submit(id, { result: 'That one.' });
+    return { run };
+  },
+
+  unattended: async ({ bench }) => ({
+    run: await bench.start({ tools: gated(), script: [calling('pay'), 'Done.'] }, { unattended: true }),
+  }),
+
+  async 'state-and-requires'({ short }) {
+    const count = spyTool('count', { state: { n: 0 }, requires: ['login'], execute: (_, { state }) => ++state.n });
+    const script = [calling('count', 'login', 'count', 'count'), calling('count'), calling('count'), 'Done.'];
+    return { run: await short.start({ tools: [spyTool('login'), count], script }), on: short };
   },
 
   async cancelled({ bench }) {

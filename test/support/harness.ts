@@ -168,6 +168,12 @@ export async function resultsOf(run: Run) {
   return (await run.transcript()).filter((message) => message.role === 'tool');
 }
 
+/** Waits for the run to end, and gives the text of each result. */
+export async function contentsOf(run: Run): Promise<string[]> {
+  await run.result();
+  return (await resultsOf(run)).map(({ content }) => content);
+}
+
 /** Waits until exactly this many pauses are open. */
 export async function pausesOf(run: Run, count = 1) {
   await eventually(async () => (await run.pending()).length).toBe(count);

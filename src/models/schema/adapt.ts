@@ -1,6 +1,6 @@
 import type { JsonObject } from '../../core/json.js';
+import { asNode } from '../../core/schema.js';
 import { toGeminiSchema } from './gemini.js';
-import { asNode } from './nodes.js';
 import { normalize } from './normalize.js';
 import { toObjectRoot } from './object-root.js';
 

@@ -1,5 +1,5 @@
 import type { Json, JsonObject } from '../../core/json.js';
-import { asList, asNode, mapValues, resolveRef } from './nodes.js';
+import { asList, asNode, mapValues, resolveRef } from '../../core/schema.js';
 
 const KEPT = new Set([
   ...['title', 'description', 'default', 'nullable', 'pattern', 'minimum', 'maximum'],

@@ -1,5 +1,5 @@
 import type { Json, JsonObject } from '../../core/json.js';
-import { asList, asNode, resolveRef } from './nodes.js';
+import { asList, asNode, resolveRef } from '../../core/schema.js';
 
 /** Providers refuse these at the root, even beside `type: "object"`. */
 const NOT_AT_ROOT = new Set(['$ref', 'allOf', 'anyOf', 'oneOf', 'not', 'enum', 'const', 'if', 'then', 'else']);

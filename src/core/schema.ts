@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject } from '../../core/json.js';
+import { isObject, type Json, type JsonObject } from './json.js';
 
 const HOLD_SCHEMAS = new Set([
   ...['allOf', 'anyOf', 'oneOf', 'not', 'if', 'then', 'else'],

@@ -1,0 +1,44 @@
+import { PawlError } from '../core/errors.js';
+import { isObject, type JsonObject } from '../core/json.js';
+import { aBoolean, aCount, anything, aString, checkOptions, type Rule } from '../core/options.js';
+import { callAlone, type LoneResult } from '../tools/call-alone.js';
+import type { ToolContext } from '../tools/context.js';
+import { isTool } from '../tools/source.js';
+import type { Tool } from '../tools/tool.js';
+
+/** Parts of the `ctx` that the tool gets. A call that needs approval runs only if it is `approved`. */
+export type CallToolOptions<Deps = unknown, Context = unknown> = Partial<
+  Omit<ToolContext<Deps, Context>, 'approval'>
+> & {
+  approved?: boolean;
+};
+
+export type CallToolResult = LoneResult;
+
+const RULES: Record<keyof CallToolOptions, Rule> = {
+  deps: anything,
+  context: anything,
+  state: anything,
+  user: aString,
+  workflowId: aString,
+  callId: aString,
+  idempotencyKey: aString,
+  attempt: aCount(),
+  signal: { expected: 'an AbortSignal', accepts: (value) => value instanceof AbortSignal },
+  approved: aBoolean,
+};
+
+/** Makes one attempt at a call as a run would, with no Temporal and no agent. A failure is an error result. */
+export async function callTool<Deps, Context>(
+  tool: Tool<Deps, Context>,
+  input: JsonObject = {},
+  options: CallToolOptions<NoInfer<Deps>, NoInfer<Context>> = {},
+): Promise<CallToolResult> {
+  if (!isTool(tool) || !isObject(input)) {
+    throw new PawlError('invalid_argument', 'callTool takes one tool, and then an object of its arguments.');
+  }
+  checkOptions('callTool', options, RULES);
+  const { approved, ...given } = options;
+  const approval = approved ? { at: new Date().toJSON(), edited: false } : undefined;
+  return callAlone(tool, input, { ...given, approval });
+}

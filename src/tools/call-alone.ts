@@ -1,0 +1,78 @@
+import { randomUUID } from 'node:crypto';
+import { messageOf } from '../core/errors.js';
+import type { Json, JsonObject } from '../core/json.js';
+import type { ToolContext } from './context.js';
+import { execute, needsApproval, type Outcome, parseArguments } from './invoke.js';
+import { toResultText } from './result-text.js';
+import type { Tool } from './tool.js';
+
+/** How a call outside a run ended. */
+export interface LoneResult {
+  /** The text for a model, uncut. */
+  content: string;
+  isError: boolean;
+  /** What the tool returned, after `postprocess`. */
+  result?: unknown;
+  /** Whether the call did not run because a person would have had to approve it. */
+  needsApproval: boolean;
+  /** The tool's state after the call. */
+  state?: Json;
+}
+
+/**
+ * Makes one attempt at a call with no Temporal, within the tool's timeout. Whatever goes wrong is an error result,
+ * unless `signal` aborts. A call that needs approval runs only if `approval` is given. `requires` is left to the caller.
+ */
+export async function callAlone(tool: Tool, input: JsonObject, given: Partial<ToolContext> = {}): Promise<LoneResult> {
+  given.signal?.throwIfAborted();
+  const { initialState, policy } = tool.internals;
+  const state = (given.state === undefined ? initialState : given.state) as Json | undefined;
+  const stop = new AbortController();
+  const stopped = new Promise<never>((_, reject) =>
+    stop.signal.addEventListener('abort', () => reject(stop.signal.reason)),
+  );
+  const cancel = (): void => stop.abort(given.signal?.reason);
+  const timeOut = (): void =>
+    stop.abort(new DOMException(`It did not finish within ${policy.timeoutMs} ms.`, 'TimeoutError'));
+  const timer = setTimeout(timeOut, policy.timeoutMs);
+  given.signal?.addEventListener('abort', cancel);
+  const ctx: ToolContext = {
+    deps: given.deps,
+    context: given.context,
+    user: given.user,
+    approval: given.approval,
+    workflowId: given.workflowId ?? '',
+    callId: given.callId ?? 'call',
+    idempotencyKey: given.idempotencyKey ?? randomUUID(),
+    attempt: given.attempt ?? 1,
+    state: structuredClone(state),
+    signal: stop.signal,
+  };
+
+  let isUnapproved = false;
+  let fallback: Outcome | undefined;
+  async function attempt(): Promise<Outcome> {
+    const admission = await parseArguments(tool, input, ctx);
+    if (!admission.admitted) return { error: admission.reason };
+    isUnapproved = !ctx.approval && (await needsApproval(tool, admission.value, ctx));
+    if (isUnapproved) return { error: 'This call did not run, because it needs approval and nobody can be asked.' };
+    ctx.signal.throwIfAborted();
+    return execute(tool, admission.value, ctx, (outcome) => {
+      fallback = outcome;
+    });
+  }
+
+  const outcome = await Promise.race([attempt(), stopped])
+    .catch((error: unknown): Outcome => {
+      given.signal?.throwIfAborted();
+      return fallback ?? { error: `The tool failed: ${messageOf(error)}` };
+    })
+    .finally(() => {
+      clearTimeout(timer);
+      given.signal?.removeEventListener('abort', cancel);
+    });
+  const rest = { needsApproval: isUnapproved, state: outcome.state === undefined ? state : outcome.state };
+  return 'error' in outcome
+    ? { content: outcome.error || 'The tool failed.', isError: true, ...rest }
+    : { content: toResultText(outcome.result), isError: false, result: outcome.result, ...rest };
+}

@@ -1,0 +1,100 @@
+/** The steps of one call, with no Temporal. A run takes them in activities, and `callAlone` all at once. */
+import { isDeepStrictEqual } from 'node:util';
+import { MAX_DEPTH } from '../core/bounds.js';
+import { messageOf } from '../core/errors.js';
+import { isObject, type Json, type JsonObject, nestsDeeperThan } from '../core/json.js';
+import type { ToolContext } from './context.js';
+import { toState } from './state.js';
+import type { Tool } from './tool.js';
+import { isToolError, ToolError } from './tool-error.js';
+
+/** `json` is what an approver sees, and `value` what the tool gets. */
+export type Admission = { admitted: true; json: JsonObject; value: unknown } | { admitted: false; reason: string };
+
+/** How a call ended. `state` is set if the call changed it. */
+export type Outcome = ({ result: unknown } | { error: string }) & { state?: Json };
+
+/** Takes arguments as a model wrote them. */
+export async function parseArguments(tool: Tool, input: JsonObject, ctx: ToolContext): Promise<Admission> {
+  const { preprocess } = tool.internals;
+  if (!preprocess) return validateArguments(tool, input);
+  try {
+    return await validateArguments(tool, toArguments(await preprocess(structuredClone(input), ctx)));
+  } catch (error) {
+    if (isToolError(error)) return { admitted: false, reason: error.message };
+    throw error;
+  }
+}
+
+/** The same arguments must run whether or not they are recorded on the way, so they always go through JSON. */
+function toArguments(value: unknown): JsonObject {
+  if (isObject(value) && !nestsDeeperThan(value, MAX_DEPTH)) return JSON.parse(JSON.stringify(value));
+  throw new ToolError('The call did not run, because the tool’s "preprocess" did not return a JSON object.');
+}
+
+export async function validateArguments(tool: Tool, input: JsonObject): Promise<Admission> {
+  const result = await tool.internals.validate(input);
+  if (result.valid) return { admitted: true, json: result.json as JsonObject, value: result.value };
+  return { admitted: false, reason: `The arguments are not valid: ${result.problems}` };
+}
+
+export async function needsApproval(
+  { internals: { approval } }: Tool,
+  value: unknown,
+  ctx: ToolContext,
+): Promise<boolean> {
+  if (!approval?.when) return approval !== undefined;
+  // A predicate that forgets to return must not let a call through.
+  return (await approval.when(value, ctx)) !== false;
+}
+
+/**
+ * Runs the tool once. It throws only if another attempt may be made. `onFinished` is given the outcome that must
+ * stand if `postprocess` never ends.
+ */
+export async function execute(
+  tool: Tool,
+  value: unknown,
+  ctx: ToolContext,
+  onFinished: (fallback: Outcome) => void,
+): Promise<Outcome> {
+  const { execute: run, policy } = tool.internals;
+  if (!run) return { error: `Tool "${tool.name}" is run by the caller.` };
+  const before = structuredClone(ctx.state);
+  let result: unknown;
+  try {
+    result = await run(value, ctx);
+  } catch (error) {
+    // After an abort, even a `ToolError` may be no more than the abort, passed on.
+    if (isToolError(error) && !ctx.signal.aborted) return { error: error.message };
+    throw error;
+  }
+  let state: Json | undefined;
+  try {
+    state = policy.isStateful ? toState(ctx.state) : undefined;
+  } catch (error) {
+    return afterwards(`its state could not be saved: ${messageOf(error)}`);
+  }
+  const change = state === undefined || isDeepStrictEqual(state, before) ? {} : { state };
+  onFinished({ ...afterwards('processing its result was interrupted'), ...change });
+  return { ...(await finish(tool, result, ctx)), ...change };
+}
+
+/** Applies `postprocess`. If that fails the result is withheld, as it may hold what was to be taken out. */
+export async function finish(
+  { internals: { postprocess } }: Tool,
+  result: unknown,
+  ctx: ToolContext,
+): Promise<Outcome> {
+  try {
+    return { result: postprocess ? await postprocess(result, ctx) : result };
+  } catch (error) {
+    return isToolError(error)
+      ? { error: error.message }
+      : afterwards(`processing its result failed: ${messageOf(error)}`);
+  }
+}
+
+function afterwards(fault: string): Outcome {
+  return { error: `The tool ran, so do not repeat the call, but ${fault}` };
+}

@@ -1,0 +1,154 @@
+import { MAX_TOOLS, MAX_WAIT_MS } from '../core/bounds.js';
+import { PawlError } from '../core/errors.js';
+import { isObject, type JsonObject } from '../core/json.js';
+import {
+  aBoolean,
+  aCount,
+  aFunction,
+  aName,
+  anObject,
+  anything,
+  aString,
+  aText,
+  checkOptions,
+  oneOf,
+  type Rule,
+  required,
+} from '../core/options.js';
+import type { ToolContext } from './context.js';
+import type { Parsed, Schema } from './schema/schema.js';
+
+export type MaybePromise<T> = T | Promise<T>;
+
+export interface ToolOptions<S extends Schema, Deps = unknown, Context = unknown, State = unknown, Result = unknown> {
+  name: string;
+  description: string;
+  /** The arguments, which must be an object. A call that does not fit gets an error result and never runs. */
+  input: S;
+  /**
+   * A string goes to the model as it is, and anything else as JSON. A recorded result is never computed again, but
+   * an attempt that throws or is interrupted is, so use `ctx.idempotencyKey` or `atMostOnce` for side effects.
+   * With `'client'`, the run pauses as `client_tool`, and the caller submits the result.
+   */
+  execute: ((input: Parsed<S>, ctx: ToolContext<Deps, Context, State>) => MaybePromise<Result>) | 'client';
+  /** Changes the model's arguments before they are validated. It may run more than once. An approver's edit skips it. */
+  preprocess?: (input: JsonObject, ctx: ToolContext<Deps, Context, State>) => MaybePromise<object>;
+  /** Changes the result before it is recorded. If it throws, the model gets an error, and the tool does not run again. */
+  postprocess?: (result: Result, ctx: ToolContext<Deps, Context, State>) => unknown;
+  /** Refuse a call with an argument that the schema does not name. */
+  unknownKeys?: 'reject';
+  /** Refuse a call until each of these tools has succeeded in the run. It orders calls, and is no security guard. */
+  requires?: readonly string[];
+  /** What `ctx.state` is at the start of each run: plain JSON. The tool's calls then run one at a time. */
+  state?: State;
+  /** Run the tool on the workers of this task queue. */
+  taskQueue?: string;
+  /** Whether a person must approve a call before it runs. */
+  approval?: boolean | ApprovalTest<Parsed<S>, Deps, Context, State> | ApprovalOptions<Parsed<S>, Deps, Context, State>;
+  /** Never run a call twice. If it ends with no result and no `ToolError`, the run pauses as `unknown_outcome`. */
+  atMostOnce?: boolean | { lookUp: LookUp<Parsed<S>, Deps, Context, State> };
+  /** `false` runs each call alone, at its place among the calls of its reply. */
+  parallelSafe?: boolean;
+  /** For each attempt; five minutes by default. */
+  timeoutMs?: number;
+  /** Three by default. After the last, the error goes to the model. */
+  attempts?: number;
+}
+
+/**
+ * Finds out what became of a call whose outcome is unknown, by `ctx.idempotencyKey`, so that nobody need be asked.
+ * It may run more than once. If it cannot be sure, it returns nothing, and the run pauses after all.
+ */
+export type LookUp<Input, Deps, Context, State = unknown> = (
+  input: Input,
+  ctx: ToolContext<Deps, Context, State>,
+) => MaybePromise<{ result: unknown } | { error: string } | undefined>;
+
+type ApprovalTest<Input, Deps, Context, State> = (
+  input: Input,
+  ctx: ToolContext<Deps, Context, State>,
+) => MaybePromise<boolean>;
+
+export interface ApprovalOptions<Input, Deps = unknown, Context = unknown, State = unknown> {
+  /** Which calls need approval; all by default. */
+  when?: ApprovalTest<Input, Deps, Context, State>;
+  /** Judges every answer, denials too. A returned string rejects it with that reason, and the call goes on waiting. */
+  authorize?: (decision: Decision<Input>, ctx: ToolContext<Deps, Context, State>) => Objection;
+  /** Deny the call if nobody has answered after this long. By default it waits for as long as it takes. */
+  expiresInMs?: number;
+  /** Let an answer stand for the tool's other calls in the run. */
+  allowRemember?: boolean;
+}
+
+/** A reason to refuse, or nothing. */
+// biome-ignore lint/suspicious/noConfusingVoidType: A hook with nothing to object to need not return.
+export type Objection = MaybePromise<string | undefined | null | void>;
+
+/** An answer to an approval, as `authorize` sees it. */
+export interface Decision<Input> {
+  approved: boolean;
+  /** Whatever the sender claimed. Pawl does not authenticate it. */
+  by?: string;
+  reason?: string;
+  /** The arguments that would run. */
+  input: Input;
+  edited: boolean;
+  remember: boolean;
+}
+
+/** Node's timers cannot count much further. */
+const MAX_TIMEOUT_MS = 7 * 24 * 3_600_000;
+
+export const TOOL_RULES: Record<keyof ToolOptions<Schema>, Rule> = {
+  name: required(aName),
+  description: required(aString),
+  input: required({ ...anObject, expected: 'a zod 4 schema or a JSON Schema' }),
+  execute: required({
+    expected: 'a function or "client"',
+    accepts: (value) => value === 'client' || aFunction.accepts(value),
+  }),
+  preprocess: aFunction,
+  postprocess: aFunction,
+  unknownKeys: oneOf('reject'),
+  requires: {
+    expected: `a list of at most ${MAX_TOOLS} tool names`,
+    accepts: (value) => Array.isArray(value) && value.length <= MAX_TOOLS && value.every(aName.accepts),
+  },
+  state: anything,
+  taskQueue: aText(255),
+  approval: {
+    expected: 'true, false, a function or an object',
+    accepts: (value) => [aBoolean, aFunction, anObject].some((rule) => rule.accepts(value)),
+  },
+  atMostOnce: { expected: 'true, false or { lookUp }', accepts: (value) => aBoolean.accepts(value) || isObject(value) },
+  parallelSafe: aBoolean,
+  timeoutMs: aCount(MAX_TIMEOUT_MS),
+  attempts: aCount(100),
+};
+
+const APPROVAL_RULES: Record<keyof ApprovalOptions<unknown>, Rule> = {
+  when: aFunction,
+  authorize: aFunction,
+  expiresInMs: aCount(MAX_WAIT_MS),
+  allowRemember: aBoolean,
+};
+
+/** What would have no effect on a tool that no worker runs. */
+const WORKER_ONLY = ['atMostOnce', 'attempts', 'timeoutMs', 'taskQueue', 'state'] as const;
+
+/** Throws if the options are unusable. `subject` opens the message, as in `Tool "refund"`. */
+export function checkToolOptions(subject: string, options: ToolOptions<Schema>): void {
+  checkOptions(subject, options, TOOL_RULES, 'invalid_definition');
+  const { approval, atMostOnce, attempts = 1 } = options;
+  if (isObject(approval)) checkOptions(`${subject}, in "approval"`, approval, APPROVAL_RULES, 'invalid_definition');
+  if (isObject(atMostOnce)) {
+    checkOptions(`${subject}, in "atMostOnce"`, atMostOnce, { lookUp: required(aFunction) }, 'invalid_definition');
+  }
+  if (atMostOnce && attempts > 1) {
+    throw new PawlError('invalid_definition', `${subject}: an "atMostOnce" tool has one attempt. Remove "attempts".`);
+  }
+  const idle = options.execute === 'client' && WORKER_ONLY.find((key) => options[key] !== undefined);
+  if (idle) {
+    throw new PawlError('invalid_definition', `${subject}: "${idle}" has no effect, as the caller runs it. Remove it.`);
+  }
+}

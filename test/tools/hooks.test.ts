@@ -1,0 +1,83 @@
+import { expect } from 'vitest';
+import { z } from 'zod';
+import { ToolError } from '../../src/index.js';
+import { callTool } from '../../src/testing/index.js';
+import { calling, contentsOf, pausesOf, spyTool, test } from '../support/harness.js';
+
+const cents = z.object({ cents: z.number().int() });
+const toCents = ({ euros }) => ({ cents: Number(euros) * 100 });
+
+test.concurrent('preprocess comes before validation, and postprocess before the record', async ({ bench }) => {
+  const pay = spyTool('pay', {
+    input: cents,
+    preprocess: toCents,
+    execute: ({ cents }) => ({ cents, card: '4111' }),
+    postprocess: async ({ cents }, { user }) => `${cents} for ${user}`,
+  });
+  const run = await bench.start({ tools: [pay], script: [calling(['pay', { euros: '2' }]), 'Done.'] }, { user: 'u1' });
+
+  expect(await contentsOf(run)).toEqual(['200 for u1']);
+  expect(await bench.cli('workflow', 'show', '-w', run.id, '--detailed')).not.toContain('card');
+});
+
+test.concurrent('the approver sees preprocessed arguments, which are not preprocessed again', async ({ bench }) => {
+  const pay = spyTool('pay', { input: cents, approval: true, preprocess: ({ cents }) => ({ cents: cents * 100 }) });
+  const run = await bench.start({
+    tools: [pay],
+    script: [calling(['pay', { cents: 2 }], ['pay', { cents: 3 }]), 'Done.'],
+  });
+  const [first, second] = await pausesOf(run, 2);
+  await run.approve(first.id);
+  await run.approve(second.id, { input: { cents: 7 } });
+
+  await run.result();
+  expect([first.input, second.input]).toEqual([{ cents: 200 }, { cents: 300 }]);
+  expect(pay.runs).toEqual([{ cents: 200 }, { cents: 7 }]);
+});
+
+test.concurrent.for([
+  ['throws', () => Promise.reject(new Error('no template')), 'processing its result failed: no template'],
+  ['hangs', () => new Promise(() => {}), 'processing its result was interrupted'],
+])('a postprocess that %s neither repeats the tool nor shows its result', async ([, postprocess, fault], { bench }) => {
+  const tools = [true, false].map((atMostOnce) =>
+    spyTool(`pay_${atMostOnce}`, { atMostOnce, timeoutMs: 2000, execute: () => 'secret', postprocess }),
+  );
+  const run = await bench.start({ tools, script: [calling('pay_true', 'pay_false'), 'Done.'] });
+
+  expect(await contentsOf(run)).toEqual(Array(2).fill(`The tool ran, so do not repeat the call, but ${fault}`));
+  expect(tools.map(({ runs }) => runs.length)).toEqual([1, 1]);
+});
+
+test.concurrent('a result that is looked up passes postprocess too', async ({ bench }) => {
+  const wire = spyTool('wire', {
+    atMostOnce: { lookUp: () => ({ result: { id: 7, card: '4111' } }) },
+    execute: () => Promise.reject(new Error('socket hang up')),
+    postprocess: ({ id }) => id,
+  });
+  expect(await contentsOf(await bench.start({ tools: [wire], script: [calling('wire'), 'Done.'] }))).toEqual(['7']);
+});
+
+test.for([
+  ['refuses', () => Promise.reject(new ToolError('Give euros.')), 'Give euros.'],
+  ['forgets to return', () => {}, 'did not return a JSON object'],
+  ['gives invalid arguments', () => ({ cents: 'x' }), 'The arguments are not valid: cents'],
+])('a call whose preprocess %s does not run', async ([, preprocess, words]) => {
+  const pay = spyTool('pay', { input: cents, preprocess });
+  expect([await callTool(pay, { cents: 1 }), pay.runs]).toMatchObject([
+    { isError: true, content: expect.stringContaining(words) },
+    [],
+  ]);
+});
+
+test.for([
+  ['zod', cents],
+  ['JSON Schema', { type: 'object', properties: { cents: {} } }],
+  ['a union', z.union([cents, z.object({ euros: z.number() })])],
+  ['a reference', { $ref: '#/$defs/a', $defs: { a: { properties: { cents: {} }, allOf: [{ type: 'object' }] } } }],
+])('unknownKeys: "reject" names the key that %s lacks', async ([, input]) => {
+  const [strict, lenient] = [spyTool('pay', { input, unknownKeys: 'reject' }), spyTool('pay', { input })];
+
+  expect((await callTool(strict, { cents: 1, tip: 2 })).content).toMatch(/tip: is not one of the arguments.*cents/);
+  expect((await callTool(strict, { cents: 1 })).content).toBe('pay ok');
+  expect((await callTool(lenient, { cents: 1, tip: 2 })).content).toBe('pay ok');
+});
