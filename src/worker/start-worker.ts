@@ -1,3 +1,4 @@
+import { getHeapStatistics } from 'node:v8';
 import { NativeConnection, type WorkerOptions as SdkWorkerOptions, Worker } from '@temporalio/worker';
 import { Host } from '../activities/host.js';
 import { createActivities } from '../activities/index.js';
@@ -45,6 +46,8 @@ const SDK_DEFAULTS = {
   stickyQueueScheduleToStartTimeout: '2 s',
   // The SDK's three would send the rest of a reply's calls the slow way round, through the task queue.
   maxEagerActivityReservationsPerWorkflowTask: 8,
+  // A run that waits for days stays cached, at 400 KB. The SDK would fill the heap with them before it let one go.
+  maxCachedWorkflows: Math.min(1_000, Math.ceil(getHeapStatistics().heap_size_limit / 2_000_000)),
   // With the wind-down that follows, this fits the 30 s that Kubernetes allows by default.
   shutdownGraceTime: '20 s',
 } satisfies Partial<SdkWorkerOptions>;
