@@ -60,6 +60,11 @@ const ATTRIBUTES = [`${SEARCH_ATTRIBUTES.agent.name}=Keyword`, `${SEARCH_ATTRIBU
 /** Runs Temporal's dev server and its UI on loopback, until `shutdown()` or the end of this process. */
 export async function startDevServer(options: DevServerOptions = {}): Promise<DevServer> {
   checkOptions('startDevServer', options, DEV_SERVER_RULES);
+  // Another program can take a free port before the server has bound it.
+  return options.port === 0 ? start(options).catch(() => start(options)) : start(options);
+}
+
+async function start(options: DevServerOptions): Promise<DevServer> {
   const port = (options.port ?? 7233) || (await getPort({ host: HOST }));
   const address = `${HOST}:${port}`;
   const usualUiPort = options.uiPort ?? Math.min(port + 1000, MAX_PORT);
@@ -99,16 +104,18 @@ export async function startDevServer(options: DevServerOptions = {}): Promise<De
  * own. A shell in that group ends it when its input closes, which is when this process ends, however it does.
  */
 function launch(cli: string, args: string[]): ChildProcess {
-  if (process.platform === 'win32') return spawn(cli, args, { stdio: ['ignore', 'ignore', 'pipe'] });
-  const script = 'exec 3<&0; (read _ <&3; kill 0) 2>/dev/null & exec "$0" "$@"';
-  return spawn('/bin/sh', ['-c', script, cli, ...args], { stdio: ['pipe', 'ignore', 'pipe'], detached: true });
+  if (process.platform === 'win32') return spawn(cli, args, { stdio: ['ignore', 'pipe', 'pipe'] });
+  const script = 'exec 3<&0; (read _ <&3; kill 0) >/dev/null 2>&1 & exec "$0" "$@"';
+  return spawn('/bin/sh', ['-c', script, cli, ...args], { stdio: 'pipe', detached: true });
 }
 
 async function untilReady(server: ChildProcess, port: number): Promise<void> {
   let lastWords = '';
-  server.stderr?.setEncoding('utf8').on('data', (text: string) => {
-    lastWords = (lastWords + text).slice(-1000);
-  });
+  for (const output of [server.stdout, server.stderr]) {
+    output?.setEncoding('utf8').on('data', (text: string) => {
+      lastWords = (lastWords + text).slice(-1000);
+    });
+  }
   await once(server, 'spawn');
   for (const deadline = Date.now() + START_TIMEOUT_MS; Date.now() < deadline; await sleep(50)) {
     if (hasEnded(server)) throw new Error(preview(lastWords, 1000) || 'It exited without a word.');
