@@ -31,6 +31,12 @@ test('the README’s example prints what the README says', async () => {
   expect([stdout, code]).toEqual([blocksOf('README.md', 'text')[0], 0]);
 });
 
+test('the examples of testing pass', async () => {
+  const examples = files.filter(({ path }) => basename(path).startsWith('testing.md'));
+  const ends = await Promise.all(examples.map(({ path }) => launchScript(path, { cwd: FOLDER }).exited));
+  expect(ends).toMatchObject([{ code: 0, stdout: expect.stringMatching(/pass 1\n. fail 0/) }, { code: 0 }]);
+});
+
 test('every link in the docs leads somewhere', () => {
   const anchorsOf = (path) =>
     [...readFileSync(path, 'utf8').matchAll(/^#+ (.*)/gm)].map(([, title]) =>

@@ -29,7 +29,7 @@ test.for([
 
 test.for([
   [{ tools: [tool(sound), tool(sound)] }, 'two tools are named "refund"'],
-  [{ tools: [sound] }, 'each made by tool()'],
+  [{ tools: [sound] }, 'made by tool()'],
   [{ tools: Array.from({ length: 129 }, (_, n) => tool({ ...sound, name: `t${n}` })) }, 'it has 129 tools'],
   [{ instructions: 'x'.repeat(800_000) }, 'Shorten them'],
   [{ model: 'gpt-5.4' }, '"model" must be a model'],
