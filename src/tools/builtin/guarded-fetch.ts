@@ -1,0 +1,165 @@
+import { addAbortListener } from 'node:events';
+import { get as getHttp, type IncomingMessage, STATUS_CODES } from 'node:http';
+import { get as getHttps } from 'node:https';
+import { isIP, type LookupFunction } from 'node:net';
+import { PassThrough, pipeline, type Transform } from 'node:stream';
+import { MIMEType } from 'node:util';
+import { createBrotliDecompress, createUnzip } from 'node:zlib';
+import { ToolError } from '../tool-error.js';
+import { allowedAddresses, type GuardOptions } from './address-guard.js';
+
+export { GUARD_RULES, type GuardOptions } from './address-guard.js';
+
+export interface FetchOptions extends GuardOptions {
+  /** For the body, both as it is sent and once it is decompressed. */
+  maxBytes: number;
+  /** For everything together: look-ups, redirects and the body. */
+  timeoutMs: number;
+  signal: AbortSignal;
+}
+
+export interface Fetched {
+  /** Where the last redirect led. */
+  url: string;
+  /** In lower case, with no parameters. It is `application/octet-stream` if the server names none. */
+  mediaType: string;
+  charset?: string;
+  bytes: Uint8Array;
+}
+
+export const MAX_URL_LENGTH = 8_192;
+const MAX_REDIRECTS = 5;
+/** A longer delay makes Node's timers fire at once. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
+const HEADERS = { accept: '*/*', 'accept-encoding': 'gzip, br', 'user-agent': 'Pawl' };
+const DECOMPRESSORS = new Map<string, () => Transform>([
+  ['identity', () => new PassThrough()],
+  ['gzip', createUnzip],
+  ['deflate', createUnzip],
+  ['br', createBrotliDecompress],
+]);
+
+/**
+ * Gets a URL that a model chose. What a retry cannot mend is a `ToolError`, and the rest is a plain error. Errors
+ * name only the host, since the rest of a URL may hold a token.
+ */
+export async function guardedFetch(url: string, options: FetchOptions): Promise<Fetched> {
+  options.signal.throwIfAborted();
+  const stop = new AbortController();
+  // A look-up cannot be cancelled, so it is raced.
+  const stopped = new Promise<never>((_, reject) => addAbortListener(stop.signal, () => reject(stop.signal.reason)));
+  const timeOut = (): void => stop.abort(new Error(`The download did not finish within ${options.timeoutMs} ms.`));
+  const timer = setTimeout(timeOut, Math.min(options.timeoutMs, MAX_TIMER_MS));
+  const listener = addAbortListener(options.signal, () => stop.abort(options.signal.reason));
+  try {
+    return await Promise.race([stopped, follow(url, { ...options, signal: stop.signal })]);
+  } finally {
+    clearTimeout(timer);
+    listener[Symbol.dispose]();
+  }
+}
+
+async function follow(start: string, options: FetchOptions): Promise<Fetched> {
+  let url = parseUrl(start);
+  for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
+    let response: IncomingMessage | undefined;
+    try {
+      response = await send(url, await allowedAddresses(url, options), options.signal);
+      const { statusCode = 0, headers } = response;
+      if (!REDIRECT_STATUSES.includes(statusCode) || headers.location === undefined) {
+        checkStatus(url, statusCode);
+        return { url: url.href, ...typeOf(response), bytes: await readBody(url, response, options.maxBytes) };
+      }
+      // Node reads a header as Latin-1, but servers send a path in UTF-8.
+      url = parseUrl(Buffer.from(headers.location, 'latin1').toString(), url);
+    } catch (error) {
+      throw explain(url, error);
+    } finally {
+      response?.destroy();
+    }
+  }
+  throw new ToolError(`The URL redirects more than ${MAX_REDIRECTS} times. Try another URL.`);
+}
+
+function parseUrl(text: string, from?: URL): URL {
+  const subject = from ? `The URL that ${from.host} redirects to` : 'The URL';
+  if (text.length > MAX_URL_LENGTH) throw new ToolError(`${subject} is longer than ${MAX_URL_LENGTH} characters.`);
+  const url = URL.canParse(text, from?.href) ? new URL(text, from) : undefined;
+  if (url?.protocol !== 'http:' && url?.protocol !== 'https:') {
+    throw new ToolError(`${subject} is not a valid http or https URL. Use one such as https://example.com/page.`);
+  }
+  if (url.username || url.password) throw new ToolError(`${subject} holds a user name or password. Use one without.`);
+  return url;
+}
+
+/** Node's own client is used because importing undici can replace the dispatcher behind everyone's `fetch`. */
+function send(url: URL, addresses: readonly string[], signal: AbortSignal): Promise<IncomingMessage> {
+  signal.throwIfAborted();
+  const pinned = addresses.map((address) => ({ address, family: isIP(address) }));
+  // A synchronous answer would let a failed connection raise its error before the request listens for it.
+  const lookup: LookupFunction = (_host, _options, answer) => void setImmediate(answer, null, pinned);
+  // A shared agent could reuse a connection that was opened under other rules, or go through a proxy.
+  const options = { agent: false, lookup, autoSelectFamily: true, headers: HEADERS, signal };
+  const get = url.protocol === 'https:' ? getHttps : getHttp;
+  return new Promise((resolve, reject) => {
+    get(url, options, resolve)
+      .on('error', reject)
+      // A reply that switches protocols brings neither a response nor an error.
+      .on('close', () => reject(new ToolError(`${url.host} did not answer with a page. Try another URL.`)));
+  });
+}
+
+function checkStatus({ host }: URL, status: number): void {
+  if (status >= 200 && status < 300) return;
+  const answer = `${host} answered ${status} ${STATUS_CODES[status] ?? '(an unknown status)'}.`;
+  if (status === 408 || status === 429 || status >= 500) throw new Error(`${answer} Try again later.`);
+  throw new ToolError(`${answer} Check the URL, or try another.`);
+}
+
+function typeOf({ headers }: IncomingMessage): Pick<Fetched, 'mediaType' | 'charset'> {
+  try {
+    const { essence, params } = new MIMEType(headers['content-type'] ?? '');
+    return { mediaType: essence, charset: params.get('charset') ?? undefined };
+  } catch {
+    return { mediaType: 'application/octet-stream' };
+  }
+}
+
+async function readBody({ host }: URL, response: IncomingMessage, maxBytes: number): Promise<Uint8Array> {
+  const decompressor = DECOMPRESSORS.get(response.headers['content-encoding']?.toLowerCase() || 'identity');
+  if (!decompressor) throw new ToolError(`${host} used a compression other than gzip or Brotli. Try another URL.`);
+  const tooLarge = new ToolError(`The reply from ${host} is over the limit of ${maxBytes} bytes. Try a smaller page.`);
+  if (Number(response.headers['content-length']) > maxBytes) throw tooLarge;
+
+  // An error in either stream comes out of the loop below.
+  const body = pipeline(response, decompressor(), () => {});
+  // A compressed stream can go on for ever and unpack to nothing.
+  let sentBytes = 0;
+  response.on('data', (chunk: Buffer) => {
+    sentBytes += chunk.length;
+    if (sentBytes > maxBytes) body.destroy(tooLarge);
+  });
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of body as AsyncIterable<Buffer>) {
+    size += chunk.length;
+    if (size > maxBytes) throw tooLarge;
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+/** Node's messages are as bare as "aborted", or else give away the address behind a name. */
+function explain({ host }: URL, cause: unknown): unknown {
+  const code = cause instanceof Error && 'code' in cause ? String(cause.code) : undefined;
+  if (code === undefined) return cause;
+  if (/CERT|SIGNATURE|^ERR_(SSL|TLS)_|^EPROTO$/.test(code)) {
+    return new ToolError(`No secure connection to ${host} could be made (${code}). Try another URL.`, { cause });
+  }
+  if (/^(HPE_|Z_DATA_|ERR__ERROR_)/.test(code)) {
+    return new ToolError(`The reply from ${host} is malformed (${code}). Try another URL.`, { cause });
+  }
+  return new Error(`The connection to ${host} failed. Try again later.`, { cause });
+}
