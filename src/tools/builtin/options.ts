@@ -1,6 +1,6 @@
 import { anything, checkOptions, type Rule } from '../../core/options.js';
+import type { ToolOptions } from '../options.js';
 import type { JsonSchema } from '../schema/schema.js';
-import type { ToolOptions } from '../tool.js';
 
 const POLICY_KEYS = ['name', 'description', 'approval', 'timeoutMs', 'attempts', 'taskQueue'] as const;
 
