@@ -27,7 +27,7 @@ export interface Fetched {
   bytes: Uint8Array;
 }
 
-export const MAX_URL_LENGTH = 8_192;
+const MAX_URL_LENGTH = 8_192;
 const MAX_REDIRECTS = 5;
 /** A longer delay makes Node's timers fire at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1;

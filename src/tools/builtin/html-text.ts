@@ -15,7 +15,10 @@ export const HTML_OPTIONS: HtmlToTextOptions = {
   selectors: [
     { selector: 'title', format: 'paragraph' },
     { selector: 'a', options: { hideLinkHrefIfSameAsText: true } },
-    ...['h1', 'h2', 'h3', 'h4', 'h5', 'h6'].map((selector) => ({ selector, options: { uppercase: false, leadingLineBreaks: 2 } })),
+    ...['h1', 'h2', 'h3', 'h4', 'h5', 'h6'].map((selector) => ({
+      selector,
+      options: { uppercase: false, leadingLineBreaks: 2 },
+    })),
     ...['img', 'svg', 'template'].map((selector) => ({ selector, format: 'skip' })),
     ...['tr', 'caption', 'dt', 'dd', 'figcaption', 'summary', 'option'].map((selector) => ({
       selector,
