@@ -30,6 +30,22 @@ export function mapSubschemas(node: JsonObject, change: (child: JsonObject) => J
   });
 }
 
+/** A document, and every schema that it holds or refers to, each once. */
+export function schemasIn(document: JsonObject): JsonObject[] {
+  const found = new Set([document]);
+  const note = (child: JsonObject): JsonObject => {
+    found.add(child);
+    return child;
+  };
+  // A set's loop also reaches what is added during it.
+  for (const node of found) {
+    mapSubschemas(node, note);
+    const defined = [node.$defs, node.definitions].flatMap((named) => Object.values(asNode(named)));
+    for (const child of [...defined, resolveRef(node.$ref, document)]) if (isObject(child)) note(child);
+  }
+  return [...found];
+}
+
 /** The schema that a `$ref` points to, if it is a JSON pointer into `document`. */
 export function resolveRef(ref: Json | undefined, document: JsonObject): JsonObject | undefined {
   if (typeof ref !== 'string' || !/^#(\/|$)/.test(ref)) return undefined;

@@ -1,63 +1,56 @@
-import { Ajv, type ErrorObject, type Options, type ValidateFunction } from 'ajv';
-import { Ajv2019 } from 'ajv/dist/2019.js';
-import { Ajv2020 } from 'ajv/dist/2020.js';
-import AjvDraft04 from 'ajv-draft-04';
-import addFormats from 'ajv-formats';
-import type { JsonObject } from '../../core/json.js';
+import type { ErrorObject, ValidateFunction } from 'ajv';
+import { isObject, type Json, type JsonObject } from '../../core/json.js';
+import { compile } from './compilers.js';
 import { invalid, type Validator } from './validator.js';
 
-const OPTIONS: Options = {
-  // Real schemas carry keywords and formats of their own, which the standard says to ignore.
-  strict: false,
-  logger: false,
-  allErrors: true,
-  useDefaults: true,
-};
-
-const DIALECTS = {
-  '2020-12': () => new Ajv2020(OPTIONS),
-  '2019-09': () => new Ajv2019(OPTIONS),
-  'draft-07': () => new Ajv(OPTIONS),
-  'draft-06': () => new Ajv(OPTIONS),
-  'draft-04': () => new AjvDraft04.default(OPTIONS),
-};
-type Dialect = keyof typeof DIALECTS;
-
-const compilers = new Map<Dialect, Ajv>();
-
 export function jsonSchemaValidator(schema: JsonObject): Validator {
-  const check = compile(schema);
+  const fillAndCheck = compile(schema, { useDefaults: true });
+  let checkOnly: ValidateFunction | undefined;
+
+  /** Real schemas give defaults that they refuse, such as `null` for a string. Leaving such a field out is no fault. */
+  function findErrors(json: Json, supplied: Json): ErrorObject[] {
+    if (fillAndCheck(json)) return [];
+    const errors = fillAndCheck.errors ?? [];
+    const removed = errors.filter((error) => removeDefault(json, supplied, pathOf(error)));
+    if (removed.length === 0) return errors;
+    checkOnly ??= compile(schema, { useDefaults: false });
+    return checkOnly(json) ? [] : (checkOnly.errors ?? []);
+  }
+
   return {
     schema,
     async validate(supplied) {
       // Ajv fills in defaults in place, and the tool may change what it is given.
       const json = structuredClone(supplied);
-      return check(json)
-        ? { valid: true, json, value: structuredClone(json) }
-        : invalid((check.errors ?? []).map(explain));
+      const errors = findErrors(json, supplied);
+      return errors.length === 0 ? { valid: true, json, value: structuredClone(json) } : invalid(errors.map(explain));
     },
   };
 }
 
-/** A schema that names no dialect is read in the newest one that it is valid in. */
-function compile({ $schema, $async: _, ...schema }: JsonObject): ValidateFunction {
-  const all = Object.keys(DIALECTS) as Dialect[];
-  const named = all.find((dialect) => String($schema).includes(dialect));
-  const dialect = named ?? all.find((candidate) => compilerFor(candidate).validateSchema(schema)) ?? '2020-12';
-  // The compiler forgets earlier schemas, as two tools may give theirs the same `$id`.
-  return compilerFor(dialect).removeSchema().compile(schema);
+/** Deletes the first field along a path that was filled in and not supplied, and says whether there was one. */
+function removeDefault(filled: unknown, supplied: unknown, [key, ...rest]: string[]): boolean {
+  if (key === undefined || !has(filled, key)) return false;
+  if (has(supplied, key)) return removeDefault(filled[key], supplied[key], rest);
+  return isObject(filled) && delete filled[key];
 }
 
-function compilerFor(dialect: Dialect): Ajv {
-  const compiler = compilers.get(dialect) ?? addFormats.default(DIALECTS[dialect]());
-  compilers.set(dialect, compiler);
-  return compiler;
+function has(holder: unknown, key: string): holder is Record<string, unknown> {
+  return typeof holder === 'object' && holder !== null && Object.hasOwn(holder, key);
 }
 
-function explain({ instancePath, message, params }: ErrorObject): { path: string[]; message: string } {
+function pathOf({ instancePath }: ErrorObject): string[] {
+  return instancePath
+    .split('/')
+    .slice(1)
+    .map((segment) => segment.replaceAll('~1', '/').replaceAll('~0', '~'));
+}
+
+function explain(error: ErrorObject): { path: string[]; message: string } {
+  const { message, params } = error;
   const detail: unknown = params.additionalProperty ?? params.unevaluatedProperty ?? params.allowedValues;
   return {
-    path: instancePath.split('/').slice(1),
+    path: pathOf(error),
     message: detail === undefined ? `${message}` : `${message} (${JSON.stringify(detail)})`,
   };
 }

@@ -2,6 +2,7 @@ import type { $ZodType, input, output } from 'zod/v4/core';
 import { messageOf, PawlError } from '../../core/errors.js';
 import { isObject, type JsonObject } from '../../core/json.js';
 import { jsonSchemaValidator } from './json-schema.js';
+import { repair } from './repair.js';
 import type { Validator } from './validator.js';
 import { zodValidator } from './zod.js';
 
@@ -12,7 +13,7 @@ export interface JsonSchema<T> {
   readonly [described]: T;
 }
 
-/** A zod 4 schema, or a JSON Schema of any draft from 4 to 2020-12. */
+/** A zod 4 schema, or a JSON Schema of any draft from 4 to 2020-12, which may name types as Python does. */
 export type Schema = $ZodType | JsonSchema<unknown> | { readonly [keyword: string]: unknown };
 
 /** What code receives: after defaults and transforms. */
@@ -30,7 +31,7 @@ export function jsonSchema<T>(schema: { readonly [keyword: string]: unknown }): 
 export function compileSchema(subject: string, schema: unknown): Validator {
   try {
     if (isObject(schema) && '_zod' in schema) return zodValidator(schema as unknown as $ZodType);
-    return jsonSchemaValidator(JSON.parse(JSON.stringify(schema, refuseCode)));
+    return jsonSchemaValidator(repair(JSON.parse(JSON.stringify(schema, refuseCode))));
   } catch (cause) {
     throw new PawlError('invalid_definition', `${subject} cannot be used: ${messageOf(cause)}.`, { cause });
   }

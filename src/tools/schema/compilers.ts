@@ -1,0 +1,50 @@
+import { Ajv, type Options, type ValidateFunction } from 'ajv';
+import { Ajv2019 } from 'ajv/dist/2019.js';
+import { Ajv2020 } from 'ajv/dist/2020.js';
+import AjvDraft04 from 'ajv-draft-04';
+import addFormats from 'ajv-formats';
+import type { JsonObject } from '../../core/json.js';
+
+const OPTIONS: Options = {
+  // Real schemas carry keywords and formats of their own, which the standard says to ignore.
+  strict: false,
+  logger: false,
+  allErrors: true,
+};
+
+const DIALECTS = {
+  '2020-12': Ajv2020,
+  '2019-09': Ajv2019,
+  'draft-07': Ajv,
+  'draft-06': Ajv,
+  'draft-04': AjvDraft04.default,
+};
+type Dialect = keyof typeof DIALECTS;
+
+/** A compiler holds on to every function that it has made, and runs bring schemas without end. */
+const MAX_SCHEMAS_PER_COMPILER = 300;
+
+const compilers = new Map<string, { ajv: Ajv; schemas: number }>();
+
+/** A schema that names no dialect is read in the newest one that it is valid in. */
+export function compile(
+  { $schema, $async: _, ...schema }: JsonObject,
+  { useDefaults }: { useDefaults: boolean },
+): ValidateFunction {
+  const all = Object.keys(DIALECTS) as Dialect[];
+  const named = all.find((dialect) => String($schema).includes(dialect));
+  const dialect = named ?? all.find((name) => compilerFor(name, true).ajv.validateSchema(schema)) ?? '2020-12';
+  const compiler = compilerFor(dialect, useDefaults);
+  compiler.schemas++;
+  // The compiler forgets earlier schemas, as two tools may give theirs the same `$id`.
+  return compiler.ajv.removeSchema().compile(schema);
+}
+
+function compilerFor(dialect: Dialect, useDefaults: boolean): { ajv: Ajv; schemas: number } {
+  const key = `${dialect} ${useDefaults}`;
+  const current = compilers.get(key);
+  if (current && current.schemas < MAX_SCHEMAS_PER_COMPILER) return current;
+  const fresh = { ajv: addFormats.default(new DIALECTS[dialect]({ ...OPTIONS, useDefaults })), schemas: 0 };
+  compilers.set(key, fresh);
+  return fresh;
+}
