@@ -3,14 +3,15 @@ import { asNode } from '../../core/schema.js';
 import { toGeminiSchema } from './gemini.js';
 import { normalize } from './normalize.js';
 import { toObjectRoot } from './object-root.js';
+import { renameProperties, renamingFor } from './parameter-names.js';
 
 export type SchemaDialect = 'openai' | 'anthropic' | 'gemini';
 
 const ANTHROPIC_KEY = /^[A-Za-z0-9_.-]{1,64}$/;
 
 /**
- * A tool's schema in a form that a provider accepts outside its strict mode. Arguments keep their names and shape, so
- * none needs mapping back. The result may allow more than the original, which is the one to validate against.
+ * A tool's schema in a form that a provider accepts outside its strict mode. Arguments keep their shape, and only for
+ * Gemini do any change their names. The result may allow more than the original, which is the one to validate against.
  */
 export function adaptSchema(schema: JsonObject, dialect: SchemaDialect): JsonObject {
   const portable = normalize(toObjectRoot(schema), schema);
@@ -19,8 +20,10 @@ export function adaptSchema(schema: JsonObject, dialect: SchemaDialect): JsonObj
       return portable;
     case 'anthropic':
       return withPlainKeys(portable);
-    case 'gemini':
-      return toGeminiSchema(portable);
+    case 'gemini': {
+      const names = renamingFor(schema);
+      return names ? renameProperties(toGeminiSchema(portable), names.toWire) : toGeminiSchema(portable);
+    }
   }
 }
 

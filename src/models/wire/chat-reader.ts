@@ -2,9 +2,9 @@ import { isObject, type Json, type JsonObject } from '../../core/json.js';
 import type { StopReason } from '../../core/messages.js';
 import { NO_USAGE, type Usage } from '../../core/usage.js';
 import { Failure } from '../http/failure.js';
-import type { ModelReply } from '../model.js';
+import type { ModelReply, RequestedCall } from '../model.js';
 import { argumentsToKeep, argumentText, parseCall } from './arguments.js';
-import { type ReplyReader, type Target, tokens } from './format.js';
+import { type Addressee, type ReplyReader, tokens } from './format.js';
 
 /**
  * An assistant message, less its text and each call's name and input, which the portable message holds. Its other
@@ -65,7 +65,11 @@ export class ChatReader implements ReplyReader {
   private readonly drafts: Draft[] = [];
   private readonly draftsByIndex = new Map<number | undefined, Draft>();
 
-  constructor(private readonly target: Target) {}
+  /** `restore` undoes whatever was done to a tool's parameters to suit this server. */
+  constructor(
+    private readonly target: Addressee,
+    private readonly restore: (call: RequestedCall) => RequestedCall,
+  ) {}
 
   get ended(): boolean {
     return this.ending !== '';
@@ -87,7 +91,7 @@ export class ChatReader implements ReplyReader {
     if (BROKEN_ENDING.test(this.ending))
       throw new Failure('model_unavailable', `its reply ended with "${this.ending}"`);
     const parsed = this.drafts.map(({ name, text, ...rest }) => {
-      const call = parseCall(this.target.names.fromWire(name), text);
+      const call = this.restore(parseCall(this.target.names.fromWire(name), text));
       return { call, kept: { ...rest, ...argumentsToKeep(call, text) } };
     });
     const data = { ...this.state, ...(parsed.length > 0 && { tool_calls: parsed.map(({ kept }) => kept) }) };

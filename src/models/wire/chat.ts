@@ -1,5 +1,7 @@
 import type { JsonObject } from '../../core/json.js';
+import type { ToolSpec } from '../../core/messages.js';
 import type { ModelRequest } from '../model.js';
+import type { ToolNames } from '../tool-names.js';
 import { writeArguments } from './arguments.js';
 import { type ChatNative, ChatReader } from './chat-reader.js';
 import {
@@ -11,7 +13,8 @@ import {
   type WireMessage,
   type WireReply,
 } from './conversation.js';
-import type { Format, Target } from './format.js';
+import type { Addressee, Format, Target } from './format.js';
+import { withOwnParameters, withWireParameters } from './parameters.js';
 import { declare } from './tools.js';
 
 /** OpenAI's Chat Completions, which is also what most compatible servers speak. */
@@ -21,18 +24,21 @@ export const chat: Format = {
     ...['model', 'messages', 'tools', 'tool_choice', 'functions', 'function_call'],
     ...['stream', 'stream_options', 'n', 'max_tokens', 'max_completion_tokens'],
   ],
-  begin: (request, target) => ({ body: buildBody(request, target), reader: new ChatReader(target) }),
+  begin: (request, target) => ({
+    body: buildBody(request, target),
+    reader: chatReader(target, request.tools, vendorOf(target)),
+  }),
 };
 
-const CALL_IDS: CallIdRules<ChatNative> = {
+export const CALL_IDS: CallIdRules<ChatNative> = {
   idsIn: (native) => native.tool_calls?.map((call) => call.id) ?? [],
   usable: /^[!-~]{1,40}$/,
 };
 
 /** Gemini 3 refuses a call that it did not sign, unless it carries this value. */
-const UNSIGNED = { google: { thought_signature: 'skip_thought_signature_validator' } };
+export const NO_SIGNATURE = 'skip_thought_signature_validator';
 
-type Vendor = 'openai' | 'gemini' | 'deepseek' | 'other';
+export type Vendor = 'openai' | 'gemini' | 'deepseek' | 'other';
 
 /** The model's name counts as well as the host, because a proxy passes on its upstream's rules. */
 function vendorOf({ model, host }: Target): Vendor {
@@ -49,7 +55,7 @@ function refusesToolsWhileReasoning(model: string): boolean {
 
 function buildBody(request: ModelRequest, target: Target): JsonObject {
   const vendor = vendorOf(target);
-  const messages = toWire(request.messages, target, CALL_IDS).map((message) => render(message, vendor));
+  const messages = chatMessages(request, target, vendor);
   if (!isBlank(request.instructions)) messages.unshift({ role: 'system', content: request.instructions });
   const body: JsonObject = { model: target.model, messages, stream: true, stream_options: { include_usage: true } };
   if (target.maxOutputTokens !== undefined) {
@@ -58,13 +64,28 @@ function buildBody(request: ModelRequest, target: Target): JsonObject {
   }
   if (request.tools.length === 0) return body;
 
-  body.tools = request.tools.map((tool) => {
-    const { heading, schema } = declare(tool, target.names, vendor === 'gemini' ? 'gemini' : 'openai');
-    return { type: 'function', function: { ...heading, parameters: schema, strict: false } };
-  });
+  body.tools = request.tools.map((tool) => chatTool(tool, target.names, vendor));
   if (request.toolChoice === 'none') body.tool_choice = 'none';
   if (refusesToolsWhileReasoning(target.model)) body.reasoning_effort = 'none';
   return body;
+}
+
+export function chatTool(tool: ToolSpec, names: ToolNames, vendor: Vendor): JsonObject {
+  const { heading, schema } = declare(tool, names, vendor === 'gemini' ? 'gemini' : 'openai');
+  return { type: 'function', function: { ...heading, parameters: schema, strict: false } };
+}
+
+export function chatReader(target: Addressee, tools: readonly ToolSpec[], vendor: Vendor): ChatReader {
+  return new ChatReader(target, (call) => (vendor === 'gemini' ? withOwnParameters(call, tools) : call));
+}
+
+export function chatMessages(
+  { messages, tools }: { messages: ModelRequest['messages']; tools: readonly ToolSpec[] },
+  target: Addressee,
+  vendor: Vendor,
+): JsonObject[] {
+  const fitted = vendor === 'gemini' ? withWireParameters(messages, tools, target.author) : messages;
+  return toWire(fitted, target, CALL_IDS).map((message) => render(message, vendor));
 }
 
 function render(message: WireMessage<ChatNative>, vendor: Vendor): JsonObject {
@@ -89,7 +110,9 @@ function renderReply({ text, calls, native }: WireReply<ChatNative>, vendor: Ven
     tool_calls: calls.map(({ id, name, input }, index) => {
       const { arguments: kept, ...extras } = native?.tool_calls?.[index] ?? {};
       return {
-        ...(vendor === 'gemini' && index === 0 && !native && { extra_content: UNSIGNED }),
+        ...(vendor === 'gemini' &&
+          index === 0 &&
+          !native && { extra_content: { google: { thought_signature: NO_SIGNATURE } } }),
         ...extras,
         id,
         type: 'function',

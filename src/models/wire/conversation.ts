@@ -1,6 +1,6 @@
 import type { JsonObject } from '../../core/json.js';
 import type { WindowMessage } from '../../core/messages.js';
-import type { Target } from './format.js';
+import type { Addressee } from './format.js';
 
 /** A message with the ids and names that go on the wire. Only an assistant's `text` can be blank. */
 export type WireMessage<Native> =
@@ -44,7 +44,7 @@ export function isBlank(text: string): boolean {
 /** Fits a conversation to the wire. Each message depends only on earlier ones, so appending never changes a prefix. */
 export function toWire<Native>(
   messages: readonly WindowMessage[],
-  { author, names }: Target,
+  { author, names }: Addressee,
   { idsIn, usable }: CallIdRules<Native>,
 ): WireMessage<Native>[] {
   const taken = new Set<string>();

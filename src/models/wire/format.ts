@@ -14,13 +14,17 @@ export interface Format {
   begin(request: ModelRequest, target: Target): { body: JsonObject; reader: ReplyReader };
 }
 
-/** The model that a request is for. */
-export interface Target {
-  model: string;
+/** What it takes to write a conversation for a model, and to read its reply. */
+export interface Addressee {
   author: string;
-  host: string;
-  maxOutputTokens?: number;
   names: ToolNames;
+  maxOutputTokens?: number;
+}
+
+/** The model that a request is for. */
+export interface Target extends Addressee {
+  model: string;
+  host: string;
 }
 
 /** Assembles one reply. Every fragment of text passes through `take` as it arrives. */

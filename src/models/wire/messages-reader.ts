@@ -4,7 +4,7 @@ import type { Usage } from '../../core/usage.js';
 import { Failure } from '../http/failure.js';
 import type { ModelReply, RequestedCall } from '../model.js';
 import { argumentText, parseCall } from './arguments.js';
-import { type ReplyReader, type Target, tokens } from './format.js';
+import { type Addressee, type ReplyReader, tokens } from './format.js';
 
 export type MessagesNative = {
   /** The reply's blocks, less the text and each call's name and input where the portable message holds them. */
@@ -72,7 +72,7 @@ export class MessagesReader implements ReplyReader {
   private readonly drafts = new Map<number, Draft>();
 
   constructor(
-    private readonly target: Target,
+    private readonly target: Addressee,
     private readonly preamble: string,
   ) {}
 

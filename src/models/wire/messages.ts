@@ -1,16 +1,10 @@
 import { createHash } from 'node:crypto';
 import type { JsonObject } from '../../core/json.js';
+import type { ToolSpec, WindowMessage } from '../../core/messages.js';
 import type { ModelRequest } from '../model.js';
-import {
-  type CallIdRules,
-  EMPTY_TEXT,
-  inOrder,
-  isBlank,
-  toWire,
-  type WireMessage,
-  type WireReply,
-} from './conversation.js';
-import type { Format, Target } from './format.js';
+import type { ToolNames } from '../tool-names.js';
+import { type CallIdRules, EMPTY_TEXT, inOrder, isBlank, toWire, type WireReply } from './conversation.js';
+import type { Addressee, Format, Target } from './format.js';
 import { type Block, isThinking, type MessagesNative, MessagesReader } from './messages-reader.js';
 import { declare } from './tools.js';
 
@@ -26,19 +20,16 @@ type Turn = { role: 'user' | 'assistant'; content: JsonObject[] };
 /** The API requires a limit. Every current model allows this one. */
 const DEFAULT_MAX_TOKENS = 32_000;
 
-const CALL_IDS: CallIdRules<MessagesNative> = {
+export const CALL_IDS: CallIdRules<MessagesNative> = {
   idsIn: ({ content }) => content.filter((block) => block.type === 'tool_use').map((block) => block.id),
   usable: /^[A-Za-z0-9_-]+$/,
 };
 
 function begin(request: ModelRequest, target: Target): ReturnType<Format['begin']> {
   const system: JsonObject[] = isBlank(request.instructions) ? [] : [{ type: 'text', text: request.instructions }];
-  const tools = request.tools.map((tool): JsonObject => {
-    const { heading, schema } = declare(tool, target.names, 'anthropic');
-    return { ...heading, input_schema: schema };
-  });
+  const tools = request.tools.map((tool) => messagesTool(tool, target.names));
   const preamble = fingerprint([system, tools]);
-  const turns = toTurns(toWire(request.messages, target, CALL_IDS), preamble);
+  const turns = messagesTurns(request.messages, target, preamble);
 
   // Four breakpoints are allowed. The last writes this request to the cache. The one before it reads the previous
   // request, which a reply with many calls would push beyond the 20 blocks that the cache looks back.
@@ -60,12 +51,17 @@ function begin(request: ModelRequest, target: Target): ReturnType<Format['begin'
   return { body, reader: new MessagesReader(target, preamble) };
 }
 
-function fingerprint(value: unknown): string {
+export function messagesTool(tool: ToolSpec, names: ToolNames): JsonObject {
+  const { heading, schema } = declare(tool, names, 'anthropic');
+  return { ...heading, input_schema: schema };
+}
+
+export function fingerprint(value: unknown): string {
   return createHash('sha256').update(JSON.stringify(value)).digest('base64url').slice(0, 12);
 }
 
 /** Groups messages into turns that alternate, as all the results of one reply must share a user turn. */
-function toTurns(conversation: WireMessage<MessagesNative>[], preamble: string): Turn[] {
+export function messagesTurns(conversation: readonly WindowMessage[], target: Addressee, preamble: string): Turn[] {
   const turns: Turn[] = [];
   let replyIsDue = false;
 
@@ -80,7 +76,7 @@ function toTurns(conversation: WireMessage<MessagesNative>[], preamble: string):
     if (!replyIsDue) append('user', [{ type: 'text', text: EMPTY_TEXT }]);
   }
 
-  for (const message of conversation) {
+  for (const message of toWire(conversation, target, CALL_IDS)) {
     if (message.role === 'assistant') {
       prompt();
       append('assistant', renderReply(message, preamble));

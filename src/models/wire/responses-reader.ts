@@ -4,7 +4,7 @@ import type { Usage } from '../../core/usage.js';
 import { Failure, reportedFailure } from '../http/failure.js';
 import type { ModelReply, RequestedCall } from '../model.js';
 import { argumentsToKeep, argumentText, parseCall } from './arguments.js';
-import { type ReplyReader, type Target, tokens } from './format.js';
+import { type Addressee, type ReplyReader, tokens } from './format.js';
 
 /**
  * An output item, with any other fields that it came with. A native reply is a list of these, less the text and each
@@ -47,7 +47,7 @@ export class ResponsesReader implements ReplyReader {
   private outcome: Outcome = {};
   private readonly done: { index: number; item: Item }[] = [];
 
-  constructor(private readonly target: Target) {}
+  constructor(private readonly target: Addressee) {}
 
   take({ type, item, output_index, response }: Event): void {
     if (type === 'response.output_item.done' && item) {

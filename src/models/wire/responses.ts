@@ -1,5 +1,7 @@
 import type { JsonObject } from '../../core/json.js';
+import type { ToolSpec, WindowMessage } from '../../core/messages.js';
 import type { ModelRequest } from '../model.js';
+import type { ToolNames } from '../tool-names.js';
 import { writeArguments } from './arguments.js';
 import {
   type CallIdRules,
@@ -11,7 +13,7 @@ import {
   type WireMessage,
   type WireReply,
 } from './conversation.js';
-import type { Format, Target } from './format.js';
+import type { Addressee, Format, Target } from './format.js';
 import { type Item, ResponsesReader } from './responses-reader.js';
 import { declare } from './tools.js';
 
@@ -31,7 +33,7 @@ export const responses: Format = {
 
 const MIN_OUTPUT_TOKENS = 16;
 
-const CALL_IDS: CallIdRules<Item[]> = {
+export const CALL_IDS: CallIdRules<Item[]> = {
   idsIn: (items) => items.filter((item) => item.type === 'function_call').map((item) => item.call_id),
   usable: /^[!-~]{1,64}$/,
 };
@@ -39,7 +41,7 @@ const CALL_IDS: CallIdRules<Item[]> = {
 function buildBody(request: ModelRequest, target: Target): JsonObject {
   const body: JsonObject = {
     model: target.model,
-    input: toWire(request.messages, target, CALL_IDS).flatMap(render),
+    input: responsesInput(request.messages, target),
     stream: true,
     store: false,
     include: ['reasoning.encrypted_content'],
@@ -48,13 +50,19 @@ function buildBody(request: ModelRequest, target: Target): JsonObject {
   if (target.maxOutputTokens !== undefined) body.max_output_tokens = target.maxOutputTokens;
   if (request.tools.length === 0) return body;
 
-  body.tools = request.tools.map((tool) => {
-    const { heading, schema } = declare(tool, target.names, 'openai');
-    // Left unsaid, strict mode is attempted, and it makes the model fill in every optional argument.
-    return { type: 'function', ...heading, parameters: schema, strict: false };
-  });
+  body.tools = request.tools.map((tool) => responsesTool(tool, target.names));
   if (request.toolChoice === 'none') body.tool_choice = 'none';
   return body;
+}
+
+export function responsesTool(tool: ToolSpec, names: ToolNames): JsonObject {
+  const { heading, schema } = declare(tool, names, 'openai');
+  // Left unsaid, strict mode is attempted, and it makes the model fill in every optional argument.
+  return { type: 'function', ...heading, parameters: schema, strict: false };
+}
+
+export function responsesInput(messages: readonly WindowMessage[], target: Addressee): JsonObject[] {
+  return toWire(messages, target, CALL_IDS).flatMap(render);
 }
 
 function render(message: WireMessage<Item[]>): JsonObject[] {

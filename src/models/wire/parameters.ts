@@ -1,0 +1,40 @@
+/** Gemini knows some parameters by other names. These translate arguments between its names and the tool's own. */
+import { isObject, type Json, type JsonObject } from '../../core/json.js';
+import type { ToolSpec, WindowMessage } from '../../core/messages.js';
+import { renamingFor } from '../schema/parameter-names.js';
+import type { ToolNames } from '../tool-names.js';
+
+type Call = { name: string; input: JsonObject };
+
+const renamings = new WeakMap<JsonObject, ToolNames | undefined>();
+
+/** A changed name ends in a hash, so no other key is taken for one, and arguments that have none stay as they are. */
+export function withOwnParameters<Given extends Call>(call: Given, tools: readonly ToolSpec[]): Given {
+  return translate(call, tools, 'fromWire');
+}
+
+/** Renames the arguments in the replies that `author` did not write. Its own go back as it wrote them. */
+export function withWireParameters(
+  messages: readonly WindowMessage[],
+  tools: readonly ToolSpec[],
+  author: string,
+): WindowMessage[] {
+  return messages.map((message) => {
+    if (message.role !== 'assistant' || message.native?.author === author) return message;
+    return { ...message, calls: message.calls.map((call) => translate(call, tools, 'toWire')) };
+  });
+}
+
+function translate<Given extends Call>(call: Given, tools: readonly ToolSpec[], direction: keyof ToolNames): Given {
+  const schema = tools.find(({ name }) => name === call.name)?.schema;
+  if (!schema) return call;
+  if (!renamings.has(schema)) renamings.set(schema, renamingFor(schema));
+  const names = renamings.get(schema);
+  return names ? { ...call, input: renameKeys(call.input, names[direction]) as JsonObject } : call;
+}
+
+function renameKeys(value: Json, rename: (key: string) => string): Json {
+  if (Array.isArray(value)) return value.map((item) => renameKeys(item, rename));
+  if (!isObject(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, child]) => [rename(key), renameKeys(child, rename)]));
+}
