@@ -1,0 +1,55 @@
+import { PawlError } from '../core/errors.js';
+import { isObject, type JsonObject } from '../core/json.js';
+import { aBoolean, aString, type Rule } from '../core/options.js';
+
+/** A call that a model has made. */
+export interface ToolCall {
+  /** The provider's id. One that is missing, or repeats within its reply, is replaced. */
+  id: string;
+  name: string;
+  /** `unknown` if the tools were at hand, and none has this name. */
+  type: 'local' | 'unknown';
+  /** The arguments, not yet validated, or `{}` if they were not a JSON object. */
+  payload: JsonObject;
+  /** Whether all that the tool `requires` had succeeded when the call was read. */
+  graphApproved: boolean;
+  /** Why the call must not run, in words for the model. `runTools` makes it the call's result. */
+  fault?: string;
+}
+
+export interface ToolCallResult {
+  toolCallId: string;
+  functionName: string;
+  isSuccess: boolean;
+  /** The text for the model: what the tool returned, or what went wrong. */
+  result: string;
+  /** The call's arguments. */
+  payload: JsonObject;
+  /** `false` if the call was refused for what its tool `requires`. */
+  graphApproved: boolean;
+}
+
+/** A call written by hand needs only an id and a name. */
+export type GivenCall = Pick<ToolCall, 'id' | 'name'> & Partial<ToolCall>;
+
+export type GivenResult = Omit<ToolCallResult, 'payload' | 'graphApproved'> & Partial<ToolCallResult>;
+
+export function checkCalls(method: string, calls: unknown): void {
+  checkList(method, calls, 'calls, as extractToolCalls() gives', { id: aString, name: aString });
+}
+
+export function checkResults(method: string, results: unknown): void {
+  const fields = { toolCallId: aString, functionName: aString, isSuccess: aBoolean, result: aString };
+  checkList(method, results, 'results, as runTools() gives', fields);
+}
+
+function checkList(method: string, list: unknown, kind: string, fields: Record<string, Rule>): void {
+  const refusal = (fault: string): Error =>
+    new PawlError('invalid_argument', `${method} takes a list of ${kind}${fault}.`);
+  if (!Array.isArray(list)) throw refusal('');
+  for (const [at, item] of list.entries()) {
+    for (const [field, { accepts, expected }] of Object.entries(fields)) {
+      if (!isObject(item) || !accepts(item[field])) throw refusal(`, but "${field}" of item ${at} is not ${expected}`);
+    }
+  }
+}

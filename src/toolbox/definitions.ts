@@ -1,0 +1,42 @@
+import { PawlError } from '../core/errors.js';
+import { isObject, type JsonObject } from '../core/json.js';
+import { aFunction, aName, anObject, aString, checkOptions, required } from '../core/options.js';
+import type { ToolContext } from '../tools/context.js';
+import type { Schema } from '../tools/schema/schema.js';
+import { isSource, isTool, type ToolSource } from '../tools/source.js';
+import { type Tool, tool } from '../tools/tool.js';
+
+/** What a model is told of a tool. */
+export interface ToolDeclaration {
+  name: string;
+  description?: string;
+  /** A JSON Schema of an object. Absent, the tool takes no arguments. */
+  parameters?: Schema;
+}
+
+/** A tool in short form. For any other option, use `tool()`. */
+export interface LocalTool<Deps = unknown, Context = unknown> extends ToolDeclaration {
+  function(input: JsonObject, ctx: ToolContext<Deps, Context>): unknown;
+}
+
+/** A list of tools, sources and `Plain` definitions, or one source. */
+export type Tools<Plain, Deps = never, Context = never> =
+  readonly (Tool<Deps, Context> | ToolSource<Deps, Context> | Plain)[] | ToolSource<Deps, Context>;
+
+const DECLARATION_RULES = { name: required(aName), description: aString, parameters: anObject, function: aFunction };
+const LOCAL_TOOL_RULES = { ...DECLARATION_RULES, function: required(aFunction) };
+
+/** Makes each plain definition into a tool. One that has no function is allowed only if nothing `mustRun`. */
+export function toItems(tools: unknown, { mustRun }: { mustRun: boolean }): (Tool | ToolSource)[] {
+  if (!isSource(tools))
+    throw new PawlError('invalid_argument', 'The tools must be given as a list, even if there is one.');
+  const items: unknown[] = Array.isArray(tools) ? tools : [tools];
+  return items.map((item) => (isTool(item) || isSource(item) ? (item as Tool | ToolSource) : toTool(item, mustRun)));
+}
+
+function toTool(plain: unknown, mustRun: boolean): Tool {
+  const subject = isObject(plain) && typeof plain.name === 'string' ? `Tool ${JSON.stringify(plain.name)}` : 'A tool';
+  checkOptions(subject, plain, mustRun ? LOCAL_TOOL_RULES : DECLARATION_RULES, 'invalid_definition');
+  const { name, description = '', parameters = {}, function: run } = plain as ToolDeclaration & Partial<LocalTool>;
+  return tool({ name, description, input: parameters as JsonObject, execute: run ?? 'client' });
+}

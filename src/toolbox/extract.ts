@@ -1,0 +1,37 @@
+import { findUnmet } from '../core/slots.js';
+import type { Tool } from '../tools/tool.js';
+import type { ToolCall } from './calls.js';
+import type { ToolDeclaration, Tools } from './definitions.js';
+import { type Reply, readReply } from './read-reply.js';
+import { listTools } from './registry.js';
+import type { Provider } from './shapes.js';
+
+/**
+ * The calls in a provider's response, or in the list of all the events of a streamed one. Given the `tools`, names
+ * that were changed for the provider are mapped back; otherwise they stay as sent, which `runTools` takes too.
+ * It throws if the response is another provider's, reports an error or is a stream that ended early.
+ */
+export function extractToolCalls(response: unknown, provider: Provider, tools?: Tools<ToolDeclaration>): ToolCall[] {
+  const listed = tools === undefined ? undefined : listTools(tools);
+  return callsIn(readReply(response, provider, listed ?? []), listed, new Set());
+}
+
+export function callsIn(
+  { calls, stop }: Reply,
+  tools: readonly Tool[] | undefined,
+  succeeded: ReadonlySet<string>,
+): ToolCall[] {
+  const isCutShort = stop === 'truncated' || stop === 'refused';
+  return calls.map(({ id, name, input, fault: argumentFault }): ToolCall => {
+    const tool = tools?.find((candidate) => candidate.name === name);
+    const fault = isCutShort ? `This call did not run, because the reply was ${stop}.` : argumentFault;
+    return {
+      id,
+      name,
+      type: tools && !tool ? 'unknown' : 'local',
+      payload: structuredClone(input),
+      graphApproved: !tool || findUnmet(tool.internals.policy, succeeded) === undefined,
+      ...(fault !== undefined && { fault }),
+    };
+  });
+}

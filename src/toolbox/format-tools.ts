@@ -1,0 +1,22 @@
+import { PawlError } from '../core/errors.js';
+import { wellFormed } from '../models/wire/well-formed.js';
+import type { ToolDeclaration, Tools } from './definitions.js';
+import { audienceOf, formatOf, PROVIDERS } from './providers.js';
+import { listTools } from './registry.js';
+import type { Provider, ToolFor } from './shapes.js';
+
+/**
+ * The tools as a provider's request takes them, with names and schemas fitted to its rules. It throws if two share a
+ * name, or if there are more than the provider takes.
+ */
+export function formatTools<P extends Provider>(tools: Tools<ToolDeclaration>, provider: P): ToolFor<P>[] {
+  const format = formatOf(provider);
+  const listed = listTools(tools);
+  const { maxTools = listed.length } = PROVIDERS[provider];
+  if (listed.length > maxTools) {
+    const fault = `There are ${listed.length} tools, and "${provider}" takes ${maxTools} in one request`;
+    throw new PawlError('invalid_argument', `${fault}. Offer fewer.`);
+  }
+  // Adapted schemas are cached, and the caller is free to change what it gets.
+  return structuredClone(wellFormed(format.declare(audienceOf(provider, listed)))) as unknown as ToolFor<P>[];
+}

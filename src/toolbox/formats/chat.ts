@@ -1,0 +1,22 @@
+import { isObject } from '../../core/json.js';
+import { asList, asNode } from '../../core/schema.js';
+import { CALL_IDS, chatMessages, chatReader, chatTool, type Vendor } from '../../models/wire/chat.js';
+import type { Format } from './format.js';
+
+/** OpenAI's Chat Completions, with one vendor's rules. */
+export function chatFormat(vendor: Vendor): Format {
+  return {
+    declare: ({ tools, names }) => tools.map((tool) => chatTool(tool, names, vendor)),
+    isWhole: ({ choices }) => Array.isArray(choices) && isObject(choices[0]?.message),
+    isEvent: ({ choices }) => Array.isArray(choices) && isObject(choices[0]?.delta),
+    toEvents({ choices }) {
+      const { message, finish_reason } = asNode(Array.isArray(choices) ? choices[0] : undefined);
+      // Without a distinct index, a call could be taken for a fragment of the one before it.
+      const tool_calls = asList(asNode(message).tool_calls).map((call, index) => ({ ...asNode(call), index }));
+      return [{ choices: [{ delta: { ...asNode(message), tool_calls }, finish_reason: finish_reason || 'stop' }] }];
+    },
+    reader: (audience) => chatReader(audience, audience.tools, vendor),
+    idsIn: CALL_IDS.idsIn as Format['idsIn'],
+    render: (messages, audience) => chatMessages({ messages, tools: audience.tools }, audience, vendor),
+  };
+}

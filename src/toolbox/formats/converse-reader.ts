@@ -1,0 +1,79 @@
+import type { Json } from '../../core/json.js';
+import type { StopReason } from '../../core/messages.js';
+import { Failure } from '../../models/http/failure.js';
+import { argumentText, parseCall } from '../../models/wire/arguments.js';
+import type { Audience, Reader, Reading } from './format.js';
+
+/** A content block, with any other fields that it came with. */
+export type Block = {
+  text?: string;
+  toolUse?: { toolUseId?: string; name?: string; input?: Json };
+  reasoningContent?: { reasoningText?: { text: string; signature?: string }; redactedContent?: Json };
+};
+
+interface Event {
+  contentBlockStart?: { contentBlockIndex: number; start?: Block };
+  contentBlockDelta?: { contentBlockIndex: number; delta?: Delta };
+  messageStop?: { stopReason?: string };
+}
+
+interface Delta {
+  text?: string;
+  toolUse?: { input?: string };
+  reasoningContent?: { text?: string; signature?: string; redactedContent?: Json };
+}
+
+const STOP_REASONS = new Map<unknown, StopReason>([
+  ['max_tokens', 'truncated'],
+  ['model_context_window_exceeded', 'truncated'],
+  ['guardrail_intervened', 'refused'],
+  ['content_filtered', 'refused'],
+  ['refusal', 'refused'],
+]);
+
+export class ConverseReader implements Reader {
+  ended = false;
+  private ending = '';
+  /** Only a call's block has an event that opens it. */
+  private readonly blocks = new Map<number, Block>();
+
+  constructor(private readonly audience: Audience) {}
+
+  take({ contentBlockStart, contentBlockDelta, messageStop }: Event): void {
+    if (contentBlockStart) this.blocks.set(contentBlockStart.contentBlockIndex, contentBlockStart.start ?? {});
+    if (contentBlockDelta) {
+      const { contentBlockIndex, delta = {} } = contentBlockDelta;
+      this.blocks.set(contentBlockIndex, extended(this.blocks.get(contentBlockIndex) ?? {}, delta));
+    }
+    if (messageStop) {
+      this.ending = messageStop.stopReason ?? '';
+      this.ended = true;
+    }
+  }
+
+  finish(): Reading {
+    if (this.ending.startsWith('malformed')) {
+      throw new Failure('model_unavailable', `its reply ended with "${this.ending}"`);
+    }
+    const { names, author } = this.audience;
+    const blocks = [...this.blocks.values()].filter((block) => Object.keys(block).length > 0);
+    const uses = blocks.flatMap((block) => block.toolUse || []);
+    return {
+      text: blocks.map((block) => block.text ?? '').join(''),
+      calls: uses.map(({ name = '', input }) => parseCall(names.fromWire(name), argumentText(input))),
+      stop: STOP_REASONS.get(this.ending) ?? 'done',
+      native: { author, data: blocks },
+    };
+  }
+}
+
+function extended(block: Block, { text, toolUse, reasoningContent }: Delta): Block {
+  if (text !== undefined) return { text: (block.text ?? '') + text };
+  if (toolUse) return { toolUse: { ...block.toolUse, input: `${block.toolUse?.input ?? ''}${toolUse.input ?? ''}` } };
+  if (!reasoningContent) return block;
+  if (reasoningContent.redactedContent) return { reasoningContent };
+  const before = block.reasoningContent?.reasoningText;
+  const signature = (before?.signature ?? '') + (reasoningContent.signature ?? '');
+  const reasoningText = { text: (before?.text ?? '') + (reasoningContent.text ?? ''), ...(signature && { signature }) };
+  return { reasoningContent: { reasoningText } };
+}

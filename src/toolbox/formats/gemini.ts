@@ -1,0 +1,87 @@
+import { isObject, type JsonObject } from '../../core/json.js';
+import { asNode } from '../../core/schema.js';
+import { NO_SIGNATURE } from '../../models/wire/chat.js';
+import {
+  type CallIdRules,
+  EMPTY_TEXT,
+  inOrder,
+  isBlank,
+  toWire,
+  type WireMessage,
+  type WireReply,
+} from '../../models/wire/conversation.js';
+import { withWireParameters } from '../../models/wire/parameters.js';
+import { declare } from '../../models/wire/tools.js';
+import type { Format } from './format.js';
+import { GeminiReader, type Part } from './gemini-reader.js';
+
+const CALL_IDS: CallIdRules<Part[]> = {
+  idsIn: (parts) => parts.filter((part) => part.functionCall).map((part) => part.functionCall?.id),
+  usable: /./,
+};
+
+/** Google's `generateContent`, on Vertex AI or the Gemini API. */
+export const geminiFormat: Format = {
+  declare({ tools, names }) {
+    const functionDeclarations = tools.map((tool) => {
+      const { heading, schema } = declare(tool, names, 'gemini');
+      return { ...heading, parameters: schema };
+    });
+    return tools.length > 0 ? [{ functionDeclarations }] : [];
+  },
+  isWhole: isResponse,
+  isEvent: isResponse,
+  toEvents({ candidates, promptFeedback }) {
+    const candidate = asNode(Array.isArray(candidates) ? candidates[0] : undefined);
+    return [{ candidates: [{ ...candidate, finishReason: candidate.finishReason ?? 'STOP' }], promptFeedback }];
+  },
+  reader: (audience) => new GeminiReader(audience),
+  idsIn: CALL_IDS.idsIn as Format['idsIn'],
+  render: (messages, audience) =>
+    toContents(toWire(withWireParameters(messages, audience.tools, audience.author), audience, CALL_IDS)),
+};
+
+/** A prompt that was blocked gets no candidates. */
+function isResponse({ candidates, promptFeedback }: Record<string, unknown>): boolean {
+  return Array.isArray(candidates) || isObject(promptFeedback);
+}
+
+type Content = { role: 'user' | 'model'; parts: JsonObject[] };
+
+/** The results of one reply share a turn, in the order of its calls, and the user must begin. */
+function toContents(conversation: WireMessage<Part[]>[]): Content[] {
+  const contents: Content[] = [];
+  let unanswered: NonNullable<Part['functionCall']>[] = [];
+  if (conversation[0]?.role === 'assistant') contents.push({ role: 'user', parts: [{ text: EMPTY_TEXT }] });
+  for (const message of conversation) {
+    if (message.role === 'user') {
+      contents.push({ role: 'user', parts: [{ text: message.text }] });
+    } else if (message.role === 'assistant') {
+      const parts = renderReply(message);
+      unanswered = parts.flatMap((part) => part.functionCall || []);
+      contents.push({ role: 'model', parts });
+    } else {
+      // A result has an id only if the model gave its call one.
+      const { id, name = '' } = unanswered.shift() ?? {};
+      const response = { [message.isError ? 'error' : 'output']: message.text };
+      if (contents.at(-1)?.role === 'model') contents.push({ role: 'user', parts: [] });
+      contents.at(-1)?.parts.push({ functionResponse: { ...(id && { id }), name, response } });
+    }
+  }
+  return contents;
+}
+
+function renderReply({ text, calls, native }: WireReply<Part[]>): Part[] {
+  const nextCall = inOrder(calls);
+  const outline = native ?? [
+    ...(isBlank(text) ? [] : [{ text }]),
+    ...calls.map((_, index): Part => ({ functionCall: {}, ...(index === 0 && { thoughtSignature: NO_SIGNATURE }) })),
+  ];
+  const parts = outline.map((part: Part): Part => {
+    if (!part.functionCall) return part;
+    const { name, input } = nextCall();
+    const { args } = part.functionCall;
+    return { ...part, functionCall: { ...part.functionCall, name, args: isObject(args) ? args : input } };
+  });
+  return parts.length > 0 ? parts : [{ text: EMPTY_TEXT }];
+}

@@ -1,0 +1,34 @@
+import { MAX_TOOLS } from '../core/bounds.js';
+import { PawlError } from '../core/errors.js';
+import type { ToolSpec } from '../core/messages.js';
+import { mapToolNames } from '../models/tool-names.js';
+import { chatFormat } from './formats/chat.js';
+import { converseFormat } from './formats/converse.js';
+import type { Audience, Format } from './formats/format.js';
+import { geminiFormat } from './formats/gemini.js';
+import { messagesFormat } from './formats/messages.js';
+import { responsesFormat } from './formats/responses.js';
+import type { Provider } from './shapes.js';
+
+/** A compatible server's own limit is not known, so it gets OpenAI's. */
+export const PROVIDERS: Record<Provider, { format: Format; maxTools?: number }> = {
+  openai: { format: chatFormat('openai'), maxTools: MAX_TOOLS },
+  'openai-responses': { format: responsesFormat, maxTools: MAX_TOOLS },
+  anthropic: { format: messagesFormat },
+  generic: { format: chatFormat('other'), maxTools: MAX_TOOLS },
+  'bedrock-claude': { format: converseFormat },
+  'vertex-ai': { format: geminiFormat, maxTools: 512 },
+  'friendli-ai': { format: chatFormat('other'), maxTools: MAX_TOOLS },
+  'gemini-openai': { format: chatFormat('gemini'), maxTools: MAX_TOOLS },
+};
+
+/** Throws if there is no such provider. */
+export function formatOf(provider: Provider): Format {
+  if (Object.hasOwn(PROVIDERS, provider)) return PROVIDERS[provider].format;
+  const fault = typeof provider === 'string' ? `There is no provider ${JSON.stringify(provider)}` : 'Name the provider';
+  throw new PawlError('invalid_argument', `${fault}. Use one of: ${Object.keys(PROVIDERS).join(', ')}.`);
+}
+
+export function audienceOf(provider: Provider, tools: readonly ToolSpec[]): Audience {
+  return { author: provider, names: mapToolNames(tools.map(({ name }) => name)), tools };
+}

@@ -1,0 +1,66 @@
+import { createHash } from 'node:crypto';
+import { messageOf, PawlError } from '../core/errors.js';
+import { isObject } from '../core/json.js';
+import type { ToolSpec } from '../core/messages.js';
+import { preview } from '../core/text.js';
+import { errorIn, Failure } from '../models/http/failure.js';
+import type { RequestedCall } from '../models/model.js';
+import type { Audience, Format, Reading } from './formats/format.js';
+import { audienceOf, formatOf, PROVIDERS } from './providers.js';
+import type { Provider } from './shapes.js';
+
+/** A reply in which each call has an id of its own. */
+export interface Reply extends Reading {
+  calls: (RequestedCall & { id: string })[];
+}
+
+/** Reads a whole response, or the list of a stream's events. Whatever it is given, it throws only a `PawlError`. */
+export function readReply(response: unknown, provider: Provider, tools: readonly ToolSpec[]): Reply {
+  const format = formatOf(provider);
+  const subject = `This response cannot be read as "${provider}"`;
+  const refusal = (fault: string, options?: ErrorOptions): Error =>
+    new PawlError('invalid_argument', `${subject}, because ${fault}.`, options);
+  const fault = findFault(response, format);
+  if (fault !== undefined) throw refusal(fault);
+  try {
+    const events = Array.isArray(response) ? response : format.toEvents(response as Record<string, unknown>);
+    return read(events, format, audienceOf(provider, tools));
+  } catch (cause) {
+    if (cause instanceof Failure) throw refusal(`${cause.message}. Send the request again`, { cause });
+    throw refusal(`it is malformed: ${messageOf(cause)}`, { cause });
+  }
+}
+
+function read(events: object[], format: Format, audience: Audience): Reply {
+  const reader = format.reader(audience);
+  // Readers build on the events that they are given.
+  for (const event of events) reader.take(structuredClone(event));
+  if (!reader.ended) throw new Failure('model_unavailable', 'its stream ended before the reply did');
+  const reading = reader.finish();
+  const sentIds = reading.native ? format.idsIn(reading.native.data) : [];
+  let digest: string | undefined;
+  const calls = reading.calls.map((call, position) => {
+    if (typeof call.name !== 'string') throw new TypeError('the name of a call is not a string');
+    const sent = sentIds[position];
+    if (typeof sent === 'string' && sent !== '' && sentIds.indexOf(sent) === position) return { ...call, id: sent };
+    // Reading one response twice must give the same ids, so they are not random.
+    digest ??= createHash('sha256').update(JSON.stringify(events)).digest('hex').slice(0, 12);
+    return { ...call, id: `call_${digest}_${position}` };
+  });
+  return { ...reading, calls };
+}
+
+function findFault(response: unknown, format: Format): string | undefined {
+  const failed = [response].flat().find((part) => isObject(part) && (part.error || part.type === 'error'));
+  if (failed) return `it reports an error: ${preview(messageOf(errorIn(failed)), 500)}`;
+  if (fits(response, format)) return undefined;
+  const others = Object.entries(PROVIDERS).filter(([, other]) => fits(response, other.format));
+  if (others.length > 0)
+    return `it has another provider’s shape. Use ${others.map(([name]) => `"${name}"`).join(' or ')}`;
+  return 'it does not have that shape. Pass the whole response, awaited, or a list of all the events of its stream';
+}
+
+function fits(response: unknown, { isWhole, isEvent }: Format): boolean {
+  if (Array.isArray(response)) return response.every(isObject) && response.some(isEvent);
+  return isObject(response) && isWhole(response);
+}

@@ -1,0 +1,95 @@
+import { MAX_NAME_LENGTH, resultBytesFor } from '../core/bounds.js';
+import { failure } from '../core/calls.js';
+import type { Json } from '../core/json.js';
+import { type Contender, findUnmet, nextToStart } from '../core/slots.js';
+import { fitText, preview } from '../core/text.js';
+import { callAlone, type LoneResult } from '../tools/call-alone.js';
+import type { ToolContext } from '../tools/context.js';
+import { DEFAULT_POLICY, type Tool } from '../tools/tool.js';
+import type { GivenCall, ToolCallResult } from './calls.js';
+import { type Resolved, resolver } from './resolve-call.js';
+
+interface OpenCall extends Contender {
+  id: string;
+  call: Resolved;
+}
+
+type Ending = Pick<ToolCallResult, 'isSuccess' | 'result' | 'graphApproved'>;
+
+/** Runs calls as a run would, and keeps what a run keeps: each tool's state, and which tools have succeeded. */
+export class Runner {
+  readonly succeeded = new Set<string>();
+  /** Each stateful tool's state once its latest call has ended. */
+  private readonly states = new Map<string, Promise<Json | undefined>>();
+
+  constructor(
+    private readonly given: Partial<ToolContext>,
+    private readonly concurrency: number,
+  ) {}
+
+  forgetState(name: string): void {
+    this.states.delete(name);
+  }
+
+  /** Gives each call exactly one result, in the order of the calls. */
+  async run(calls: readonly GivenCall[], tools: readonly Tool[]): Promise<ToolCallResult[]> {
+    const resolve = resolver(tools);
+    const batch = calls.map(({ id, name, payload, fault }): OpenCall => {
+      const call = { ...resolve(name, payload), ...(fault && { fault }) };
+      const policy = call.tool && !call.fault ? call.tool.internals.policy : DEFAULT_POLICY;
+      return { id, call, policy, move: { kind: 'run' }, running: false };
+    });
+    const roomBytes = resultBytesFor(calls.length, Number.POSITIVE_INFINITY);
+    const results: ToolCallResult[] = [];
+
+    const settle = async (open: OpenCall): Promise<void> => {
+      open.running = true;
+      const ending = await this.end(open, tools, roomBytes);
+      const { id, call } = open;
+      results[batch.indexOf(open)] = { toolCallId: id, functionName: call.name, payload: call.input, ...ending };
+      if (ending.isSuccess) this.succeeded.add(call.name);
+      open.move = { kind: 'done' };
+      await startAllThatMay();
+    };
+    const startAllThatMay = async (): Promise<void> => {
+      const started: Promise<void>[] = [];
+      for (let next = nextToStart(batch, this.concurrency); next; next = nextToStart(batch, this.concurrency)) {
+        started.push(settle(next));
+      }
+      await Promise.all(started);
+    };
+
+    await startAllThatMay();
+    return results;
+  }
+
+  private async end({ id, call, policy }: OpenCall, tools: readonly Tool[], roomBytes: number): Promise<Ending> {
+    if (!call.tool) {
+      const names = tools.map(({ name }) => name).join(', ') || 'none';
+      return refusal(
+        `There is no tool named "${preview(call.name, MAX_NAME_LENGTH)}". The available tools are: ${names}.`,
+      );
+    }
+    if (call.fault) return refusal(call.fault);
+    const unmet = findUnmet(policy, this.succeeded);
+    if (unmet) return { ...refusal(unmet), graphApproved: false };
+    const { content, isError } = await this.call(call.tool, call, id);
+    return { isSuccess: !isError, result: fitText(content, roomBytes), graphApproved: true };
+  }
+
+  /** A stateful call also waits for those of other batches, which would otherwise overwrite each other's state. */
+  private call(tool: Tool, { input }: Resolved, callId: string): Promise<LoneResult> {
+    const attempt = (state?: Json): Promise<LoneResult> => callAlone(tool, input, { ...this.given, callId, state });
+    if (!tool.internals.policy.isStateful) return attempt();
+    const result = Promise.resolve(this.states.get(tool.name)).then(attempt);
+    this.states.set(
+      tool.name,
+      result.then(({ state }) => state),
+    );
+    return result;
+  }
+}
+
+function refusal(reason: string): Ending {
+  return { isSuccess: false, result: failure(reason).content, graphApproved: true };
+}

@@ -1,0 +1,157 @@
+import { randomUUID } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
+import { MAX_CALLS_PER_REPLY } from '../core/bounds.js';
+import { PawlError } from '../core/errors.js';
+import type { JsonObject } from '../core/json.js';
+import { aBoolean, aCount, anything, aString, checkOptions } from '../core/options.js';
+import { wellFormed } from '../models/wire/well-formed.js';
+import { type ToolSource, toolsIn } from '../tools/source.js';
+import type { Tool } from '../tools/tool.js';
+import {
+  checkCalls,
+  checkResults,
+  type GivenCall,
+  type GivenResult,
+  type ToolCall,
+  type ToolCallResult,
+} from './calls.js';
+import { type LocalTool, type Tools, toItems } from './definitions.js';
+import { callsIn } from './extract.js';
+import { formatTools } from './format-tools.js';
+import { History } from './history.js';
+import { audienceOf, formatOf } from './providers.js';
+import { readReply } from './read-reply.js';
+import { Registry } from './registry.js';
+import { resolver } from './resolve-call.js';
+import { Runner } from './runner.js';
+import type { MessageFor, Provider, ToolFor } from './shapes.js';
+
+export interface ToolboxOptions<Deps = unknown, Context = unknown> {
+  /** These three go to each tool's `ctx`. An agent that has the toolbox among its tools uses its own instead. */
+  deps?: Deps;
+  context?: Context;
+  user?: string;
+  /** How many calls of one `runTools` run at a time; eight by default. */
+  toolConcurrency?: number;
+}
+
+const OPTION_RULES = { deps: anything, context: anything, user: aString, toolConcurrency: aCount(MAX_CALLS_PER_REPLY) };
+
+/** Holds tools for one conversation in a loop of your own. A bad definition or a repeated name throws here. */
+export function toolbox<Deps = unknown, Context = unknown>(
+  tools: Tools<LocalTool<Deps, Context>, Deps, Context> = [],
+  options: ToolboxOptions<Deps, Context> = {},
+): Toolbox<Deps, Context> {
+  checkOptions('toolbox()', options, OPTION_RULES);
+  const box = new Toolbox(options);
+  box.addLocalTools(tools);
+  return box;
+}
+
+/** It keeps in memory what a run would record: the tools' state, which have succeeded, and the messages it is given. */
+export class Toolbox<Deps = unknown, Context = unknown> implements ToolSource<Deps, Context> {
+  readonly #registry = new Registry();
+  readonly #history = new History();
+  readonly #runner: Runner;
+  /** The arguments, where known, of the latest call with each id to have had a result. */
+  readonly #answered = new Map<string, JsonObject | undefined>();
+
+  constructor({ toolConcurrency = 8, ...given }: ToolboxOptions<Deps, Context>) {
+    this.#runner = new Runner(given, toolConcurrency);
+  }
+
+  [Symbol.iterator](): Iterator<Tool<Deps, Context>> {
+    return this.#registry.current().values();
+  }
+
+  /** Opens the sources that it holds. */
+  open(): Promise<void> {
+    return this.#registry.open();
+  }
+
+  /** A name that is taken throws, and nothing is added. With `update`, the new tool replaces the old, and its state. */
+  addLocalTools(tools: Tools<LocalTool<Deps, Context>, Deps, Context>, options: { update?: boolean } = {}): void {
+    checkOptions('addLocalTools()', options, { update: aBoolean });
+    const items = toItems(tools, { mustRun: true });
+    this.#registry.add(items, { replaces: options.update ?? false });
+    for (const { name } of toolsIn(items)) this.#runner.forgetState(name);
+  }
+
+  /** Finds a tool by its own name, or by the one that providers are given. */
+  getTool(name: string): Tool<Deps, Context> | undefined {
+    return resolver(this.#registry.current())(name, {}).tool;
+  }
+
+  /** The tools as a provider's request takes them; by default, OpenAI's Chat Completions. */
+  getTools<P extends Provider = 'openai'>(provider: P = 'openai' as P): ToolFor<NoInfer<P>>[] {
+    return formatTools(this.#registry.current(), provider);
+  }
+
+  /** The calls in a response, with their tools' own names. It records nothing. */
+  extractToolCalls(response: unknown, provider: Provider): ToolCall[] {
+    const tools = this.#registry.current();
+    return callsIn(readReply(response, provider, tools), tools, this.#runner.succeeded);
+  }
+
+  /** The calls to this toolbox's tools that have had no result, from `runTools` or `addToolCallResults`. */
+  retrievePendingLocalToolCalls<Call extends GivenCall>(calls: readonly Call[]): Call[] {
+    checkCalls('retrievePendingLocalToolCalls()', calls);
+    const resolve = resolver(this.#registry.current());
+    return calls.filter(({ id, name, payload }) => {
+      const { tool, input } = resolve(name, payload);
+      // Some servers use the same ids in every reply.
+      const isAnswered = this.#answered.has(id) && isDeepStrictEqual(this.#answered.get(id) ?? input, input);
+      return tool && !isAnswered;
+    });
+  }
+
+  /** Makes one attempt. Whatever goes wrong with the call is a result with `isSuccess: false`. */
+  async runTool(name: string, input: object = {}): Promise<ToolCallResult> {
+    const call = { id: `call_${randomUUID().replaceAll('-', '')}`, name: String(name), payload: input as JsonObject };
+    const [result] = await this.#runner.run([call], this.#registry.current());
+    return result as ToolCallResult;
+  }
+
+  /** Makes one attempt at each call, and gives the results in the order of the calls. They are not recorded. */
+  async runTools(calls: readonly GivenCall[]): Promise<ToolCallResult[]> {
+    checkCalls('runTools()', calls);
+    const results = await this.#runner.run(calls, this.#registry.current());
+    for (const { toolCallId, payload } of results) this.#answered.set(toolCallId, payload);
+    return results;
+  }
+
+  addUserMessage(text: string): void {
+    if (typeof text !== 'string') throw new PawlError('invalid_argument', 'addUserMessage() takes a string.');
+    this.#history.addUserMessage(text);
+  }
+
+  /** Records a model's reply, and gives its calls as `extractToolCalls` does. */
+  addReply(response: unknown, provider: Provider): ToolCall[] {
+    const tools = this.#registry.current();
+    const reply = readReply(response, provider, tools);
+    this.#history.addReply(reply);
+    for (const { id } of reply.calls) this.#answered.delete(id);
+    return callsIn(reply, tools, this.#runner.succeeded);
+  }
+
+  /** Records results, whoever ran the calls. Each success counts for `requires`. */
+  addToolCallResults(results: readonly GivenResult[]): void {
+    checkResults('addToolCallResults()', results);
+    const resolve = resolver(this.#registry.current());
+    const answers = results.map(({ toolCallId: id, functionName, payload, result, isSuccess }) => {
+      const { name, input } = resolve(functionName, payload);
+      this.#answered.set(id, payload && input);
+      if (isSuccess) this.#runner.succeeded.add(name);
+      return { id, name, input, content: result, isError: !isSuccess };
+    });
+    this.#history.addResults(answers);
+  }
+
+  /** What has been recorded, as a provider's request takes it. It throws while a recorded call has no result. */
+  getMessages<P extends Provider = 'openai'>(provider: P = 'openai' as P): MessageFor<NoInfer<P>>[] {
+    const format = formatOf(provider);
+    const messages = this.#history.messages();
+    const rendered = messages.length > 0 ? format.render(messages, audienceOf(provider, this.#registry.current())) : [];
+    return structuredClone(wellFormed(rendered)) as unknown as MessageFor<P>[];
+  }
+}
