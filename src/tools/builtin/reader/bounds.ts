@@ -1,0 +1,27 @@
+export const MB = 2 ** 20;
+
+export const MAX_DOCUMENT_BYTES = 50 * MB;
+/** Above the size of a document, so that no plain text file meets it. */
+export const MAX_TEXT_LENGTH = 64_000_000;
+/** A part becomes one string, and V8's strings end just short of 512 MB. */
+export const MAX_UNPACKED_BYTES = 500 * MB;
+export const MAX_ARCHIVE_ENTRIES = 65_535;
+export const MAX_XML_DEPTH = 1000;
+export const MAX_FOLDER_ENTRIES = 100_000;
+export const MAX_PATH_LENGTH = 8192;
+
+/** Of JSON. Escaping at most doubles it when the result is recorded, which keeps it within a result's 100 KB. */
+export const MAX_PAGE_BYTES = 40_000;
+export const DEFAULT_PAGE_LENGTH = 10_000;
+export const DEFAULT_PAGE_ENTRIES = 200;
+export const MAX_PAGE_ENTRIES = 1000;
+
+export const MAX_PARSER_BYTES = 2048 * MB;
+export const MAX_PARSERS = 4;
+/** Each of these holds a whole document in the worker's memory while it waits for a parser. */
+export const MAX_DOWNLOADS = 8;
+
+export const MAX_CACHED_LENGTH = 100_000_000;
+export const MAX_CACHED_DOCUMENTS = 1000;
+/** How long a URL's text is served without asking the server again. */
+export const URL_CACHE_MS = 600_000;

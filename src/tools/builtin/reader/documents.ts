@@ -1,0 +1,126 @@
+import { extname } from 'node:path';
+import { LRUCache } from 'lru-cache';
+import { ToolError } from '../../tool-error.js';
+import { type GuardOptions, guardedFetch } from '../guarded-fetch.js';
+import {
+  MAX_CACHED_DOCUMENTS,
+  MAX_CACHED_LENGTH,
+  MAX_DOCUMENT_BYTES,
+  MAX_DOWNLOADS,
+  MAX_PARSER_BYTES,
+  MAX_PARSERS,
+  URL_CACHE_MS,
+} from './bounds.js';
+import { readBytes, stampOf } from './file.js';
+import type { Extract, Job, Parsed } from './job.js';
+import { parseApart } from './parse-apart.js';
+import { locate } from './root.js';
+import { slots } from './slots.js';
+
+export interface Document extends Extract {
+  /** "digest:source". It is all that another worker needs to load the document, and to see that it is the same. */
+  id: string;
+}
+
+export interface Documents {
+  /** The document that a path or URL names now. */
+  open(source: string, signal: AbortSignal): Promise<Document>;
+  /** The document that an id was given for. An id comes from the model, so its source passes every guard again. */
+  find(id: string, signal: AbortSignal): Promise<Document>;
+}
+
+interface Settings {
+  root: string;
+  /** Absent if URLs are turned off. */
+  guard?: GuardOptions;
+  /** That of the whole call. */
+  timeoutMs: number;
+}
+
+type Content = Omit<Job, 'maxMemoryBytes'>;
+
+/** A single letter before the colon is a Windows drive. */
+const URL_START = /^[a-z][a-z\d+.-]+:\/\//i;
+const CLAIMS = new Map<string, Job['claimed']>([
+  ['.html', 'html'],
+  ['.htm', 'html'],
+  ['.xhtml', 'html'],
+  ['.pdf', 'pdf'],
+  ['.docx', 'office'],
+  ['.pptx', 'office'],
+  ['text/html', 'html'],
+  ['application/xhtml+xml', 'html'],
+  ['application/pdf', 'pdf'],
+  ['text/plain', 'text'],
+]);
+
+// These bound the process's memory, so all of its readers share them.
+const downloadSlots = slots(MAX_DOWNLOADS);
+const parserSlots = slots(MAX_PARSERS);
+
+/** Loads documents for one reader. The cache is that reader's own, as another's guards may allow more. */
+export function documents({ root, guard, timeoutMs }: Settings): Documents {
+  const cache = new LRUCache<string, Parsed>({
+    max: MAX_CACHED_DOCUMENTS,
+    maxSize: MAX_CACHED_LENGTH,
+    sizeCalculation: ({ text }) => text.length + 1,
+  });
+
+  function parse(source: string, content: Content, signal: AbortSignal): Promise<Parsed> {
+    // Running out before the call does gives the model the cause at once, where a timeout would be tried again.
+    const limits = { timeoutMs: Math.ceil(timeoutMs * 0.8), signal };
+    return parseApart(source, { ...content, maxMemoryBytes: MAX_PARSER_BYTES }, limits);
+  }
+
+  async function loadFile(path: string, signal: AbortSignal): Promise<[string, Parsed]> {
+    const place = await locate(root, path);
+    const key = `file ${await stampOf(place)} ${place.name}`;
+    // A call that had to wait may find that one ahead of it has done the work.
+    const load = async (): Promise<Parsed> => {
+      const content = async (): Promise<Content> => ({ bytes: await readBytes(place), claimed: claimOf(place.name) });
+      const parsed = cache.get(key) ?? (await parse(place.name, await content(), signal));
+      cache.set(key, parsed);
+      return parsed;
+    };
+    return [place.name, cache.get(key) ?? (await parserSlots(signal, load))];
+  }
+
+  async function loadUrl(url: string, signal: AbortSignal, digest?: string): Promise<[string, Parsed]> {
+    if (!guard) throw new ToolError("This reader does not open URLs. Give a path from the reader's folder.");
+    const load = async (): Promise<Parsed> => {
+      const limits = { maxBytes: MAX_DOCUMENT_BYTES, timeoutMs: Math.ceil(timeoutMs * 0.4), signal };
+      const { url: last, mediaType, charset, bytes } = await guardedFetch(url, { ...guard, ...limits });
+      const { host, pathname } = new URL(last);
+      const content = { bytes, charset, claimed: CLAIMS.get(mediaType) ?? claimOf(pathname) };
+      // The query is left out of errors, since it may hold a token.
+      const parsed = await parserSlots(signal, () => parse(host + pathname, content, signal));
+      cache.set(`url ${parsed.digest} ${url}`, parsed, { ttl: URL_CACHE_MS });
+      return parsed;
+    };
+    return [url, (digest ? cache.get(`url ${digest} ${url}`) : undefined) ?? (await downloadSlots(signal, load))];
+  }
+
+  async function load(source: string, signal: AbortSignal, digest?: string): Promise<Document> {
+    const [name, parsed] = await (URL_START.test(source) ? loadUrl(source, signal, digest) : loadFile(source, signal));
+    if (digest !== undefined && digest !== parsed.digest) {
+      throw new ToolError(
+        'The document has changed since it was opened, so its offsets no longer hold. Open it again.',
+      );
+    }
+    return { id: `${parsed.digest}:${name}`, text: parsed.text, note: parsed.note };
+  }
+
+  return {
+    open: (source, signal) => load(source, signal),
+    async find(id, signal) {
+      const [, digest, source] = /^([\da-f]{12}):(.+)$/s.exec(id) ?? [];
+      if (source === undefined)
+        throw new ToolError('That is not a doc_id. Use the whole doc_id that open gave, unchanged.');
+      return load(source, signal, digest);
+    },
+  };
+}
+
+function claimOf(path: string): Job['claimed'] {
+  return CLAIMS.get(extname(path).toLowerCase()) ?? 'text';
+}

@@ -1,0 +1,34 @@
+import { decodeText } from '../decode.js';
+import { htmlToText } from '../html-text.js';
+import { checkTextLength, damaged, encrypted, unsupported } from './faults.js';
+import type { Extract, Job } from './job.js';
+
+const SIGNATURES = { pdf: '%PDF-', zip: 'PK\x03\x04', ole: '\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1' };
+
+/** A document's text, with "\n" for every line ending. Whatever is wrong with the document is a `ToolError`. */
+export async function extract(job: Job): Promise<Extract> {
+  const { text, note } = await extractByFormat(job);
+  checkTextLength(text.length);
+  return { text: text.replace(/\r\n?/g, '\n'), note };
+}
+
+/** A signature outranks the claim, as downloads often have no extension and no useful media type. */
+async function extractByFormat({ bytes, claimed, charset }: Job): Promise<Extract> {
+  const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+  const head = buffer.toString('latin1', 0, 8);
+  if (head === SIGNATURES.ole) {
+    // Office puts an encrypted DOCX or PPTX into the container of its older formats, as a stream of this name.
+    const isEncrypted = buffer.includes(Buffer.from('EncryptedPackage', 'utf16le'));
+    throw isEncrypted ? encrypted() : unsupported('in an older Office format, such as DOC, PPT or XLS');
+  }
+  if (head.startsWith(SIGNATURES.zip)) return (await import('./office.js')).extractOffice(buffer);
+  if (head.startsWith(SIGNATURES.pdf) || claimed === 'pdf') return (await import('./pdf.js')).extractPdf(buffer);
+  if (claimed === 'office') throw damaged('a DOCX or PPTX file is a ZIP archive, and this is not one');
+
+  const text = await decodeText(bytes, charset);
+  if (text.includes('\0')) throw unsupported('binary data, or UTF-16 with no byte order mark');
+  const note = text.includes('\ufffd')
+    ? 'Some characters could not be decoded, and show as \ufffd. A copy saved as UTF-8 would have them.'
+    : undefined;
+  return { text: claimed === 'html' ? await htmlToText(text) : text, note };
+}

@@ -1,0 +1,28 @@
+import { messageOf } from '../../../core/errors.js';
+import { preview } from '../../../core/text.js';
+import { isToolError, ToolError } from '../../tool-error.js';
+import { MAX_TEXT_LENGTH } from './bounds.js';
+
+// Each message completes "Cannot read the file: …".
+
+export function encrypted(): ToolError {
+  return new ToolError('it is encrypted. Ask for a copy that is saved without a password.');
+}
+
+export function unsupported(what: string): ToolError {
+  return new ToolError(`it is ${what}. Ask for a copy as text, Markdown, CSV, HTML, PDF, DOCX or PPTX.`);
+}
+
+/** `cause` is a detail, or what a library threw. An error that already names another cause is kept. */
+export function damaged(cause: unknown): ToolError {
+  if (isToolError(cause)) return cause;
+  return new ToolError(`it is damaged (${preview(messageOf(cause), 200).replace(/\.$/, '')}). Ask for another copy.`);
+}
+
+export function checkTextLength(length: number): void {
+  if (length > MAX_TEXT_LENGTH) {
+    throw new ToolError(
+      `its text has more than ${MAX_TEXT_LENGTH / 1e6} million characters. Split it into smaller files.`,
+    );
+  }
+}

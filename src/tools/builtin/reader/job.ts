@@ -1,0 +1,26 @@
+/** What the worker sends to a parser. */
+export interface Job {
+  bytes: Uint8Array;
+  /** The format that the document's name or server claims. */
+  claimed: 'text' | 'html' | 'pdf' | 'office';
+  charset?: string;
+  maxMemoryBytes: number;
+}
+
+export interface Extract {
+  text: string;
+  /** Tells the model that the text is incomplete, and why. */
+  note?: string;
+}
+
+export interface Parsed extends Extract {
+  /** Of the text and not the bytes, since offsets refer to the text, and a page's markup may differ on every request. */
+  digest: string;
+}
+
+/** What a parser sends back. `reason` completes "Cannot read the file: …". */
+export type Answer =
+  | { kind: 'parsed'; parsed: Parsed }
+  | { kind: 'refused'; reason: string }
+  | { kind: 'out_of_memory' }
+  | { kind: 'failed'; message: string };

@@ -1,0 +1,21 @@
+/** The program of a parser's second thread. It answers one job. */
+import { createHash } from 'node:crypto';
+import { parentPort, workerData } from 'node:worker_threads';
+import { isToolError } from '../../tool-error.js';
+import { extract } from './extract.js';
+import type { Answer, Job } from './job.js';
+
+async function answer(job: Job): Promise<Answer> {
+  try {
+    const { text, note } = await extract(job);
+    const digest = createHash('sha256').update(text).digest('hex').slice(0, 12);
+    return { kind: 'parsed', parsed: { text, note, digest } };
+  } catch (error) {
+    if (isToolError(error)) return { kind: 'refused', reason: error.message };
+    throw error;
+  }
+}
+
+// On a damaged file, PDF.js leaves promises rejected beside the one that it reports.
+process.on('unhandledRejection', () => {});
+parentPort?.postMessage(await answer(workerData as Job));

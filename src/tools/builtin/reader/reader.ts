@@ -1,0 +1,85 @@
+import { resolve } from 'node:path';
+import { aBoolean, aText, required } from '../../../core/options.js';
+import type { ToolContext } from '../../context.js';
+import { jsonSchema } from '../../schema/schema.js';
+import { DEFAULT_POLICY, type Tool, tool } from '../../tool.js';
+import { ToolError } from '../../tool-error.js';
+import { GUARD_RULES, type GuardOptions } from '../guarded-fetch.js';
+import { type BuiltInOptions, policyOptions } from '../options.js';
+import { DEFAULT_PAGE_ENTRIES, DEFAULT_PAGE_LENGTH, MAX_PATH_LENGTH } from './bounds.js';
+import { documents } from './documents.js';
+import { type Listing, listDir } from './list-dir.js';
+import { type Page, pageOf } from './page.js';
+import { locate } from './root.js';
+
+/** What the model asks of a reader. */
+export interface ReaderInput {
+  action: 'open' | 'read' | 'list_dir';
+  path?: string;
+  doc_id?: string;
+  offset?: number;
+  length?: number;
+}
+
+export interface ReaderOptions<Deps = unknown, Context = unknown>
+  extends GuardOptions,
+    BuiltInOptions<ReaderInput, Deps, Context> {
+  /** The folder whose files the model may read, hidden ones included. Every worker needs the same files in it. */
+  root: string;
+  /** Whether URLs can be opened too. The default is true. */
+  urls?: boolean;
+}
+
+const RULES = { root: required(aText(MAX_PATH_LENGTH)), urls: aBoolean, ...GUARD_RULES };
+
+/** A tool that reads text, Markdown, CSV, HTML, PDF, DOCX and PPTX. It changes nothing, so a call is safe to repeat. */
+export function reader<Deps = unknown, Context = unknown>(options: ReaderOptions<Deps, Context>): Tool<Deps, Context> {
+  const policy = policyOptions('reader', options, RULES);
+  const { urls = true, allow, allowPrivate, resolver, timeoutMs = DEFAULT_POLICY.timeoutMs } = options;
+  const root = resolve(options.root);
+  const library = documents({ root, guard: urls ? { allow, allowPrivate, resolver } : undefined, timeoutMs });
+
+  async function execute(input: ReaderInput, { signal }: ToolContext<Deps, Context>): Promise<Page | Listing> {
+    switch (input.action) {
+      case 'open':
+        if (!input.path) throw new ToolError('open needs "path". list_dir shows the files that there are.');
+        return pageOf(await library.open(input.path, signal), input);
+      case 'read':
+        if (!input.doc_id) throw new ToolError('read needs "doc_id". Open the document to get one.');
+        return pageOf(await library.find(input.doc_id, signal), input);
+      case 'list_dir':
+        return listDir(await locate(root, input.path || '.'), input);
+    }
+  }
+
+  const description = [
+    `Read text, Markdown, CSV, HTML, PDF, DOCX and PPTX documents from a folder${urls ? ' or from URLs' : ''}.`,
+    'open takes a path, and gives a doc_id, the length of the text and its start.',
+    'read takes that doc_id and an offset, and gives more of the text.',
+    'list_dir lists a folder.',
+    'A result has next_offset if there is more.',
+  ].join(' ');
+  return tool({ name: 'reader', description, input: inputSchema(urls), execute, ...policy });
+}
+
+function inputSchema(urls: boolean) {
+  return jsonSchema<ReaderInput>({
+    type: 'object',
+    properties: {
+      action: { type: 'string', enum: ['open', 'read', 'list_dir'] },
+      path: {
+        type: 'string',
+        maxLength: MAX_PATH_LENGTH,
+        description: `For open, a file such as "reports/q1.pdf"${urls ? ' or an http(s) URL' : ''}. For list_dir, a folder; the default is the top one.`,
+      },
+      doc_id: { type: 'string', maxLength: MAX_PATH_LENGTH * 2, description: 'For read, exactly as open gave it.' },
+      offset: { type: 'integer', minimum: 0, description: 'The first character or entry to give. The default is 0.' },
+      length: {
+        type: 'integer',
+        minimum: 1,
+        description: `The most characters (default ${DEFAULT_PAGE_LENGTH}) or entries (default ${DEFAULT_PAGE_ENTRIES}) to give.`,
+      },
+    },
+    required: ['action'],
+  });
+}

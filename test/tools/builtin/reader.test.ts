@@ -1,0 +1,213 @@
+import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
+import { rm, symlink, truncate, writeFile } from 'node:fs/promises';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { readBytes } from '../../../src/tools/builtin/reader/file.js';
+import { reader } from '../../../src/tools/builtin/reader/reader.js';
+import { locate } from '../../../src/tools/builtin/reader/root.js';
+import { lines, pdf } from '../../support/documents.js';
+import { folderWith, readerOn, refusalOf } from './reader-bench.js';
+
+const idFor = (source: string) => `${'0'.repeat(12)}:${source}`;
+
+test('a bad option is refused where the reader is made', () => {
+  expect(() => reader({})).toThrow(/"root" must be/);
+  expect(() => reader({ root: '.', url: false })).toThrow(/"url" is not one of the fields/);
+  expect(reader({ root: '.', name: 'handbook' }).name).toBe('handbook');
+});
+
+describe('reading', () => {
+  test('pages fit a result, and join up to the whole text', async () => {
+    const whole = '"\\🗼é\u0001'.repeat(10_000);
+    const { open, call } = await folderWith({ 'a.txt': whole });
+    let page = await open('a.txt');
+    let text = page.text;
+    expect(page).toMatchObject({ length: whole.length, offset: 0, next_offset: 10_000 });
+    while (page.next_offset !== undefined) {
+      page = await call({ action: 'read', doc_id: page.doc_id, offset: page.next_offset, length: 1e9 });
+      expect(Buffer.byteLength(JSON.stringify(JSON.stringify(page)))).toBeLessThan(100_000);
+      text += page.text;
+    }
+    expect(text).toBe(whole);
+    const read = (range) => call({ action: 'read', doc_id: page.doc_id, ...range });
+    expect(await read({ offset: 2, length: 1 })).toMatchObject({ text: '🗼', next_offset: 4 });
+    expect(await refusalOf(read({ offset: 60_001 }))).toMatch(/past the end.*60000/);
+  });
+
+  test('a doc_id holds for a copy of the file under another root, until the text changes', async () => {
+    const [first, second] = [await folderWith({ 'a/b.md': 'one two' }), await folderWith({ 'a/b.md': 'one two' })];
+    const { doc_id } = await first.open(join(first.root, 'a/../a/b.md'));
+    const read = { action: 'read', doc_id, offset: 4 };
+    expect(doc_id).toMatch(/^\w{12}:a\/b\.md$/);
+    expect((await second.call(read)).text).toBe('two');
+
+    await writeFile(join(first.root, 'a/b.md'), 'one six');
+    expect(await refusalOf(first.call(read))).toMatch(/has changed.*Open it again/);
+    await rm(join(second.root, 'a/b.md'));
+    expect(await refusalOf(second.call(read))).toMatch(/does not exist/);
+  });
+
+  test('a call that lacks something says what', async () => {
+    const { call, open } = await folderWith({ 'a/b.md': '' });
+    expect(await refusalOf(call({ action: 'open' }))).toMatch(/needs "path"/);
+    expect(await refusalOf(call({ action: 'read', path: 'a/b.md' }))).toMatch(/needs "doc_id"/);
+    expect(await refusalOf(call({ action: 'read', doc_id: 'a/b.md' }))).toMatch(/not a doc_id/);
+    expect(await refusalOf(open('a'))).toMatch(/is a folder/);
+    expect(await refusalOf(call({ action: 'list_dir', path: 'a/b.md' }))).toMatch(/not a folder/);
+    expect(await open('a/b.md')).toMatchObject({ length: 0, text: '' });
+  });
+
+  test('a file of 50 MB is read to its end, and a larger one is refused', async () => {
+    const size = 50 * 2 ** 20;
+    const { root, call, open } = await folderWith({ 'big.txt': Buffer.alloc(size, 'abcd') });
+    expect(await call({ action: 'open', path: 'big.txt', offset: size - 2 })).toMatchObject({
+      length: size,
+      text: 'cd',
+    });
+    await truncate(join(root, 'big.txt'), size + 1);
+    expect(await refusalOf(open('big.txt'))).toMatch(/50.1 MB, and the limit is 50 MB/);
+  });
+});
+
+describe('the root', () => {
+  async function withLinks() {
+    const folder = await folderWith({
+      'in/a.txt': 'inside',
+      '..b': 'dots',
+      '../secret.txt': 'x',
+      '../root2/c.txt': 'x',
+    });
+    const links = { out: '../secret.txt', gone: '../gone.txt', up: '..', loop: 'loop', near: 'in/a.txt' };
+    for (const [name, target] of Object.entries(links)) await symlink(target, join(folder.root, name));
+    execFileSync('mkfifo', [join(folder.root, 'pipe')]);
+    return folder;
+  }
+
+  test('all that is outside gets the same answer as what is missing, from every action', async () => {
+    const { base, call } = await withLinks();
+    const outside = [
+      '../secret.txt',
+      '../gone.txt',
+      '..',
+      '../root2/c.txt',
+      'in/../../secret.txt',
+      join(base, 'secret.txt'),
+    ];
+    const linked = ['out', 'gone', 'up', 'up/secret.txt', 'up/gone.txt', 'up/secret.txt/x', 'up/root2', 'loop'];
+    const answers = new Set();
+    for (const path of ['missing', 'a\0b', 'x'.repeat(5000), ...outside, ...linked]) {
+      for (const input of [
+        { action: 'open', path },
+        { action: 'list_dir', path },
+        { action: 'read', doc_id: idFor(path) },
+      ]) {
+        answers.add((await refusalOf(call(input))).replace(/".*"/, ''));
+      }
+    }
+    expect([...answers]).toEqual([expect.stringMatching(/^Cannot read : it does not exist, or it is outside[^/]*$/)]);
+  });
+
+  test('links that stay inside are followed, and the root may itself be a link', async () => {
+    const { base } = await withLinks();
+    await symlink('root', join(base, 'current'));
+    const { open } = readerOn({ root: join(base, 'current') });
+    expect([(await open('near')).text, (await open('..b')).text]).toEqual(['inside', 'dots']);
+  });
+
+  test('a pipe is refused without waiting for a writer', async () => {
+    const { root, open } = await withLinks();
+    expect(await refusalOf(open('pipe'))).toMatch(/only ordinary files/);
+    expect(await refusalOf(readBytes(await locate(root, 'pipe')))).toMatch(/only ordinary files/);
+  });
+
+  test.runIf(process.platform === 'linux')('a folder that becomes a link after the check is not followed', async () => {
+    const { root } = await folderWith({ 'in/a.txt': 'inside', '../other/a.txt': 'outside' });
+    const place = await locate(root, 'in/a.txt');
+    await rm(join(root, 'in'), { recursive: true });
+    await symlink('../other', join(root, 'in'));
+    expect(await refusalOf(readBytes(place))).toMatch(/outside the reader's folder/);
+  });
+
+  test('a missing root is an error that is retried, and does not give its path', async () => {
+    const { base } = await folderWith();
+    await expect(readerOn({ root: join(base, 'typo') }).open('a')).rejects.toMatchObject({
+      name: 'Error',
+      message: expect.stringMatching(/^[^/]*"root" cannot be opened[^/]*$/),
+    });
+  });
+
+  test('a listing says nothing of where a link leads outside', async () => {
+    const { call } = await withLinks();
+    expect((await call({ action: 'list_dir' })).entries).toEqual([
+      { name: '..b', type: 'file', bytes: 4 },
+      { name: 'gone', type: 'unreadable' },
+      { name: 'in', type: 'folder' },
+      { name: 'loop', type: 'unreadable' },
+      { name: 'near', type: 'file', bytes: 6 },
+      ...['out', 'pipe', 'up'].map((name) => ({ name, type: 'unreadable' })),
+    ]);
+  });
+
+  test('a long listing comes in pages that fit a result', async () => {
+    const names = Array.from({ length: 250 }, (_, n) => `${1000 + n}`.padEnd(200, 'x'));
+    const { call } = await folderWith(Object.fromEntries(names.map((name) => [name, ''])));
+    const first = await call({ action: 'list_dir', length: 1000 });
+    const second = await call({ action: 'list_dir', offset: first.next_offset });
+    expect([first.total, first.next_offset < 200, second.next_offset]).toEqual([250, true, undefined]);
+    expect([...first.entries, ...second.entries].map(({ name }) => name)).toEqual(names);
+  });
+});
+
+describe('URLs', () => {
+  async function serve(pages: Record<string, [type: string, body: string | Buffer]>) {
+    const requests: string[] = [];
+    const server = createServer(({ url }, response) => {
+      requests.push(url);
+      response.writeHead(200, { 'content-type': pages[url][0] }).end(pages[url][1]);
+    }).listen(0, '127.0.0.1');
+    await once(server, 'listening');
+    onTestFinished(() => void server.close());
+    const { root } = await folderWith();
+    return { url: `http://127.0.0.1:${server.address().port}`, requests, root };
+  }
+
+  test('the format comes from the bytes, then the media type, then the extension', async () => {
+    const { url, root } = await serve({
+      '/download': ['application/octet-stream', pdf([lines('Hello')])],
+      '/viewer.pdf': ['text/html; charset=windows-1252', Buffer.from('<p>Zoë</p>', 'latin1')],
+      '/A.HTML?v=1': ['application/octet-stream', '<p>Hi</p>'],
+    });
+    const { open } = readerOn({ root, allowPrivate: true });
+    const pages = await Promise.all(['/download', '/viewer.pdf', '/A.HTML?v=1'].map((path) => open(url + path)));
+    expect(pages.map(({ text }) => text)).toEqual(['[Page 1]\nHello', 'Zoë', 'Hi']);
+  });
+
+  test('a reader without the text fetches it again, and minds only a change to the text', async () => {
+    const pages = { '/': ['text/html', '<p id="1">one two</p>'] };
+    const { url, root, requests } = await serve(pages);
+    const fresh = () => readerOn({ root, allowPrivate: true });
+    const first = fresh();
+    const read = { action: 'read', doc_id: (await first.open(url)).doc_id, offset: 4 };
+    expect([(await first.call(read)).text, requests.length]).toEqual(['two', 1]);
+    pages['/'][1] = '<p id="2">one two</p>';
+    expect([(await fresh().call(read)).text, requests.length]).toEqual(['two', 2]);
+    pages['/'][1] = '<p>one six</p>';
+    expect(await refusalOf(fresh().call(read))).toMatch(/has changed/);
+    expect((await first.open(url)).text).toBe('one six');
+  });
+
+  test('a doc_id passes the guards of the reader that gets it', async () => {
+    const { url, root, requests } = await serve({ '/': ['text/plain', 'Hello'] });
+    const read = { action: 'read', doc_id: (await readerOn({ root, allowPrivate: true }).open(url)).doc_id };
+    expect(await refusalOf(readerOn({ root }).call(read))).toMatch(/not a public address/);
+    expect(await refusalOf(readerOn({ root, allowPrivate: true, urls: false }).call(read))).toMatch(
+      /does not open URLs/,
+    );
+    const named = readerOn({ root, resolver: async () => ['127.0.0.1'] });
+    expect(await refusalOf(named.open(url.replace('127.0.0.1', 'docs.test')))).toMatch(/not a public address/);
+    expect(await refusalOf(named.open(`file://${root}`))).toMatch(/http or https/);
+    expect(requests).toHaveLength(1);
+  });
+});
