@@ -16,7 +16,8 @@ export const DEFAULT_PAGE_LENGTH = 10_000;
 export const DEFAULT_PAGE_ENTRIES = 200;
 export const MAX_PAGE_ENTRIES = 1000;
 
-export const MAX_PARSER_BYTES = 2048 * MB;
+/** The hungriest ordinary document, 50 MB of HTML table, needs about 2 GB. */
+export const MAX_PARSER_BYTES = 3072 * MB;
 export const MAX_PARSERS = 4;
 /** Each of these holds a whole document in the worker's memory while it waits for a parser. */
 export const MAX_DOWNLOADS = 8;
