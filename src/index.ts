@@ -9,6 +9,7 @@ export { directoryStore } from './storage/directory-store.js';
 export type { Store } from './storage/store.js';
 export { type CalculatorOptions, calculator } from './tools/builtin/calculator.js';
 export { type ClockOptions, clock } from './tools/builtin/clock.js';
+export { type ReaderInput, type ReaderOptions, reader } from './tools/builtin/reader/reader.js';
 export { type WebFetchOptions, webFetch } from './tools/builtin/web-fetch.js';
 export { askUser } from './tools/client-tools.js';
 export type { RunContext, ToolContext } from './tools/context.js';
