@@ -1,0 +1,110 @@
+import type { ts } from 'ts-morph';
+import type { Compiler } from './compiler.js';
+import { isContextType } from './context-type.js';
+import { type Doc, docOfMember, mergeDocs } from './jsdoc.js';
+import { findObjectFault, findUnresolved, isUnresolved, unresolved } from './json-form.js';
+import { valueOfExpression } from './literal.js';
+import { type Parameter, SignatureFault } from './signature.js';
+import { allowsUndefined, type Field, fieldsOf } from './type-schema.js';
+
+/** A parameter, with the fields that it adds to the input. */
+export interface Reading {
+  parameter: Parameter;
+  fields: Field[];
+  /** Why its fields cannot be listed. */
+  fault?: string;
+}
+
+interface Declared {
+  node?: ts.ParameterDeclaration | ts.NamedTupleMember;
+  type: ts.Type;
+}
+
+/** Throws a `SignatureFault` if it cannot tell where a parameter's value comes from. */
+export function readParameters(compiler: Compiler, signature: ts.Signature, docs: Map<string, Doc>): Reading[] {
+  const readings = signature.parameters
+    .flatMap((symbol) => expand(compiler, symbol))
+    .map((declared, at) => readParameter(compiler, declared, at, docs));
+  const names = readings.flatMap(({ fields }) => fields.map(({ name }) => name));
+  const twin = names.find((name, at) => names.indexOf(name) !== at);
+  if (twin !== undefined) throw new SignatureFault(`two parameters give the input a field "${twin}". Rename one`);
+  return readings;
+}
+
+/** A wrapper such as `withRetry(search)` has one rest parameter, whose tuple holds those of what it wraps. */
+function expand({ ts, checker }: Compiler, symbol: ts.Symbol): Declared[] {
+  const node = symbol.declarations?.find(ts.isParameter);
+  const type = checker.getTypeOfSymbol(symbol);
+  if (!node?.dotDotDotToken || !checker.isTupleType(type)) return [{ node, type }];
+  const tuple = type as ts.TupleTypeReference;
+  return checker.getTypeArguments(tuple).map((item, at) => {
+    const label = tuple.target.labeledElementDeclarations?.[at];
+    // A tuple keeps only the item type of a rest element, so that one is treated as having no name.
+    return { node: label?.dotDotDotToken ? undefined : label, type: item };
+  });
+}
+
+function readParameter(compiler: Compiler, { node, type }: Declared, at: number, docs: Map<string, Doc>): Reading {
+  const { ts, checker } = compiler;
+  if (isContextType(compiler, type)) return { parameter: { kind: 'context' }, fields: [] };
+  const name = node && ts.isIdentifier(node.name) ? node.name.text : undefined;
+  const place = name === undefined ? `parameter ${at + 1}` : `parameter "${name}"`;
+  const fault = findUnresolved(compiler, node?.type) ?? findDoubt(compiler, type, name);
+  if (fault) throw new SignatureFault(`${place} ${fault}`);
+  if (node && ts.isObjectBindingPattern(node.name)) return readPattern(compiler, node.name, type, place, docs);
+  if (!node || name === undefined) throw new SignatureFault(`${place} has no name for the model to use. Give it one`);
+
+  const parameter = ts.isParameter(node) ? node : undefined;
+  const initializer = parameter?.initializer;
+  const field: Field = {
+    name,
+    type,
+    isOptional: Boolean(initializer ?? node.questionToken ?? node.dotDotDotToken) || allowsUndefined(compiler, type),
+    doc: mergeDocs(docs.get(name), docOfMember(compiler, checker.getSymbolAtLocation(node.name))),
+    default: initializer && valueOfExpression(compiler, initializer),
+  };
+  return { parameter: { kind: node.dotDotDotToken ? 'rest' : 'field', name }, fields: [field] };
+}
+
+/** Such a parameter may be meant for the context, so not even an `input` schema may open it to the model. */
+function findDoubt(compiler: Compiler, type: ts.Type, name: string | undefined): string | undefined {
+  if (isUnresolved(compiler, type)) return unresolved('a type');
+  if (type.flags & compiler.ts.TypeFlags.Any)
+    return 'has no type, or the type any. Give it one, or unknown for any JSON';
+  if (name === 'ctx') return 'would be set by the model. Type it with ToolContext from "pawl", or rename it';
+  return undefined;
+}
+
+function readPattern(
+  compiler: Compiler,
+  pattern: ts.ObjectBindingPattern,
+  declared: ts.Type,
+  place: string,
+  docs: Map<string, Doc>,
+): Reading {
+  const { ts, checker } = compiler;
+  const type = checker.getApparentType(declared.getNonNullableType());
+  const hasFixedFields = !type.isUnion() && checker.getIndexInfosOfType(type).length === 0;
+  const fault = hasFixedFields
+    ? findObjectFault(compiler, type)
+    : 'is destructured, but has no fixed fields. Give it a name, or give the function an "input" schema';
+  if (fault) return { parameter: { kind: 'fields' }, fields: [], fault: `${place} ${fault}` };
+
+  const fields = fieldsOf(compiler, type).map((field): Field => {
+    const initializer = pattern.elements.find(({ propertyName, name }) => {
+      const key = propertyName ?? name;
+      return (ts.isIdentifier(key) || ts.isStringLiteral(key)) && key.text === field.name;
+    })?.initializer;
+    // With no annotation, the pattern itself makes up the type.
+    const doubt = field.type.flags & ts.TypeFlags.Any && findDoubt(compiler, field.type, undefined);
+    if (doubt) throw new SignatureFault(`parameter "${field.name}" ${doubt}`);
+    const [, doc] = [...docs].find(([key]) => key.replace(/^[^.]*\./, '') === field.name) ?? [];
+    return {
+      ...field,
+      isOptional: field.isOptional || initializer !== undefined,
+      doc: mergeDocs(doc, field.doc),
+      default: initializer && valueOfExpression(compiler, initializer),
+    };
+  });
+  return { parameter: { kind: 'fields', names: fields.map(({ name }) => name) }, fields };
+}
