@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command, Option } from 'commander';
 import { PawlError } from '../core/errors.js';
+import type { BuildOptions } from './build.js';
 import type { GcOptions } from './gc.js';
 import type { HostOptions } from './host.js';
 
@@ -27,6 +28,13 @@ program
   .description('run a worker against the Temporal server in the config or the environment')
   .addOption(config)
   .action(async (options: HostOptions) => (await import('./host.js')).work(options));
+
+program
+  .command('build')
+  .description('write the manifests that let functionTools work on compiled code')
+  .argument('<files...>', 'the source of each module of functions')
+  .option('--out-dir <folder>', 'the folder of the compiled modules (default: where tsconfig.json puts each)')
+  .action(async (files: string[], options: BuildOptions) => (await import('./build.js')).build(files, options));
 
 program
   .command('gc')

@@ -1,0 +1,30 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, relative } from 'node:path';
+import { messageOf, PawlError } from '../core/errors.js';
+import { buildManifest } from '../tools/functions/build.js';
+
+export interface BuildOptions {
+  outDir?: string;
+}
+
+/** `pawl build` */
+export function build(files: string[], { outDir }: BuildOptions): void {
+  // Every module is read first, so that one that cannot be leaves no manifest half of a set.
+  const builds = [...new Set(files)].map((file) => buildManifest(file, outDir));
+  const twin = builds.find(({ path, text }) => builds.some((other) => other.path === path && other.text !== text));
+  if (twin) {
+    const advice = 'Build each with an --out-dir of its own';
+    throw new PawlError('invalid_argument', `Two modules would share the manifest ${twin.path}. ${advice}.`);
+  }
+  for (const { path, text, functions } of builds) {
+    try {
+      mkdirSync(dirname(path), { recursive: true });
+      writeFileSync(path, text);
+    } catch (cause) {
+      throw new PawlError('invalid_argument', `Cannot write ${path}: ${messageOf(cause)}. Check --out-dir.`, { cause });
+    }
+    console.log(`Wrote ${relative('.', path)}: ${functions.map(({ name }) => name).join(', ')}`);
+    // Only `functionTools` sees the options, which may leave such a function out or give it a schema.
+    for (const { name, fault } of functions) if (fault) console.warn(`Warning: function "${name}": ${fault}.`);
+  }
+}
