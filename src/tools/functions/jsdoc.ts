@@ -54,8 +54,23 @@ export function parameterDocs({ tags }: Doc): Map<string, Doc> {
  * because the checker forgets that `number` was written as `Cents`.
  */
 export function docOfMember(compiler: Compiler, symbol: ts.Symbol | undefined): Doc {
-  const declaration = symbol?.declarations?.[0] as { type?: ts.TypeNode } | undefined;
-  return mergeDocs(docOf(compiler, symbol), docOfTypeNode(compiler, declaration?.type, MAX_ALIASES));
+  const declaration: (ts.Declaration & { type?: ts.TypeNode }) | undefined = symbol?.declarations?.[0];
+  return mergeDocs(
+    docOf(compiler, symbol),
+    declaration && docOnSameLine(compiler, declaration),
+    docOfTypeNode(compiler, declaration?.type, MAX_ALIASES),
+  );
+}
+
+/** In a type that is written on one line, the parser gives a property's comment to nothing. So it is parsed alone. */
+function docOnSameLine({ ts }: Compiler, node: ts.Declaration): Doc | undefined {
+  const before = node.getFullText().slice(0, node.getLeadingTriviaWidth());
+  if (!ts.isPropertySignature(node) || !/^[ \t]*\/\*\*.*$/.test(before)) return undefined;
+  const [statement] = ts.createSourceFile('', `${before} type T = 0`, ts.ScriptTarget.ESNext, true).statements;
+  const comment = statement && ts.getJSDocCommentsAndTags(statement).find(ts.isJSDoc);
+  const textOf = (part?: ts.JSDoc | ts.JSDocTag): string => ts.getTextOfJSDocComment(part?.comment)?.trim() ?? '';
+  const tags = (comment?.tags ?? []).map((tag) => ({ name: tag.tagName.text, text: textOf(tag) }));
+  return { description: textOf(comment), tags };
 }
 
 function docOfTypeNode(compiler: Compiler, node: ts.TypeNode | undefined, aliasesLeft: number): Doc {

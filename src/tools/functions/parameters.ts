@@ -95,8 +95,9 @@ function readPattern(
       const key = propertyName ?? name;
       return (ts.isIdentifier(key) || ts.isStringLiteral(key)) && key.text === field.name;
     })?.initializer;
-    // With no annotation, the pattern itself makes up the type.
-    const doubt = field.type.flags & ts.TypeFlags.Any && findDoubt(compiler, field.type, undefined);
+    const doubt = isContextType(compiler, field.type)
+      ? findObjectFault(compiler, field.type)
+      : findDoubt(compiler, field.type, field.name);
     if (doubt) throw new SignatureFault(`parameter "${field.name}" ${doubt}`);
     const [, doc] = [...docs].find(([key]) => key.replace(/^[^.]*\./, '') === field.name) ?? [];
     return {
