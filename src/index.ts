@@ -13,6 +13,7 @@ export { type ReaderInput, type ReaderOptions, reader } from './tools/builtin/re
 export { type WebFetchOptions, webFetch } from './tools/builtin/web-fetch.js';
 export { askUser } from './tools/client-tools.js';
 export type { RunContext, ToolContext } from './tools/context.js';
+export { type FunctionOptions, type FunctionToolsOptions, functionTools } from './tools/functions/function-tools.js';
 export type { ApprovalOptions, Decision, ToolOptions } from './tools/options.js';
 export { type JsonSchema, jsonSchema, type Schema } from './tools/schema/schema.js';
 export type { ToolSource } from './tools/source.js';
