@@ -59,7 +59,7 @@ for (const [name, row] of chosen) {
     const outcome = await row(quick ? QUICK : FULL);
     lines.push(...outcome.lines);
     if (chart && outcome.curves) writeFileSync(CHART, toSvg(outcome.curves));
-    // The whole takes half an hour, so what is known is shown as it comes.
+    // The whole takes most of an hour, so what is known is shown as it comes.
     console.error(
       `${toMarkdown(outcome.lines, { isJudged: !quick })}\nDone in ${duration(performance.now() - startMs)}.\n`,
     );
