@@ -1,11 +1,14 @@
+import PQueue from 'p-queue';
 import { aCount, type Rule } from '../../core/options.js';
 import { jsonSchema } from '../schema/schema.js';
 import { type Tool, tool } from '../tool.js';
 import { ToolError } from '../tool-error.js';
+import { MB } from './bounds.js';
 import { decodeText } from './decode.js';
 import { type Fetched, GUARD_RULES, type GuardOptions, guardedFetch } from './guarded-fetch.js';
-import { htmlToTextInThread } from './html-thread.js';
 import { type BuiltInOptions, policyOptions } from './options.js';
+import type { Parsed } from './parser/job.js';
+import { parseApart } from './parser/parse-apart.js';
 
 interface WebFetchInput {
   url: string;
@@ -23,6 +26,12 @@ const DEFAULT_MAX_BYTES = 5_000_000;
 const DEFAULT_TIMEOUT_MS = 30_000;
 /** In any script, this many characters fit one result. */
 const PART_LENGTH = 20_000;
+
+const MAX_CONVERSION_MS = 15_000;
+const MAX_CONVERSION_BYTES = 1024 * MB;
+
+/** Apart from the reader's, so that a page does not wait behind a long document. */
+const conversions = new PQueue({ concurrency: 4 });
 
 const RULES: Record<string, Rule> = { ...GUARD_RULES, maxBytes: aCount(50_000_000) };
 
@@ -58,15 +67,20 @@ export function webFetch<Deps = unknown, Context = unknown>(
   });
 }
 
-async function textOf({ mediaType, charset, bytes }: Fetched, signal: AbortSignal): Promise<string> {
+async function textOf(fetched: Fetched, signal: AbortSignal): Promise<string> {
+  const { mediaType, charset, bytes } = fetched;
+  if (HTML_TYPES.includes(mediaType)) return pageTextOf(fetched, signal);
   const notice = `[This is binary data (${mediaType}, ${bytes.length} bytes), which this tool cannot show as text.]`;
   // Servers give the last type to any file that they do not know, and many of those are text.
   if (!TEXT_TYPE.test(mediaType) && mediaType !== 'application/octet-stream') return notice;
   const text = await decodeText(bytes, charset);
-  if (HTML_TYPES.includes(mediaType)) {
-    return (await htmlToTextInThread(text, signal)).trim() || '[The page has no text. It may need JavaScript.]';
-  }
   return text.includes('\0') ? notice : text || '[The reply is empty.]';
+}
+
+async function pageTextOf({ url, charset, bytes }: Fetched, signal: AbortSignal): Promise<string> {
+  const job = { bytes, charset, claimed: 'html', maxMemoryBytes: MAX_CONVERSION_BYTES } as const;
+  const convert = (): Promise<Parsed> => parseApart(new URL(url).host, job, { timeoutMs: MAX_CONVERSION_MS, signal });
+  return (await conversions.add(convert, { signal })).text.trim() || '[The page has no text. It may need JavaScript.]';
 }
 
 function partOf(text: string, offset: number): string {

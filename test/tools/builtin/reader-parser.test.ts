@@ -2,7 +2,7 @@ import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { once } from 'node:events';
 import { deflateSync } from 'node:zlib';
 import { expect, onTestFinished, test } from 'vitest';
-import { parseApart } from '../../../src/tools/builtin/reader/parse-apart.js';
+import { parseApart } from '../../../src/tools/builtin/parser/parse-apart.js';
 import { pdf } from '../../support/documents.js';
 import { eventually } from '../../support/eventually.js';
 import { folderWith, readerOn, refusalOf } from './reader-bench.js';
@@ -23,7 +23,7 @@ test('a parser that takes too long is ended, and the model is told why', async (
   const { root } = await folderWith({ 'a.pdf': HEAVY });
   const children = watchChildren();
   expect(await refusalOf(readerOn({ root, timeoutMs: 250 }).open('a.pdf'))).toMatch(/more than 0.2 seconds/);
-  expect(children.map((child) => child.signalCode)).toEqual(['SIGKILL']);
+  await expect.poll(() => children.map((child) => child.signalCode), { timeout: 30_000 }).toEqual(['SIGKILL']);
 });
 
 test('a parser that takes too much memory is ended, even if that is outside its heap', async () => {

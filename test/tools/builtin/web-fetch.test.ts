@@ -3,8 +3,7 @@ import { createServer } from 'node:http';
 import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { allowedAddresses } from '../../../src/tools/builtin/address-guard.js';
-import { htmlToText } from '../../../src/tools/builtin/html-text.js';
-import { htmlToTextInThread } from '../../../src/tools/builtin/html-thread.js';
+import { htmlToText } from '../../../src/tools/builtin/parser/html-text.js';
 import { webFetch } from '../../../src/tools/builtin/web-fetch.js';
 import { call, refusal, retryable } from './call.js';
 
@@ -170,16 +169,7 @@ describe('what it gives', () => {
 
   test('a page that the converter throws on is not retried', async () => {
     const fetching = fetchReply(typed('text/html'), '<ol type="I" start="1e300"><li>One</ol>');
-    await expect(fetching).rejects.toMatchObject(refusal('too large or complex'));
-  });
-
-  test('a conversion that would take minutes ends at its limit, or when the call is cancelled', async () => {
-    const html = '<b>'.repeat(1_500_000);
-    const stop = new AbortController();
-    await expect(htmlToTextInThread(html, stop.signal, 100)).rejects.toMatchObject(refusal('too large or complex'));
-    const converting = htmlToTextInThread(html, stop.signal);
-    stop.abort(new Error('Cancelled'));
-    await expect(converting).rejects.toThrow('Cancelled');
+    await expect(fetching).rejects.toMatchObject(refusal('damaged'));
   });
 });
 

@@ -1,6 +1,6 @@
 import { decodeText } from '../decode.js';
-import { htmlToText } from '../html-text.js';
 import { checkTextLength, damaged, encrypted, unsupported } from './faults.js';
+import { htmlToText } from './html-text.js';
 import type { Extract, Job } from './job.js';
 
 const SIGNATURES = { pdf: '%PDF-', zip: 'PK\x03\x04', ole: '\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1' };

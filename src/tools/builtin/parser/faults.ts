@@ -1,7 +1,7 @@
 import { messageOf } from '../../../core/errors.js';
 import { preview } from '../../../core/text.js';
 import { isToolError, ToolError } from '../../tool-error.js';
-import { MAX_TEXT_LENGTH } from './bounds.js';
+import { MAX_TEXT_LENGTH } from '../bounds.js';
 
 // Each message completes "Cannot read the file: …".
 

@@ -1,12 +1,12 @@
 import type { HtmlToTextOptions } from 'html-to-text';
+import { damaged } from './faults.js';
 
 /** The converter recurses, so far deeper nesting would overflow the stack. */
 const MAX_HTML_DEPTH = 512;
 
 const LINE = { leadingLineBreaks: 1, trailingLineBreaks: 1 };
 
-/** Plain data, so that it can be sent to another thread. */
-export const HTML_OPTIONS: HtmlToTextOptions = {
+const HTML_OPTIONS: HtmlToTextOptions = {
   wordwrap: false,
   // The whole document, because the title is outside the body.
   baseElements: { selectors: [] },
@@ -33,5 +33,9 @@ export const HTML_OPTIONS: HtmlToTextOptions = {
 /** The readable text of a page. It blocks its thread, for minutes on a hostile page, so keep it off the main one. */
 export async function htmlToText(html: string): Promise<string> {
   const { convert } = await import('html-to-text');
-  return convert(html, HTML_OPTIONS);
+  try {
+    return convert(html, HTML_OPTIONS);
+  } catch (error) {
+    throw damaged(error);
+  }
 }

@@ -1,11 +1,11 @@
 import { fork } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
-import { MB } from './bounds.js';
+import { MB } from '../bounds.js';
 import type { Answer, Job, Parsed } from './job.js';
 import { cannotRead } from './refusal.js';
 
 /** The built file, which needs no TypeScript loader. The path is the same from `src` and from `dist`. */
-const PARSER_PATH = fileURLToPath(new URL('../../../../dist/tools/builtin/reader/parser-process.js', import.meta.url));
+const PARSER_PATH = fileURLToPath(new URL('../../../../dist/tools/builtin/parser/parser-process.js', import.meta.url));
 
 /**
  * Turns a document into text in a child process, and settles only once that process has gone. A thread would keep the
@@ -58,7 +58,7 @@ export async function parseApart(
     }
     case 'failed':
       throw new Error(
-        `The reader's parser process failed (${answer.message}). Check Pawl's installation and the worker's memory.`,
+        `The parser process failed (${answer.message}). Check Pawl's installation and the worker's memory.`,
       );
   }
 }

@@ -1,6 +1,6 @@
 /** The program of a parser process. It parses on a second thread, so that this one is always free to end it. */
 import { Worker } from 'node:worker_threads';
-import { MB } from './bounds.js';
+import { MB } from '../bounds.js';
 import type { Answer, Job } from './job.js';
 
 const MEMORY_CHECK_MS = 20;

@@ -1,8 +1,8 @@
 import { SaxesParser } from 'saxes';
 import { ToolError } from '../../tool-error.js';
+import { MAX_XML_DEPTH } from '../bounds.js';
 import { decodeText } from '../decode.js';
 import type { Archive } from './archive.js';
-import { MAX_XML_DEPTH } from './bounds.js';
 
 export type Attributes = Record<string, string>;
 

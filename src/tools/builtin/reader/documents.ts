@@ -1,7 +1,7 @@
 import { extname } from 'node:path';
 import { LRUCache } from 'lru-cache';
+import PQueue from 'p-queue';
 import { ToolError } from '../../tool-error.js';
-import { type GuardOptions, guardedFetch } from '../guarded-fetch.js';
 import {
   MAX_CACHED_DOCUMENTS,
   MAX_CACHED_LENGTH,
@@ -10,12 +10,12 @@ import {
   MAX_PARSER_BYTES,
   MAX_PARSERS,
   URL_CACHE_MS,
-} from './bounds.js';
+} from '../bounds.js';
+import { type GuardOptions, guardedFetch } from '../guarded-fetch.js';
+import type { Extract, Job, Parsed } from '../parser/job.js';
+import { parseApart } from '../parser/parse-apart.js';
 import { readBytes, stampOf } from './file.js';
-import type { Extract, Job, Parsed } from './job.js';
-import { parseApart } from './parse-apart.js';
 import { locate } from './root.js';
-import { slots } from './slots.js';
 
 export interface Document extends Extract {
   /** "digest:source". It is all that another worker needs to load the document, and to see that it is the same. */
@@ -55,8 +55,8 @@ const CLAIMS = new Map<string, Job['claimed']>([
 ]);
 
 // These bound the process's memory, so all of its readers share them.
-const downloadSlots = slots(MAX_DOWNLOADS);
-const parserSlots = slots(MAX_PARSERS);
+const downloads = new PQueue({ concurrency: MAX_DOWNLOADS });
+const parsers = new PQueue({ concurrency: MAX_PARSERS });
 
 /** Loads documents for one reader. The cache is that reader's own, as another's guards may allow more. */
 export function documents({ root, guard, timeoutMs }: Settings): Documents {
@@ -82,7 +82,7 @@ export function documents({ root, guard, timeoutMs }: Settings): Documents {
       cache.set(key, parsed);
       return parsed;
     };
-    return [place.name, cache.get(key) ?? (await parserSlots(signal, load))];
+    return [place.name, cache.get(key) ?? (await parsers.add(load, { signal }))];
   }
 
   async function loadUrl(url: string, signal: AbortSignal, digest?: string): Promise<[string, Parsed]> {
@@ -93,11 +93,11 @@ export function documents({ root, guard, timeoutMs }: Settings): Documents {
       const { host, pathname } = new URL(last);
       const content = { bytes, charset, claimed: CLAIMS.get(mediaType) ?? claimOf(pathname) };
       // The query is left out of errors, since it may hold a token.
-      const parsed = await parserSlots(signal, () => parse(host + pathname, content, signal));
+      const parsed = await parsers.add(() => parse(host + pathname, content, signal), { signal });
       cache.set(`url ${parsed.digest} ${url}`, parsed, { ttl: URL_CACHE_MS });
       return parsed;
     };
-    return [url, (digest ? cache.get(`url ${digest} ${url}`) : undefined) ?? (await downloadSlots(signal, load))];
+    return [url, (digest ? cache.get(`url ${digest} ${url}`) : undefined) ?? (await downloads.add(load, { signal }))];
   }
 
   async function load(source: string, signal: AbortSignal, digest?: string): Promise<Document> {

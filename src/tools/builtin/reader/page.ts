@@ -1,6 +1,6 @@
 import { startOf } from '../../../core/text.js';
 import { ToolError } from '../../tool-error.js';
-import { DEFAULT_PAGE_LENGTH, MAX_PAGE_BYTES } from './bounds.js';
+import { DEFAULT_PAGE_LENGTH, MAX_PAGE_BYTES } from '../bounds.js';
 import type { Document } from './documents.js';
 
 export interface Range {

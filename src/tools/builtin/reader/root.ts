@@ -1,6 +1,6 @@
 import { realpath } from 'node:fs/promises';
 import { isAbsolute, relative, resolve, sep } from 'node:path';
-import { cannotRead } from './refusal.js';
+import { cannotRead } from '../parser/refusal.js';
 
 /** Something that exists inside the root. */
 export interface Place {
