@@ -2,8 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { WorkflowExecutionDescription } from '@temporalio/client';
 import type { ProtoFailure } from '@temporalio/common';
 import { optionalTsToMs } from '@temporalio/common';
+import { PawlError } from '../core/errors.js';
 import { type ActivityName, MEMO, type RunRecord } from '../core/protocol.js';
 import { preview } from '../core/text.js';
+import { Timeline } from '../history/timeline.js';
 import type { Link } from './link.js';
 
 const FIRST_LOOK_MS = 2_000;
@@ -75,11 +77,18 @@ export class Watchdog {
 
   /** Temporal retries a workflow task until its cause, such as a payload that the store has lost, is put right. */
   private async explainFailedTask(id: string): Promise<void> {
-    for await (const event of this.link.history(id).backward()) {
+    const stuck = (words: string): void =>
+      this.warn(id, 'PAWL_RUN_STUCK', `cannot go on until this is put right: ${words}`);
+    const history = this.link.history(id);
+    for await (const event of history.backward()) {
       const failure = event.workflowTaskFailedEventAttributes?.failure;
-      if (failure) this.warn(id, 'PAWL_RUN_STUCK', `cannot go on until this is put right: ${wordsOf(failure)}`);
-      if (failure || event.workflowTaskCompletedEventAttributes) return;
+      if (failure) return stuck(wordsOf(failure));
+      if (event.workflowTaskCompletedEventAttributes) break;
     }
+    // Only a task's first attempt is recorded, and that may have timed out. A fault in the store shows here too.
+    await Timeline.read(history).catch((error: unknown) => {
+      if (error instanceof PawlError && error.code === 'store_failed') stuck(preview(error.message, 600));
+    });
   }
 
   /** The task queue on which the run waits for want of a worker. A tool may have one of its own. */
