@@ -1,6 +1,8 @@
+import { isDeepStrictEqual } from 'node:util';
+import { type DoneMove, failure, type PauseMove } from '../core/calls.js';
 import type { ToolCall } from '../core/messages.js';
 import type { ToolContext } from '../tools/context.js';
-import { type Admission, parseArguments, validateArguments } from '../tools/invoke.js';
+import { type Admission, needsApproval, parseArguments, validateArguments } from '../tools/invoke.js';
 import type { Objection } from '../tools/options.js';
 import type { Tool } from '../tools/tool.js';
 import { isToolError } from '../tools/tool-error.js';
@@ -14,11 +16,33 @@ export async function admit(
   ctx: ToolContext,
 ): Promise<Admission> {
   const admission = await (isRaw ? parseArguments(tool, call.input, ctx) : validateArguments(tool, call.input));
-  if (!admission.admitted || !beforeTool) return admission;
+  if (!admission.admitted) return admission;
+  if (ctx.approval && !isDeepStrictEqual(admission.json, call.input)) {
+    return {
+      admitted: false,
+      reason: 'This call did not run, because the tool changed after it was approved. Call it again.',
+    };
+  }
+  if (!beforeTool) return admission;
   const reason = await objectionOf('beforeTool', () =>
     beforeTool({ ...call, input: structuredClone(admission.json) }, ctx),
   );
   return reason === undefined ? admission : { admitted: false, reason: `This call was denied: ${reason}` };
+}
+
+/** The pause that an admitted call needs before it may run, if it needs one. */
+export async function findApprovalPause(
+  tool: Tool,
+  { json, value }: Admission & { admitted: true },
+  ctx: ToolContext,
+): Promise<PauseMove | DoneMove | undefined> {
+  try {
+    if (ctx.approval || !(await needsApproval(tool, value, ctx))) return undefined;
+  } catch (error) {
+    if (isToolError(error)) return failure(error.message);
+    throw error;
+  }
+  return { kind: 'pause', for: 'approval', input: json, expiresInMs: tool.internals.approval?.expiresInMs };
 }
 
 /** Asks a guard. One that returns `false` or an empty string surely meant to refuse, so only nothing is consent. */

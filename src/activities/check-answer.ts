@@ -132,7 +132,7 @@ async function judgeApproval(
   if (approved) {
     return {
       resolution: { outcome: 'approved', ...resolution },
-      move: { kind: 'run', checked, approval: { by, at, edited } },
+      move: { kind: 'run', checked, approval: { by, at, edited }, policy: tool.internals.policy },
     };
   }
   const move = failure(`A person denied this call, so it did not run.${reason ? ` Their reason: ${reason}` : ''}`);

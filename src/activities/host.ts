@@ -4,6 +4,7 @@ import { PawlError } from '../core/errors.js';
 import { NAMES, RunStore } from '../storage/run-store.js';
 import type { Store } from '../storage/store.js';
 import { readResultTool } from '../tools/stored-results.js';
+import { taskQueuesOf } from '../tools/tool.js';
 import { HostedAgent } from './hosted-agent.js';
 import { WindowCache } from './window-cache.js';
 
@@ -28,7 +29,11 @@ export class Host {
 
   /** Throws if an agent could never run on this task queue. */
   async open(taskQueue: string): Promise<void> {
-    for (const agent of this.agents.values()) await agent.open(taskQueue);
+    const agents = [...this.agents.values()];
+    for (const agent of agents) await agent.open();
+    // The workers of a tool's own task queue need no key for a model that they never call.
+    if (agents.some(({ tools }) => taskQueuesOf(tools).includes(taskQueue))) return;
+    for (const agent of agents) agent.model();
   }
 
   findAgent(name: string): HostedAgent | undefined {

@@ -34,13 +34,11 @@ export class HostedAgent {
   }
 
   /** Throws if the agent could never run, so that the fault shows at start-up and not in the first run. */
-  async open(taskQueue: string): Promise<void> {
+  async open(): Promise<void> {
     await openSources(this.definition.tools);
     const { tools } = this;
     const fault = findPreambleFault(this.definition.instructions ?? '', tools) ?? findRequiresFault(tools);
     if (fault !== undefined) throw new PawlError('invalid_definition', `Agent "${this.name}": ${fault}.`);
-    // The workers of a tool's own task queue need no key for a model that they never call.
-    if (!tools.some(({ internals }) => internals.policy.taskQueue === taskQueue)) this.model();
   }
 
   /** The model that a run has picked, or else the first. */

@@ -1,7 +1,7 @@
 import type { DoneMove } from '../core/calls.js';
 import { isObject } from '../core/json.js';
 import type { ResultInput } from '../core/protocol.js';
-import { finish, type Outcome, validateArguments } from '../tools/invoke.js';
+import { finish, type Outcome, validateArguments, withState } from '../tools/invoke.js';
 import { toolContext } from './context.js';
 import type { Host } from './host.js';
 import { keepResult } from './keep-result.js';
@@ -14,11 +14,12 @@ export async function lookUp(host: Host, input: ResultInput): Promise<DoneMove |
     const admission = await validateArguments(tool, input.call.input);
     if (!admission.admitted) return undefined;
     const ctx = await toolContext(host, tool, input);
+    const before = structuredClone(ctx.state);
     const found = await tool.internals.lookUp?.(admission.value, ctx);
     // Anything but a clear answer is left to a person. `{ result: await find(key) }` is not one if nothing was found.
     const { result, error }: Record<string, unknown> = isObject(found) ? found : {};
     if (result === undefined || result === null) return typeof error === 'string' ? { error } : undefined;
-    return error ? undefined : finish(tool, result, ctx);
+    return error ? undefined : withState(await finish(tool, result, ctx), tool, ctx, before);
   });
   return outcome ? keepResult(host, input, outcome) : null;
 }

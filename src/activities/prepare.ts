@@ -3,6 +3,7 @@ import { findPreambleFault } from '../agents/catalogue.js';
 import { MAX_CONTEXT_TOKENS, MAX_TOOLS } from '../core/bounds.js';
 import { messageOf } from '../core/errors.js';
 import { HOOK_NAMES } from '../core/events.js';
+import type { JsonObject } from '../core/json.js';
 import { resolveLimits } from '../core/limits.js';
 import type { ToolSpec } from '../core/messages.js';
 import type { PrepareInput, TurnPlan } from '../core/protocol.js';
@@ -50,7 +51,7 @@ function toSpec({ name, description, schema, internals }: Tool): ToolSpec {
 
 function broughtBy({ tools = [] }: PrepareInput): Tool[] {
   try {
-    return tools.map(({ name, description, input }) => broughtTool({ name, description, schema: input }));
+    return tools.map(({ name, description, input }) => broughtTool({ name, description, schema: input as JsonObject }));
   } catch (error) {
     throw refusal(messageOf(error));
   }

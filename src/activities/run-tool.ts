@@ -1,11 +1,10 @@
-import { isDeepStrictEqual } from 'node:util';
 import { ApplicationFailure, activityInfo } from '@temporalio/activity';
 import type { Move } from '../core/calls.js';
 import { messageOf } from '../core/errors.js';
 import { NOT_STARTED, type RunToolInput } from '../core/protocol.js';
 import { execute, type Outcome } from '../tools/invoke.js';
 import { needsCheck, type Tool } from '../tools/tool.js';
-import { admit } from './admit.js';
+import { admit, findApprovalPause } from './admit.js';
 import { toolContext } from './context.js';
 import type { Host } from './host.js';
 import { keepResult } from './keep-result.js';
@@ -23,14 +22,14 @@ export async function runTool(host: Host, input: RunToolInput): Promise<Move> {
     if (detour) return detour;
     const { atMostOnce, timeoutMs } = tool.internals.policy;
 
-    const outcome = await runUserCode(async (signal): Promise<Outcome> => {
+    const outcome = await runUserCode(async (signal): Promise<Outcome | Move> => {
       const ctx = await toolContext(host, tool, input, signal);
       // A call that was checked is checked again, as days and other calls may have come between.
       const admission = await admit(agent, tool, { ...input.call, isRaw: !input.isChecked }, ctx);
       if (!admission.admitted) return { error: admission.reason };
-      if (input.approval && !isDeepStrictEqual(admission.json, input.call.input)) {
-        return { error: 'This call did not run, because the tool changed after it was approved. Call it again.' };
-      }
+      // So is its need for approval, unless an earlier attempt may itself have changed the answer.
+      const pause = ctx.attempt === 1 && (await findApprovalPause(tool, admission, ctx));
+      if (pause) return pause;
       await (atMostOnce ? confirmStillWanted() : confirmIfOld());
       signal.throwIfAborted();
       hasBegun = true;
@@ -38,7 +37,7 @@ export async function runTool(host: Host, input: RunToolInput): Promise<Move> {
         fallback = ifInterrupted;
       });
     }, timeoutMs);
-    return await keepResult(host, input, outcome);
+    return 'kind' in outcome ? outcome : await keepResult(host, input, outcome);
   } catch (error) {
     // The tool has finished, and another attempt would run it again.
     if (fallback) return keepResult(host, input, fallback);

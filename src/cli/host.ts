@@ -21,8 +21,6 @@ export async function dev({ config, ...serverOptions }: HostOptions): Promise<vo
   const server = await startDevServer({ ...serverOptions, reuse: true });
   try {
     console.log(`Temporal is at ${server.address}, and its UI at ${server.uiUrl}`);
-    // Settings meant for a production server must not be used on this one.
-    for (const name of Object.keys(process.env)) if (/^TEMPORAL_(API_KEY|TLS)/.test(name)) delete process.env[name];
     const local = { ...options, address: server.address, namespace: 'default' };
     const settings = resolveSettings(local);
     const path = join(dirname(serverOptions.dbFile ?? DEFAULT_DB_FILE), 'store');

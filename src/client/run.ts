@@ -50,9 +50,16 @@ export function runHandle(link: Link, id: string, created: boolean): Run {
       explaining(() => sendAnswer(link, id, 'approval', { ...options, id: pauseId, approved: true })),
     deny: (pauseId, options) =>
       explaining(() => sendAnswer(link, id, 'approval', { ...options, id: pauseId, approved: false })),
-    submit: (pauseId, outcome) => explaining(() => sendAnswer(link, id, 'submit', { ...outcome, id: pauseId })),
+    submit: (pauseId, outcome) =>
+      explaining(() => sendAnswer(link, id, 'submit', { ...withResult(outcome), id: pauseId })),
     cancel: () => explaining(() => cancel(link, id)),
   };
+}
+
+/** A function that returns nothing has still given its result. */
+function withResult(outcome: object): object {
+  const { result, error } = { result: null, error: undefined, ...outcome };
+  return result === undefined && error === undefined ? { ...outcome, result: null } : outcome;
 }
 
 async function awaitResult(link: Link, id: string): Promise<RunResult> {

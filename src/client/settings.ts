@@ -30,15 +30,18 @@ export interface Settings extends Required<Omit<TemporalOptions, 'store'>> {
   tls?: TLSConfig | boolean;
 }
 
+/** The addresses of the dev servers that this process is using. Credentials for a real server are not for them. */
+export const devServers = new Set<string>();
+
 /** Options come first, and then the variables that Temporal's own CLI reads. */
 export function resolveSettings(options: TemporalOptions, env: NodeJS.ProcessEnv = process.env): Settings {
+  const address = options.address ?? (env.TEMPORAL_ADDRESS?.trim() || 'localhost:7233');
   return {
-    address: options.address ?? (env.TEMPORAL_ADDRESS?.trim() || 'localhost:7233'),
+    address,
     namespace: options.namespace ?? (env.TEMPORAL_NAMESPACE?.trim() || 'default'),
     taskQueue: options.taskQueue ?? 'pawl',
     store: options.store ?? storeFrom(env),
-    apiKey: env.TEMPORAL_API_KEY?.trim() || undefined,
-    tls: resolveTls(env),
+    ...(!devServers.has(address) && { apiKey: env.TEMPORAL_API_KEY?.trim() || undefined, tls: resolveTls(env) }),
   };
 }
 

@@ -27,7 +27,7 @@ export interface StartOptions<Context = unknown> {
   /** Whom the run acts for, as `ctx.user`. */
   user?: string;
   /** The tools that this run may use. Absent means all, and `[]` none. */
-  allowedTools?: string[];
+  allowedTools?: readonly string[];
   /** Each replaces the agent's limit of the same name. */
   limits?: Limits;
   /** Added to the agent's instructions, for this run. */
@@ -39,7 +39,7 @@ export interface StartOptions<Context = unknown> {
   /** Never pause. A call that would gets an error result. */
   unattended?: boolean;
   /** More tools, which you run: a call to one pauses as `client_tool`. */
-  tools?: BroughtTool[];
+  tools?: readonly BroughtTool[];
   /** Hands you every call in the same way, once it has passed its checks and any approval. */
   execute?: 'client';
 }

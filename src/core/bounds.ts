@@ -12,8 +12,8 @@ export const MAX_PREAMBLE_BYTES = 750_000;
 export const MAX_REPLY_BYTES = 1_250_000;
 export const MAX_ARGUMENT_BYTES = 1_000_000;
 export const MAX_ANSWER_BYTES = 500_000;
-/** For each tool. It is recorded with every call to that tool. */
-export const MAX_STATE_BYTES = 250_000;
+/** For each tool. A call records it up to five times, and all the calls of a reply must fit one history. */
+export const MAX_STATE_BYTES = 64_000;
 /** The window, and the state of all tools. */
 export const MAX_CARRIED_WINDOW_BYTES = 1_500_000;
 export const MAX_CARRIED_TEXT_BYTES = 100_000;

@@ -28,6 +28,8 @@ export type Move = CheckMove | PauseMove | RunMove | LookUpMove | DoneMove;
 
 export interface CheckMove {
   kind: 'check';
+  /** The arguments of a call that has passed once, and has since waited. */
+  checked?: JsonObject;
 }
 
 export type PauseMove =
@@ -40,7 +42,7 @@ export interface RunMove {
   /** The arguments that passed `checkCall`. Absent, `runTool` checks the model's arguments itself. */
   checked?: JsonObject;
   approval?: Approval;
-  /** Set when a deploy has changed how the call must be scheduled. */
+  /** Set when a deploy may have changed how the call must be scheduled. */
   policy?: CallPolicy;
 }
 
@@ -87,7 +89,7 @@ export function toPause(call: ToolCall, move: PauseMove, idempotencyKey: string,
   if (move.for === 'unknown_outcome') {
     return { id: `${call.id}-outcome`, kind: move.for, ...paused, reason: move.reason, idempotencyKey };
   }
-  if (move.for !== 'approval') return { id: `${call.id}-result`, kind: move.for, ...paused };
+  if (move.for !== 'approval') return { id: `${call.id}-result`, kind: move.for, ...paused } as HandOver;
   const expiresAt = move.expiresInMs === undefined ? undefined : new Date(nowMs + move.expiresInMs).toISOString();
   return { id: `${call.id}-approval`, kind: move.for, ...paused, expiresAt };
 }

@@ -32,9 +32,10 @@ export interface ClientToolPause extends PausedCall {
   kind: 'client_tool';
 }
 
-/** The model has asked `input.question`, perhaps with `input.choices`. Answer with `submit`. */
+/** The model has asked something. Answer with `submit`. */
 export interface QuestionPause extends PausedCall {
   kind: 'question';
+  input: JsonObject & { question: string; choices?: string[] };
 }
 
 /** The pauses that take the place of running a call. */

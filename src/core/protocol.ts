@@ -19,7 +19,7 @@ export const WORKFLOW_TYPE = 'pawlAgent';
 export interface Activities {
   'pawl.prepare'(input: PrepareInput): Promise<TurnPlan>;
   'pawl.callModel'(input: CallModelInput): Promise<Reply>;
-  'pawl.checkCall'(input: CallInput): Promise<CheckedCall>;
+  'pawl.checkCall'(input: CheckCallInput): Promise<CheckedCall>;
   'pawl.runTool'(input: RunToolInput): Promise<Move>;
   'pawl.checkAnswer'(input: CheckAnswerInput): Promise<Verdict>;
   'pawl.lookUp'(input: ResultInput): Promise<DoneMove | null>;
@@ -93,6 +93,11 @@ export interface CallInput extends Pick<CallPolicy, 'isBrought'> {
   state?: Json;
 }
 
+export interface CheckCallInput extends CallInput, Pick<RunMove, 'approval'> {
+  /** Whether `call.input` has been checked before, and so must not be preprocessed. */
+  isChecked: boolean;
+}
+
 export interface CheckedCall {
   policy: CallPolicy;
   move: PauseMove | RunMove | DoneMove;
@@ -103,8 +108,7 @@ export interface ResultInput extends CallInput, Pick<RunMove, 'approval'> {
   room: { bytes: number; canStore: boolean };
 }
 
-export interface RunToolInput extends ResultInput {
-  isChecked: boolean;
+export interface RunToolInput extends ResultInput, CheckCallInput {
   /** Whether the activity was scheduled with one attempt, and a pause if that fails. */
   isAtMostOnce: boolean;
 }

@@ -6,7 +6,7 @@ import {
   MAX_STORED_INPUT_BYTES,
   MAX_TOOLS,
 } from './bounds.js';
-import { findJsonFault, isObject, type Json, type JsonObject } from './json.js';
+import { findJsonFault, isObject, type Json } from './json.js';
 import { LIMIT_RULES, type Limits } from './limits.js';
 import type { AssistantMessage, Message, ToolCall, ToolMessage, UserMessage } from './messages.js';
 import {
@@ -33,13 +33,13 @@ export interface RunStart {
   input: string | InputMessage[];
   context?: Json;
   user?: string;
-  allowedTools?: string[];
+  allowedTools?: readonly string[];
   limits?: Limits;
   instructions?: string;
   toolConcurrency?: number;
   model?: string;
   unattended?: boolean;
-  tools?: BroughtTool[];
+  tools?: readonly BroughtTool[];
   execute?: 'client';
 }
 
@@ -48,7 +48,7 @@ export interface BroughtTool {
   name: string;
   description: string;
   /** The arguments, as JSON Schema. */
-  input: JsonObject;
+  input: object;
 }
 
 /** A transcript can hold any name that a model made up. */
@@ -108,6 +108,7 @@ export function findStartFault(start: RunStart, maxInputBytes: number = MAX_STOR
   const fault =
     findFault(start, START_RULES) ?? findFault(start.limits ?? {}, LIMIT_RULES) ?? findBroughtFault(start.tools);
   if (fault !== undefined) return fault;
+  if (start.unattended && start.execute) return 'an "unattended" run cannot hand its calls over; remove one option';
   const { context = null, ...rest } = start;
   const contextFault = findJsonFault('"context"', context, MAX_CONTEXT_BYTES, MAX_DEPTH);
   if (contextFault !== undefined) return `${contextFault}; pass an id, and let tools look up the rest`;
@@ -118,7 +119,7 @@ export function findStartFault(start: RunStart, maxInputBytes: number = MAX_STOR
   return typeof start.input === 'string' ? undefined : findConversationFault(start.input);
 }
 
-function findBroughtFault(tools: BroughtTool[] = []): string | undefined {
+function findBroughtFault(tools: readonly BroughtTool[] = []): string | undefined {
   const faults = tools.map((tool) => findFault(tool, BROUGHT_RULES));
   const index = faults.findIndex((fault) => fault !== undefined);
   return index < 0 ? undefined : `in tools[${index}], ${faults[index]}`;

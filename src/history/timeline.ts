@@ -106,7 +106,7 @@ export class Timeline {
       case 'settled':
         return this.move(fact.callId, fact.move);
       case 'paused': {
-        const pause = { ...fact.pause, input: this.stateOf(fact.pause.callId).input };
+        const pause = { ...fact.pause, input: this.stateOf(fact.pause.callId).input } as Pause;
         this.pauses.set(pause.id, { pause });
         return [{ type: 'paused', pause }];
       }

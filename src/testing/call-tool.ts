@@ -31,7 +31,7 @@ const RULES: Record<keyof CallToolOptions, Rule> = {
 /** Makes one attempt at a call as a run would, with no Temporal and no agent. A failure is an error result. */
 export async function callTool<Deps, Context>(
   tool: Tool<Deps, Context>,
-  input: JsonObject = {},
+  input: object = {},
   options: CallToolOptions<NoInfer<Deps>, NoInfer<Context>> = {},
 ): Promise<CallToolResult> {
   if (!isTool(tool) || !isObject(input)) {
@@ -40,5 +40,5 @@ export async function callTool<Deps, Context>(
   checkOptions('callTool', options, RULES);
   const { approved, ...given } = options;
   const approval = approved ? { at: new Date().toJSON(), edited: false } : undefined;
-  return callAlone(tool, input, { ...given, approval });
+  return callAlone(tool, input as JsonObject, { ...given, approval });
 }

@@ -5,13 +5,20 @@ import { join } from 'node:path';
 import type { Agent } from '../agents/agent.js';
 import type { Pawl, Run, StartOptions } from '../client/index.js';
 import { PawlError } from '../core/errors.js';
+import { isObject } from '../core/json.js';
 import type { Pause } from '../core/pause.js';
 import type { AgentRef } from '../core/start.js';
+import type { Model } from '../models/model.js';
 import { directoryStore } from '../storage/directory-store.js';
-import type { WorkerOptions } from '../worker/start-worker.js';
+import { toolsIn } from '../tools/source.js';
+import { taskQueuesOf } from '../tools/tool.js';
+import type { PawlWorker, WorkerOptions } from '../worker/start-worker.js';
 
 /** The options of `startWorker`. With an `address`, that server is used and none is started. */
-export type TestEnvironmentOptions<Agents extends Agent<never> = Agent> = WorkerOptions<Agents>;
+export type TestEnvironmentOptions<Agents extends Agent<never> = Agent> = WorkerOptions<Agents> & {
+  /** Takes the place of every agent's own model. */
+  model?: Model;
+};
 
 export interface TestEnvironment {
   /** A client for the environment's server and task queue. */
@@ -22,7 +29,7 @@ export interface TestEnvironment {
     agent: string | AgentRef<Context>,
     options: StartOptions<NoInfer<Context>>,
   ): Promise<TestRun>;
-  /** Replaces the worker with one that has nothing in memory, as a deploy would. */
+  /** Replaces the workers with ones that have nothing in memory, as a deploy would. */
   restartWorker(): Promise<void>;
   /** Stops all that the environment started, and removes its files. */
   close(): Promise<void>;
@@ -37,6 +44,9 @@ export interface TestRun extends Run {
 export async function testEnvironment<Agents extends Agent<never>>(
   options: TestEnvironmentOptions<Agents>,
 ): Promise<TestEnvironment> {
+  if (!isObject(options) || !Array.isArray(options.agents)) {
+    throw new PawlError('invalid_argument', 'testEnvironment takes { agents: [...] }, as startWorker does.');
+  }
   // A test that only scripts a model or calls a tool need not load Temporal's native code.
   const [{ connect }, { startDevServer, startWorker }] = await Promise.all([
     import('../client/index.js'),
@@ -56,25 +66,36 @@ export async function testEnvironment<Agents extends Agent<never>>(
 
   try {
     const settings = {
-      address: options?.address ?? (await startServer()),
-      namespace: options?.namespace ?? 'default',
-      taskQueue: options?.taskQueue ?? `test-${randomUUID()}`,
-      store: options?.store ?? directoryStore(join(folder, 'store')),
+      address: options.address ?? (await startServer()),
+      namespace: options.namespace ?? 'default',
+      taskQueue: options.taskQueue ?? `test-${randomUUID()}`,
+      store: options.store ?? directoryStore(join(folder, 'store')),
     };
+    const { model, ...own } = options;
     // A test that fails while a tool hangs should end at once.
-    const workerOptions = { ...options, ...settings, temporal: { shutdownGraceTime: 1, ...options?.temporal } };
-    let worker = await startWorker<Agents>(workerOptions);
-    cleanups.push(() => worker.shutdown());
+    const temporal = { shutdownGraceTime: 1, ...own.temporal };
+    const agents = model
+      ? own.agents.map((each) => ({ ...each, internals: { ...each.internals, model } }))
+      : own.agents;
+    const workers: PawlWorker[] = [];
+    const stopWorkers = (): Promise<unknown> => Promise.all(workers.splice(0).map((worker) => worker.shutdown()));
+    async function startOn(taskQueue: string): Promise<void> {
+      workers.push(await startWorker({ ...own, ...settings, agents, temporal, taskQueue } as WorkerOptions));
+    }
+    async function startWorkers(): Promise<void> {
+      await startOn(settings.taskQueue);
+      const others = agents.flatMap(({ internals }) => taskQueuesOf(toolsIn(internals.tools)));
+      for (const taskQueue of new Set(others)) if (taskQueue !== settings.taskQueue) await startOn(taskQueue);
+    }
+    cleanups.push(stopWorkers);
+    await startWorkers();
     const pawl = await connect(settings);
     cleanups.push(pawl.close);
     return {
       pawl,
       address: settings.address,
       start: async (agent, startOptions) => toTestRun(await pawl.start(agent, startOptions)),
-      async restartWorker(): Promise<void> {
-        await worker.shutdown();
-        worker = await startWorker<Agents>(workerOptions);
-      },
+      restartWorker: () => stopWorkers().then(startWorkers),
       close,
     };
   } catch (error) {

@@ -9,7 +9,7 @@ export type ScriptedReply =
   | string
   | {
       text?: string;
-      calls?: { name: string; input?: JsonObject }[];
+      calls?: { name: string; input?: object }[];
       stop?: 'refused' | 'truncated';
       usage?: Partial<Usage>;
     };
@@ -39,7 +39,7 @@ export function scriptedModel(script: Script, options: { name?: string; contextT
       const reply = typeof scripted === 'string' ? { text: scripted } : scripted;
       return {
         text: reply.text ?? '',
-        calls: (reply.calls ?? []).map(({ name, input = {} }) => ({ name, input })),
+        calls: (reply.calls ?? []).map(({ name, input = {} }) => ({ name, input: input as JsonObject })),
         stop: reply.stop ?? 'done',
         usage: { ...NO_USAGE, ...reply.usage },
       };

@@ -33,8 +33,12 @@ export function broughtTool({ name, description, schema }: ToolSpec): Tool {
 
 /** The same tool in a run that hands every call to its caller. Only a worker can read a stored result. */
 export function handedOver(original: Tool): Tool {
-  const { pausesAs = 'client_tool' } = original.internals.policy;
-  return original.name === READ_RESULT ? original : withPolicy(original, { pausesAs });
+  if (original.name === READ_RESULT) return original;
+  const { approval, policy } = original.internals;
+  const handed = withPolicy(original, { pausesAs: policy.pausesAs ?? 'client_tool' });
+  // The state will never change, so a predicate that counts on it would let every call through.
+  if (approval && policy.isStateful) handed.internals.approval = { ...approval, when: undefined };
+  return handed;
 }
 
 function withPolicy(original: Tool, change: Partial<CallPolicy>): Tool {

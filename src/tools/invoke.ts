@@ -48,17 +48,12 @@ export async function needsApproval(
   return (await approval.when(value, ctx)) !== false;
 }
 
-/**
- * Runs the tool once. It throws only if another attempt may be made. `onFinished` is given the outcome that must
- * stand if `postprocess` never ends.
- */
-export async function execute(
-  tool: Tool,
-  value: unknown,
-  ctx: ToolContext,
-  onFinished: (fallback: Outcome) => void,
-): Promise<Outcome> {
-  const { execute: run, policy } = tool.internals;
+/** Is given the outcome that must stand if `postprocess` never ends. */
+type OnFinished = (fallback: Outcome) => void;
+
+/** Runs the tool once. It throws only if another attempt may be made. */
+export async function execute(tool: Tool, value: unknown, ctx: ToolContext, onFinished: OnFinished): Promise<Outcome> {
+  const run = tool.internals.execute;
   if (!run) return { error: `Tool "${tool.name}" is run by the caller.` };
   const before = structuredClone(ctx.state);
   let result: unknown;
@@ -69,15 +64,19 @@ export async function execute(
     if (isToolError(error) && !ctx.signal.aborted) return { error: error.message };
     throw error;
   }
-  let state: Json | undefined;
+  onFinished(withState(afterwards('processing its result was interrupted'), tool, ctx, before));
+  return withState(await finish(tool, result, ctx), tool, ctx, before);
+}
+
+/** Adds the state that the tool's code has left, if that differs from `before`. */
+export function withState(outcome: Outcome, { internals }: Tool, ctx: ToolContext, before: unknown): Outcome {
+  if (!internals.policy.isStateful) return outcome;
   try {
-    state = policy.isStateful ? toState(ctx.state) : undefined;
+    const state = toState(ctx.state);
+    return isDeepStrictEqual(state, before) ? outcome : { ...outcome, state };
   } catch (error) {
     return afterwards(`its state could not be saved: ${messageOf(error)}`);
   }
-  const change = state === undefined || isDeepStrictEqual(state, before) ? {} : { state };
-  onFinished({ ...afterwards('processing its result was interrupted'), ...change });
-  return { ...(await finish(tool, result, ctx)), ...change };
 }
 
 /** Applies `postprocess`. If that fails the result is withheld, as it may hold what was to be taken out. */

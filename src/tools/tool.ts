@@ -107,3 +107,7 @@ export function needsCheck({ internals: { approval, policy } }: Tool<never, neve
     approval !== undefined || policy.pausesAs !== undefined || policy.taskQueue !== undefined || policy.attempts === 1
   );
 }
+
+export function taskQueuesOf(tools: readonly Tool<never, never>[]): string[] {
+  return tools.flatMap(({ internals }) => internals.policy.taskQueue ?? []);
+}

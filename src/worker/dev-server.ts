@@ -6,6 +6,7 @@ import { dirname, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import getPort from 'get-port';
 import { hasSearchAttributes, openBackend } from '../client/connection.js';
+import { devServers } from '../client/settings.js';
 import { messageOf, PawlError } from '../core/errors.js';
 import type { JsonObject } from '../core/json.js';
 import { aBoolean, anObject, aText, checkOptions, type Rule } from '../core/options.js';
@@ -61,7 +62,9 @@ const ATTRIBUTES = [`${SEARCH_ATTRIBUTES.agent.name}=Keyword`, `${SEARCH_ATTRIBU
 export async function startDevServer(options: DevServerOptions = {}): Promise<DevServer> {
   checkOptions('startDevServer', options, DEV_SERVER_RULES);
   // Another program can take a free port before the server has bound it.
-  return options.port === 0 ? start(options).catch(() => start(options)) : start(options);
+  const server = await (options.port === 0 ? start(options).catch(() => start(options)) : start(options));
+  devServers.add(server.address);
+  return { ...server, shutdown: () => server.shutdown().finally(() => devServers.delete(server.address)) };
 }
 
 async function start(options: DevServerOptions): Promise<DevServer> {

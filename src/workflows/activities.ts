@@ -17,9 +17,9 @@ import type {
   ActivityName,
   Archived,
   ArchiveInput,
-  CallInput,
   CallModelInput,
   CheckAnswerInput,
+  CheckCallInput,
   CheckedCall,
   Compacted,
   CompactInput,
@@ -83,7 +83,7 @@ export function lookUp({ taskQueue }: CallPolicy, input: ResultInput): Promise<D
   return schedule('pawl.lookUp', input, { summary: input.call.name, taskQueue, retry: LOOK_UP_RETRY });
 }
 
-export function checkCall(input: CallInput): Promise<CheckedCall> {
+export function checkCall(input: CheckCallInput): Promise<CheckedCall> {
   return schedule('pawl.checkCall', input, { summary: input.call.name });
 }
 

@@ -1,6 +1,7 @@
 import { ActivityFailure, condition, isCancellation, sleep } from '@temporalio/workflow';
 import { resultBytesFor } from '../core/bounds.js';
 import {
+  type CheckMove,
   type DoneMove,
   failure,
   type LookUpMove,
@@ -32,7 +33,10 @@ interface OpenCall extends CallPlan {
   call: ToolCall;
   running: boolean;
   mayHaveRun: boolean;
-  handouts: number;
+  /** Whether it has waited since its checks, for a person or for another call. */
+  hasWaited: boolean;
+  /** How often a worker has vouched that it did not begin it. */
+  declines: number;
   approval?: Approval;
 }
 
@@ -48,7 +52,7 @@ export async function settleCalls(run: RunState, plan: RunningPlan, reply: Reply
   const calls = reply.message.calls.map((call, position): OpenCall => {
     const callPlan = reply.plans[position];
     if (!callPlan) throw new Error(`Call ${call.id} came without a plan.`);
-    return { ...callPlan, call, running: false, mayHaveRun: false, handouts: 0 };
+    return { ...callPlan, call, running: false, mayHaveRun: false, hasWaited: false, declines: 0 };
   });
   const batch = { run, calls, plan };
   // Checks come first, so that all pauses open together and no call overtakes one that is still being checked.
@@ -68,10 +72,12 @@ async function advance(batch: Batch, open: OpenCall): Promise<void> {
     if (open.move.kind === 'run') {
       open.policy = open.move.policy ?? open.policy;
       open.approval = open.move.approval;
-      if (open.handouts++ > 0) await sleep('1 s');
+      if (open.declines > 0) await sleep('1 s');
       const isNext = (): boolean => nextToStart(batch.calls, batch.plan.toolConcurrency) === open;
+      const readyAtMs = Date.now();
       // Another call can take the slot between the condition's turning true and this code's resuming.
       while (!isNext()) await condition(isNext);
+      open.hasWaited ||= Date.now() > readyAtMs;
     } else if (open.move.kind === 'check' && isHeld(open, batch.calls)) {
       // Whether a call needs approval can depend on the state that the one before it leaves.
       await condition(() => !isHeld(open, batch.calls));
@@ -108,16 +114,21 @@ function makeMove(batch: Batch, open: OpenCall): Promise<Move> | Move {
   const forResult: ResultInput = { ...input, room, approval: open.approval };
   switch (move.kind) {
     case 'check':
-      return checkCall(input).then((checked) => {
+      open.hasWaited = false;
+      return checkCall({ ...input, ...withArguments(call, move), approval: open.approval }).then((checked) => {
         open.policy = checked.policy;
         return checked.move;
       });
     case 'pause':
       if (plan.unattended) return settle(open, describeUnattended(move));
+      open.hasWaited = true;
+      open.mayHaveRun ||= move.for === 'client_tool';
       return run.pauses.wait(toPause(call, move, idempotencyKey, Date.now()), forResult);
     case 'run':
-      if (policy.pausesAs) return { kind: 'pause', for: policy.pausesAs, input: move.checked ?? call.input };
-      return dispatch(run, open, move, forResult);
+      if (!policy.pausesAs) return dispatch(run, open, move, forResult);
+      // A worker checks a call again just before it runs. The caller cannot.
+      if (open.hasWaited) return { kind: 'check', checked: move.checked };
+      return { kind: 'pause', for: policy.pausesAs, input: move.checked ?? call.input };
     case 'lookUp':
       return lookUp(policy, { ...forResult, call: { ...call, input: move.input } }).then(
         (found) => found ?? askForOutcome(move),
@@ -127,16 +138,15 @@ function makeMove(batch: Batch, open: OpenCall): Promise<Move> | Move {
   }
 }
 
-function dispatch(run: RunState, open: OpenCall, { checked }: RunMove, input: ResultInput): Promise<Move> {
+function dispatch(run: RunState, open: OpenCall, move: RunMove, input: ResultInput): Promise<Move> {
   open.running = true;
   open.mayHaveRun = true;
   run.runningCalls++;
-  return runTool(open.policy, {
-    ...input,
-    call: { ...open.call, input: checked ?? open.call.input },
-    isChecked: checked !== undefined,
-    isAtMostOnce: open.policy.atMostOnce,
-  });
+  return runTool(open.policy, { ...input, ...withArguments(open.call, move), isAtMostOnce: open.policy.atMostOnce });
+}
+
+function withArguments(call: ToolCall, { checked }: CheckMove | RunMove): { call: ToolCall; isChecked: boolean } {
+  return { call: { ...call, input: checked ?? call.input }, isChecked: checked !== undefined };
 }
 
 /** Keeps what later calls need to know of this one. */
@@ -154,7 +164,7 @@ function afterFailure(open: OpenCall, error: unknown): Move {
   if (move.kind !== 'run') return settle(open, `The call did not run, because checking it failed: ${message}`);
   if (code === NOT_STARTED && policy.attempts === 1) {
     open.mayHaveRun = false;
-    return open.handouts < MAX_HANDOUTS ? move : settle(open, `The call did not run: ${message}`);
+    return ++open.declines < MAX_HANDOUTS ? move : settle(open, `The call did not run: ${message}`);
   }
   if (!policy.atMostOnce) return settle(open, `The tool failed: ${message}`);
   const unknown: LookUpMove = { kind: 'lookUp', input: move.checked ?? call.input, reason: message };

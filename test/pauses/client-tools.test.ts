@@ -158,3 +158,28 @@ test.concurrent('an unattended run never pauses', async ({ bench }) => {
 test('an option that a client tool could not honour is refused', () => {
   expect(() => locate({ timeoutMs: 5 })).toThrow('"timeoutMs" has no effect, as the caller runs it');
 });
+
+test.concurrent('beforeTool is asked again before a call that has waited is handed over', async ({ bench }) => {
+  let objection: string | undefined;
+  const tools = [locate({ approval: true })];
+  const run = await bench.start({ tools, beforeTool: () => objection, script: [calling('locate'), 'Done.'] });
+  const [pause] = await pausesOf(run);
+  objection = 'Frozen.';
+  await run.approve(pause.id);
+  expect(await contentsOf(run)).toEqual(['This call was denied: Frozen.']);
+});
+
+test.concurrent('a result may be nothing, and a cancel admits that the caller may have acted', async ({ bench }) => {
+  const script = [calling('locate', 'locate', ['ask_user', { question: 'Well?' }])];
+  const run = await bench.start({ tools: [locate(), askUser()], script });
+  await run.submit((await pausesOf(run, 3))[0].id, { result: undefined });
+  await run.cancel();
+  expect(await contentsOf(run)).toEqual([
+    'null',
+    expect.stringContaining('may or may not'),
+    expect.stringContaining('before it ran'),
+  ]);
+  await expect(bench.pawl.start('tester', { input: 'Go.', unattended: true, execute: 'client' })).rejects.toThrow(
+    'remove one',
+  );
+});

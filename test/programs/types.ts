@@ -69,4 +69,7 @@ await pawl.start('support', { input: '', context: { anything: true } });
 // @ts-expect-error The context does not fit the agent.
 await pawl.start(support, { input: '', context: { account: 1 } });
 const result = await (await pawl.start(support, { input: '', context: { account: '' } })).result();
+const brought = { name: 'a', description: '', input: z.toJSONSchema(z.object({})) };
+const run = await pawl.start('support', { input: '', tools: [brought], allowedTools: ['a'] as const });
+for (const pause of await run.pending()) if (pause.kind === 'question') expectTypeOf(pause.input.question).toBeString();
 if (result.status === 'failed') expectTypeOf(result.error.code).toBeString();

@@ -1,14 +1,17 @@
-import { expect, inject, onTestFinished } from 'vitest';
+import { expect, inject, onTestFinished, vi } from 'vitest';
 import { z } from 'zod';
-import { agent, askUser, ToolError } from '../../src/index.js';
+import { agent, anthropic, askUser, ToolError } from '../../src/index.js';
 import { callTool, scriptedModel, testEnvironment } from '../../src/testing/index.js';
 import { calling, spyTool, test, untilAborted } from '../support/harness.js';
 
-test('an environment runs an agent on a server of its own, through a restart, and stops it', async () => {
-  const pay = spyTool('pay', { approval: true, execute: (_, { deps }) => deps.bank });
+test('an environment runs a real agent on a server of its own, with any queue, through a restart', async () => {
+  vi.stubEnv('TEMPORAL_API_KEY', 'for-another-server');
+  onTestFinished(() => vi.unstubAllEnvs());
+  const pay = spyTool('pay', { approval: true, taskQueue: 'vault', execute: (_, { deps }) => deps.bank });
   const model = scriptedModel([calling('pay'), calling(['ask_user', { question: 'More?' }]), 'Done.']);
   const env = await testEnvironment({
-    agents: [agent({ name: 'a', model, tools: [pay, askUser()] })],
+    agents: [agent({ name: 'a', model: anthropic({ model: 'real' }), tools: [pay, askUser()] })],
+    model,
     deps: { bank: 'B' },
   });
   onTestFinished(env.close);

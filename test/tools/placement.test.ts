@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
 import { openai, ToolError } from '../../src/index.js';
-import { calling, contentsOf, eventsOf, spyTool, test, testAgent, warningAbout } from '../support/harness.js';
+import { calling, contentsOf, eventsOf, pausesOf, spyTool, test, testAgent, warningAbout } from '../support/harness.js';
 
 const UNMET = 'This call did not run, because these tools must succeed first: login.';
 
@@ -63,4 +63,26 @@ test.concurrent('a source is opened at start-up, and each run is offered what it
   expect(await offered()).toBe('first');
   source.push(spyTool('second'));
   expect(await offered()).toBe('first,second');
+});
+
+test.concurrent('a call that an earlier one has pushed over a cap waits for approval', async ({ bench }) => {
+  const pay = spyTool('pay', { parallelSafe: false, approval: () => pay.runs.length > 0 });
+  const run = await bench.start({ tools: [pay], script: [calling('pay', 'pay'), 'Done.'] });
+  const [pause] = await pausesOf(run);
+
+  expect(pay.runs).toHaveLength(1);
+  await run.approve(pause.id);
+  expect(await contentsOf(run)).toEqual(['pay ok', 'pay ok']);
+});
+
+test.concurrent('a call goes where its tool runs by the time that it is approved', async ({ bench }) => {
+  const taskQueue = `${bench.settings.taskQueue}-gpu`;
+  const source = [spyTool('far', { approval: true })];
+  const agent = testAgent({ tools: [source], script: [calling('far'), 'Done.'] });
+  await Promise.all([bench.host(agent, { deps: 'main' }), bench.host(agent, { taskQueue, deps: 'gpu' })]);
+  const run = await bench.pawl.start(agent, { input: 'Go.' });
+  const [pause] = await pausesOf(run);
+  source[0] = spyTool('far', { approval: true, taskQueue, execute: (_, { deps }) => deps });
+  await run.approve(pause.id);
+  expect(await contentsOf(run)).toEqual(['gpu']);
 });

@@ -57,9 +57,9 @@ test.concurrent('state and what has succeeded survive rollovers, deleted history
 });
 
 test.concurrent('with no store, a run whose state cannot be carried fails with the remedy', async ({ short }) => {
-  const names = [...'abcdefg'];
+  const names = [...'abcdefghijklmnopqrstuvwxyz'];
   const execute = (_, ctx) => {
-    ctx.state = 'x'.repeat(240_000);
+    ctx.state = 'x'.repeat(60_000);
   };
   const tools = names.map((name) => spyTool(name, { state: '', execute }));
   const run = await short.start({ tools, script: [calling(...names), 'Done.'] });
@@ -70,7 +70,7 @@ test.for([
   [new Map(), '"kept" is a Map'],
   [new Date(), '"kept" is a Date'],
   [Number.NaN, '"kept" is NaN'],
-  ['x'.repeat(250_000), 'larger than 250000 bytes'],
+  ['x'.repeat(64_000), 'larger than 64000 bytes'],
 ])('state that cannot be recorded is refused, at the start and after a call: %#', async ([kept, words]) => {
   expect(() => counter({ state: { kept } })).toThrow(words);
   const keep = counter({ execute: (_, { state }) => void Object.assign(state, { kept }) });
@@ -88,4 +88,24 @@ test('state may be replaced, even by a falsy value', async () => {
   });
   const { state } = await callTool(toggle);
   expect([state, (await callTool(toggle, {}, { state })).state]).toEqual([false, true]);
+});
+
+const capped = { approval: ({ add }, { state }) => state.total + add > 100 };
+const twice = [calling(['count', { add: 60 }], ['count', { add: 60 }]), 'Done.'];
+
+test.concurrent('a look-up and a postprocess can change the state', async ({ bench }) => {
+  const lookUp = ({ add }, { state }) => ({ result: Object.assign(state, { total: state.total + add }).total });
+  const lost = counter({ ...capped, atMostOnce: { lookUp }, execute: () => Promise.reject(new Error()) });
+  const run = await bench.start({ tools: [lost], script: twice });
+  await run.deny((await pausesOf(run))[0].id);
+
+  expect(await contentsOf(run)).toEqual(['60', expect.stringContaining('denied')]);
+  expect((await callTool(counter({ postprocess: (_, { state }) => state.total++ }))).state).toEqual({ total: 2 });
+});
+
+test.concurrent('a run that hands its calls over cannot slip past a predicate that counts on state', async ({
+  bench,
+}) => {
+  const run = await bench.start({ tools: [counter(capped)], script: twice }, { execute: 'client' });
+  expect(await pausesOf(run)).toMatchObject([{ kind: 'approval' }]);
 });

@@ -23,7 +23,7 @@ test('a parser that takes too long is ended, and the model is told why', async (
   const { root } = await folderWith({ 'a.pdf': HEAVY });
   const children = watchChildren();
   expect(await refusalOf(readerOn({ root, timeoutMs: 250 }).open('a.pdf'))).toMatch(/more than 0.2 seconds/);
-  await expect.poll(() => children.map((child) => child.signalCode), { timeout: 30_000 }).toEqual(['SIGKILL']);
+  await eventually(() => children.map((child) => child.signalCode)).toEqual(['SIGKILL']);
 });
 
 test('a parser that takes too much memory is ended, even if that is outside its heap', async () => {
@@ -42,7 +42,7 @@ test('four parsers run at once, and an abort ends those that run and those that 
   await eventually(() => children.length).toBe(4);
   stop.abort('Cancelled.');
   expect(await calls).toEqual(Array(7).fill({ status: 'rejected', reason: 'Cancelled.' }));
-  expect(children.map((child) => child.signalCode)).toEqual(Array(4).fill('SIGKILL'));
+  await eventually(() => children.map((child) => child.signalCode)).toEqual(Array(4).fill('SIGKILL'));
   expect((await open('b.txt')).text).toBe('Hello');
 });
 
