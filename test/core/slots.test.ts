@@ -2,7 +2,18 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { nextToStart } from '../../src/core/slots.js';
 
-const aReply = fc.array(fc.record({ parallelSafe: fc.boolean(), paused: fc.boolean() }), { maxLength: 14 });
+const aName = fc.constantFrom('a', 'b', 'c');
+const aCall = fc.record({
+  name: aName,
+  parallelSafe: fc.boolean(),
+  paused: fc.boolean(),
+  isStateful: fc.boolean(),
+  requires: fc.array(aName, { maxLength: 1 }),
+});
+const aReply = fc.array(aCall, { maxLength: 14 });
+
+const dependsOn = ({ call, policy }, earlier) =>
+  policy.requires.includes(earlier.call.name) || (policy.isStateful && call.name === earlier.call.name);
 
 test('however calls finish and pauses are answered, the rules of order hold and every call runs', () => {
   const property = fc.property(
@@ -10,9 +21,9 @@ test('however calls finish and pauses are answered, the rules of order hold and 
     fc.integer({ min: 1, max: 8 }),
     fc.infiniteStream(fc.nat()),
     (reply, limit, picks) => {
-      const calls = reply.map(({ parallelSafe, paused }) => ({
-        call: { name: 'it' },
-        policy: { parallelSafe },
+      const calls = reply.map(({ name, paused, ...policy }) => ({
+        call: { name },
+        policy,
         move: { kind: paused ? 'pause' : 'run' },
         running: false,
       }));
@@ -20,7 +31,11 @@ test('however calls finish and pauses are answered, the rules of order hold and 
         for (let next = nextToStart(calls, limit); next; next = nextToStart(calls, limit)) {
           const earlier = calls.slice(0, calls.indexOf(next)).filter(({ move }) => move.kind !== 'done');
           expect(earlier.filter(({ policy }) => !policy.parallelSafe || !next.policy.parallelSafe)).toEqual([]);
-          expect(earlier.filter(({ move, running }) => move.kind === 'run' && !running)).toEqual([]);
+          expect(earlier.filter((other) => dependsOn(next, other))).toEqual([]);
+          const isFree = (call, at) => !earlier.slice(0, at).some((other) => dependsOn(call, other));
+          expect(earlier.filter((call, at) => call.move.kind === 'run' && !call.running && isFree(call, at))).toEqual(
+            [],
+          );
           next.running = true;
           const running = calls.filter((call) => call.running);
           expect(running.length).toBeLessThanOrEqual(running.every(({ policy }) => policy.parallelSafe) ? limit : 1);

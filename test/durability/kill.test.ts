@@ -151,3 +151,17 @@ test.concurrent('SIGTERM lets a running call finish and be recorded, and the wor
   await startWorker();
   expect([(await run.result()).status, ledger()]).toEqual(['completed', ['wire 2', 'work 1']]);
 });
+
+test.concurrent('SIGKILL during a stateful call: its change is made once, on top of those before it', async ({
+  bench,
+}) => {
+  const calls = [1, 2, 3].map((n) => ['list', { n }]);
+  const { worker, startWorker, run, ledger } = await scene(bench, calls, { hangIn: 'list 2' });
+  await eventually(ledger).toContain('list 2');
+
+  await worker.end('SIGKILL');
+  await startWorker();
+
+  await run.result();
+  expect((await contents(run)).slice(1)).toEqual(['[1]', '[1,2]', '[1,2,3]']);
+});

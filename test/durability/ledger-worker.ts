@@ -14,15 +14,21 @@ const ledgerTool = (name, options) =>
     name,
     description: `The ${name} tool.`,
     input: z.object({ n: z.number() }),
-    async execute({ n }, { idempotencyKey }) {
+    async execute({ n }, { idempotencyKey, state }) {
+      state?.push(n);
       appendFileSync(LEDGER, `${name} ${n} ${idempotencyKey}\n`);
       if (HANG_IN === `${name} ${n}`) await new Promise(() => {});
       if (HANG_IN === `${name} ${n} until SIGTERM`) await once(process, 'SIGTERM').then(() => sleep(1500));
-      return `${name} ${n} done`;
+      return state ?? `${name} ${n} done`;
     },
     ...options,
   });
 
-const tools = [ledgerTool('work'), ledgerTool('wire', { atMostOnce: true }), ledgerTool('pay', { approval: true })];
+const tools = [
+  ledgerTool('work'),
+  ledgerTool('wire', { atMostOnce: true }),
+  ledgerTool('pay', { approval: true }),
+  ledgerTool('list', { state: [] }),
+];
 await startWorker({ agents: [agent({ name: 'ledger', tools })], taskQueue: TASK_QUEUE });
 console.log('polling');
