@@ -17,6 +17,11 @@ const CAUSE =
 const SNIPPETS = [
   '<w:tr>',
   '<w:tc/>',
+  '<w:gridSpan w:val="1e9"/>',
+  '<m:oMath><m:f/></m:oMath>',
+  '<td colspan=1e9 rowspan=0>',
+  '<sup>',
+  '<math><mfrac>',
   '<w:tr/>',
   '</w:p>',
   '<p:sldId/>',
@@ -31,8 +36,9 @@ const SNIPPETS = [
 ];
 
 const table = `<w:tbl><w:tr><w:tc>${paragraph('a')}</w:tc><w:tc>${paragraph('b')}</w:tc></w:tr></w:tbl>`;
+const equation = '<w:p><m:oMath><m:f><m:num><m:t>1</m:t></m:num><m:den><m:t>2</m:t></m:den></m:f></m:oMath></w:p>';
 const packages = [
-  docxParts(paragraph('One &amp; two') + table, { footnotes: paragraph('Note') }),
+  docxParts(paragraph('One &amp; two') + table + equation, { footnotes: paragraph('Note') }),
   pptxParts([{ text: 'First', notes: 'Smile' }, { text: 'Last' }]),
 ];
 const files: [Job['claimed'], Buffer][] = [

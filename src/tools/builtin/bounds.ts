@@ -26,3 +26,6 @@ export const MAX_CACHED_LENGTH = 100_000_000;
 export const MAX_CACHED_DOCUMENTS = 1000;
 /** How long a URL's text is served without asking the server again. */
 export const URL_CACHE_MS = 600_000;
+
+/** A span of a few bytes could otherwise ask for any number of empty cells. */
+export const MAX_PADDED_COLUMNS = 100;

@@ -1,10 +1,30 @@
-import type { HtmlToTextOptions } from 'html-to-text';
+import type { FormatCallback, HtmlToTextOptions } from 'html-to-text';
 import { damaged } from './faults.js';
+import { formatEquation, scriptFormatter } from './html-notation.js';
+import { formatCell, formatRow } from './html-table.js';
 
 /** The converter recurses, so far deeper nesting would overflow the stack. */
 const MAX_HTML_DEPTH = 512;
 
 const LINE = { leadingLineBreaks: 1, trailingLineBreaks: 1 };
+
+/** A browser sets these apart from their neighbours, but the converter would not. */
+const BLOCKS = [
+  ...'address caption center dd details dialog dl dt fieldset figcaption figure'.split(' '),
+  ...'hgroup legend li menu noscript option search summary'.split(' '),
+];
+const CONTROLS = ['button', 'input', 'label', 'meter', 'output', 'progress', 'select', 'textarea'];
+
+const formatControl: FormatCallback = (element, walk, builder) => {
+  builder.addInline(' ');
+  walk(element.children, builder);
+  builder.addInline(' ');
+};
+
+/** Word processors export a script as a styled span. */
+function scriptSelectors(tag: string, alignment: string): string[] {
+  return [tag, ...['', ' '].map((gap) => `span[style*="vertical-align:${gap}${alignment}"]`)];
+}
 
 const HTML_OPTIONS: HtmlToTextOptions = {
   wordwrap: false,
@@ -12,6 +32,14 @@ const HTML_OPTIONS: HtmlToTextOptions = {
   baseElements: { selectors: [] },
   // Callers bound the input. The converter's own bound would drop the rest with only a warning on the console.
   limits: { maxDepth: MAX_HTML_DEPTH, ellipsis: '[Nested too deeply to show.]', maxInputLength: 0 },
+  formatters: {
+    control: formatControl,
+    raised: scriptFormatter('^'),
+    lowered: scriptFormatter('_'),
+    equation: formatEquation,
+    row: formatRow,
+    cell: formatCell,
+  },
   selectors: [
     { selector: 'title', format: 'paragraph' },
     { selector: 'a', options: { hideLinkHrefIfSameAsText: true } },
@@ -20,13 +48,13 @@ const HTML_OPTIONS: HtmlToTextOptions = {
       options: { uppercase: false, leadingLineBreaks: 2 },
     })),
     ...['img', 'svg', 'template'].map((selector) => ({ selector, format: 'skip' })),
-    ...['tr', 'caption', 'dt', 'dd', 'figcaption', 'summary', 'option'].map((selector) => ({
-      selector,
-      format: 'block',
-      options: LINE,
-    })),
-    // Aligned columns would cost tokens, and memory without bound for a huge colspan.
-    ...['td', 'th'].map((selector) => ({ selector, format: 'inlineSurround', options: { suffix: ' | ' } })),
+    ...BLOCKS.map((selector) => ({ selector, format: 'block', options: LINE })),
+    ...CONTROLS.map((selector) => ({ selector, format: 'control' })),
+    ...scriptSelectors('sup', 'super').map((selector) => ({ selector, format: 'raised' })),
+    ...scriptSelectors('sub', 'sub').map((selector) => ({ selector, format: 'lowered' })),
+    { selector: 'math', format: 'equation' },
+    { selector: 'tr', format: 'row' },
+    ...['td', 'th'].map((selector) => ({ selector, format: 'cell' })),
   ],
 };
 
