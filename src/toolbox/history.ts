@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { resultBytesFor } from '../core/bounds.js';
 import { PawlError } from '../core/errors.js';
 import type { ToolCall, ToolMessage, WindowMessage } from '../core/messages.js';
@@ -11,28 +12,32 @@ interface Turn {
   results: (ToolMessage | undefined)[];
 }
 
+type Said = Pick<Reply, 'text' | 'calls' | 'native'>;
+
 export type Answer = ToolCall & Pick<ToolMessage, 'content' | 'isError'>;
 
 /** A conversation in no provider's format, in which every result follows its call. */
 export class History {
   private readonly turns: Turn[] = [];
+  /** The latest that a model gave. In one that was written for a result, a repeated id may be a new call. */
+  private latestReply?: Turn;
 
   addUserMessage(content: string): void {
     this.turns.push({ message: { role: 'user', content }, calls: [], results: [] });
   }
 
-  addReply({ text, calls: requested, native }: Pick<Reply, 'text' | 'calls' | 'native'>): void {
-    const calls = requested.map(({ id, name, input }) => ({ id, name, input }));
-    this.turns.push({ message: { role: 'assistant', content: text, calls, native }, calls, results: [] });
+  addReply(reply: Said): void {
+    this.latestReply = turnOf(reply);
+    this.turns.push(this.latestReply);
   }
 
   /** Providers refuse a result that has no call, so one is written for any that no reply is waiting for. */
   addResults(answers: readonly Answer[]): void {
-    const orphans = answers.filter((answer) => !this.place(answer));
+    const orphans = answers.filter((answer) => !this.place(answer) && !this.replace(answer));
     for (let rest = orphans; rest.length > 0; ) {
       // Ids must differ within a reply, so a repeated one goes into the next.
       const calls = rest.filter(({ id }, at, all) => all.findIndex((other) => other.id === id) === at);
-      this.addReply({ text: '', calls });
+      this.turns.push(turnOf({ text: '', calls }));
       rest = rest.filter((answer) => !this.place(answer));
     }
   }
@@ -51,15 +56,39 @@ export class History {
   }
 
   /** Gives a result to the latest call with its id that has none, and says whether there was one. */
-  private place({ id, content, isError }: Answer): boolean {
-    for (const { calls, results } of this.turns.toReversed()) {
-      const at = calls.findIndex((call, position) => call.id === id && !results[position]);
-      const call = calls[at];
-      if (!call) continue;
-      const fitted = fitText(content, resultBytesFor(calls.length, Number.POSITIVE_INFINITY));
-      results[at] = { role: 'tool', callId: id, name: call.name, content: fitted, isError };
-      return true;
+  private place(answer: Answer): boolean {
+    for (const turn of this.turns.toReversed()) {
+      const at = turn.calls.findIndex(({ id }, position) => id === answer.id && !turn.results[position]);
+      if (setResult(turn, at, answer)) return true;
     }
     return false;
   }
+
+  /** Gives a new result to the same call in the latest reply, and says whether it was there. */
+  private replace(answer: Answer): boolean {
+    if (!this.latestReply) return false;
+    const at = this.latestReply.calls.findIndex((call) => isSameCall(call, answer));
+    return setResult(this.latestReply, at, answer);
+  }
+}
+
+function turnOf({ text, calls: requested, native }: Said): Turn {
+  const calls = requested.map(({ id, name, input }) => ({ id, name, input }));
+  return { message: { role: 'assistant', content: text, calls, native }, calls, results: [] };
+}
+
+/** Some servers use the same ids in every reply, and a result made by hand may leave out the arguments. */
+function isSameCall(call: ToolCall, { id, name, input }: Answer): boolean {
+  return (
+    call.id === id && call.name === name && (Object.keys(input).length === 0 || isDeepStrictEqual(call.input, input))
+  );
+}
+
+/** Says whether there is a call at that position. */
+function setResult({ calls, results }: Turn, at: number, { content, isError }: Answer): boolean {
+  const call = calls[at];
+  if (!call) return false;
+  const fitted = fitText(content, resultBytesFor(calls.length, Number.POSITIVE_INFINITY));
+  results[at] = { role: 'tool', callId: call.id, name: call.name, content: fitted, isError };
+  return true;
 }

@@ -31,7 +31,7 @@ export class Runner {
     this.states.delete(name);
   }
 
-  /** Gives each call exactly one result, in the order of the calls. */
+  /** Gives results in the order of the calls. A sound call to a tool that the caller runs gets none. */
   async run(calls: readonly GivenCall[], tools: readonly Tool[]): Promise<ToolCallResult[]> {
     const resolve = resolver(tools);
     const batch = calls.map(({ id, name, payload, fault }): OpenCall => {
@@ -40,14 +40,19 @@ export class Runner {
       return { id, call, policy, move: { kind: 'run' }, running: false };
     });
     const roomBytes = resultBytesFor(calls.length, Number.POSITIVE_INFINITY);
-    const results: ToolCallResult[] = [];
+    const results: (ToolCallResult | undefined)[] = [];
 
     const settle = async (open: OpenCall): Promise<void> => {
       open.running = true;
       const ending = await this.end(open, tools, roomBytes);
       const { id, call } = open;
-      results[batch.indexOf(open)] = { toolCallId: id, functionName: call.name, payload: call.input, ...ending };
-      if (ending.isSuccess) this.succeeded.add(call.name);
+      results[batch.indexOf(open)] = ending && {
+        toolCallId: id,
+        functionName: call.name,
+        payload: call.input,
+        ...ending,
+      };
+      if (ending?.isSuccess) this.succeeded.add(call.name);
       open.move = { kind: 'done' };
       await startAllThatMay();
     };
@@ -60,10 +65,14 @@ export class Runner {
     };
 
     await startAllThatMay();
-    return results;
+    return results.filter((result) => result !== undefined);
   }
 
-  private async end({ id, call, policy }: OpenCall, tools: readonly Tool[], roomBytes: number): Promise<Ending> {
+  private async end(
+    { id, call, policy }: OpenCall,
+    tools: readonly Tool[],
+    roomBytes: number,
+  ): Promise<Ending | undefined> {
     if (!call.tool) {
       const names = tools.map(({ name }) => name).join(', ') || 'none';
       return refusal(
@@ -73,7 +82,9 @@ export class Runner {
     if (call.fault) return refusal(call.fault);
     const unmet = findUnmet(policy, this.succeeded);
     if (unmet) return { ...refusal(unmet), graphApproved: false };
-    const { content, isError } = await this.call(call.tool, call, id);
+    const isCallers = call.tool.internals.execute === undefined;
+    const { content, isError } = await this.call(isCallers ? checksOf(call.tool) : call.tool, call, id);
+    if (isCallers && !isError) return undefined;
     return { isSuccess: !isError, result: fitText(content, roomBytes), graphApproved: true };
   }
 
@@ -88,6 +99,11 @@ export class Runner {
     );
     return result;
   }
+}
+
+/** A tool that makes the same checks of a call, and then does nothing. */
+function checksOf(tool: Tool): Tool {
+  return { ...tool, internals: { ...tool.internals, execute: () => '', postprocess: undefined } };
 }
 
 function refusal(reason: string): Ending {

@@ -108,11 +108,18 @@ export class Toolbox<Deps = unknown, Context = unknown> implements ToolSource<De
   /** Makes one attempt. Whatever goes wrong with the call is a result with `isSuccess: false`. */
   async runTool(name: string, input: object = {}): Promise<ToolCallResult> {
     const call = { id: `call_${randomUUID().replaceAll('-', '')}`, name: String(name), payload: input as JsonObject };
-    const [result] = await this.#runner.run([call], this.#registry.current());
-    return result as ToolCallResult;
+    const tools = this.#registry.current();
+    const [result] = await this.#runner.run([call], tools);
+    if (result) return result;
+    const { name: functionName, input: payload } = resolver(tools)(name, input);
+    const fault = `Tool "${functionName}" is run by the caller. Run it yourself, and use addToolCallResults().`;
+    return { toolCallId: call.id, functionName, payload, isSuccess: false, result: fault, graphApproved: true };
   }
 
-  /** Makes one attempt at each call, and gives the results in the order of the calls. They are not recorded. */
+  /**
+   * Makes one attempt at each call, and gives the results in the order of the calls. They are not recorded. A sound
+   * call to an `execute: 'client'` tool gets no result, and stays pending.
+   */
   async runTools(calls: readonly GivenCall[]): Promise<ToolCallResult[]> {
     checkCalls('runTools()', calls);
     const results = await this.#runner.run(calls, this.#registry.current());
@@ -134,7 +141,7 @@ export class Toolbox<Deps = unknown, Context = unknown> implements ToolSource<De
     return callsIn(reply, tools, this.#runner.succeeded);
   }
 
-  /** Records results, whoever ran the calls. Each success counts for `requires`. */
+  /** Records results, whoever ran the calls. Each success counts for `requires`. One may replace another in the latest reply. */
   addToolCallResults(results: readonly GivenResult[]): void {
     checkResults('addToolCallResults()', results);
     const resolve = resolver(this.#registry.current());

@@ -1,7 +1,7 @@
 import { setImmediate as tick } from 'node:timers/promises';
 import { describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
-import { ToolError, tool } from '../../src/index.js';
+import { askUser, ToolError, tool } from '../../src/index.js';
 import { toolbox } from '../../src/toolbox/index.js';
 import { launch } from '../support/processes.js';
 import type { Wire } from '../support/providers/index.js';
@@ -151,6 +151,32 @@ describe('pending calls', () => {
     expect(box.retrievePendingLocalToolCalls(calls)).toEqual([calls[1]]);
     box.addToolCallResults([{ toolCallId: calls[1].id, functionName: 'mine', isSuccess: true, result: 'Done.' }]);
     expect(box.retrievePendingLocalToolCalls(calls)).toEqual([]);
+  });
+
+  test('include a sound call that is the caller’s to run, which the model then sees once', async () => {
+    const box = toolbox([askUser(), make('a')]);
+    const asked = [{ name: 'ask_user', input: { question: 'Go?' } }, { name: 'a' }, { name: 'ask_user' }];
+    const calls = box.addReply(responseOf('openai', asked), 'openai');
+    box.addToolCallResults(await box.runTools(calls));
+    expect(box.retrievePendingLocalToolCalls(calls)).toEqual([calls[0]]);
+
+    box.addToolCallResults([{ toolCallId: calls[0].id, functionName: 'ask_user', isSuccess: true, result: 'Yes.' }]);
+    expect(box.getMessages().slice(1)).toMatchObject([
+      { content: 'Yes.' },
+      { content: 'a' },
+      { content: expect.stringContaining('not valid') },
+    ]);
+  });
+
+  test('take a second result in place of the first, unless it is for other arguments', async () => {
+    const box = toolbox([make('a', { approval: true })]);
+    const calls = box.addReply(responseOf('openai', [{ id: 'c', name: 'a', input: { n: 1 } }]), 'openai');
+    box.addToolCallResults(await box.runTools(calls));
+    const result = { toolCallId: 'c', functionName: 'a', isSuccess: true, result: 'Done.' };
+    box.addToolCallResults([result]);
+    expect(box.getMessages()).toMatchObject([{ role: 'assistant' }, { content: 'Done.' }]);
+    box.addToolCallResults([{ ...result, payload: { n: 2 } }]);
+    expect(box.getMessages()).toHaveLength(4);
   });
 
   test('include one that reuses an id, with other arguments or in a newly recorded reply', async () => {
