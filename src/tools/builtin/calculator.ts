@@ -6,7 +6,12 @@ interface CalculatorInput {
   expression: string;
 }
 
-export type CalculatorOptions<Deps = unknown, Context = unknown> = BuiltInOptions<CalculatorInput, Deps, Context>;
+export type CalculatorOptions<Deps = unknown, Context = unknown> = BuiltInOptions<
+  CalculatorInput,
+  Deps,
+  Context,
+  string
+>;
 
 /** With the bounds on each number, this bounds the time that a call takes. */
 const MAX_EXPRESSION_LENGTH = 1_000;

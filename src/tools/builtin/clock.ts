@@ -7,7 +7,13 @@ interface ClockInput {
   timeZone?: string;
 }
 
-export type ClockOptions<Deps = unknown, Context = unknown> = BuiltInOptions<ClockInput, Deps, Context>;
+interface Time {
+  time: string;
+  weekday: string;
+  timeZone: string;
+}
+
+export type ClockOptions<Deps = unknown, Context = unknown> = BuiltInOptions<ClockInput, Deps, Context, Time>;
 
 const ADVICE = 'Use an IANA name, such as "Europe/Paris", "America/New_York" or "UTC"';
 
@@ -31,7 +37,7 @@ export function clock<Deps = unknown, Context = unknown>(
   });
 }
 
-function tellTime(now: Date, timeZone: string): { time: string; weekday: string; timeZone: string } {
+function tellTime(now: Date, timeZone: string): Time {
   const format = formatFor(timeZone);
   const part = Object.fromEntries(format.formatToParts(now).map(({ type, value }) => [type, value]));
   const offset = part.timeZoneName?.replace('GMT', '') || '+00:00';

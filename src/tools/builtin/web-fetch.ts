@@ -17,7 +17,7 @@ interface WebFetchInput {
 
 export interface WebFetchOptions<Deps = unknown, Context = unknown>
   extends GuardOptions,
-    BuiltInOptions<WebFetchInput, Deps, Context> {
+    BuiltInOptions<WebFetchInput, Deps, Context, string> {
   /** The largest body, once it is decompressed. Default: 5 MB; at most 50 MB. */
   maxBytes?: number;
 }

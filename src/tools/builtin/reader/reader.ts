@@ -23,7 +23,7 @@ export interface ReaderInput {
 
 export interface ReaderOptions<Deps = unknown, Context = unknown>
   extends GuardOptions,
-    BuiltInOptions<ReaderInput, Deps, Context> {
+    BuiltInOptions<ReaderInput, Deps, Context, Page | Listing> {
   /** The folder whose files the model may read, hidden ones included. Every worker needs the same files in it. */
   root: string;
   /** Whether URLs can be opened too. The default is true. */
