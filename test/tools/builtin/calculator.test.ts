@@ -29,6 +29,8 @@ test.for([
   ['round(1250, -2)', '1300'],
   ['floor(-1.5) * ceil(-1.5)', '2'],
   ['MAX(1, abs(-7), min(9, 8))', '8'],
+  ['max(1, 234.5)', '234.5'],
+  ['max(1,23,4567,(8),900)', '4567'],
   ['sqrt(1.44) + cbrt(-27)', '-1.8'],
   ['round(200000 * (0.05/12) / (1 - (1 + 0.05/12)^-360), 2)', '1073.64'],
 ])('%s is exact', async ([expression, result]) => {
@@ -65,6 +67,9 @@ test.for([
   ['15% of 200', '15/100'],
   ['1,234.50 * 2', 'thousands separators'],
   ['max(1,050, 7)', 'thousands separators'],
+  ['max(1,234.5)', 'Put a space after it'],
+  ['min(7, 12,345,678)', '"2,345", at character 10'],
+  ['max(1,05, 7)', 'starts with a zero'],
   ['2 pi', 'an operator such as * at character 3'],
   ['(1 + 2', 'the expression ends'],
   ['', 'Expected a number'],

@@ -74,7 +74,7 @@ class Parser {
     }
     const token = this.peek() ?? '';
     if (!NUMBER.test(token) && !NAME.test(token)) throw this.unexpected('a number');
-    // "max(1,050, 7)" would otherwise have three arguments.
+    // "max(1,05, 7)" would otherwise have three arguments.
     if (/^0\d/.test(token)) throw new ToolError(`The number ${token} starts with a zero. ${SEPARATORS}`);
     this.index++;
     return NUMBER.test(token) ? token : { name: token, args: this.take('(') ? this.list() : [] };
@@ -82,9 +82,19 @@ class Parser {
 
   private list(): Expression[] {
     const args = [this.sum()];
-    while (this.take(',')) args.push(this.sum());
+    while (this.takeComma()) args.push(this.sum());
     this.expect(')', 'an operator, "," or ")"');
     return args;
+  }
+
+  /** "max(1,234.5)" could have one argument or two. */
+  private takeComma(): boolean {
+    if (this.peek() !== ',') return false;
+    const { input = '', index = 0 } = this.matches[this.index++] ?? {};
+    const [unclear] = /^\d,\d{3}(?!\d)/.exec(input.slice(index - 1)) ?? [];
+    if (unclear === undefined) return true;
+    const fault = `The comma in "${unclear}", at character ${index + 1}, could be inside one number or between two.`;
+    throw new ToolError(`${fault} Put a space after it for two arguments, or use no thousands separators.`);
   }
 
   private peek(): string | undefined {
