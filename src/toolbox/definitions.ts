@@ -16,7 +16,19 @@ export interface ToolDeclaration {
 
 /** A tool in short form. For any other option, use `tool()`. */
 export interface LocalTool<Deps = unknown, Context = unknown> extends ToolDeclaration {
-  function(input: JsonObject, ctx: ToolContext<Deps, Context>): unknown;
+  /** Its input is a `JsonObject` unless it declares a type. That the type matches `parameters` is your word. */
+  function: Signatures<Deps, Context>['inferred'] | Signatures<Deps, Context>['declared'];
+}
+
+/** These are methods because a method's parameter may be narrowed by the function that is given for it. */
+interface Signatures<Deps, Context> {
+  inferred(input: JsonObject, ctx: ToolContext<Deps, Context>): unknown;
+  /**
+   * An interface has no index signature, so it is no `JsonObject`. The generic overload keeps TypeScript from inferring
+   * parameters from this member, which leaves `inferred` to type a function that declares none.
+   */
+  declared(input: object, ctx: ToolContext<Deps, Context>): unknown;
+  declared<Input extends object>(input: Input, ctx: ToolContext<Deps, Context>): unknown;
 }
 
 /** A list of tools, sources and `Plain` definitions, or one source. */
