@@ -17,14 +17,14 @@ const INVERTING = ['not', 'if', 'then', 'else', 'maxContains', 'unevaluatedPrope
 /**
  * Copies a schema with each `$ref` replaced by what it points to. Where a reference leads back into itself, or once
  * 1 MB has been inlined, only its target's `type` is kept, so the copy may allow more than the original, but never
- * less. It throws on a reference that does not point into the schema.
+ * less. It throws on a reference that does not point into the schema, and on what is not JSON Schema, such as zod's.
  */
 export function flattenJsonSchema(schema: object): JsonObject {
   const fault = isObject(schema)
     ? findJsonFault('it', schema, Number.POSITIVE_INFINITY, MAX_SOURCE_DEPTH)
     : 'it is not an object';
   if (fault !== undefined) throw refusal(fault);
-  const document: JsonObject = JSON.parse(JSON.stringify(schema));
+  const document: JsonObject = JSON.parse(JSON.stringify(schema, refuseCode));
   const path = new Set([document]);
   let inlinedBytes = 0;
   let cuts = 0;
@@ -75,6 +75,13 @@ function loosen(node: JsonObject): JsonObject {
 
 function without(node: JsonObject, keywords: string[]): JsonObject {
   return Object.fromEntries(Object.entries(node).filter(([keyword]) => !keywords.includes(keyword)));
+}
+
+/** A library's schema would be copied as its internals, which pass for a JSON Schema. */
+function refuseCode(this: Record<string, unknown>, key: string, value: unknown): unknown {
+  const original = this[key];
+  if (typeof original !== 'function' && !(isObject(original) && '_zod' in original)) return value;
+  throw refusal('it holds code, and is not JSON Schema. Convert it first, as with z.toJSONSchema(schema)');
 }
 
 function refusal(fault: string): Error {

@@ -53,7 +53,10 @@ function read(events: object[], format: Format, audience: Audience): Reply {
 function findFault(response: unknown, format: Format): string | undefined {
   const failed = [response].flat().find((part) => isObject(part) && (part.error || part.type === 'error'));
   if (failed) return `it reports an error: ${preview(messageOf(errorIn(failed)), 500)}`;
-  if (fits(response, format)) return undefined;
+  if (fits(response, format)) {
+    const parts = [response].flat().filter(isObject);
+    return parts.map((part) => format.findFault?.(part)).find((fault) => fault !== undefined);
+  }
   const others = Object.entries(PROVIDERS).filter(([, other]) => fits(response, other.format));
   if (others.length > 0)
     return `it has another provider’s shape. Use ${others.map(([name]) => `"${name}"`).join(' or ')}`;

@@ -107,7 +107,11 @@ export class Toolbox<Deps = unknown, Context = unknown> implements ToolSource<De
 
   /** Makes one attempt. Whatever goes wrong with the call is a result with `isSuccess: false`. */
   async runTool(name: string, input: object = {}): Promise<ToolCallResult> {
-    const call = { id: `call_${randomUUID().replaceAll('-', '')}`, name: String(name), payload: input as JsonObject };
+    if (typeof name !== 'string') {
+      const fault = 'runTool() takes a tool’s name and its input';
+      throw new PawlError('invalid_argument', `${fault}. To run a call from a reply, use runTools([call]).`);
+    }
+    const call = { id: `call_${randomUUID().replaceAll('-', '')}`, name, payload: input as JsonObject };
     const tools = this.#registry.current();
     const [result] = await this.#runner.run([call], tools);
     if (result) return result;

@@ -1,6 +1,7 @@
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { z } from 'zod';
 import { flattenJsonSchema } from '../../src/toolbox/index.js';
 import type { Wire } from '../support/providers/index.js';
 
@@ -97,4 +98,10 @@ test('the copy allows all that the original does, and no more unless it has a cy
   );
   fc.assert(property, { seed: 1, numRuns: 60 });
   expect(allowed).toBeGreaterThan(500);
+});
+
+test('a zod schema is refused, at any depth, until it is converted', () => {
+  const schema = z.object({ n: z.number() });
+  for (const given of [schema, object({ a: schema })]) expect(() => flattenJsonSchema(given)).toThrow('z.toJSONSchema');
+  expect(flattenJsonSchema(z.toJSONSchema(schema))).toMatchObject(object({ n: { type: 'number' } }));
 });

@@ -264,3 +264,15 @@ describe.for(PROVIDERS)('for %s, at random', (provider) => {
     fc.assert(property, { seed: 1, numRuns: 400 });
   });
 });
+
+const legacy = { function_call: { name: 'a', arguments: '{}' } };
+
+test.for([
+  ['openai', { choices: [{ message: legacy, finish_reason: 'function_call' }] }, /legacy "function_call"/],
+  ['openai', [{ choices: [{ delta: legacy, finish_reason: 'function_call' }] }], /legacy "function_call"/],
+  ['generic', { choices: [{ message: { toolCalls: [{ function: { name: 'a' } }] } }] }, /"toolCalls"/],
+  ['vertex-ai', { candidates: [{ content: { parts: [{ function_call: { name: 'a' } }] } }] }, /snake case/],
+  ['vertex-ai', [{ candidates: [{ finish_reason: 'MALFORMED_FUNCTION_CALL' }] }], /snake case/],
+] as const)('calls that %s would not see are an error, not an empty list: %#', ([provider, response, cause]) => {
+  expect(() => extractToolCalls(response, provider)).toThrow(cause);
+});

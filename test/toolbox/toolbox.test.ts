@@ -225,6 +225,7 @@ test.for([
   [() => toolbox([], { concurrency: 1 } as Wire), /"concurrency" is not one of the fields/],
   [() => toolbox().addToolCallResults([{ toolCallId: 'c' } as Wire]), /"functionName" of item 0 is not a string/],
   [() => toolbox().runTools({ id: 'c', name: 'a' } as Wire), /takes a list of calls/],
+  [() => toolbox([make('a')]).runTool({ id: 'c', name: 'a' } as Wire), /use runTools\(\[call]\)/],
 ] as const)('misuse %# is refused with its cause', async ([misuse, message]) => {
   await expect(async () => misuse()).rejects.toThrow(message);
 });

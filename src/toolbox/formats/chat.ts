@@ -9,6 +9,7 @@ export function chatFormat(vendor: Vendor): Format {
     declare: ({ tools, names }) => tools.map((tool) => chatTool(tool, names, vendor)),
     isWhole: ({ choices }) => Array.isArray(choices) && isObject(choices[0]?.message),
     isEvent: ({ choices }) => Array.isArray(choices) && isObject(choices[0]?.delta),
+    findFault,
     toEvents({ choices }) {
       const { message, finish_reason } = asNode(Array.isArray(choices) ? choices[0] : undefined);
       // Without a distinct index, a call could be taken for a fragment of the one before it.
@@ -19,4 +20,14 @@ export function chatFormat(vendor: Vendor): Format {
     idsIn: CALL_IDS.idsIn as Format['idsIn'],
     render: (messages, audience) => chatMessages({ messages, tools: audience.tools }, audience, vendor),
   };
+}
+
+function findFault({ choices }: Record<string, unknown>): string | undefined {
+  const { message, delta } = asNode(Array.isArray(choices) ? choices[0] : undefined);
+  const { tool_calls, function_call, toolCalls } = asNode(message ?? delta);
+  if (asList(tool_calls).length > 0) return undefined;
+  if (asNode(function_call).name) return 'it has a legacy "function_call". Send "tools" in place of "functions"';
+  return asList(toolCalls).length > 0
+    ? 'it has "toolCalls" for "tool_calls". Pass the JSON that the API sent'
+    : undefined;
 }

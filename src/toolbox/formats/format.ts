@@ -23,6 +23,8 @@ export interface Format {
   isWhole(response: Record<string, unknown>): boolean;
   /** Whether this is an event that only this format's streams hold. */
   isEvent(event: Record<string, unknown>): boolean;
+  /** Why a response or an event that has this format's shape would be misread, and what to do. */
+  findFault?(part: Record<string, unknown>): string | undefined;
   /** The events that would have carried a whole response, so that one reader serves for both. */
   toEvents(response: Record<string, unknown>): object[];
   reader(audience: Audience): Reader;

@@ -1,5 +1,5 @@
 import { isObject, type JsonObject } from '../../core/json.js';
-import { asNode } from '../../core/schema.js';
+import { asList, asNode } from '../../core/schema.js';
 import { NO_SIGNATURE } from '../../models/wire/chat.js';
 import {
   type CallIdRules,
@@ -31,6 +31,7 @@ export const geminiFormat: Format = {
   },
   isWhole: isResponse,
   isEvent: isResponse,
+  findFault,
   toEvents({ candidates, promptFeedback }) {
     const candidate = asNode(Array.isArray(candidates) ? candidates[0] : undefined);
     return [{ candidates: [{ ...candidate, finishReason: candidate.finishReason ?? 'STOP' }], promptFeedback }];
@@ -44,6 +45,14 @@ export const geminiFormat: Format = {
 /** A prompt that was blocked gets no candidates. */
 function isResponse({ candidates, promptFeedback }: Record<string, unknown>): boolean {
   return Array.isArray(candidates) || isObject(promptFeedback);
+}
+
+/** Google's Python SDK dumps a response in snake case, in which no call and no ending would be seen. */
+function findFault({ candidates, prompt_feedback }: Record<string, unknown>): string | undefined {
+  const { content, finish_reason } = asNode(Array.isArray(candidates) ? candidates[0] : undefined);
+  const hasCall = asList(asNode(content).parts).some((part) => asNode(part).function_call);
+  if (!hasCall && !finish_reason && !prompt_feedback) return undefined;
+  return 'its fields are in snake case. Pass them in camel case, as the API sends them; in Python, dump with by_alias=True';
 }
 
 type Content = { role: 'user' | 'model'; parts: JsonObject[] };
