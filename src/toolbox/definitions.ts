@@ -14,6 +14,9 @@ export interface ToolDeclaration {
   parameters?: Schema;
 }
 
+/** A declaration, bare or as OpenAI's Chat Completions takes it. */
+export type Declared = ToolDeclaration | { type: 'function'; function: ToolDeclaration & { strict?: boolean | null } };
+
 /** A tool in short form. For any other option, use `tool()`. */
 export interface LocalTool<Deps = unknown, Context = unknown> extends ToolDeclaration {
   /** Its input is a `JsonObject` unless it declares a type. That the type matches `parameters` is your word. */
@@ -46,7 +49,14 @@ export function toItems(tools: unknown, { mustRun }: { mustRun: boolean }): (Too
   return items.map((item) => (isTool(item) || isSource(item) ? (item as Tool | ToolSource) : toTool(item, mustRun)));
 }
 
-function toTool(plain: unknown, mustRun: boolean): Tool {
+/** `strict` is dropped, as it is a setting of one provider's request. */
+function unwrap(given: unknown): unknown {
+  const isWrapped = isObject(given) && given.type === 'function' && isObject(given.function);
+  return isWrapped ? { ...(given.function as object), strict: undefined } : given;
+}
+
+function toTool(given: unknown, mustRun: boolean): Tool {
+  const plain = unwrap(given);
   const subject = isObject(plain) && typeof plain.name === 'string' ? `Tool ${JSON.stringify(plain.name)}` : 'A tool';
   checkOptions(subject, plain, mustRun ? LOCAL_TOOL_RULES : DECLARATION_RULES, 'invalid_definition');
   const { name, description = '', parameters = {}, function: run } = plain as ToolDeclaration & Partial<LocalTool>;

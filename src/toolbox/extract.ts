@@ -1,7 +1,7 @@
 import { findUnmet } from '../core/slots.js';
 import type { Tool } from '../tools/tool.js';
 import type { ToolCall } from './calls.js';
-import type { ToolDeclaration, Tools } from './definitions.js';
+import type { Declared, Tools } from './definitions.js';
 import { type Reply, readReply } from './read-reply.js';
 import { listTools } from './registry.js';
 import type { Provider } from './shapes.js';
@@ -11,7 +11,7 @@ import type { Provider } from './shapes.js';
  * that were changed for the provider are mapped back; otherwise they stay as sent, which `runTools` takes too.
  * It throws if the response is another provider's, reports an error or is a stream that ended early.
  */
-export function extractToolCalls(response: unknown, provider: Provider, tools?: Tools<ToolDeclaration>): ToolCall[] {
+export function extractToolCalls(response: unknown, provider: Provider, tools?: Tools<Declared>): ToolCall[] {
   const listed = tools === undefined ? undefined : listTools(tools);
   return callsIn(readReply(response, provider, listed ?? []), listed, new Set());
 }

@@ -1,6 +1,6 @@
 import { PawlError } from '../core/errors.js';
 import { wellFormed } from '../models/wire/well-formed.js';
-import type { ToolDeclaration, Tools } from './definitions.js';
+import type { Declared, Tools } from './definitions.js';
 import { audienceOf, formatOf, PROVIDERS } from './providers.js';
 import { listTools } from './registry.js';
 import type { Provider, ToolFor } from './shapes.js';
@@ -9,7 +9,7 @@ import type { Provider, ToolFor } from './shapes.js';
  * The tools as a provider's request takes them, with names and schemas fitted to its rules. It throws if two share a
  * name, or if there are more than the provider takes.
  */
-export function formatTools<P extends Provider>(tools: Tools<ToolDeclaration>, provider: P): ToolFor<P>[] {
+export function formatTools<P extends Provider>(tools: Tools<Declared>, provider: P): ToolFor<P>[] {
   const format = formatOf(provider);
   const listed = listTools(tools);
   const { maxTools = listed.length } = PROVIDERS[provider];

@@ -276,3 +276,9 @@ test.for([
 ] as const)('calls that %s would not see are an error, not an empty list: %#', ([provider, response, cause]) => {
   expect(() => extractToolCalls(response, provider)).toThrow(cause);
 });
+
+test.for(PROVIDERS)('a declaration in OpenAI’s wrapper is formatted for %s as a bare one is', (provider) => {
+  const bare = { name: 'find', description: 'Find.', parameters: object({ q: STRING }, 'q') };
+  const wrapped = { type: 'function', function: { ...bare, strict: false } } as const;
+  expect(formatTools([wrapped], provider)).toEqual(formatTools([bare], provider));
+});

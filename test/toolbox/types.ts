@@ -1,6 +1,6 @@
 /** Compiled by types.test.ts, and never run. */
 import { calculator, type ToolContext } from 'pawl';
-import { toolbox } from 'pawl/toolbox';
+import { formatTools, toolbox } from 'pawl/toolbox';
 
 interface Query {
   topic: string;
@@ -13,6 +13,7 @@ const reference = { name: 'find', parameters: { type: 'object' }, function: find
 toolbox([reference, { name: 'inline', function: ({ topic }, { callId }) => [topic, callId] }]);
 toolbox().addLocalTools([reference]);
 toolbox([{ name: 'count', function: count }], { deps: { total: 1 } });
+formatTools(formatTools([reference], 'openai'), 'anthropic');
 toolbox([calculator({ postprocess: (result) => result.trim() })]);
 
 // @ts-expect-error An input that is not declared is JSON.

@@ -37,6 +37,7 @@ const HEADERS = { accept: '*/*', 'accept-encoding': 'gzip, br', 'user-agent': 'P
 const DECOMPRESSORS = new Map<string, () => Transform>([
   ['identity', () => new PassThrough()],
   ['gzip', createUnzip],
+  ['x-gzip', createUnzip],
   ['deflate', createUnzip],
   ['br', createBrotliDecompress],
 ]);
@@ -143,10 +144,15 @@ async function readBody({ host }: URL, response: IncomingMessage, maxBytes: numb
   });
   const chunks: Buffer[] = [];
   let size = 0;
-  for await (const chunk of body as AsyncIterable<Buffer>) {
-    size += chunk.length;
-    if (size > maxBytes) throw tooLarge;
-    chunks.push(chunk);
+  try {
+    for await (const chunk of body as AsyncIterable<Buffer>) {
+      size += chunk.length;
+      if (size > maxBytes) throw tooLarge;
+      chunks.push(chunk);
+    }
+  } catch (error) {
+    // Servers name a compression even for an empty body, which a decompressor takes for one that was cut short.
+    if (sentBytes > 0 || !response.complete) throw error;
   }
   return Buffer.concat(chunks);
 }
@@ -158,7 +164,7 @@ function explain({ host }: URL, cause: unknown): unknown {
   if (/CERT|SIGNATURE|^ERR_(SSL|TLS)_|^EPROTO$/.test(code)) {
     return new ToolError(`No secure connection to ${host} could be made (${code}). Try another URL.`, { cause });
   }
-  if (/^(HPE_|Z_DATA_|ERR__ERROR_)/.test(code)) {
+  if (/^(HPE_|Z_DATA_|Z_BUF_|ERR__ERROR_)/.test(code)) {
     return new ToolError(`The reply from ${host} is malformed (${code}). Try another URL.`, { cause });
   }
   return new Error(`The connection to ${host} failed. Try again later.`, { cause });

@@ -4,7 +4,7 @@ import { jsonSchema } from '../schema/schema.js';
 import { type Tool, tool } from '../tool.js';
 import { ToolError } from '../tool-error.js';
 import { MB } from './bounds.js';
-import { decodeText } from './decode.js';
+import { decodeText, decodingNote } from './decode.js';
 import { type Fetched, GUARD_RULES, type GuardOptions, guardedFetch } from './guarded-fetch.js';
 import { type BuiltInOptions, policyOptions } from './options.js';
 import type { Parsed } from './parser/job.js';
@@ -60,7 +60,8 @@ export function webFetch<Deps = unknown, Context = unknown>(
       const part = partOf(await textOf(fetched, signal), offset);
       // The model needs a page's real address to follow its relative links.
       const hasMoved = HTML_TYPES.includes(fetched.mediaType) && fetched.url !== new URL(url).href;
-      return hasMoved ? `[Redirected to ${fetched.url}]\n${part}` : part;
+      const notices = [hasMoved ? `Redirected to ${fetched.url}` : undefined, decodingNote(part)];
+      return [...notices.flatMap((notice) => (notice ? `[${notice}]` : [])), part].join('\n');
     },
     timeoutMs,
     ...policy,

@@ -73,6 +73,11 @@ test('a DOCX file gives its paragraphs, tables, text boxes and notes, with track
   );
 });
 
+test('a DOCX file with embedded content says that it is left out', async () => {
+  const file = docx(`${paragraph('Cover')}<w:altChunk r:id="r0"/>`, { aFChunk: 'Body' });
+  expect(await opened('a.docx', file)).toMatchObject({ text: 'Cover', note: expect.stringContaining('altChunk') });
+});
+
 test('a PPTX file gives its slides in the order of the presentation, with their notes', async () => {
   const deck = zip(pptxParts([{ text: 'First', notes: 'Smile' }, { text: '' }, { text: 'Last' }]));
   expect((await opened('no-extension', deck)).text).toBe(
@@ -94,6 +99,7 @@ test.each([
   ['japanese.pdf', () => pdf([lines('0B')], { font: JAPANESE }), /fonts cannot be decoded/],
   ['empty.pdf', () => '', /is damaged/],
   ['scanned.docx', () => docx('<w:p><w:r><w:drawing/></w:r></w:p>'), /only pictures, such as scanned pages/],
+  ['embedded.docx', () => docx('<w:altChunk r:id="r0"/>', { aFChunk: 'Body' }), /altChunk.*opened and saved/],
   ['locked.docx', () => ole('EncryptedPackage'), /is encrypted/],
   ['locked-zip.docx', () => withHeader(8, 0x0008_0001), /is encrypted/],
   ['old.doc', () => ole('WordDocument'), /older Office format/],

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { rm, symlink, truncate, writeFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { readBytes } from '../../../src/tools/builtin/reader/file.js';
 import { reader } from '../../../src/tools/builtin/reader/reader.js';
@@ -16,6 +17,12 @@ test('a bad option is refused where the reader is made', () => {
   expect(() => reader({})).toThrow(/"root" must be/);
   expect(() => reader({ root: '.', url: false })).toThrow(/"url" is not one of the fields/);
   expect(reader({ root: '.', name: 'handbook' }).name).toBe('handbook');
+});
+
+test('the root may be a file URL', async () => {
+  const url = pathToFileURL(join((await folderWith({ 'my docs/a.txt': 'Hello' })).root, 'my docs/'));
+  for (const root of [url, url.href]) expect((await readerOn({ root }).open('a.txt')).text).toBe('Hello');
+  expect(() => reader({ root: new URL('https://site.test/') })).toThrow('"root" must be a path or a file URL');
 });
 
 describe('reading', () => {

@@ -153,6 +153,15 @@ describe('what it gives', () => {
     expect(await fetchReply(typed(type), body)).toEqual(text);
   });
 
+  test.for(['text/plain', 'text/html'])('%s that cannot be decoded comes with a note', async (type) => {
+    const text = await fetchReply(typed(type), Buffer.from('Zoë!', 'latin1'));
+    expect(text).toMatch(/^\[Some characters could not be decoded.*]\nZo\ufffd!$/);
+  });
+
+  test.for(['gzip', 'deflate', 'br'])('an empty body that claims to be %s is empty', async (encoding) => {
+    expect(await fetchReply({ 'content-encoding': encoding }, '')).toBe('[The reply is empty.]');
+  });
+
   test('a long text comes in parts that join up', async () => {
     const text = `a${'😀'.repeat(15_000)}`;
     const { url } = await serve((_, response) => response.end(text));
@@ -177,6 +186,7 @@ describe('its limits and failures', () => {
   test.for([
     ['identity', (text) => text],
     ['gzip', gzipSync],
+    ['x-gzip', gzipSync],
     ['deflate', deflateSync],
     ['br', brotliCompressSync],
   ])('maxBytes bounds a body once %s is undone', async ([encoding, compress]) => {
@@ -204,6 +214,19 @@ describe('its limits and failures', () => {
       refusal('did not answer with a page'),
     ],
     ['bad gzip', (response) => response.setHeader('content-encoding', 'gzip').end('plain'), refusal('malformed')],
+    [
+      'half a gzip file',
+      (response) => response.setHeader('content-encoding', 'gzip').end(gzipSync('hello').subarray(0, 12)),
+      refusal('malformed'),
+    ],
+    [
+      'half a gzip body',
+      (response) =>
+        response
+          .setHeader('content-encoding', 'gzip')
+          .write(gzipSync('hello').subarray(0, 12), () => response.destroy()),
+      retryable('connection to site.test'),
+    ],
     ['zstd', (response) => response.setHeader('content-encoding', 'zstd').end('x'), refusal('compression')],
     [
       'a huge declared size',

@@ -1,4 +1,4 @@
-import { decodeText } from '../decode.js';
+import { decodeText, decodingNote } from '../decode.js';
 import { checkTextLength, damaged, encrypted, unsupported } from './faults.js';
 import { htmlToText } from './html-text.js';
 import type { Extract, Job } from './job.js';
@@ -27,8 +27,5 @@ async function extractByFormat({ bytes, claimed, charset }: Job): Promise<Extrac
 
   const text = await decodeText(bytes, charset);
   if (text.includes('\0')) throw unsupported('binary data, or UTF-16 with no byte order mark');
-  const note = text.includes('\ufffd')
-    ? 'Some characters could not be decoded, and show as \ufffd. A copy saved as UTF-8 would have them.'
-    : undefined;
-  return { text: claimed === 'html' ? await htmlToText(text) : text, note };
+  return { text: claimed === 'html' ? await htmlToText(text) : text, note: decodingNote(text) };
 }

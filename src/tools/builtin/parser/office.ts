@@ -16,6 +16,8 @@ interface Link {
 interface Section {
   label?: string;
   text: string;
+  /** Says what the text lacks. */
+  note?: string;
 }
 
 const WORD_EXTRAS = {
@@ -27,6 +29,9 @@ const WORD_EXTRAS = {
 };
 
 const SLIDE_EXTRAS = { diagramData: 'Diagram', notesSlide: 'Notes' };
+
+const EMBEDDED = 'content embedded in another format (an altChunk), which cannot be read';
+const RESAVE = 'Ask for a copy that Word has opened and saved, or a PDF.';
 
 /** The text of a DOCX or PPTX file. */
 export async function extractOffice(bytes: Buffer): Promise<Extract> {
@@ -41,12 +46,14 @@ export async function extractOffice(bytes: Buffer): Promise<Extract> {
   } catch (error) {
     throw damaged(error);
   }
+  const note = sections.find((section) => section.note)?.note;
+  if (length === 0 && note) throw new ToolError(`it has no text but ${EMBEDDED}. ${RESAVE}`);
   if (length === 0) {
     throw new ToolError(
       'it has no text, so it is empty or holds only pictures, such as scanned pages. Those need OCR.',
     );
   }
-  return { text: sections.map(({ label, text }) => (label ? `[${label}]\n${text}` : text)).join('\n\n') };
+  return { text: sections.map(({ label, text }) => (label ? `[${label}]\n${text}` : text)).join('\n\n'), note };
 }
 
 async function* sectionsOf(archive: Archive): AsyncGenerator<Section> {
@@ -63,7 +70,10 @@ async function* sectionsOf(archive: Archive): AsyncGenerator<Section> {
 }
 
 async function* wordSections(archive: Archive, main: string, links: Map<string, Link>): AsyncGenerator<Section> {
-  yield { text: await textOfPart(archive, main) };
+  // The two forms of the standard spell this type in different cases.
+  const embeds = [...links.values()].some(({ type }) => type.toLowerCase() === 'afchunk');
+  const note = embeds ? `The text lacks ${EMBEDDED}. ${RESAVE}` : undefined;
+  yield { text: await textOfPart(archive, main), note };
   for (const [type, label] of Object.entries(WORD_EXTRAS)) {
     // Each section of a document has its own headers and footers, which mostly repeat.
     const seen = new Set(['']);

@@ -1,5 +1,7 @@
 import { resolve } from 'node:path';
-import { aBoolean, aText, required } from '../../../core/options.js';
+import { fileURLToPath } from 'node:url';
+import { messageOf, PawlError } from '../../../core/errors.js';
+import { aBoolean, aText, type Rule, required } from '../../../core/options.js';
 import type { ToolContext } from '../../context.js';
 import { jsonSchema } from '../../schema/schema.js';
 import { DEFAULT_POLICY, type Tool, tool } from '../../tool.js';
@@ -24,19 +26,24 @@ export interface ReaderInput {
 export interface ReaderOptions<Deps = unknown, Context = unknown>
   extends GuardOptions,
     BuiltInOptions<ReaderInput, Deps, Context, Page | Listing> {
-  /** The folder whose files the model may read, hidden ones included. Every worker needs the same files in it. */
-  root: string;
+  /** The path or file URL of the folder that the model may read, hidden files included. Every worker needs the same. */
+  root: string | URL;
   /** Whether URLs can be opened too. The default is true. */
   urls?: boolean;
 }
 
-const RULES = { root: required(aText(MAX_PATH_LENGTH)), urls: aBoolean, ...GUARD_RULES };
+const aFolder: Rule = {
+  expected: `a path of 1 to ${MAX_PATH_LENGTH} characters, or a file URL`,
+  accepts: (value) => value instanceof URL || aText(MAX_PATH_LENGTH).accepts(value),
+};
+
+const RULES = { root: required(aFolder), urls: aBoolean, ...GUARD_RULES };
 
 /** A tool that reads text, Markdown, CSV, HTML, PDF, DOCX and PPTX. It changes nothing, so a call is safe to repeat. */
 export function reader<Deps = unknown, Context = unknown>(options: ReaderOptions<Deps, Context>): Tool<Deps, Context> {
   const policy = policyOptions('reader', options, RULES);
   const { urls = true, allow, allowPrivate, resolver, timeoutMs = DEFAULT_POLICY.timeoutMs } = options;
-  const root = resolve(options.root);
+  const root = pathOf(options.root);
   const library = documents({ root, guard: urls ? { allow, allowPrivate, resolver } : undefined, timeoutMs });
 
   async function execute(input: ReaderInput, { signal }: ToolContext<Deps, Context>): Promise<Page | Listing> {
@@ -60,6 +67,15 @@ export function reader<Deps = unknown, Context = unknown>(options: ReaderOptions
     'A result has next_offset if there is more.',
   ].join(' ');
   return tool({ name: 'reader', description, input: inputSchema(urls), execute, ...policy });
+}
+
+function pathOf(root: string | URL): string {
+  try {
+    return resolve(typeof root === 'string' && !/^file:\//i.test(root) ? root : fileURLToPath(root));
+  } catch (cause) {
+    const fault = `"root" must be a path or a file URL of this host: ${messageOf(cause)}`;
+    throw new PawlError('invalid_definition', `reader: ${fault}.`, { cause });
+  }
 }
 
 function inputSchema(urls: boolean) {
