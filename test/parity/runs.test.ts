@@ -7,10 +7,11 @@ import { afterAll, expect, inject, test } from 'vitest';
 import { z } from 'zod';
 import { agent, calculator, clock, reader, tool, webFetch } from '../../src/index.js';
 import { scriptedModel, testEnvironment } from '../../src/testing/index.js';
+import { lines, pdf } from '../support/documents.js';
 import { calling, contentsOf, eventsOf } from '../support/harness.js';
 
 const root = mkdtempSync(join(tmpdir(), 'pawl-test-'));
-writeFileSync(join(root, 'report.md'), '# Report\nSales rose.');
+writeFileSync(join(root, 'report.pdf'), pdf([lines('Report', 'Sales rose.')]));
 
 const notes = tool({
   name: 'notes',
@@ -29,7 +30,14 @@ const model = scriptedModel(({ messages, step }) => {
   return JSON.parse(messages[0].content.replace('$doc', docId))[step - 1] ?? 'Done.';
 });
 const tools = [calculator(), clock(), webFetch({ allow: ['127.0.0.1'] }), reader({ root }), notes];
-const env = await testEnvironment({ address: inject('address'), agents: [agent({ name: 'a', model, tools })] });
+/** It works out the total of the order that it finds in its input. */
+const clerk = scriptedModel(({ messages, step }) => {
+  if (step > 1) return `The total is ${messages.at(-1).content}.`;
+  const { price, count } = JSON.parse(/^Context: (.*)$/m.exec(messages[0].content)[1]);
+  return calling(['calculator', { expression: `${price} * ${count}` }]);
+});
+const agents = [agent({ name: 'a', model, tools }), agent({ name: 'clerk', model: clerk, tools })];
+const env = await testEnvironment({ address: inject('address'), agents });
 afterAll(() => env.close().then(() => rmSync(root, { recursive: true })));
 
 const start = (replies, options) => env.start('a', { input: JSON.stringify(replies), ...options });
@@ -80,15 +88,21 @@ test.concurrent('a loop with a most of three rounds shows each, and then answers
   expect([steps, await run.result()]).toMatchObject([[1, 2, 3, 4], { status: 'step_limit', text: 'So far, 42.' }]);
 });
 
+test.concurrent('ReAct’s context reaches the model in the input', async () => {
+  const input = `What is the total?\nContext: ${JSON.stringify({ price: 19.99, count: 3 })}`;
+  const run = await env.start('clerk', { input, limits: { steps: 3 } });
+  expect((await run.result()).text).toBe('The total is 59.97.');
+});
+
 test.concurrent('the reader lists, opens and reads', async () => {
   const use = (input) => calling(['reader', input]);
   const run = await start([
     use({ action: 'list_dir' }),
-    use({ action: 'open', path: 'report.md' }),
-    use({ action: 'read', doc_id: '$doc', offset: 9, length: 5 }),
+    use({ action: 'open', path: 'report.pdf' }),
+    use({ action: 'read', doc_id: '$doc', offset: 16, length: 5 }),
   ]);
   expect(await contentsOf(run)).toEqual(
-    ['report.md', 'Sales rose.', 'Sales'].map((text) => expect.stringContaining(text)),
+    ['report.pdf', 'Sales rose.', '"Sales"'].map((text) => expect.stringContaining(text)),
   );
 });
 

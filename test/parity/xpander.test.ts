@@ -47,6 +47,20 @@ describe('xpander', () => {
     });
   });
 
+  test('a call that is out of order has graphApproved: false, and does not run', async () => {
+    const execute = () => 'Cited.';
+    const box = toolbox([
+      findPapers,
+      tool({ name: 'cite', description: '', input: {}, requires: ['find_papers'], execute }),
+    ]);
+    const calls = box.extractToolCalls(responseOf('openai', [{ name: 'cite' }]), 'openai');
+    expect(calls).toMatchObject([{ name: 'cite', graphApproved: false }]);
+    expect(await box.runTools(calls)).toMatchObject([{ isSuccess: false, graphApproved: false }]);
+
+    await box.runTool('find_papers', { topic: 'tides' });
+    expect(await box.runTools(calls)).toMatchObject([{ result: 'Cited.', graphApproved: true }]);
+  });
+
   test('a result made by hand joins the history', () => {
     const box = toolbox();
     box.addToolCallResults([
