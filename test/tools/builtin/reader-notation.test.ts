@@ -1,7 +1,9 @@
+import { deflateSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { htmlToText } from '../../../src/tools/builtin/parser/html-text.js';
 import { extractOffice } from '../../../src/tools/builtin/parser/office.js';
-import { docxParts, paragraph, pptxParts, xml, zip } from '../../support/documents.js';
+import { extractPdf } from '../../../src/tools/builtin/parser/pdf.js';
+import { docxParts, paragraph, pdf, pptxParts, xml, zip } from '../../support/documents.js';
 
 const wordText = async (body: string) => (await extractOffice(zip(docxParts(body)))).text;
 const run = (text: string, settings = '') => `<w:r><w:rPr>${settings}</w:rPr><w:t>${text}</w:t></w:r>`;
@@ -20,6 +22,7 @@ test.for([
   ['3<sup>1</sup>/<sub>2</sub>', '3 1/2'],
   ['<math><mfrac> <mn>1</mn> <mn>2</mn> </mfrac><annotation>half</annotation></math>', '1/2'],
   ['<math><msup><mn>5</mn><mn>2</mn></msup><mo>+</mo><msqrt><mn>4</mn></msqrt></math>', '5^2+√(4)'],
+  ['<ul><li>a<ul><li>b<li>c</ul><li>d</ul><menu><li>1<li>2</menu>', '* a\n   * b\n   * c\n * d\n\n1\n2'],
   ['a<button>1</button><button>2</button>b', 'a 1 2 b'],
   ['1<address>2</address>3<figure>4</figure>5<details>6</details>7', '1\n2\n3\n4\n5\n6\n7'],
   ['<table><tr><td colspan=2>a<td>b<tr><td>1<td>2<td>3</table>', 'a |  | b | \n1 | 2 | 3 |'],
@@ -35,6 +38,7 @@ test.for([
   ['5^(2)3', run('5') + run('2', UP) + run('3')],
   ['106', run('10') + run('6', `<w:rPrChange><w:rPr>${UP}</w:rPr></w:rPrChange>`)],
   ['9[^1]', `${run('9')}<w:r><w:rPr>${UP}</w:rPr><w:footnoteReference w:id="1"/></w:r>`],
+  ['3 1/2', run('3') + run('1', UP) + run('/') + run('2', DOWN)],
   ['1/2', m('oMath', HALF)],
   ['3 1/2', m('oMath', '3', HALF)],
   ['3 1/2', run('3') + m('oMath', HALF)],
@@ -71,4 +75,11 @@ test('a PPTX file keeps its exponents, equations and columns', async () => {
     <a:tr><a:tc gridSpan="2">${text('a')}</a:tc><a:tc hMerge="1"/><a:tc>${text('b')}</a:tc></a:tr>`;
   const deck = zip({ ...pptxParts([{ text: '' }]), 'ppt/slides/slide1.xml': xml('p:sld', slide) });
   expect((await extractOffice(deck)).text).toBe('[Slide 1]\n10^6 CO_2\n1/2\n| a |  | b |');
+});
+
+test('a PDF keeps its scripts, and small text on the line is not one', async () => {
+  const show = (text: string, size = 10, rise = 0) => `/F1 ${size} Tf ${rise} Ts (${text}) Tj `;
+  const first = show('10') + show('6', 7, 4) + show(' of H') + show('2', 7, -2) + show('O');
+  const page = deflateSync(`BT 14 TL 40 760 Td ${first} T* ${show('A') + show('BC', 7)} T* ${show('Note', 7)} ET`);
+  expect((await extractPdf(pdf([page]))).text).toBe('[Page 1]\n10^6 of H_2O\nABC\nNote');
 });

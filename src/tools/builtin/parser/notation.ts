@@ -36,6 +36,11 @@ export function writeScript(script: Script, following: string): string {
   return before === '' ? text : before + text.trim() + after + text.slice(text.trimEnd().length);
 }
 
+/** A fraction is often typed as a raised number, a slash and a lowered number, which is no power. */
+export function mendFractions(text: string): string {
+  return text.replace(/ ?\^(\d+)[/⁄∕]_(\d+)/g, ' $1/$2');
+}
+
 /** Terms that stand side by side, with brackets wherever one could be taken for a part of its neighbour. */
 export function writeTerms(given: readonly Term[]): string {
   const terms = given.filter((term) => term !== '');
@@ -56,7 +61,7 @@ function startOf(term: Term = ''): string {
 
 function writeFraction({ over, under }: Fraction, preceding: string, following: string): string {
   const text = `${operand(over)}/${operand(under)}`;
-  if (/^[\p{L}\p{N}(^_!]/u.test(following)) return `(${text})`;
+  if (/^[\p{L}\p{N}(^_!√]/u.test(following)) return `(${text})`;
   const isMixedNumber = /\d/.test(preceding) && /^\d+\/\d+$/.test(text);
   if (isMixedNumber) return ` ${text}`;
   return /[\p{L}\p{N})/÷]/u.test(preceding) ? `(${text})` : text;

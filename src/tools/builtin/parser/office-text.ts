@@ -2,7 +2,7 @@ import { MAX_PADDED_COLUMNS } from '../bounds.js';
 import type { Archive } from './archive.js';
 import { type MathNode, writeEquation } from './equation.js';
 import { checkTextLength } from './faults.js';
-import { type Script, writeScript } from './notation.js';
+import { mendFractions, type Script, writeScript } from './notation.js';
 import { type Attributes, prefixed, type Visitor, walk } from './xml.js';
 
 /**
@@ -85,7 +85,7 @@ class PartWriter implements Visitor {
 
   finish(): string {
     this.endScript();
-    return this.pieces.join('').trim();
+    return mendFractions(this.pieces.join('')).trim();
   }
 
   private openInProse(name: string, attributes: Attributes): void {

@@ -2,6 +2,7 @@ import { getDocumentProxy } from 'unpdf';
 import { ToolError } from '../../tool-error.js';
 import { checkTextLength, damaged, encrypted } from './faults.js';
 import type { Extract } from './job.js';
+import { textOfPieces } from './pdf-text.js';
 
 const MAX_PAGES_NAMED = 20;
 
@@ -59,8 +60,7 @@ async function readPages(bytes: Uint8Array): Promise<Page[]> {
     fault = undefined;
     const page = await pdf.getPage(number);
     const { items } = await page.getTextContent();
-    const pieces = items.map((item) => ('str' in item ? item.str + (item.hasEOL ? '\n' : '') : ''));
-    const text = pieces.join('').trim();
+    const text = textOfPieces(items.filter((item) => 'str' in item));
     page.cleanup();
     length += text.length;
     checkTextLength(length);
