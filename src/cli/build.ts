@@ -16,7 +16,7 @@ export function build(files: string[], { outDir }: BuildOptions): void {
     const advice = 'Build each with an --out-dir of its own';
     throw new PawlError('invalid_argument', `Two modules would share the manifest ${twin.path}. ${advice}.`);
   }
-  for (const { path, text, functions } of builds) {
+  for (const { path, text, functions, isCompiled } of builds) {
     try {
       mkdirSync(dirname(path), { recursive: true });
       writeFileSync(path, text);
@@ -24,6 +24,10 @@ export function build(files: string[], { outDir }: BuildOptions): void {
       throw new PawlError('invalid_argument', `Cannot write ${path}: ${messageOf(cause)}. Check --out-dir.`, { cause });
     }
     console.log(`Wrote ${relative('.', path)}: ${functions.map(({ name }) => name).join(', ')}`);
+    if (!isCompiled) {
+      const advice = 'If you deploy compiled code, compile it first';
+      console.warn(`Warning: no compiled module is beside it, so a mismatch with one cannot be noticed. ${advice}.`);
+    }
     // Only `functionTools` sees the options, which may leave such a function out or give it a schema.
     for (const { name, fault } of functions) if (fault) console.warn(`Warning: function "${name}": ${fault}.`);
   }

@@ -3,6 +3,7 @@ import { PawlError } from '../../core/errors.js';
 import { type Compiler, compile } from './compiler.js';
 import { foldersAbove, isFile, locate, twinsOf } from './files.js';
 import { formatManifest, MAX_MANIFEST_BYTES } from './manifest.js';
+import { findOutputs } from './outputs.js';
 import { readSignatures } from './read-signatures.js';
 import type { Signature } from './signature.js';
 
@@ -11,6 +12,8 @@ export interface Build {
   path: string;
   text: string;
   functions: Signature[];
+  /** Whether the compiled module was there, so that a later change to it will be noticed. */
+  isCompiled: boolean;
 }
 
 /** Makes the manifest of a module, and writes nothing. */
@@ -19,8 +22,10 @@ export function buildManifest(file: string, outDir?: string): Build {
   const compiler = compile(source);
   const functions = readSignatures(compiler);
   const path = resolve(outDir ?? findOutputFolder(compiler, source), basename(manifest));
-  const text = formatManifest(path, source, inputsOf(compiler), functions);
-  if (Buffer.byteLength(text) <= MAX_MANIFEST_BYTES) return { path, text, functions };
+  const outputs = findOutputs(compiler, dirname(path));
+  const isCompiled = twinsOf(join(dirname(path), basename(source))).some((twin) => outputs.includes(twin));
+  const text = formatManifest(path, { source, inputs: inputsOf(compiler), outputs }, functions);
+  if (Buffer.byteLength(text) <= MAX_MANIFEST_BYTES) return { path, text, functions, isCompiled };
   const fault = `The manifest of ${source} would be larger than ${MAX_MANIFEST_BYTES} bytes`;
   throw new PawlError('invalid_definition', `${fault}. Split the module.`);
 }

@@ -5,7 +5,7 @@ import { PawlError } from '../../core/errors.js';
 
 /** The files that one path can stand for, before and after compiling. */
 export interface ModuleFiles {
-  /** The one to import. */
+  /** The one that was named, or else its twin. */
   module: string;
   /** The TypeScript file, if it is there. */
   source?: string;

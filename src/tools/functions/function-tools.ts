@@ -33,17 +33,16 @@ export function functionTools<Deps = unknown, Context = unknown>(
   path: string | URL,
   options: FunctionToolsOptions<Deps, Context> = {},
 ): Required<ToolSource<Deps, Context>> {
-  const files = locate(path);
-  const signatures = findSignatures(files);
-  const byName = checkNames(files.module, signatures, options);
+  const { module, signatures } = findSignatures(locate(path));
+  const byName = checkNames(module, signatures, options);
   const chosen = signatures.filter(({ name }) => byName.get(name) !== false);
   let imported: Promise<Exports> | undefined;
   async function load(signature: Signature): Promise<(...args: unknown[]) => unknown> {
-    imported ??= importModule(files.module);
-    return findFunction(files.module, await imported, signature);
+    imported ??= importModule(module);
+    return findFunction(module, await imported, signature);
   }
   const tools = chosen.map((signature) =>
-    toTool(`Function "${signature.name}" in ${files.module}`, signature, byName.get(signature.name) || {}, load),
+    toTool(`Function "${signature.name}" in ${module}`, signature, byName.get(signature.name) || {}, load),
   );
   return {
     [Symbol.iterator]: () => tools.values(),

@@ -1,8 +1,9 @@
-import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, utimesSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { pathToFileURL } from 'node:url';
 import { describe, expect, test } from 'vitest';
 import { functionTools } from '../../../src/index.js';
+import { callTool } from '../../../src/testing/call-tool.js';
 import { project, refusal, tsconfig } from './project.js';
 
 const TSX = pathToFileURL(createRequire(import.meta.url).resolve('tsx')).href;
@@ -110,7 +111,7 @@ describe('a manifest', () => {
       return unitsOf(app.path('dist/tools.js'));
     };
     expect(read(`\uFEFF${text.replaceAll('\n', '\r\n')}`)()).toEqual(['km', 'mi']);
-    expect(read(text.replace('"version": 1', '"version": 2'))).toThrow(refusal('has version 2, and this Pawl reads'));
+    expect(read(text.replace('"version": 2', '"version": 3'))).toThrow(refusal('has version 3, and this Pawl reads'));
     for (const damaged of [text.slice(0, 200), 'null', text.replace('"field"', '"other"')]) {
       expect(read(damaged)).toThrow(refusal(/is damaged.* Run "npx pawl build/));
     }
@@ -123,6 +124,52 @@ describe('a manifest', () => {
     await expect(functionTools(app.path('dist/tools.js')).open()).rejects.toThrow(
       refusal('does not export the function "walk"'),
     );
+  });
+});
+
+describe('a schema never runs against other code', () => {
+  const sourceOf = (list: string) => `export function transfer(${list}) {\n  return from + ' pays ' + to;\n}\n`;
+  const [OLD_TS, NEW_TS] = ['from: string, to: string', 'to: string, from: string'].map(sourceOf);
+  const [OLD_JS, NEW_JS] = ['from, to', 'to, from'].map(sourceOf);
+  async function transfer(app) {
+    const [tool] = functionTools(app.path('tools.js'));
+    return (await callTool(tool, { from: 'alice', to: 'bob' })).content;
+  }
+
+  test.for([true, false])('a changed source runs, and not the file compiled before (manifest: %s)', async (isBuilt) => {
+    const app = project({ 'tools.ts': OLD_TS, 'tools.js': OLD_JS });
+    if (isBuilt) app.build('tools.ts');
+    app.write('tools.ts', NEW_TS);
+    expect(await transfer(app)).toBe('alice pays bob');
+  });
+
+  test('the source runs beside a compiled file that the manifest does not know', async () => {
+    const app = project({ 'tools.ts': OLD_TS });
+    expect(app.build('tools.ts').isCompiled).toBe(false);
+    app.write('tools.js', NEW_JS);
+    expect(await transfer(app)).toBe('alice pays bob');
+  });
+
+  test.for(['tools', 'bank'])('%s.js is refused once compiled again, but not for its line endings', async (name) => {
+    const barrel = `export * from './bank.js';`;
+    const app = project({ 'tools.ts': barrel, 'tools.js': barrel, [`${name}.ts`]: OLD_TS, [`${name}.js`]: OLD_JS });
+    app.build('tools.ts');
+    rmSync(app.path('tools.ts'));
+    app.write(`${name}.js`, OLD_JS.replaceAll('\n', '\r\n'));
+    expect(await transfer(app)).toBe('alice pays bob');
+
+    app.write(`${name}.js`, NEW_JS);
+    await expect(transfer(app)).rejects.toThrow(
+      refusal(`${name}.js has changed. Run "npx pawl build ${app.path('tools.ts')}`),
+    );
+  });
+
+  test('no manifest is made for a file compiled from an earlier source', () => {
+    const app = project({ 'tools.ts': OLD_TS, 'tools.js': OLD_JS });
+    utimesSync(app.path('tools.js'), 0, 0);
+    expect(app.build('tools.ts').isCompiled).toBe(true);
+    app.write('tools.ts', NEW_TS);
+    expect(() => app.build('tools.ts')).toThrow(refusal(/tools\.js is older than .* Compile it again/));
   });
 });
 
