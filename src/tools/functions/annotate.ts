@@ -1,27 +1,39 @@
 import { isObject, type JsonObject } from '../../core/json.js';
 import { asList } from '../../core/schema.js';
-import type { Doc } from './jsdoc.js';
+import type { Doc } from './comment.js';
 import { SignatureFault } from './signature.js';
-
-const TAGS_BY_TYPE = {
-  number: ['integer', 'minimum', 'maximum', 'exclusiveMinimum', 'exclusiveMaximum', 'multipleOf'],
-  string: ['minLength', 'maxLength', 'pattern', 'format'],
-  array: ['minItems', 'maxItems'],
-};
+import { correctionOf, typeOfTag } from './tags.js';
 
 /** Adds what a comment says to a schema, in place. `place` names the value in a fault. */
-export function annotate(schema: JsonObject, { description, tags }: Doc, place: string): JsonObject {
+export function annotate(schema: JsonObject, { description, tags, members }: Doc, place: string): JsonObject {
   if (description) schema.description = description;
   for (const { name, text } of tags) {
-    const [type] = Object.entries(TAGS_BY_TYPE).find(([, names]) => names.includes(name)) ?? [];
-    if (!type) continue;
+    const type = typeOfTag(name);
+    if (!type) throw new SignatureFault(`${place} has @${name}, which Pawl does not read. Use ${correctionOf(name)}`);
     const targets = findTargets(schema, type);
     if (targets.length === 0) {
       throw new SignatureFault(`${place} has @${name}, which fits only the type ${type}. Remove the tag`);
     }
     for (const target of targets) Object.assign(target, toKeyword(name, text, place));
   }
+  for (const { path, ...doc } of members) {
+    const inner = `"${path.join('.')}" in ${place}`;
+    const targets = findProperties(schema, path);
+    if (targets.length === 0 && doc.tags[0]) {
+      const advice = 'Correct the name in its @param or, in a recursive type, put the tag on the property';
+      throw new SignatureFault(`${inner} has @${doc.tags[0].name}, but no such property is found. ${advice}`);
+    }
+    for (const target of targets) annotate(target, { ...doc, members: [] }, inner);
+  }
   return schema;
+}
+
+function findProperties(schema: JsonObject, [name, ...rest]: string[]): JsonObject[] {
+  if (name === undefined) return [schema];
+  return findTargets(schema, 'object').flatMap(({ properties }) => {
+    const property = isObject(properties) && Object.hasOwn(properties, name) ? properties[name] : undefined;
+    return isObject(property) ? findProperties(property, rest) : [];
+  });
 }
 
 /** A tag reaches into a union, and into the items of an array. */

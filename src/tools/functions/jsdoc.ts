@@ -1,52 +1,69 @@
 import type { ts } from 'ts-morph';
+import { type Doc, type Member, parseComment } from './comment.js';
 import type { Compiler } from './compiler.js';
 
-/** What a comment says of one value. */
-export interface Doc {
-  description: string;
-  tags: { name: string; text: string }[];
-}
-
-export const NO_DOC: Doc = { description: '', tags: [] };
+const NO_DOC: Doc = { description: '', tags: [], members: [] };
 
 /** Aliases can refer to each other in a ring, through arrays. */
 const MAX_ALIASES = 8;
 
-export function docOf({ checker }: Compiler, subject: ts.Symbol | ts.Signature | undefined): Doc {
-  if (!subject) return NO_DOC;
-  return {
-    description: toText(subject.getDocumentationComment(checker)),
-    tags: subject.getJsDocTags(checker).map(({ name, text }) => ({ name, text: toText(text) })),
-  };
+export function docOf(compiler: Compiler, symbol: ts.Symbol | undefined): Doc {
+  return mergeDocs(...(symbol?.declarations ?? []).map((node) => docOfDeclaration(compiler, node)));
 }
 
-function toText(parts: ts.SymbolDisplayPart[] = []): string {
-  const text = parts.map((part) => part.text).join('');
-  return text.replace(/\r\n?/g, '\n').trim();
+export function docOfDeclaration(compiler: Compiler, node: ts.Node): Doc {
+  const { ts } = compiler;
+  const parts = ts.isJSDocPropertyLikeTag(node) ? [node] : ts.getJSDocCommentsAndTags(node);
+  const doc = mergeDocs(
+    ...parts.map((part) => {
+      const comment = ts.findAncestor(part, ts.isJSDoc);
+      if (!comment || !ts.isJSDocPropertyLikeTag(part)) return docOfComment(compiler, comment);
+      // The compiler ends a tag before its constraints.
+      const { members } = parseComment(comment.getSourceFile().text.slice(part.pos, comment.end));
+      const next = members.findIndex(({ path }, at) => at > 0 && path.join() === members[0]?.path.join());
+      return docAt(next < 0 ? members : members.slice(0, next), members[0]?.path ?? []);
+    }),
+  );
+  return doc.description || doc.tags.length > 0 ? doc : mergeDocs(doc, inheritedDoc(compiler, node));
+}
+
+/** A comment that only declares a type is not about the code below it. */
+function docOfComment({ ts }: Compiler, comment: ts.JSDoc | undefined): Doc {
+  const tags = comment?.tags ?? [];
+  const declaresType = tags.some((tag) => ts.isJSDocTypedefTag(tag) || ts.isJSDocCallbackTag(tag));
+  if (!comment || (declaresType && !tags.some(ts.isJSDocParameterTag))) return NO_DOC;
+  return parseComment(comment.getSourceFile().text.slice(comment.pos, comment.end));
+}
+
+/** A property that is declared again with no comment keeps that of its base. */
+function inheritedDoc(compiler: Compiler, node: ts.Node): Doc {
+  const { ts, checker } = compiler;
+  if (!ts.isPropertySignature(node) || !ts.isInterfaceDeclaration(node.parent)) return NO_DOC;
+  const name = checker.getSymbolAtLocation(node.name)?.name ?? '';
+  const bases = checker.getTypeAtLocation(node.parent).getBaseTypes() ?? [];
+  return mergeDocs(...bases.map((base) => docOf(compiler, base.getProperty(name))));
 }
 
 /** The first description, and the tags of all. Of two tags with one name, the first comment's is applied last. */
 export function mergeDocs(...docs: (Doc | undefined)[]): Doc {
   return {
-    description: docs.find((doc) => doc?.description)?.description.replace(/^-\s+/, '') ?? '',
+    description: docs.find((doc) => doc?.description)?.description ?? '',
     tags: docs.toReversed().flatMap((doc) => doc?.tags ?? []),
+    members: docs.toReversed().flatMap((doc) => doc?.members ?? []),
   };
 }
 
-/** Each `@param` of a function's comment by its name, such as `options.limit`, with the tags that follow it. */
-export function parameterDocs({ tags }: Doc): Map<string, Doc> {
-  const docs = new Map<string, Doc>();
-  let current: Doc | undefined;
-  for (const tag of tags) {
-    const [, name, description = ''] = (tag.name === 'param' && /^(\S+)\s*(.*)$/s.exec(tag.text)) || [];
-    if (name === undefined) {
-      current?.tags.push(tag);
-    } else {
-      current = { description, tags: [] };
-      docs.set(name, current);
-    }
-  }
-  return docs;
+/** What a list of `@param` tags says of the value at one path, and of those inside it. */
+export function docAt(members: Member[], prefix: string[]): Doc {
+  const inside = members
+    .filter(({ path }) => prefix.every((name, at) => path[at] === name))
+    .map((member) => ({ ...member, path: member.path.slice(prefix.length) }));
+  const own = inside.filter(({ path }) => path.length === 0);
+  return {
+    description: own.findLast(({ description }) => description)?.description ?? '',
+    tags: own.flatMap(({ tags }) => tags),
+    members: inside.filter(({ path }) => path.length > 0),
+  };
 }
 
 /**
@@ -65,12 +82,8 @@ export function docOfMember(compiler: Compiler, symbol: ts.Symbol | undefined): 
 /** In a type that is written on one line, the parser gives a property's comment to nothing. So it is parsed alone. */
 function docOnSameLine({ ts }: Compiler, node: ts.Declaration): Doc | undefined {
   const before = node.getFullText().slice(0, node.getLeadingTriviaWidth());
-  if (!ts.isPropertySignature(node) || !/^[ \t]*\/\*\*.*$/.test(before)) return undefined;
-  const [statement] = ts.createSourceFile('', `${before} type T = 0`, ts.ScriptTarget.ESNext, true).statements;
-  const comment = statement && ts.getJSDocCommentsAndTags(statement).find(ts.isJSDoc);
-  const textOf = (part?: ts.JSDoc | ts.JSDocTag): string => ts.getTextOfJSDocComment(part?.comment)?.trim() ?? '';
-  const tags = (comment?.tags ?? []).map((tag) => ({ name: tag.tagName.text, text: textOf(tag) }));
-  return { description: textOf(comment), tags };
+  const [comment] = /^[ \t]*\/\*\*.*?\*\//s.exec(before) ?? [];
+  return comment && ts.isPropertySignature(node) ? parseComment(comment) : undefined;
 }
 
 function docOfTypeNode(compiler: Compiler, node: ts.TypeNode | undefined, aliasesLeft: number): Doc {

@@ -1,7 +1,7 @@
 import type { ts } from 'ts-morph';
 import type { Compiler } from './compiler.js';
 import { isContextType } from './context-type.js';
-import { type Doc, docOfMember, mergeDocs } from './jsdoc.js';
+import { docOfMember } from './jsdoc.js';
 import { findObjectFault, findUnresolved, isUnresolved, unresolved } from './json-form.js';
 import { valueOfExpression } from './literal.js';
 import { type Parameter, SignatureFault } from './signature.js';
@@ -10,6 +10,8 @@ import { allowsUndefined, type Field, fieldsOf } from './type-schema.js';
 /** A parameter, with the fields that it adds to the input. */
 export interface Reading {
   parameter: Parameter;
+  /** Absent if it is destructured. */
+  name?: string;
   fields: Field[];
   /** Why its fields cannot be listed. */
   fault?: string;
@@ -21,10 +23,10 @@ interface Declared {
 }
 
 /** Throws a `SignatureFault` if it cannot tell where a parameter's value comes from. */
-export function readParameters(compiler: Compiler, signature: ts.Signature, docs: Map<string, Doc>): Reading[] {
+export function readParameters(compiler: Compiler, signature: ts.Signature): Reading[] {
   const readings = signature.parameters
     .flatMap((symbol) => expand(compiler, symbol))
-    .map((declared, at) => readParameter(compiler, declared, at, docs));
+    .map((declared, at) => readParameter(compiler, declared, at));
   const names = readings.flatMap(({ fields }) => fields.map(({ name }) => name));
   const twin = names.find((name, at) => names.indexOf(name) !== at);
   if (twin !== undefined) throw new SignatureFault(`two parameters give the input a field "${twin}". Rename one`);
@@ -44,14 +46,14 @@ function expand({ ts, checker }: Compiler, symbol: ts.Symbol): Declared[] {
   });
 }
 
-function readParameter(compiler: Compiler, { node, type }: Declared, at: number, docs: Map<string, Doc>): Reading {
+function readParameter(compiler: Compiler, { node, type }: Declared, at: number): Reading {
   const { ts, checker } = compiler;
-  if (isContextType(compiler, type)) return { parameter: { kind: 'context' }, fields: [] };
   const name = node && ts.isIdentifier(node.name) ? node.name.text : undefined;
   const place = name === undefined ? `parameter ${at + 1}` : `parameter "${name}"`;
+  if (isContextType(compiler, type)) return { parameter: { kind: 'context' }, name, fields: [] };
   const fault = findUnresolved(compiler, node?.type) ?? findDoubt(compiler, type, name);
   if (fault) throw new SignatureFault(`${place} ${fault}`);
-  if (node && ts.isObjectBindingPattern(node.name)) return readPattern(compiler, node.name, type, place, docs);
+  if (node && ts.isObjectBindingPattern(node.name)) return readPattern(compiler, node.name, type, place);
   if (!node || name === undefined) throw new SignatureFault(`${place} has no name for the model to use. Give it one`);
 
   const parameter = ts.isParameter(node) ? node : undefined;
@@ -60,10 +62,10 @@ function readParameter(compiler: Compiler, { node, type }: Declared, at: number,
     name,
     type,
     isOptional: Boolean(initializer ?? node.questionToken ?? node.dotDotDotToken) || allowsUndefined(compiler, type),
-    doc: mergeDocs(docs.get(name), docOfMember(compiler, checker.getSymbolAtLocation(node.name))),
+    doc: docOfMember(compiler, checker.getSymbolAtLocation(node.name)),
     default: initializer && valueOfExpression(compiler, initializer),
   };
-  return { parameter: { kind: node.dotDotDotToken ? 'rest' : 'field', name }, fields: [field] };
+  return { parameter: { kind: node.dotDotDotToken ? 'rest' : 'field', name }, name, fields: [field] };
 }
 
 /** Such a parameter may be meant for the context, so not even an `input` schema may open it to the model. */
@@ -75,13 +77,7 @@ function findDoubt(compiler: Compiler, type: ts.Type, name: string | undefined):
   return undefined;
 }
 
-function readPattern(
-  compiler: Compiler,
-  pattern: ts.ObjectBindingPattern,
-  declared: ts.Type,
-  place: string,
-  docs: Map<string, Doc>,
-): Reading {
+function readPattern(compiler: Compiler, pattern: ts.ObjectBindingPattern, declared: ts.Type, place: string): Reading {
   const { ts, checker } = compiler;
   const type = checker.getApparentType(declared.getNonNullableType());
   const hasFixedFields = !type.isUnion() && checker.getIndexInfosOfType(type).length === 0;
@@ -99,11 +95,9 @@ function readPattern(
       ? findObjectFault(compiler, field.type)
       : findDoubt(compiler, field.type, field.name);
     if (doubt) throw new SignatureFault(`parameter "${field.name}" ${doubt}`);
-    const [, doc] = [...docs].find(([key]) => key.replace(/^[^.]*\./, '') === field.name) ?? [];
     return {
       ...field,
       isOptional: field.isOptional || initializer !== undefined,
-      doc: mergeDocs(doc, field.doc),
       default: initializer && valueOfExpression(compiler, initializer),
     };
   });

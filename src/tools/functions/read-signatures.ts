@@ -1,7 +1,8 @@
 import type { ts } from 'ts-morph';
 import { PawlError } from '../../core/errors.js';
 import type { Compiler } from './compiler.js';
-import { docOf, mergeDocs, parameterDocs } from './jsdoc.js';
+import { docOf, docOfDeclaration, mergeDocs } from './jsdoc.js';
+import { documentFields } from './parameter-docs.js';
 import { readParameters } from './parameters.js';
 import { type Signature, SignatureFault } from './signature.js';
 import { schemaOfFields } from './type-schema.js';
@@ -29,7 +30,7 @@ function readExport(compiler: Compiler, exported: ts.Symbol): Signature | undefi
   if (!call) return undefined;
   const isDefault = exported.name === 'default';
   const declaredName = ts.getNameOfDeclaration(symbol.valueDeclaration)?.getText();
-  const doc = mergeDocs(docOf(compiler, symbol), docOf(compiler, call));
+  const doc = mergeDocs(docOf(compiler, symbol), call.declaration && docOfDeclaration(compiler, call.declaration));
   const signature: Signature = {
     name: (isDefault && declaredName) || exported.name,
     ...(isDefault && { isDefault }),
@@ -40,12 +41,14 @@ function readExport(compiler: Compiler, exported: ts.Symbol): Signature | undefi
     if (signature.name === 'default') throw new SignatureFault('it has no name for the model to use. Give it one');
     if (overload)
       throw new SignatureFault('it has overloads, and a tool has one schema. Export one with a single signature');
-    const readings = readParameters(compiler, call, parameterDocs(doc));
+    const readings = readParameters(compiler, call);
     const fields = readings.flatMap((reading) => reading.fields);
     signature.parameters = readings.map(({ parameter }) => parameter);
     signature.required = fields.flatMap(({ name, isOptional }) => (isOptional ? [] : name));
     const fault = readings.find((reading) => reading.fault)?.fault;
-    return fault ? { ...signature, fault } : { ...signature, schema: schemaOfFields(compiler, fields) };
+    return fault
+      ? { ...signature, fault }
+      : { ...signature, schema: schemaOfFields(compiler, documentFields(readings, doc)) };
   } catch (error) {
     if (error instanceof SignatureFault) return { ...signature, fault: error.message };
     throw error;

@@ -1,8 +1,9 @@
 import type { ts } from 'ts-morph';
 import type { Json, JsonObject } from '../../core/json.js';
 import { annotate } from './annotate.js';
+import type { Doc } from './comment.js';
 import type { Compiler } from './compiler.js';
-import { type Doc, docOfMember } from './jsdoc.js';
+import { docOfMember } from './jsdoc.js';
 import { findObjectFault, isUnresolved, noJsonForm, unresolved } from './json-form.js';
 import { valueOfType } from './literal.js';
 import { SignatureFault } from './signature.js';
