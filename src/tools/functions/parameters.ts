@@ -1,6 +1,6 @@
 import type { ts } from 'ts-morph';
 import type { Compiler } from './compiler.js';
-import { isContextType } from './context-type.js';
+import { findForeignProperty, isContextType } from './context-type.js';
 import { docOfMember } from './jsdoc.js';
 import { findObjectFault, findUnresolved, isUnresolved, unresolved } from './json-form.js';
 import { valueOfExpression } from './literal.js';
@@ -50,7 +50,12 @@ function readParameter(compiler: Compiler, { node, type }: Declared, at: number)
   const { ts, checker } = compiler;
   const name = node && ts.isIdentifier(node.name) ? node.name.text : undefined;
   const place = name === undefined ? `parameter ${at + 1}` : `parameter "${name}"`;
-  if (isContextType(compiler, type)) return { parameter: { kind: 'context' }, name, fields: [] };
+  if (isContextType(compiler, type)) {
+    const foreign = findForeignProperty(compiler, type);
+    if (foreign === undefined) return { parameter: { kind: 'context' }, name, fields: [] };
+    const advice = 'Take what the model sets in a parameter of its own';
+    throw new SignatureFault(`${place} gets the context, which has no property "${foreign}". ${advice}`);
+  }
   const fault = findUnresolved(compiler, node?.type) ?? findDoubt(compiler, type, name);
   if (fault) throw new SignatureFault(`${place} ${fault}`);
   if (node && ts.isObjectBindingPattern(node.name)) return readPattern(compiler, node.name, type, place);

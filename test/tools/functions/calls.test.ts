@@ -38,6 +38,10 @@ const app = project({
     export const wider = (x: number, c: Wider) => [c.user, x];
     export const narrower = (x: number, c: Narrower) => [c.user, x];
     export const generic = <C extends RunContext>(x: number, c: C) => [c.user, x];
+    interface Args extends Ctx { city: string }
+    export const mixed = (args: { city: string } & Pick<Ctx, 'user'>) => args.city;
+    export const extended = ({ city }: Args) => city;
+    export const either = (args?: Ctx | { city: string }) => args;
     export const nested = (input: { c: Ctx }) => input;
     export const lookalike = (ctx: { user: string }) => ctx;`,
   'odd.ts': `
@@ -86,7 +90,12 @@ describe('exports', () => {
 });
 
 describe('a context parameter', () => {
-  const load = (options) => functionTools(app.path('context.ts'), { nested: false, lookalike: false, ...options });
+  const refused = { nested: false, lookalike: false, mixed: false, extended: false, either: false };
+  const load = (options) => functionTools(app.path('context.ts'), { ...refused, ...options });
+
+  test.for(['mixed', 'extended', 'either'])('of %s is refused, as it also holds a field for the model', (name) => {
+    expect(() => load({ [name]: {} })).toThrow(refusal('gets the context, which has no property "city"'));
+  });
 
   test.for(['first', 'alias', 'picked', 'omitted', 'wider', 'narrower', 'generic'])(
     'of %s is hidden, and cannot be set by the model',
