@@ -30,6 +30,8 @@ interface Walk extends Compiler {
   /** The types that hold themselves, with their names in `$defs`. */
   recursive: Map<ts.Type, string>;
   $defs: JsonObject;
+  /** What the numbers of each enum stand for. It is added last, as a comment replaces a description. */
+  legends: Map<JsonObject, string>;
   count: number;
 }
 
@@ -38,8 +40,11 @@ type Path = readonly string[];
 
 /** The JSON Schema of an object with these fields. It throws a `SignatureFault` if there is none. */
 export function schemaOfFields(compiler: Compiler, fields: Field[]): JsonObject {
-  const walk: Walk = { ...compiler, open: new Set(), recursive: new Map(), $defs: {}, count: 0 };
+  const walk: Walk = { ...compiler, open: new Set(), recursive: new Map(), $defs: {}, legends: new Map(), count: 0 };
   const schema = describeFields(walk, fields, []);
+  for (const [node, legend] of walk.legends) {
+    node.description = node.description ? `${node.description}\n${legend}` : legend;
+  }
   return walk.recursive.size > 0 ? { ...schema, $defs: walk.$defs } : schema;
 }
 
@@ -70,7 +75,8 @@ function describeFields(walk: Walk, fields: Field[], parent: Path): JsonObject {
   const properties = fields.map((field) => {
     const path = [...parent, parent.length > 0 ? `.${field.name}` : field.name];
     const schema = annotate(describe(walk, field.type, path), field.doc, placeOf(path));
-    return [field.name, field.default === undefined ? schema : { ...schema, default: field.default }];
+    if (field.default !== undefined) schema.default = field.default;
+    return [field.name, schema];
   });
   const required = fields.flatMap(({ name, isOptional }) => (isOptional ? [] : name));
   return { type: 'object', properties: Object.fromEntries(properties), ...(required.length > 0 && { required }) };
@@ -146,11 +152,24 @@ function describeUnion(walk: Walk, members: readonly ts.Type[], path: Path): Jso
     if (choices.length === 0) return [];
     return [type === 'boolean' && choices.length === 2 ? { type } : { type, enum: choices }];
   });
+  const numbers = literals.find(({ type }) => type === 'number');
+  const legend = legendOf(walk, members);
+  if (numbers && legend) walk.legends.set(numbers, legend);
   const others = members
     .filter((member, at) => values[at] === undefined && !(member.flags & TypeFlags.VoidLike))
     .map((member) => describe(walk, member, path));
   const anyOf = [...literals, ...others, ...(values.includes(null) ? [{ type: 'null' }] : [])];
   return anyOf.length > 1 ? { anyOf } : (anyOf[0] ?? fail(path, 'can only be undefined. Remove it'));
+}
+
+function legendOf({ ts }: Walk, members: readonly ts.Type[]): string {
+  return members
+    .flatMap((member) =>
+      member.isNumberLiteral() && member.flags & ts.TypeFlags.EnumLiteral
+        ? `${member.value} = ${member.symbol.name}`
+        : [],
+    )
+    .join(', ');
 }
 
 function describeTuple(walk: Walk, type: ts.TupleTypeReference, path: Path): JsonObject {

@@ -44,7 +44,9 @@ const SCHEMAS = [
   [`'auto' | number | boolean`, { anyOf: [choice('auto'), { type: 'boolean' }, number] }],
   ['true', choice(true)],
   ['Size', choice('small', 'large')],
-  ['Level', choice(0, 1)],
+  ['Level', { ...choice(0, 1), description: '0 = Low, 1 = High' }],
+  ['Level.High[]', array({ ...choice(1), description: '1 = High' })],
+  ['0 | 1', choice(0, 1)],
   ['readonly string[]', array(string)],
   ['[string, number?]', { type: 'array', prefixItems: [string, number], minItems: 1, maxItems: 2 }],
   ['[string, ...number[]]', { type: 'array', prefixItems: [string], minItems: 1, items: number }],
@@ -74,6 +76,10 @@ const SIGNATURES = [
   ['()', object({})],
   ['(a?: string, b: number | undefined)', object({ a: string, b: number }, [])],
   ['(this: Account, ...terms: number[])', object({ terms: array(number) }, [])],
+  [
+    '(/** How loud. */ level = Level.High)',
+    object({ level: { ...choice(0, 1), description: 'How loud.\n0 = Low, 1 = High', default: 1 } }, []),
+  ],
   ['<T extends string>(id: T)', object({ id: string })],
   [
     `(a = -1, b: Size = Size.Large, c = LIMIT, d: string[] = ['x'], e = { on: true }, f = Math.random())`,
