@@ -6,6 +6,7 @@ import type { ToolSource } from '../source.js';
 import { type Tool, tool } from '../tool.js';
 import { locate } from './files.js';
 import { findSignatures } from './find-signatures.js';
+import { findMismatch, fitValidator } from './fit-input.js';
 import { type Exports, findFunction, importModule } from './import-module.js';
 import { type Signature, toArguments } from './signature.js';
 
@@ -88,24 +89,16 @@ function toTool<Deps, Context>(
     description: options.description ?? signature.description,
     input,
     async execute(value, ctx) {
-      // A key that the schema does not name has not been validated, so it must not reach a parameter.
-      const fields = Object.entries(value as object).filter(([key]) => isNamed(made, key));
       const run = await load(signature);
       // The import may have outlasted the call.
       ctx.signal.throwIfAborted();
-      return run(...toArguments(parameters, new Map(fields), ctx));
+      return run(...toArguments(parameters, new Map(Object.entries(value as object)), ctx));
     },
   });
-  const missing = signature.required.find((name) => !isNamed(made, name));
-  if (missing === undefined) return made;
-  throw new PawlError(
-    'invalid_definition',
-    `${subject}: "input" has no field for the parameter "${missing}". Add one.`,
-  );
-}
-
-/** A union or a record has no one list of fields, and is taken to name them all. */
-function isNamed({ schema }: Pick<Tool, 'schema'>, key: string): boolean {
-  const hasBranches = ['anyOf', 'oneOf', 'allOf', '$ref'].some((keyword) => keyword in schema);
-  return hasBranches || !isObject(schema.properties) || Object.hasOwn(schema.properties, key);
+  const { schema, internals } = made;
+  const needs = { parameters, required: signature.required };
+  const mismatch = findMismatch(input, schema, needs);
+  if (mismatch) throw new PawlError('invalid_definition', `${subject}: ${mismatch}.`);
+  const validate = fitValidator(input, { schema, validate: internals.validate }, needs);
+  return { ...made, internals: { ...internals, validate } };
 }

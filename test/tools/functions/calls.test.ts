@@ -134,7 +134,34 @@ describe('options', () => {
     expect(await resultOf(dayOf, { when: '2030-05-17', isAdmin: true })).toEqual([17, false]);
   });
 
+  const day = z.iso.date().transform((text) => new Date(text));
+  const when = '2030-05-17';
+
   test.for([
+    ['adds a field', z.object({ when: day }).transform((all) => ({ ...all, isAdmin: true })), { when }, [17, true]],
+    ['renames a field', z.object({ on: day }).transform(({ on }) => ({ when: on })), { on: when }, [17, false]],
+    [
+      'passes on a stray key',
+      z.looseObject({ when: day }).transform((all) => all),
+      { when, isAdmin: true },
+      [17, false],
+    ],
+    [
+      'loses a field',
+      z.object({ when: day }).transform(() => ({})),
+      { when },
+      'The arguments are not valid: when: is required',
+    ],
+    ['has a default', z.object({ when: day.default(new Date(when)) }), {}, [17, false]],
+  ])('an input with a transform that %s', async ([, input, given, result]) => {
+    const [dayOf] = load({ dayOf: { input } });
+    expect(await resultOf(dayOf, given)).toEqual(result);
+  });
+
+  test.for([
+    [{ dayOf: { input: z.object({ when: z.string().optional() }) } }, '"input" makes "when" optional'],
+    [{ dayOf: { input: { type: 'object', properties: { when: {} } } } }, '"input" makes "when" optional'],
+    [{ dayOf: { input: z.object({ when: day, admin: z.boolean() }) } }, 'the field "admin", which no parameter takes'],
     [{ dayof: {} }, '"dayof" is not one of its functions, which are'],
     [{ dayOf: true }, '"dayOf" must be an object of tool options, or false'],
     [{ dayOf: { execute: () => 1 } }, '"dayOf" cannot have "execute"'],
