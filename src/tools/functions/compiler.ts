@@ -61,7 +61,8 @@ function readConfig(
   const parsed = config && api.getParsedCommandLineOfConfigFile(config, undefined, host, extended);
   if (!config || !parsed) {
     return {
-      options: { target: api.ScriptTarget.ESNext, lib: ['lib.esnext.d.ts'] },
+      // The library of a web worker has the globals that Node shares with the web, and is far smaller than the DOM's.
+      options: { target: api.ScriptTarget.ESNext, lib: ['lib.esnext.d.ts', 'lib.webworker.d.ts'] },
       configFiles: [],
       ambientFiles: [],
     };

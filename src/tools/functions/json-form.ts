@@ -4,6 +4,7 @@ import type { Compiler } from './compiler.js';
 import { isContextType } from './context-type.js';
 
 const ADVICE: Record<string, string> = {
+  AbortSignal: 'Take a ToolContext and use its signal',
   Date: 'Take a string with "@format date-time"',
   Map: 'Take a Record',
   Set: 'Take an array',

@@ -41,6 +41,9 @@ function readExport(compiler: Compiler, exported: ts.Symbol): Signature | undefi
     if (signature.name === 'default') throw new SignatureFault('it has no name for the model to use. Give it one');
     if (overload)
       throw new SignatureFault('it has overloads, and a tool has one schema. Export one with a single signature');
+    if (isGenerator(compiler, call)) {
+      throw new SignatureFault('it is a generator, and a tool has one result. Collect what it yields, and return that');
+    }
     const readings = readParameters(compiler, call);
     const fields = readings.flatMap((reading) => reading.fields);
     signature.parameters = readings.map(({ parameter }) => parameter);
@@ -53,4 +56,11 @@ function readExport(compiler: Compiler, exported: ts.Symbol): Signature | undefi
     if (error instanceof SignatureFault) return { ...signature, fault: error.message };
     throw error;
   }
+}
+
+/** The return type also tells of one that is wrapped, or that comes from a declaration file. */
+function isGenerator({ checker }: Compiler, call: ts.Signature): boolean {
+  if (call.declaration && 'asteriskToken' in call.declaration && call.declaration.asteriskToken) return true;
+  const result = checker.getAwaitedType(call.getReturnType());
+  return /^((Async)?(Generator|IterableIterator)|AsyncIterable)$/.test(result?.getSymbol()?.name ?? '');
 }

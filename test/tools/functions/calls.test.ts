@@ -187,6 +187,17 @@ describe('a module that cannot be used', () => {
     ['has a broken tsconfig.json', { 'tools.ts': '', 'tsconfig.json': '{ "a" 1 }' }, /Cannot parse .*tsconfig\.json:1/],
     ['is empty', { 'tools.ts': '' }, 'exports no functions'],
     ['exports no function', { 'tools.ts': 'export const a = 1; function f() {}' }, 'exports no functions'],
+    ['has a generator', { 'tools.ts': 'export async function* f() { yield 1; }' }, 'it is a generator'],
+    [
+      'hands one on',
+      { 'tools.ts': 'function* g() { yield 1; }\nexport const f = async () => g();' },
+      'it is a generator',
+    ],
+    [
+      'takes a signal, with no tsconfig.json',
+      { 'tools.ts': 'export function f(signal: AbortSignal) {}', 'tsconfig.json': undefined },
+      'has the type AbortSignal, which has no JSON form. Take a ToolContext',
+    ],
     ['has a nameless function', { 'tools.ts': 'export default () => 1' }, 'it has no name'],
   ])('%s', ([, files, message]) => {
     expect(() => functionTools(project(files).path('tools.ts'))).toThrow(refusal(message));
