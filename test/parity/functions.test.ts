@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { describe, expect, onTestFinished } from 'vitest';
 import { z } from 'zod';
 import { functionTools } from '../../src/index.js';
-import { callAlone } from '../../src/tools/call-alone.js';
+import { callTool } from '../../src/testing/index.js';
 import { calling, test } from '../support/harness.js';
 import { byName, project, refusal } from '../tools/functions/project.js';
 
@@ -15,7 +15,7 @@ app.build('tools.ts');
 
 const load = (options?) => functionTools(app.path('tools.ts'), options);
 const tools = byName(load());
-const contentOf = async (tool, input = {}) => (await callAlone(tool, input)).content;
+const contentOf = async (tool, input = {}) => (await callTool(tool, input)).content;
 const lastResult = ({ messages }) => messages.findLast(({ role }) => role === 'tool')?.content;
 
 async function serve(body: string): Promise<string> {
@@ -68,6 +68,21 @@ describe('lionagi', () => {
     const { search } = byName(load({ search: { input } }));
     expect(await contentOf(search, { query: 'gears' })).toBe('Up to 5 pages on gears');
     expect(await contentOf(search, { query: '', max_results: 21 })).toMatch(/not valid: query: .*; max_results: /);
+  });
+
+  test('a handwritten JSON Schema stands in for the signature’s, as tool_schema does', async () => {
+    const input = {
+      type: 'object',
+      properties: {
+        query: { type: 'string', description: 'What to look for.' },
+        max_results: { type: 'integer', maximum: 3, default: 2 },
+      },
+      required: ['query'],
+    };
+    const { lookup } = byName(load({ search: { name: 'lookup', description: 'Search the web.', input } }));
+    expect([lookup.description, lookup.schema]).toEqual(['Search the web.', input]);
+    expect(await contentOf(lookup, { query: 'gears' })).toBe('Up to 2 pages on gears');
+    expect(await contentOf(lookup, { query: 'gears', max_results: 4 })).toContain('max_results: must be <= 3');
   });
 
   test('an async function is awaited', async () => {
