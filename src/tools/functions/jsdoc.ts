@@ -13,6 +13,7 @@ export function docOf(compiler: Compiler, symbol: ts.Symbol | undefined): Doc {
 
 export function docOfDeclaration(compiler: Compiler, node: ts.Node): Doc {
   const { ts } = compiler;
+  if (ts.isJSDocTypedefTag(node)) return docOfTypedef(compiler, node);
   const parts = ts.isJSDocPropertyLikeTag(node) ? [node] : ts.getJSDocCommentsAndTags(node);
   const doc = mergeDocs(
     ...parts.map((part) => {
@@ -25,6 +26,24 @@ export function docOfDeclaration(compiler: Compiler, node: ts.Node): Doc {
     }),
   );
   return doc.description || doc.tags.length > 0 ? doc : mergeDocs(doc, inheritedDoc(compiler, node));
+}
+
+/** One comment may declare several types. Its summary belongs to the first. */
+function docOfTypedef({ ts }: Compiler, node: ts.JSDocTypedefTag): Doc {
+  const comment = ts.findAncestor(node, ts.isJSDoc);
+  if (!comment) return NO_DOC;
+  const all = comment.tags?.filter(ts.isJSDocTypedefTag) ?? [];
+  const at = all.indexOf(node);
+  const text = comment.getSourceFile().text.slice(at === 0 ? comment.pos : node.pos, all[at + 1]?.pos ?? comment.end);
+  const { description, tags } = parseComment(text);
+  return { description: description || (ts.getTextOfJSDocComment(node.comment)?.trim() ?? ''), tags, members: [] };
+}
+
+/** The type that a declaration is written with, in TypeScript or in JSDoc. */
+function typeNodeOf({ ts }: Compiler, node: (ts.Node & { type?: ts.TypeNode }) | undefined): ts.TypeNode | undefined {
+  if (!node) return undefined;
+  if (!ts.isJSDocPropertyLikeTag(node) && !ts.isJSDocTypedefTag(node)) return node.type ?? ts.getJSDocType(node);
+  return node.typeExpression && ts.isJSDocTypeExpression(node.typeExpression) ? node.typeExpression.type : undefined;
 }
 
 /** A comment that only declares a type is not about the code below it. */
@@ -71,19 +90,23 @@ export function docAt(members: Member[], prefix: string[]): Doc {
  * because the checker forgets that `number` was written as `Cents`.
  */
 export function docOfMember(compiler: Compiler, symbol: ts.Symbol | undefined): Doc {
-  const declaration: (ts.Declaration & { type?: ts.TypeNode }) | undefined = symbol?.declarations?.[0];
+  const declaration = symbol?.declarations?.[0];
   return mergeDocs(
     docOf(compiler, symbol),
-    declaration && docOnSameLine(compiler, declaration),
-    docOfTypeNode(compiler, declaration?.type, MAX_ALIASES),
+    declaration && compiler.ts.isPropertySignature(declaration) ? docBefore(declaration) : undefined,
+    docOfTypeNode(compiler, typeNodeOf(compiler, declaration), MAX_ALIASES),
   );
 }
 
-/** In a type that is written on one line, the parser gives a property's comment to nothing. So it is parsed alone. */
-function docOnSameLine({ ts }: Compiler, node: ts.Declaration): Doc | undefined {
-  const before = node.getFullText().slice(0, node.getLeadingTriviaWidth());
-  const [comment] = /^[ \t]*\/\*\*.*?\*\//s.exec(before) ?? [];
-  return comment && ts.isPropertySignature(node) ? parseComment(comment) : undefined;
+/** The parser gives no comment to a destructured name, nor to a property in a type that is written on one line. */
+export function docBefore(node: ts.Node): Doc | undefined {
+  // A comment that ends the line above is about what is on that line.
+  const before = node
+    .getFullText()
+    .slice(0, node.getLeadingTriviaWidth())
+    .replace(/^[ \t]*\/\*\*.*\*\/[ \t]*\r?\n/, '');
+  const comment = before.match(/\/\*\*.*?\*\//gs)?.at(-1);
+  return comment === undefined ? undefined : parseComment(comment);
 }
 
 function docOfTypeNode(compiler: Compiler, node: ts.TypeNode | undefined, aliasesLeft: number): Doc {
@@ -102,6 +125,6 @@ function docOfTypeNode(compiler: Compiler, node: ts.TypeNode | undefined, aliase
   if (node.typeArguments) return NO_DOC;
   const named = checker.getSymbolAtLocation(node.typeName);
   const symbol = named && named.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(named) : named;
-  const alias = symbol?.declarations?.find(ts.isTypeAliasDeclaration);
-  return mergeDocs(docOf(compiler, symbol), docOfTypeNode(compiler, alias?.type, aliasesLeft - 1));
+  const alias = symbol?.declarations?.find((one) => ts.isTypeAliasDeclaration(one) || ts.isJSDocTypedefTag(one));
+  return mergeDocs(docOf(compiler, symbol), docOfTypeNode(compiler, typeNodeOf(compiler, alias), aliasesLeft - 1));
 }

@@ -1,7 +1,7 @@
 import type { ts } from 'ts-morph';
 import type { Compiler } from './compiler.js';
 import { findForeignProperty, isContextType } from './context-type.js';
-import { docOfMember } from './jsdoc.js';
+import { docBefore, docOfMember, mergeDocs } from './jsdoc.js';
 import { findObjectFault, findUnresolved, isUnresolved, unresolved } from './json-form.js';
 import { valueOfExpression } from './literal.js';
 import { type Parameter, SignatureFault } from './signature.js';
@@ -92,10 +92,11 @@ function readPattern(compiler: Compiler, pattern: ts.ObjectBindingPattern, decla
   if (fault) return { parameter: { kind: 'fields' }, fields: [], fault: `${place} ${fault}` };
 
   const fields = fieldsOf(compiler, type).map((field): Field => {
-    const initializer = pattern.elements.find(({ propertyName, name }) => {
+    const element = pattern.elements.find(({ propertyName, name }) => {
       const key = propertyName ?? name;
       return (ts.isIdentifier(key) || ts.isStringLiteral(key)) && key.text === field.name;
-    })?.initializer;
+    });
+    const initializer = element?.initializer;
     const doubt = isContextType(compiler, field.type)
       ? findObjectFault(compiler, field.type)
       : findDoubt(compiler, field.type, field.name);
@@ -103,6 +104,7 @@ function readPattern(compiler: Compiler, pattern: ts.ObjectBindingPattern, decla
     return {
       ...field,
       isOptional: field.isOptional || initializer !== undefined,
+      doc: mergeDocs(element && docBefore(element), field.doc),
       default: initializer && valueOfExpression(compiler, initializer),
     };
   });

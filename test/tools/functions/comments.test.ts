@@ -16,6 +16,7 @@ const READ = [
   ['@param o[].limit Max. @maximum 5', '(o: { limit: number }[])', { o: { items: limited } }],
   ['@param o.limit Max. @maximum 5', '(o: { limit: number } | null)', { o: { anyOf: [limited, {}] } }],
   ['@param {number} [n=[1][0]] - Max.\n * @default 1\n * @maximum 5', '(n?: number)', { n: max }],
+  ['', '({ /** Max. @maximum 5 */ limit }: { limit: number })', { limit: max }],
   ['', '(o: Narrow)', { o: limited }],
   ['@param to Like @bob, or @max if away.', '(to: string)', { to: { description: 'Like @bob, or @max if away.' } }],
   [
@@ -32,6 +33,7 @@ const UNCONSTRAINED = [
   ['@param n Count.\n * @returns The total. @minimum 10', '(n: number)', plain],
   ['@param n Count.\n * @throws If odd. @multipleOf 2', '(n: number)', plain],
   ['@param n Count.\n * @example\n * @integer', '(n: number)', plain],
+  ['', '({ m, /** @maximum 5 */\n n }: { m: number; /** @maximum 5 */\n n: number })', { m: number, n: number }],
   ['@param n Count.\n * @param gone No more.', '(n: number)', plain],
   ['@param o.n Max. @maximum 5', '(o: { n: number }, { n }: { n: number })', { o: expect.anything(), n: number }],
 ];
@@ -75,6 +77,8 @@ test.for(FAULTS)('%j is refused for %s', (row) => expect(() => propertiesOf(row)
 
 test('a summary keeps its @ words, and a wrapped function and a @typedef their constraints', () => {
   const source = `
+    /** @typedef {number} Few Max. @maximum 5 */
+
     /**
      * @typedef {object} Page
      * @property {number} limit Max. @maximum 5
@@ -84,8 +88,9 @@ test('a summary keeps its @ words, and a wrapped function and a @typedef their c
     /**
      * Message a user such as @alice about things, at @example.com.
      * @param {Page} page
+     * @param {Few} n
      */
-    export function send(page) {}
+    export function send(page, n) {}
 
     /**
      * @param {object} o
@@ -97,5 +102,6 @@ test('a summary keeps its @ words, and a wrapped function and a @typedef their c
     export const wrapped = logged(inner);`;
   const { send, wrapped } = byName(functionTools(project({ 'tools.js': source }).path('tools.js')));
   expect(send.description).toBe('Message a user such as @alice about things, at @example.com.');
+  expect(send.schema.properties.n).toEqual(max);
   expect([send.schema.properties.page, wrapped.schema.properties.o]).toMatchObject([limited, limited]);
 });
