@@ -6,7 +6,7 @@ import { isFile } from './files.js';
 import type { Signature } from './signature.js';
 
 /** Raise it whenever a manifest that was written before would be read wrongly. */
-const VERSION = 2;
+const VERSION = 1;
 export const MAX_MANIFEST_BYTES = 16_000_000;
 
 /** Its paths are relative to its own folder, and it holds no time, so that a build can be repeated exactly. */

@@ -111,7 +111,7 @@ describe('a manifest', () => {
       return unitsOf(app.path('dist/tools.js'));
     };
     expect(read(`\uFEFF${text.replaceAll('\n', '\r\n')}`)()).toEqual(['km', 'mi']);
-    expect(read(text.replace('"version": 2', '"version": 3'))).toThrow(refusal('has version 3, and this Pawl reads'));
+    expect(read(text.replace('"version": 1', '"version": 2'))).toThrow(refusal('has version 2, and this Pawl reads'));
     for (const damaged of [text.slice(0, 200), 'null', text.replace('"field"', '"other"')]) {
       expect(read(damaged)).toThrow(refusal(/is damaged.* Run "npx pawl build/));
     }
