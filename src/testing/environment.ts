@@ -40,7 +40,7 @@ export interface TestRun extends Run {
   nextPause(): Promise<Pause>;
 }
 
-/** Starts a real dev server, a store, a worker and a client, which share nothing with any other environment. */
+/** Starts a real dev server, a store, workers and a client. Its runs have a task queue of their own. */
 export async function testEnvironment<Agents extends Agent<never>>(
   options: TestEnvironmentOptions<Agents>,
 ): Promise<TestEnvironment> {
