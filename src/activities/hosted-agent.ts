@@ -15,6 +15,9 @@ export type ToolQuery = Pick<CallInput, 'isBrought'> & {
   run: Pick<CallInput['run'], 'execute'>;
 };
 
+/** Stands in for every tool that a run brings, so that its empty schema is compiled once. */
+let anyBroughtTool: Tool | undefined;
+
 /** An agent on one worker. What it lacks is a retryable failure: during a rolling deploy, another worker may have it. */
 export class HostedAgent {
   private models?: readonly [Model, ...Model[]];
@@ -56,7 +59,10 @@ export class HostedAgent {
   /** A call's tool, as its run uses it. */
   findTool({ call: { name }, run, isBrought }: ToolQuery): Tool | undefined {
     // Its arguments were validated with the reply, where the schema was at hand.
-    if (isBrought) return broughtTool({ name, description: '', schema: {} });
+    if (isBrought) {
+      anyBroughtTool ??= broughtTool({ name, description: '', schema: {} });
+      return { ...anyBroughtTool, name };
+    }
     const tool = name === this.readResult.name ? this.readResult : this.tools.find((each) => each.name === name);
     return tool && run.execute === 'client' ? handedOver(tool) : tool;
   }

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { MAX_CALLS_PER_REPLY, MAX_NAME_LENGTH } from '../core/bounds.js';
-import { failure } from '../core/calls.js';
+import { describeUnknownTool, failure, findStopFault } from '../core/calls.js';
 import type { ToolCall, ToolSpec } from '../core/messages.js';
 import type { CallModelInput, CallPlan } from '../core/protocol.js';
 import { preview } from '../core/text.js';
@@ -41,17 +41,15 @@ export async function planCalls(reply: ModelReply, step: Step): Promise<{ calls:
 
 function findObstacle(position: number, { stop }: ModelReply, step: Step): string | undefined {
   if (step.toolChoice === 'none') return 'This call did not run, because the step limit was reached.';
-  if (stop === 'truncated' || stop === 'refused') return `This call did not run, because the reply was ${stop}.`;
+  const stopFault = findStopFault(stop);
+  if (stopFault !== undefined) return stopFault;
   if (position >= MAX_CALLS_PER_REPLY) return `Only ${MAX_CALLS_PER_REPLY} calls of a reply run. Make this one again.`;
   return undefined;
 }
 
 async function findCallFault(call: RequestedCall, spec: ToolSpec | undefined, step: Step): Promise<string | undefined> {
   // This also enforces `allowedTools`, since a tool that is not allowed was not offered.
-  if (!spec) {
-    const names = step.offered.map(({ name }) => name).join(', ') || 'none';
-    return `There is no tool named "${call.name}". The available tools are: ${names}.`;
-  }
+  if (!spec) return describeUnknownTool(call.name, step.offered);
   if (call.fault !== undefined || !spec.isBrought) return call.fault;
   const admission = await validateArguments(broughtTool(spec), call.input);
   return admission.admitted ? undefined : admission.reason;

@@ -7,6 +7,7 @@ import type { JsonObject } from '../core/json.js';
 import { resolveLimits } from '../core/limits.js';
 import type { ToolSpec } from '../core/messages.js';
 import type { PrepareInput, TurnPlan } from '../core/protocol.js';
+import { DEFAULT_TOOL_CONCURRENCY } from '../core/slots.js';
 import { preview } from '../core/text.js';
 import { broughtTool } from '../tools/client-tools.js';
 import type { Tool } from '../tools/tool.js';
@@ -14,8 +15,6 @@ import { parseContext } from './context.js';
 import type { Host } from './host.js';
 import type { HostedAgent } from './hosted-agent.js';
 import { runUserCode } from './user-code.js';
-
-const DEFAULT_TOOL_CONCURRENCY = 8;
 
 /** Records what the turn needs of the agent's definition, so that a deploy can change neither it nor its replay. */
 export async function prepare(host: Host, input: PrepareInput): Promise<TurnPlan> {

@@ -2,14 +2,13 @@ import { randomUUID } from 'node:crypto';
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { MAX_INPUT_BYTES, MAX_STORED_INPUT_BYTES } from '../core/bounds.js';
 import { PawlError } from '../core/errors.js';
-import type { Limits } from '../core/limits.js';
 import { anything, aText, checkOptions } from '../core/options.js';
 import { MEMO, SEARCH_ATTRIBUTES, WORKFLOW_TYPE } from '../core/protocol.js';
 import {
   type AgentRef,
-  type BroughtTool,
   findStartFault,
   type InputMessage,
+  type RunOptions,
   type RunStart,
   START_RULES,
   titleOf,
@@ -17,31 +16,13 @@ import {
 import type { Link } from './link.js';
 import { type Run, runHandle } from './run.js';
 
-export interface StartOptions<Context = unknown> {
+export interface StartOptions<Context = unknown> extends RunOptions {
   /** The request, or a conversation that ends with it. It is stored in history. */
   input: string | InputMessage[];
   /** The workflow id. It names one run, so a retried `start` does not make a second. */
   id?: string;
   /** JSON of at most 16 KB, for `ctx.context`. The model never sees it, but it is stored in history. */
   context?: Context;
-  /** Whom the run acts for, as `ctx.user`. */
-  user?: string;
-  /** The tools that this run may use. Absent means all, and `[]` none. */
-  allowedTools?: readonly string[];
-  /** Each replaces the agent's limit of the same name. */
-  limits?: Limits;
-  /** Added to the agent's instructions, for this run. */
-  instructions?: string;
-  /** Replaces the agent's. With 1, the calls of a reply run one after another. */
-  toolConcurrency?: number;
-  /** The name of one of the models that the agent declares. */
-  model?: string;
-  /** Never pause. A call that would gets an error result. */
-  unattended?: boolean;
-  /** More tools, which you run: a call to one pauses as `client_tool`. */
-  tools?: readonly BroughtTool[];
-  /** Hands you every call in the same way, once it has passed its checks and any approval. */
-  execute?: 'client';
 }
 
 /** `findStartFault` checks all but the id. */

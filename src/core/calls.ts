@@ -1,6 +1,6 @@
 import { MAX_ERROR_BYTES } from './bounds.js';
 import type { Json, JsonObject } from './json.js';
-import type { ToolCall, ToolMessage } from './messages.js';
+import type { StopReason, ToolCall, ToolMessage } from './messages.js';
 import type { Approval, HandOver, Pause, Resolution } from './pause.js';
 import { fitText } from './text.js';
 
@@ -70,6 +70,18 @@ export type Verdict = { pauseId: string; answerId?: string } & (
 /** Ends a call with an error that the model can read. */
 export function failure(message: string): DoneMove {
   return { kind: 'done', content: fitText(message, MAX_ERROR_BYTES), isError: true };
+}
+
+export function describeUnknownTool(name: string, offered: readonly { name: string }[]): string {
+  const names = offered.map((tool) => tool.name).join(', ') || 'none';
+  return `There is no tool named "${name}". The available tools are: ${names}.`;
+}
+
+/** Why none of a reply's calls may run, if its ending forbids them. */
+export function findStopFault(stop: StopReason): string | undefined {
+  return stop === 'truncated' || stop === 'refused'
+    ? `This call did not run, because the reply was ${stop}.`
+    : undefined;
 }
 
 export function expiry(pauseId: string, callId: string, at: string): Verdict {

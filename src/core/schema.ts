@@ -67,3 +67,8 @@ function unescapeSegment(segment: string): string {
   }
   return decoded.replaceAll('~1', '/').replaceAll('~0', '~');
 }
+
+/** Whether a value is a function or a zod schema, either of which would pass for part of a JSON Schema once copied. */
+export function isCode(value: unknown): boolean {
+  return typeof value === 'function' || (isObject(value) && '_zod' in value);
+}

@@ -1,6 +1,8 @@
 import type { CallPolicy, Move } from './calls.js';
 import type { ToolCall } from './messages.js';
 
+export const DEFAULT_TOOL_CONCURRENCY = 8;
+
 export interface Contender {
   call: Pick<ToolCall, 'name'>;
   move: Pick<Move, 'kind'>;

@@ -27,20 +27,33 @@ import { markdownCode, preview } from './text.js';
 /** A message of an earlier conversation. Any transcript will do, with a new user message at its end. */
 export type InputMessage = UserMessage | ToolMessage | (Omit<AssistantMessage, 'calls'> & { calls?: ToolCall[] });
 
+/** What a caller sets that reaches the workflow as it is. */
+export interface RunOptions {
+  /** Whom the run acts for, as `ctx.user`. */
+  user?: string;
+  /** The tools that this run may use. Absent means all, and `[]` none. */
+  allowedTools?: readonly string[];
+  /** Each replaces the agent's limit of the same name. */
+  limits?: Limits;
+  /** Added to the agent's instructions, for this run. */
+  instructions?: string;
+  /** Replaces the agent's. With 1, the calls of a reply run one after another. */
+  toolConcurrency?: number;
+  /** The name of one of the models that the agent declares. */
+  model?: string;
+  /** Never pause. A call that would gets an error result. */
+  unattended?: boolean;
+  /** More tools, which you run: a call to one pauses as `client_tool`. */
+  tools?: readonly BroughtTool[];
+  /** Hands you every call in the same way, once it has passed its checks and any approval. */
+  execute?: 'client';
+}
+
 /** The workflow's argument. */
-export interface RunStart {
+export interface RunStart extends RunOptions {
   agent: string;
   input: string | InputMessage[];
   context?: Json;
-  user?: string;
-  allowedTools?: readonly string[];
-  limits?: Limits;
-  instructions?: string;
-  toolConcurrency?: number;
-  model?: string;
-  unattended?: boolean;
-  tools?: readonly BroughtTool[];
-  execute?: 'client';
 }
 
 /** A tool that a run brings with it, and that its caller runs. */

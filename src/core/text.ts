@@ -19,8 +19,12 @@ export function startOf(text: string, maxBytes: number): string {
   for (let size = jsonBytes(start); size > maxBytes; size = jsonBytes(start)) {
     start = start.slice(0, Math.floor((start.length * maxBytes) / size));
   }
-  const splitsPair = (text.codePointAt(start.length - 1) ?? 0) > 0xffff;
-  return (splitsPair ? start.slice(0, -1) : start).toWellFormed();
+  return (splitsPair(text, start.length) ? start.slice(0, -1) : start).toWellFormed();
+}
+
+/** Whether ending a text at `end` would part the two halves of a character. */
+export function splitsPair(text: string, end: number): boolean {
+  return (text.codePointAt(end - 1) ?? 0) > 0xffff;
 }
 
 /** The start of a text on one line, with no control characters, for labels and terminals. */

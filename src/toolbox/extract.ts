@@ -1,3 +1,4 @@
+import { findStopFault } from '../core/calls.js';
 import { findUnmet } from '../core/slots.js';
 import type { Tool } from '../tools/tool.js';
 import type { ToolCall } from './calls.js';
@@ -21,10 +22,9 @@ export function callsIn(
   tools: readonly Tool[] | undefined,
   succeeded: ReadonlySet<string>,
 ): ToolCall[] {
-  const isCutShort = stop === 'truncated' || stop === 'refused';
   return calls.map(({ id, name, input, fault: argumentFault }): ToolCall => {
     const tool = tools?.find((candidate) => candidate.name === name);
-    const fault = isCutShort ? `This call did not run, because the reply was ${stop}.` : argumentFault;
+    const fault = findStopFault(stop) ?? argumentFault;
     return {
       id,
       name,

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { PawlError } from '../core/errors.js';
 import { findJsonFault, isObject, type JsonObject, jsonBytes } from '../core/json.js';
-import { asList, mapSubschemas, resolveRef } from '../core/schema.js';
+import { asList, isCode, mapSubschemas, resolveRef } from '../core/schema.js';
 
 /** Inlining can grow a schema exponentially, and nest it until the stack overflows. */
 const MAX_INLINED_BYTES = 1_000_000;
@@ -79,8 +79,7 @@ function without(node: JsonObject, keywords: string[]): JsonObject {
 
 /** A library's schema would be copied as its internals, which pass for a JSON Schema. */
 function refuseCode(this: Record<string, unknown>, key: string, value: unknown): unknown {
-  const original = this[key];
-  if (typeof original !== 'function' && !(isObject(original) && '_zod' in original)) return value;
+  if (!isCode(this[key])) return value;
   throw refusal('it holds code, and is not JSON Schema. Convert it first, as with z.toJSONSchema(schema)');
 }
 

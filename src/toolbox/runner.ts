@@ -1,5 +1,5 @@
 import { MAX_NAME_LENGTH, resultBytesFor } from '../core/bounds.js';
-import { failure } from '../core/calls.js';
+import { describeUnknownTool, failure } from '../core/calls.js';
 import type { Json } from '../core/json.js';
 import { type Contender, findUnmet, nextToStart } from '../core/slots.js';
 import { fitText, preview } from '../core/text.js';
@@ -73,12 +73,7 @@ export class Runner {
     tools: readonly Tool[],
     roomBytes: number,
   ): Promise<Ending | undefined> {
-    if (!call.tool) {
-      const names = tools.map(({ name }) => name).join(', ') || 'none';
-      return refusal(
-        `There is no tool named "${preview(call.name, MAX_NAME_LENGTH)}". The available tools are: ${names}.`,
-      );
-    }
+    if (!call.tool) return refusal(describeUnknownTool(preview(call.name, MAX_NAME_LENGTH), tools));
     if (call.fault) return refusal(call.fault);
     const unmet = findUnmet(policy, this.succeeded);
     if (unmet) return { ...refusal(unmet), graphApproved: false };

@@ -4,6 +4,7 @@ import { MAX_CALLS_PER_REPLY } from '../core/bounds.js';
 import { PawlError } from '../core/errors.js';
 import type { JsonObject } from '../core/json.js';
 import { aBoolean, aCount, anything, aString, checkOptions } from '../core/options.js';
+import { DEFAULT_TOOL_CONCURRENCY } from '../core/slots.js';
 import { wellFormed } from '../models/wire/well-formed.js';
 import { type ToolSource, toolsIn } from '../tools/source.js';
 import type { Tool } from '../tools/tool.js';
@@ -56,7 +57,7 @@ export class Toolbox<Deps = unknown, Context = unknown> implements ToolSource<De
   /** The arguments, where known, of the latest call with each id to have had a result. */
   readonly #answered = new Map<string, JsonObject | undefined>();
 
-  constructor({ toolConcurrency = 8, ...given }: ToolboxOptions<Deps, Context>) {
+  constructor({ toolConcurrency = DEFAULT_TOOL_CONCURRENCY, ...given }: ToolboxOptions<Deps, Context>) {
     this.#runner = new Runner(given, toolConcurrency);
   }
 

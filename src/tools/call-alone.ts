@@ -5,6 +5,7 @@ import type { ToolContext } from './context.js';
 import { execute, needsApproval, type Outcome, parseArguments } from './invoke.js';
 import { toResultText } from './result-text.js';
 import type { Tool } from './tool.js';
+import { withinTime } from './within-time.js';
 
 /** How a call outside a run ended. */
 export interface LoneResult {
@@ -24,19 +25,9 @@ export interface LoneResult {
  * unless `signal` aborts. A call that needs approval runs only if `approval` is given. `requires` is left to the caller.
  */
 export async function callAlone(tool: Tool, input: JsonObject, given: Partial<ToolContext> = {}): Promise<LoneResult> {
-  given.signal?.throwIfAborted();
   const { initialState, policy } = tool.internals;
   const state = (given.state === undefined ? initialState : given.state) as Json | undefined;
-  const stop = new AbortController();
-  const stopped = new Promise<never>((_, reject) =>
-    stop.signal.addEventListener('abort', () => reject(stop.signal.reason)),
-  );
-  const cancel = (): void => stop.abort(given.signal?.reason);
-  const timeOut = (): void =>
-    stop.abort(new DOMException(`It did not finish within ${policy.timeoutMs} ms.`, 'TimeoutError'));
-  const timer = setTimeout(timeOut, policy.timeoutMs);
-  given.signal?.addEventListener('abort', cancel);
-  const ctx: ToolContext = {
+  const contextWith = (signal: AbortSignal): ToolContext => ({
     deps: given.deps,
     context: given.context,
     user: given.user,
@@ -46,12 +37,13 @@ export async function callAlone(tool: Tool, input: JsonObject, given: Partial<To
     idempotencyKey: given.idempotencyKey ?? randomUUID(),
     attempt: given.attempt ?? 1,
     state: structuredClone(state),
-    signal: stop.signal,
-  };
+    signal,
+  });
 
   let isUnapproved = false;
   let fallback: Outcome | undefined;
-  async function attempt(): Promise<Outcome> {
+  async function attempt(signal: AbortSignal): Promise<Outcome> {
+    const ctx = contextWith(signal);
     const admission = await parseArguments(tool, input, ctx);
     if (!admission.admitted) return { error: admission.reason };
     isUnapproved = !ctx.approval && (await needsApproval(tool, admission.value, ctx));
@@ -62,15 +54,14 @@ export async function callAlone(tool: Tool, input: JsonObject, given: Partial<To
     });
   }
 
-  const outcome = await Promise.race([attempt(), stopped])
-    .catch((error: unknown): Outcome => {
+  const { timeoutMs } = policy;
+  const timeoutError = (): Error => new DOMException(`It did not finish within ${timeoutMs} ms.`, 'TimeoutError');
+  const outcome = await withinTime(attempt, { timeoutMs, timeoutError, signal: given.signal }).catch(
+    (error: unknown): Outcome => {
       given.signal?.throwIfAborted();
       return fallback ?? { error: `The tool failed: ${messageOf(error)}` };
-    })
-    .finally(() => {
-      clearTimeout(timer);
-      given.signal?.removeEventListener('abort', cancel);
-    });
+    },
+  );
   const rest = { needsApproval: isUnapproved, state: outcome.state === undefined ? state : outcome.state };
   return 'error' in outcome
     ? { content: outcome.error || 'The tool failed.', isError: true, ...rest }

@@ -1,4 +1,3 @@
-import { addAbortListener } from 'node:events';
 import { get as getHttp, type IncomingMessage, STATUS_CODES } from 'node:http';
 import { get as getHttps } from 'node:https';
 import { isIP, type LookupFunction } from 'node:net';
@@ -6,6 +5,7 @@ import { PassThrough, pipeline, type Transform } from 'node:stream';
 import { MIMEType } from 'node:util';
 import { createBrotliDecompress, createUnzip } from 'node:zlib';
 import { ToolError } from '../tool-error.js';
+import { withinTime } from '../within-time.js';
 import { allowedAddresses, type GuardOptions } from './address-guard.js';
 
 export { GUARD_RULES, type GuardOptions } from './address-guard.js';
@@ -29,8 +29,6 @@ export interface Fetched {
 
 const MAX_URL_LENGTH = 8_192;
 const MAX_REDIRECTS = 5;
-/** A longer delay makes Node's timers fire at once. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
 const HEADERS = { accept: '*/*', 'accept-encoding': 'gzip, br', 'user-agent': 'Pawl' };
@@ -46,20 +44,10 @@ const DECOMPRESSORS = new Map<string, () => Transform>([
  * Gets a URL that a model chose. What a retry cannot mend is a `ToolError`, and the rest is a plain error. Errors
  * name only the host, since the rest of a URL may hold a token.
  */
-export async function guardedFetch(url: string, options: FetchOptions): Promise<Fetched> {
-  options.signal.throwIfAborted();
-  const stop = new AbortController();
+export function guardedFetch(url: string, options: FetchOptions): Promise<Fetched> {
+  const timeoutError = (): Error => new Error(`The download did not finish within ${options.timeoutMs} ms.`);
   // A look-up cannot be cancelled, so it is raced.
-  const stopped = new Promise<never>((_, reject) => addAbortListener(stop.signal, () => reject(stop.signal.reason)));
-  const timeOut = (): void => stop.abort(new Error(`The download did not finish within ${options.timeoutMs} ms.`));
-  const timer = setTimeout(timeOut, Math.min(options.timeoutMs, MAX_TIMER_MS));
-  const listener = addAbortListener(options.signal, () => stop.abort(options.signal.reason));
-  try {
-    return await Promise.race([stopped, follow(url, { ...options, signal: stop.signal })]);
-  } finally {
-    clearTimeout(timer);
-    listener[Symbol.dispose]();
-  }
+  return withinTime((signal) => follow(url, { ...options, signal }), { ...options, timeoutError });
 }
 
 async function follow(start: string, options: FetchOptions): Promise<Fetched> {

@@ -1,5 +1,6 @@
 import PQueue from 'p-queue';
 import { aCount, type Rule } from '../../core/options.js';
+import { splitsPair } from '../../core/text.js';
 import { jsonSchema } from '../schema/schema.js';
 import { type Tool, tool } from '../tool.js';
 import { ToolError } from '../tool-error.js';
@@ -88,8 +89,7 @@ function partOf(text: string, offset: number): string {
   if (offset >= text.length) {
     throw new ToolError(`The text has only ${text.length} characters. Use a smaller "offset".`);
   }
-  const splitsPair = (text.codePointAt(offset + PART_LENGTH - 1) ?? 0) > 0xffff;
-  const end = offset + PART_LENGTH - (splitsPair ? 1 : 0);
+  const end = offset + PART_LENGTH - (splitsPair(text, offset + PART_LENGTH) ? 1 : 0);
   const part = text.slice(offset, end).toWellFormed();
   if (end >= text.length) return part;
   return `${part}\n[Characters ${offset} to ${end} of ${text.length}. For more, call again with "offset": ${end}.]`;

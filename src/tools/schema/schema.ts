@@ -1,6 +1,7 @@
 import type { $ZodType, input, output } from 'zod/v4/core';
 import { messageOf, PawlError } from '../../core/errors.js';
 import { isObject, type JsonObject } from '../../core/json.js';
+import { isCode } from '../../core/schema.js';
 import { jsonSchemaValidator } from './json-schema.js';
 import { repair } from './repair.js';
 import type { Validator } from './validator.js';
@@ -39,7 +40,6 @@ export function compileSchema(subject: string, schema: unknown): Validator {
 
 /** Another library's schema, or an object of zod fields, would pass for a JSON Schema that accepts anything. */
 function refuseCode(this: Record<string, unknown>, key: string, value: unknown): unknown {
-  const original = this[key];
-  if (typeof original !== 'function' && !(isObject(original) && '_zod' in original)) return value;
+  if (!isCode(this[key])) return value;
   throw new Error('it must be a zod 4 schema, such as z.object({ … }), or a JSON Schema');
 }

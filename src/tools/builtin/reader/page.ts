@@ -1,4 +1,4 @@
-import { startOf } from '../../../core/text.js';
+import { splitsPair, startOf } from '../../../core/text.js';
 import { ToolError } from '../../tool-error.js';
 import { DEFAULT_PAGE_LENGTH, MAX_PAGE_BYTES } from '../bounds.js';
 import type { Document } from './documents.js';
@@ -24,8 +24,10 @@ export function pageOf({ id, text, note }: Document, { offset = 0, length = DEFA
   if (offset > text.length) {
     throw new ToolError(`Offset ${offset} is past the end of the document, whose length is ${text.length}.`);
   }
-  const splitsPair = (text.codePointAt(offset + length - 1) ?? 0) > 0xffff;
-  const part = startOf(text.slice(offset, offset + length + (splitsPair ? 1 : 0)), MAX_PAGE_BYTES);
+  const part = startOf(
+    text.slice(offset, offset + length + (splitsPair(text, offset + length) ? 1 : 0)),
+    MAX_PAGE_BYTES,
+  );
   const end = offset + part.length;
   return {
     doc_id: id,

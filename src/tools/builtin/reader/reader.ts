@@ -3,7 +3,7 @@ import { fileURLToPath } from 'node:url';
 import { messageOf, PawlError } from '../../../core/errors.js';
 import { aBoolean, aText, type Rule, required } from '../../../core/options.js';
 import type { ToolContext } from '../../context.js';
-import { jsonSchema } from '../../schema/schema.js';
+import { type JsonSchema, jsonSchema } from '../../schema/schema.js';
 import { DEFAULT_POLICY, type Tool, tool } from '../../tool.js';
 import { ToolError } from '../../tool-error.js';
 import { DEFAULT_PAGE_ENTRIES, DEFAULT_PAGE_LENGTH, MAX_PATH_LENGTH } from '../bounds.js';
@@ -78,7 +78,7 @@ function pathOf(root: string | URL): string {
   }
 }
 
-function inputSchema(urls: boolean) {
+function inputSchema(urls: boolean): JsonSchema<ReaderInput> {
   return jsonSchema<ReaderInput>({
     type: 'object',
     properties: {
