@@ -103,6 +103,25 @@ describe.each(FORMATS)('%s', (format) => {
     expect(provider.requests).toEqual([]);
   });
 
+  test.each([
+    ['nginx', ['close', 'keep-alive', 'keep-alive']],
+    ['llama.cpp', ['close', 'close', 'close']],
+  ])('keeps a plain connection to %s only if it can be trusted to', async (server, expected) => {
+    const provider = await serve(expected.map(() => ({ raw: frames.join(''), headers: { server } })));
+    const model = provider.model(format);
+    for (const _ of expected) await ask(model);
+    expect(provider.requests.map(({ headers }) => headers.connection)).toEqual(expected);
+  });
+
+  test('follows no redirect, and says what to change', async () => {
+    const elsewhere = await serve([{ text: 'Hi' }]);
+    const location = elsewhere.url + PROTOCOLS[format].path;
+    const provider = await serve([{ raw: '', status: 307, headers: { location } }]);
+    const error = await failureOf(ask(provider.model(format)));
+    expect(error).toMatchObject({ code: 'model_rejected', message: expect.stringContaining('set the base URL') });
+    expect(elsewhere.requests).toEqual([]);
+  });
+
   test('says when nothing is listening', async () => {
     const provider = await serve();
     await provider.close();

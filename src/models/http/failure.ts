@@ -62,6 +62,9 @@ export function failureOf(thrown: unknown): Failure {
   if (isObject(cause) && cause.code === 'ECONNREFUSED') {
     return new Failure('model_unavailable', 'nothing is listening there');
   }
+  if (messageOf(cause) === 'unexpected redirect') {
+    return new Failure('model_rejected', 'it answered with a redirect, so set the base URL to where that leads');
+  }
   if (cause instanceof Error && cause.name.startsWith('Credentials')) return new Failure('model_auth', cause.message);
   return new Failure('model_unavailable', `the exchange broke down: ${messageOf(cause)}`);
 }

@@ -18,13 +18,9 @@ interface ClientOptions {
 
 /** The constructor options for either SDK's client. */
 export function clientOptions({ baseURL, apiKey }: Endpoint): ClientOptions {
-  const defaultHeaders = {
-    // Given no key, one SDK throws and the other looks for credentials on disk. So each gets one, and never sends it.
-    ...(!apiKey && { authorization: null }),
-    // llama.cpp drops a connection that it promised to keep, failing the next request. Without TLS, a new one is cheap.
-    ...(new URL(baseURL).protocol === 'http:' && { connection: 'close' }),
-  };
-  return { baseURL, apiKey: apiKey || 'unused', defaultHeaders, fetch: fetchWithPlainErrors };
+  // Given no key, one SDK throws and the other looks for credentials on disk. So each gets one, and never sends it.
+  const defaultHeaders: ClientOptions['defaultHeaders'] = apiKey ? {} : { authorization: null };
+  return { baseURL, apiKey: apiKey || 'unused', defaultHeaders, fetch: fetchFrom(new URL(baseURL)) };
 }
 
 /** Posts a body once. The SDK builds the URL, signs the request and throws on an error status. */
@@ -36,12 +32,24 @@ export async function post(
   return (await resource.create(body as never, { ...options, maxRetries: 0 } as never).asResponse()) as Response;
 }
 
+function fetchFrom({ protocol }: URL): typeof fetch {
+  // llama.cpp drops a connection that it promised to keep, failing the next request. It shows itself in its answers.
+  let mayDrop = protocol === 'http:';
+  return async (url, init) => {
+    const headers = new Headers(init?.headers);
+    if (mayDrop) headers.set('connection', 'close');
+    // A redirect would carry the conversation elsewhere, and to be ready for one, `fetch` copies every request.
+    const response = await fetch(url, { ...init, headers, redirect: 'error', window: null });
+    mayDrop = response.headers.get('server') === 'llama.cpp';
+    return withPlainError(response);
+  };
+}
+
 /**
  * The SDKs read an error body without limit, and OpenAI's discards any that is not `{ error }`, such as Gemini's
  * arrays and vLLM's flat objects. This hands them a bounded body in the shape that they keep.
  */
-async function fetchWithPlainErrors(url: string | URL | Request, init?: RequestInit): Promise<Response> {
-  const response = await fetch(url, init);
+async function withPlainError(response: Response): Promise<Response> {
   if (response.status < 400 || response.status > 599) return response;
   const chunks: Uint8Array[] = [];
   let bytes = 0;
