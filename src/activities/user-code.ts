@@ -2,8 +2,9 @@ import { ApplicationFailure, CancelledFailure, cancellationDetails, cancellation
 import { MAX_ERROR_BYTES } from '../core/bounds.js';
 import { messageOf } from '../core/errors.js';
 import { isObject } from '../core/json.js';
+import { NOT_STARTED } from '../core/protocol.js';
 import { fitText } from '../core/text.js';
-import { isToolError } from '../tools/tool-error.js';
+import { isToolError, TransientError } from '../tools/tool-error.js';
 
 /** After its signal aborts, code has this long to finish. If it does, its result is kept. */
 const WIND_DOWN_MS = 3_000;
@@ -54,11 +55,12 @@ function toFailure(error: unknown): ApplicationFailure {
   const code = error instanceof Error && isObject(error.cause) ? error.cause.code : undefined;
   const cause = typeof code === 'string' && /^\w{1,40}$/.test(code) ? ` (${code})` : '';
   const retry = error instanceof ApplicationFailure ? error : undefined;
+  const { isUnsent, retryAfterMs } = error instanceof TransientError ? error.details : {};
   const failure = ApplicationFailure.create({
     message: fitText(`${messageOf(error)}${cause}` || 'It threw an error with no message.', MAX_ERROR_BYTES),
-    type: fitText(retry?.type ?? (error instanceof Error ? String(error.name) : 'Error'), 200),
+    type: isUnsent ? NOT_STARTED : fitText(retry?.type ?? (error instanceof Error ? String(error.name) : 'Error'), 200),
     nonRetryable: retry?.nonRetryable ?? isToolError(error),
-    nextRetryDelay: retry?.nextRetryDelay ?? undefined,
+    nextRetryDelay: retry?.nextRetryDelay ?? retryAfterMs,
   });
   if (error instanceof Error && error.stack) failure.stack = fitText(error.stack, 2 * MAX_ERROR_BYTES);
   return failure;

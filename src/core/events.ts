@@ -7,7 +7,15 @@ import type { Usage } from './usage.js';
 /** The window came near `contextTokens`, the provider refused it, or with no store it was too large to roll over. */
 export type CompactionReason = 'context' | 'overflow' | 'rollover';
 
+/** Why a turn goes without a connector's tools or, if `tool` is set, without that one. */
+export interface ToolFault {
+  connector: string;
+  tool?: string;
+  reason: string;
+}
+
 export type EventBody =
+  | ({ type: 'tools_unavailable' } & ToolFault)
   | { type: 'model_reply'; step: number; model: string; text: string; calls: ToolCall[]; usage: Usage }
   | {
       type: 'tool_started';

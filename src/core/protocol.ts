@@ -113,7 +113,7 @@ export interface RunToolInput extends ResultInput, CheckCallInput {
   isAtMostOnce: boolean;
 }
 
-/** The type of the failure by which `runTool` vouches that the tool's code never began. */
+/** The type of the failure by which `runTool` vouches that the call never began. */
 export const NOT_STARTED = 'ToolNotStarted';
 
 /** A signal, which is the `ordinal`th of its name in the execution's history and is read from there. */

@@ -139,16 +139,23 @@ const WORKER_ONLY = ['atMostOnce', 'attempts', 'timeoutMs', 'taskQueue', 'state'
 /** Throws if the options are unusable. `subject` opens the message, as in `Tool "refund"`. */
 export function checkToolOptions(subject: string, options: ToolOptions<Schema>): void {
   checkOptions(subject, options, TOOL_RULES, 'invalid_definition');
-  const { approval, atMostOnce, attempts = 1 } = options;
+  checkPolicy(subject, options);
+  const idle = options.execute === 'client' && WORKER_ONLY.find((key) => options[key] !== undefined);
+  if (idle) {
+    throw new PawlError('invalid_definition', `${subject}: "${idle}" has no effect, as the caller runs it. Remove it.`);
+  }
+}
+
+/** Checks what lies inside and between options that have each passed their rule. */
+export function checkPolicy(
+  subject: string,
+  { approval, atMostOnce, attempts = 1 }: { approval?: unknown; atMostOnce?: unknown; attempts?: number },
+): void {
   if (isObject(approval)) checkOptions(`${subject}, in "approval"`, approval, APPROVAL_RULES, 'invalid_definition');
   if (isObject(atMostOnce)) {
     checkOptions(`${subject}, in "atMostOnce"`, atMostOnce, { lookUp: required(aFunction) }, 'invalid_definition');
   }
   if (atMostOnce && attempts > 1) {
     throw new PawlError('invalid_definition', `${subject}: an "atMostOnce" tool has one attempt. Remove "attempts".`);
-  }
-  const idle = options.execute === 'client' && WORKER_ONLY.find((key) => options[key] !== undefined);
-  if (idle) {
-    throw new PawlError('invalid_definition', `${subject}: "${idle}" has no effect, as the caller runs it. Remove it.`);
   }
 }

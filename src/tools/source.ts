@@ -1,11 +1,34 @@
+import type { ToolFault } from '../core/events.js';
 import { isObject } from '../core/json.js';
 import type { Rule } from '../core/options.js';
+import type { RunContext } from './context.js';
 import type { Tool } from './tool.js';
 
 /** Several tools that go into `tools` as one item. It is read again for each run, so it may change. */
 export interface ToolSource<Deps = unknown, Context = unknown> extends Iterable<Tool<Deps, Context>> {
   /** Loads what its tools need, and throws if they could never run. A worker calls it at start-up. */
   open?(): Promise<void>;
+  /** Lets go of its connections and processes, once it has been closed as often as opened. A worker calls it last. */
+  close?(): Promise<void>;
+  /** The servers and documents behind it. */
+  readonly connectors?: readonly Connector<Deps, Context>[];
+}
+
+/** One MCP server or OpenAPI document. Iterating it gives the tools that it last listed, so none before it is opened. */
+export interface Connector<Deps = unknown, Context = unknown> extends Required<ToolSource<Deps, Context>> {
+  readonly kind: 'mcp' | 'openapi';
+  readonly name: string;
+  /** What the server or document says of itself, once it has been read. */
+  readonly description: string;
+  /** Lists its tools, any of which can go into an agent's `tools`. `ctx` is for a `headers` function. */
+  operations(ctx?: Partial<Pick<RunContext, 'deps' | 'context' | 'user'>>): Promise<Tool<Deps, Context>[]>;
+  /** How Pawl reads the connector. It is not part of the public API. */
+  readonly internals: {
+    /** Whether each user has a list of their own. */
+    isPersonal: boolean;
+    /** It never rejects. */
+    list(getContext: () => Promise<RunContext>): Promise<{ tools: Tool[]; faults: ToolFault[] }>;
+  };
 }
 
 export type ToolList<Deps = unknown, Context = unknown> = readonly (Tool<Deps, Context> | ToolSource<Deps, Context>)[];
@@ -29,6 +52,29 @@ export function toolsIn<Deps, Context>(list: ToolList<Deps, Context>): Tool<Deps
   return list.flatMap((item) => (Symbol.iterator in item ? [...item] : item));
 }
 
+/** The connectors that a list holds whole. */
+export function connectorsIn(list: ToolList<never, never>): Connector[] {
+  return [...new Set(list.filter(isSource).flatMap((source) => source.connectors ?? []))] as Connector[];
+}
+
+/** The tools in a list that have a fixed name: all but those of the connectors that it holds whole. */
+export function fixedToolsIn<Deps, Context>(list: ToolList<Deps, Context>): Tool<Deps, Context>[] {
+  const whole: unknown[] = connectorsIn(list);
+  return toolsIn(list).filter(({ internals }) => !whole.includes(internals.connector));
+}
+
+/** Even if it throws, every source counts as opened, and must be closed. */
 export async function openSources(list: ToolList<never, never>): Promise<void> {
-  await Promise.all(list.filter(isSource).map((source) => source.open?.()));
+  const outcomes = await Promise.allSettled(holdersIn(list).map(async (holder) => holder.open?.()));
+  for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
+}
+
+export async function closeSources(list: ToolList<never, never>): Promise<void> {
+  await Promise.allSettled(holdersIn(list).map(async (holder) => holder.close?.()));
+}
+
+/** The sources in a list, and the connectors from which single tools were taken. */
+function holdersIn(list: ToolList<never, never>): Pick<ToolSource, 'open' | 'close'>[] {
+  const tools = list.flatMap((item) => (Array.isArray(item) ? item : isSource(item) ? [] : item));
+  return [...new Set([...list.filter(isSource), ...tools.flatMap(({ internals }) => internals.connector ?? [])])];
 }

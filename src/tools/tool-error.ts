@@ -16,3 +16,16 @@ export class ToolError extends Error {
 export function isToolError(error: unknown): error is ToolError {
   return typeof error === 'object' && error !== null && BRAND in error;
 }
+
+/** Thrown by a connector when another attempt may do better. */
+export class TransientError extends Error {
+  override readonly name: string = 'TransientError';
+
+  constructor(
+    message: string,
+    /** `isUnsent` vouches that the call never reached the tool, so that even an `atMostOnce` one may be tried again. */
+    readonly details: { isUnsent?: boolean; retryAfterMs?: number } = {},
+  ) {
+    super(message);
+  }
+}

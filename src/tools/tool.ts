@@ -3,7 +3,7 @@ import { messageOf, PawlError } from '../core/errors.js';
 import type { Json, JsonObject } from '../core/json.js';
 import type { ToolContext } from './context.js';
 import { type ApprovalOptions, checkToolOptions, type LookUp, type ToolOptions } from './options.js';
-import { compileSchema, type JsonSchema, type Schema } from './schema/schema.js';
+import { compileSchema, type JsonSchema, type Reading, type Schema } from './schema/schema.js';
 import { rejectUnknownKeys } from './schema/unknown-keys.js';
 import type { Validator } from './schema/validator.js';
 import { toState } from './state.js';
@@ -25,6 +25,10 @@ interface ToolInternals<Deps, Context> extends Pick<Untyped<Deps, Context>, 'pre
   approval?: ApprovalOptions<unknown, Deps, Context>;
   lookUp?: LookUp<unknown, Deps, Context>;
   initialState?: Json;
+  /** Where it came from, if not from `tool()`, as in `mcp:files`. */
+  source?: string;
+  /** What holds the connection that it needs. */
+  connector?: { open(): Promise<void>; close(): Promise<void> };
   policy: CallPolicy;
 }
 
@@ -40,26 +44,50 @@ export function tool<S extends Schema, Deps = unknown, Context = unknown, State 
   checkToolOptions(subject, definition as ToolOptions<Schema>);
   // The types can be forgotten, because these functions get only what `validate` and the tool itself have given.
   const options = definition as unknown as Untyped<Deps, Context>;
-  const { name, description, execute, preprocess, postprocess, atMostOnce } = options;
   const { schema, validate } = compileInput(subject, options);
-  const internals: ToolInternals<Deps, Context> = {
+  return { name: options.name, description: options.description, schema, internals: toInternals(options, validate) };
+}
+
+/** The options must have been checked. */
+export function toInternals<Deps, Context>(
+  options: Omit<Untyped<Deps, Context>, 'input'>,
+  validate: Validator['validate'],
+): ToolInternals<Deps, Context> {
+  const { name, execute, preprocess, postprocess, atMostOnce } = options;
+  return {
     validate,
     preprocess,
     postprocess,
     execute: execute === 'client' ? undefined : execute,
     approval: toApprovalOptions(options.approval),
     lookUp: typeof atMostOnce === 'object' ? atMostOnce.lookUp : undefined,
-    initialState: toInitialState(subject, options.state),
+    initialState: toInitialState(`Tool "${name}"`, options.state),
     policy: toPolicy(options),
   };
-  return { name, description, schema, internals };
 }
 
-function compileInput(
+/** The same tool under another name or policy. A schema that is made on first use stays unmade. */
+export function derive<Deps, Context>(
+  original: Tool<Deps, Context>,
+  { name = original.name, ...change }: Partial<CallPolicy> & { name?: string },
+): Tool<Deps, Context> {
+  const { description, internals } = original;
+  return {
+    name,
+    description,
+    get schema(): JsonObject {
+      return original.schema;
+    },
+    internals: { ...internals, policy: { ...internals.policy, ...change } },
+  };
+}
+
+export function compileInput(
   subject: string,
   { input, unknownKeys }: Pick<ToolOptions<Schema>, 'input' | 'unknownKeys'>,
+  reading?: Reading,
 ): Validator {
-  const validator = compileSchema(`${subject}: "input"`, input);
+  const validator = compileSchema(`${subject}: "input"`, input, reading);
   if (describesObject(validator.schema)) return unknownKeys === 'reject' ? rejectUnknownKeys(validator) : validator;
   const advice = 'Use z.object({ … }) or { type: "object", properties: { … } }';
   throw new PawlError('invalid_definition', `${subject}: "input" must describe an object. ${advice}.`);
@@ -86,7 +114,7 @@ function toInitialState(subject: string, state: unknown): Json | undefined {
   }
 }
 
-function toPolicy<Deps, Context>(options: Untyped<Deps, Context>): CallPolicy {
+function toPolicy<Deps, Context>(options: Omit<Untyped<Deps, Context>, 'input'>): CallPolicy {
   const { atMostOnce, requires, taskQueue } = options;
   return {
     parallelSafe: options.parallelSafe ?? DEFAULT_POLICY.parallelSafe,

@@ -1,3 +1,4 @@
+import { redactor } from '../../core/secrets.js';
 import { ModelError, type ModelErrorCode } from '../errors.js';
 import type { ModelOptions } from '../options.js';
 import type { Defaults, Endpoint, SdkClient } from './endpoint.js';
@@ -11,8 +12,6 @@ export interface Setting {
 
 const MAX_DETAIL_LENGTH = 500;
 const MAX_NAME_LENGTH = 200;
-/** Hiding shorter values, such as a header of "1", would garble the text and protect nothing. */
-const MIN_SECRET_LENGTH = 4;
 
 /** Words a failure for a person: which model, what happened and what to do, with every secret removed. */
 export function explain(failure: Failure, setting: Setting): ModelError {
@@ -46,22 +45,14 @@ function advice(code: ModelErrorCode, { options, defaults, endpoint }: Setting):
   }
 }
 
-function secretsOf({ options: { client, headers }, endpoint }: Setting): string[] {
+function secretsOf({ options: { client, headers }, endpoint }: Setting): unknown[] {
   const { username, password, searchParams } = new URL(endpoint.baseURL);
   const inURL = [username, password, ...searchParams.values()];
-  return (
-    [endpoint.apiKey, client?.apiKey, client?.authToken, ...Object.values(headers ?? {}), ...inURL]
-      .filter((value) => typeof value === 'string')
-      // A server may echo a token without its "Bearer", or escaped for JSON or a URL.
-      .flatMap((value) => [value, value.replace(/^\S+ +/, '')])
-      .flatMap((value) => [value, JSON.stringify(value).slice(1, -1), encodeURIComponent(value)])
-      .filter((value) => value.length >= MIN_SECRET_LENGTH)
-      .sort((a, b) => b.length - a.length)
-  );
+  return [endpoint.apiKey, client?.apiKey, client?.authToken, ...Object.values(headers ?? {}), ...inURL];
 }
 
-function redact(text: string, secrets: string[]): string {
-  const words = secrets.reduce((rest, secret) => rest.replaceAll(secret, '[redacted]'), text).split(/\s+/);
+function redact(text: string, secrets: unknown[]): string {
+  const words = redactor(secrets)(text).split(/\s+/);
   // OpenAI quotes both ends of a wrong key, with stars between them. Fetch quotes a URL that has a password.
   const revealing = (word: string): boolean => word.includes('****') || /:\/\/[^/]*@/.test(word);
   return words.map((word) => (revealing(word) ? '[redacted]' : word)).join(' ');

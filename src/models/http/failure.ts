@@ -1,5 +1,6 @@
 import { messageOf } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
+import { retryAfterMs } from '../../core/retry-after.js';
 import type { ModelErrorCode } from '../errors.js';
 
 /** Why an attempt failed. Its message may quote the provider, so it must pass through `explain` before it is shown. */
@@ -15,8 +16,6 @@ export class Failure extends Error {
 
 /** An error object as a provider wrote it. They agree on `message`, and on little else. */
 export type ReportedError = Record<string, unknown>;
-
-const MAX_RETRY_AFTER_MS = 60 * 60_000;
 
 /** The status that each kind of error would have had, had it not arrived in a stream after a 200. */
 const STATUS_BY_LABEL: [RegExp, number][] = [
@@ -99,13 +98,6 @@ function wordsOf(reported: ReportedError): string {
   const upstream = isObject(reported.metadata) ? reported.metadata.raw : undefined;
   const texts = [reported.message ?? reported.detail ?? reported.code ?? reported.type, upstream].filter(Boolean);
   return texts.map((text) => (typeof text === 'string' ? text : JSON.stringify(text))).join(': ');
-}
-
-function retryAfterMs(headers: Headers | undefined): number | undefined {
-  const after = headers?.get('retry-after') ?? '';
-  const readings = [Number(headers?.get('retry-after-ms')), Number(after) * 1000, Date.parse(after) - Date.now()];
-  const wait = readings.find((ms) => ms > 0);
-  return wait && Math.ceil(Math.min(wait, MAX_RETRY_AFTER_MS));
 }
 
 function rootCause(error: unknown): unknown {

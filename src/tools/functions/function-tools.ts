@@ -33,7 +33,7 @@ export type FunctionToolsOptions<Deps = unknown, Context = unknown> = Record<
 export function functionTools<Deps = unknown, Context = unknown>(
   path: string | URL,
   options: FunctionToolsOptions<Deps, Context> = {},
-): Required<ToolSource<Deps, Context>> {
+): ToolSource<Deps, Context> & { open(): Promise<void> } {
   const { module, signatures } = findSignatures(locate(path));
   const byName = checkNames(module, signatures, options);
   const chosen = signatures.filter(({ name }) => byName.get(name) !== false);

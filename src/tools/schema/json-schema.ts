@@ -3,8 +3,8 @@ import { isObject, type Json, type JsonObject } from '../../core/json.js';
 import { compile } from './compilers.js';
 import { invalid, type Validator } from './validator.js';
 
-export function jsonSchemaValidator(schema: JsonObject): Validator {
-  const fillAndCheck = compile(schema, { useDefaults: true });
+export function jsonSchemaValidator(schema: JsonObject, options: { useDefaults: boolean }): Validator {
+  const fillAndCheck = compile(schema, options);
   let checkOnly: ValidateFunction | undefined;
 
   /** Real schemas give defaults that they refuse, such as `null` for a string. Leaving such a field out is no fault. */

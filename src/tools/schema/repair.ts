@@ -26,6 +26,18 @@ export function repair(schema: JsonObject): JsonObject {
   return schema;
 }
 
+/** Removes, in place, each `pattern` that JavaScript cannot read, such as one of Python's or Java's. */
+export function dropUnreadablePatterns(schema: JsonObject): JsonObject {
+  for (const node of schemasIn(schema)) {
+    try {
+      if (typeof node.pattern === 'string') new RegExp(node.pattern, 'u');
+    } catch {
+      delete node.pattern;
+    }
+  }
+  return schema;
+}
+
 function repairType(node: JsonObject): void {
   if (node.type === undefined) return;
   const standard = (name: Json): Json => (typeof name === 'string' && TYPES.get(name.toLowerCase())) || name;

@@ -3,7 +3,7 @@ import { messageOf, PawlError } from '../../core/errors.js';
 import { isObject, type JsonObject } from '../../core/json.js';
 import { isCode } from '../../core/schema.js';
 import { jsonSchemaValidator } from './json-schema.js';
-import { repair } from './repair.js';
+import { dropUnreadablePatterns, repair } from './repair.js';
 import type { Validator } from './validator.js';
 import { zodValidator } from './zod.js';
 
@@ -28,11 +28,17 @@ export function jsonSchema<T>(schema: { readonly [keyword: string]: unknown }): 
   return schema as unknown as JsonSchema<T>;
 }
 
+export interface Reading {
+  /** The schema is another program's, which fills in its own defaults and knows its own dialect of patterns. */
+  isForeign?: boolean;
+}
+
 /** Throws if the schema is unusable. `subject` opens the message, as in `Tool "refund": "input"`. */
-export function compileSchema(subject: string, schema: unknown): Validator {
+export function compileSchema(subject: string, schema: unknown, { isForeign = false }: Reading = {}): Validator {
   try {
     if (isObject(schema) && '_zod' in schema) return zodValidator(schema as unknown as $ZodType);
-    return jsonSchemaValidator(repair(JSON.parse(JSON.stringify(schema, refuseCode))));
+    const copy = repair(JSON.parse(JSON.stringify(schema, refuseCode)));
+    return jsonSchemaValidator(isForeign ? dropUnreadablePatterns(copy) : copy, { useDefaults: !isForeign });
   } catch (cause) {
     throw new PawlError('invalid_definition', `${subject} cannot be used: ${messageOf(cause)}.`, { cause });
   }

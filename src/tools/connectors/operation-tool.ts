@@ -1,0 +1,91 @@
+import { messageOf, PawlError } from '../../core/errors.js';
+import type { Json, JsonObject } from '../../core/json.js';
+import type { ToolContext } from '../context.js';
+import { invalid, type Validator } from '../schema/validator.js';
+import { compileInput, type Tool, toInternals } from '../tool.js';
+import { isToolError, TransientError } from '../tool-error.js';
+import type { Operation } from './driver.js';
+import type { OperationOptions } from './options.js';
+import { findPath, hideField, type Path, withField } from './pin.js';
+
+interface Pin {
+  key: string;
+  path: Path;
+  value: NonNullable<OperationOptions['pin']>[string];
+}
+
+type Compiled = { validator: Validator; pins: Pin[] } | { fault: string };
+
+/**
+ * Makes a tool of an operation. A document can have thousands, so the schema is built and compiled on first use.
+ * If it cannot be, reading `schema` throws, and every call is refused.
+ */
+export function operationTool(operation: Operation, options: OperationOptions & { name: string }): Tool {
+  const { name, description = operation.description, idempotent = operation.isIdempotent } = options;
+  const atMostOnce = options.atMostOnce ?? !idempotent;
+  let compiled: Compiled | undefined;
+
+  function compile(): Compiled {
+    compiled ??= compileOperation(operation, options);
+    return compiled;
+  }
+
+  function usable(): Exclude<Compiled, { fault: string }> {
+    const result = compile();
+    if ('fault' in result) throw new PawlError('invalid_definition', result.fault);
+    return result;
+  }
+
+  const validate: Validator['validate'] = async (supplied) => {
+    const result = compile();
+    if ('fault' in result) return invalid([{ path: [], message: result.fault }]);
+    // What the model gives for a pinned field would not run, so an approver must not see it.
+    return result.validator.validate(
+      result.pins.reduce((rest, { path }) => withField(rest, path), supplied as JsonObject),
+    );
+  };
+
+  async function execute(given: unknown, ctx: ToolContext): Promise<unknown> {
+    let input = given as JsonObject;
+    for (const pin of usable().pins) input = withField(input, pin.path, await valueOfPin(pin, ctx));
+    return operation.call(input, ctx, { atMostOnce: Boolean(atMostOnce) });
+  }
+
+  // A connector's `attempts` is for those of its tools that may be repeated.
+  const attempts = atMostOnce ? 1 : options.attempts;
+  const definition = { ...options, description, atMostOnce, attempts, execute } as Parameters<typeof toInternals>[0];
+  return {
+    name,
+    description,
+    get schema(): JsonObject {
+      return usable().validator.schema;
+    },
+    internals: toInternals(definition, validate),
+  };
+}
+
+function compileOperation(operation: Operation, { name, pin = {}, unknownKeys }: OperationOptions): Compiled {
+  try {
+    const whole = operation.schema();
+    const pins = Object.entries(pin).flatMap(([key, value]) => {
+      const path = findPath(whole, key);
+      return path ? { key, path, value } : [];
+    });
+    const input = pins.reduce((schema, { path }) => hideField(schema, path), whole);
+    return { validator: compileInput(`Tool "${name}"`, { input, unknownKeys }, { isForeign: true }), pins };
+  } catch (error) {
+    return { fault: messageOf(error) };
+  }
+}
+
+/** A pin that gives nothing must stop the call, as it is often what keeps the call within one customer's data. */
+async function valueOfPin({ key, value }: Pin, ctx: ToolContext): Promise<Json> {
+  try {
+    const given: Json | undefined = typeof value === 'function' ? await value(ctx) : value;
+    if (given === undefined) throw new Error('It gave no value.');
+    return given;
+  } catch (error) {
+    if (isToolError(error)) throw error;
+    throw new TransientError(`The pin of "${key}" failed: ${messageOf(error)}`, { isUnsent: true });
+  }
+}

@@ -1,0 +1,72 @@
+import { PawlError } from '../../core/errors.js';
+import type { Json, JsonObject } from '../../core/json.js';
+import { aBoolean, aName, anObject, aString, checkOptions, type Rule } from '../../core/options.js';
+import type { ToolContext } from '../context.js';
+import { checkPolicy, type MaybePromise, TOOL_RULES, type ToolOptions } from '../options.js';
+import type { JsonSchema } from '../schema/schema.js';
+
+const POLICY_KEYS = [
+  'approval',
+  'atMostOnce',
+  'attempts',
+  'timeoutMs',
+  'parallelSafe',
+  'taskQueue',
+  'preprocess',
+  'postprocess',
+  'unknownKeys',
+] as const;
+
+type Options<Deps, Context> = ToolOptions<JsonSchema<JsonObject>, Deps, Context>;
+
+/** How a connector's tools run. Options that `tool` has too mean the same here. */
+export interface ConnectorPolicy<Deps = unknown, Context = unknown>
+  extends Pick<Options<Deps, Context>, (typeof POLICY_KEYS)[number]> {
+  /** Whether a call is safe to repeat, whatever the server or document says. One that is not is `atMostOnce`. */
+  idempotent?: boolean;
+  /** Fields to fill in for the model, which never sees them. A dot leads into an object, as in `body.account`. */
+  pin?: Record<string, Json | ((ctx: ToolContext<Deps, Context>) => MaybePromise<Json>)>;
+}
+
+export interface OperationOptions<Deps = unknown, Context = unknown>
+  extends ConnectorPolicy<Deps, Context>,
+    Partial<Pick<Options<Deps, Context>, 'name' | 'description' | 'requires'>> {}
+
+export interface ConnectorOptions<Deps = unknown, Context = unknown> extends ConnectorPolicy<Deps, Context> {
+  /** Options for single tools, by the name that the server or document gives each. `false` leaves one out. */
+  tools?: Record<string, OperationOptions<Deps, Context> | false | undefined>;
+}
+
+export const POLICY_RULES: Record<string, Rule> = {
+  ...Object.fromEntries(POLICY_KEYS.map((key) => [key, TOOL_RULES[key]])),
+  idempotent: aBoolean,
+  pin: anObject,
+};
+
+const OPERATION_RULES = { ...POLICY_RULES, name: aName, description: aString, requires: TOOL_RULES.requires };
+
+/** Throws if the options are unusable. `rules` are for those that only this kind of connector has. */
+export function checkConnectorOptions(subject: string, options: unknown, rules: Record<string, Rule> = {}): void {
+  checkLayer(subject, options, { ...rules, ...POLICY_RULES, tools: anObject });
+  for (const [name, own] of Object.entries((options as ConnectorOptions).tools ?? {})) {
+    if (own !== false && own !== undefined)
+      checkLayer(`${subject}, tool ${JSON.stringify(name)}`, own, OPERATION_RULES);
+  }
+}
+
+function checkLayer(subject: string, options: unknown, rules: Record<string, Rule>): void {
+  checkOptions(subject, options, rules, 'invalid_definition');
+  const policy = options as ConnectorPolicy;
+  checkPolicy(subject, policy);
+  if (policy.idempotent !== undefined && policy.atMostOnce !== undefined && policy.idempotent === !!policy.atMostOnce) {
+    throw new PawlError('invalid_definition', `${subject}: "idempotent" and "atMostOnce" disagree. Remove one.`);
+  }
+}
+
+/** Joins two layers of options. The particular wins, and pins add up. */
+export function joinPolicies<Policy extends ConnectorPolicy>(general: Policy, particular: Policy | undefined): Policy {
+  const set = Object.fromEntries(Object.entries(particular ?? {}).filter(([, value]) => value !== undefined));
+  // These two answer one question, so a layer that has either replaces both.
+  const reset = 'idempotent' in set || 'atMostOnce' in set ? { idempotent: undefined, atMostOnce: undefined } : {};
+  return { ...general, ...reset, ...set, pin: { ...general.pin, ...particular?.pin } };
+}
