@@ -4,18 +4,33 @@ import { jsonBytes } from '../core/json.js';
 import type { CallModelInput, Reply } from '../core/protocol.js';
 import { askModel } from './ask-model.js';
 import { currentExecution, ownHistory } from './context.js';
+import { askerFor } from './find-tool.js';
 import type { Host } from './host.js';
 import { planCalls } from './plan-calls.js';
 
 export async function callModel(host: Host, input: CallModelInput): Promise<Reply> {
-  const agent = host.agent(input.agent);
+  const agent = host.agent(input.run.agent);
   const model = agent.model(input.model);
   const { hash, preamble, messages } = await host.windows.extend(ownHistory(host), input.delta);
-  const answer = await askModel(model, { ...preamble, messages, toolChoice: input.toolChoice, step: input.step });
+  const { instructions, tools } = preamble;
+  const answer = await askModel(model, {
+    instructions,
+    tools,
+    messages,
+    toolChoice: input.toolChoice,
+    step: input.step,
+  });
   if (answer.isOutOfContext && messages.some(({ role }) => role === 'assistant')) {
     throw ApplicationFailure.nonRetryable(`${model.name} ran out of context during its reply.`, 'context_overflow');
   }
-  const { calls, plans } = await planCalls(answer, { ...input, agent, offered: preamble.tools, ...currentExecution() });
+  const { calls, plans } = await planCalls(answer, {
+    ...input,
+    ...currentExecution(),
+    agent,
+    preamble,
+    asker: askerFor(host, input.run),
+    contextTokens: model.contextTokens,
+  });
   const reply: Reply = {
     hash,
     step: input.step,

@@ -18,6 +18,7 @@ import { finish, type Outcome, validateArguments } from '../tools/invoke.js';
 import type { Tool } from '../tools/tool.js';
 import { admit, objectionOf } from './admit.js';
 import { ownHistory, toolContext } from './context.js';
+import { findTool, requireTool } from './find-tool.js';
 import type { Host } from './host.js';
 import { keepResult } from './keep-result.js';
 import { runUserCode } from './user-code.js';
@@ -84,15 +85,14 @@ async function takeOutcome(
 ): Promise<Judgement> {
   let outcome: Outcome = error === undefined ? { result } : { error };
   // What a person says of an unknown outcome is not in the form that `postprocess` expects.
-  const tool = input.pause.kind === 'client_tool' && error === undefined ? toolOf(host, input) : undefined;
+  const tool = input.pause.kind === 'client_tool' && error === undefined ? await toolOf(host, input) : undefined;
   if (tool?.internals.postprocess) outcome = await finish(tool, result, await toolContext(host, tool, input));
   return { resolution: { outcome: 'submitted', by }, move: await keepResult(host, input, outcome) };
 }
 
 /** Gives nothing if a deploy has removed the tool. */
-function toolOf(host: Host, input: CheckAnswerInput): Tool | undefined {
-  const agent = host.agent(input.run.agent);
-  return activityInfo().attempt < ATTEMPTS_TO_FIND_TOOL ? agent.tool(input) : agent.findTool(input);
+function toolOf(host: Host, input: CheckAnswerInput): Promise<Tool | undefined> {
+  return activityInfo().attempt < ATTEMPTS_TO_FIND_TOOL ? requireTool(host, input) : findTool(host, input);
 }
 
 async function judgeApproval(
@@ -103,7 +103,7 @@ async function judgeApproval(
 ): Promise<Judgement> {
   const { call } = input;
   const { approved, by, reason, remember = false } = answer;
-  const tool = toolOf(host, input);
+  const tool = await toolOf(host, input);
   if (!tool) {
     const move = failure('This call did not run, because the tool no longer exists.');
     return { resolution: { outcome: approved ? 'approved' : 'denied', by, reason }, move };

@@ -4,13 +4,14 @@ import { jsonBytes } from '../core/json.js';
 import type { CheckCallInput, CheckedCall } from '../core/protocol.js';
 import { admit, findApprovalPause } from './admit.js';
 import { toolContext } from './context.js';
+import { requireTool } from './find-tool.js';
 import type { Host } from './host.js';
 import { runUserCode } from './user-code.js';
 
 /** Decides whether a call is refused, must be approved or may run, and fixes the arguments that will. */
 export async function checkCall(host: Host, input: CheckCallInput): Promise<CheckedCall> {
   const agent = host.agent(input.run.agent);
-  const tool = agent.tool(input);
+  const tool = await requireTool(host, input);
   const move = await runUserCode(async (): Promise<CheckedCall['move']> => {
     const ctx = await toolContext(host, tool, input);
     const admission = await admit(agent, tool, { ...input.call, isRaw: !input.isChecked }, ctx);

@@ -1,8 +1,10 @@
 import { ApplicationFailure, activityInfo } from '@temporalio/activity';
 import type { Agent } from '../agents/agent.js';
 import { PawlError } from '../core/errors.js';
+import type { ToolFault } from '../core/events.js';
 import { NAMES, RunStore } from '../storage/run-store.js';
 import type { Store } from '../storage/store.js';
+import { closeSources, openSources, type ToolList, toolsIn } from '../tools/source.js';
 import { readResultTool } from '../tools/stored-results.js';
 import { taskQueuesOf } from '../tools/tool.js';
 import { HostedAgent } from './hosted-agent.js';
@@ -27,13 +29,22 @@ export class Host {
     }
   }
 
-  /** Throws if an agent could never run on this task queue. */
-  async open(taskQueue: string): Promise<void> {
+  /**
+   * Throws if an agent could never run on this task queue. Either way, `close` must follow. It gives what the agents
+   * lack for now.
+   */
+  async open(taskQueue: string): Promise<ToolFault[]> {
+    await openSources(this.sources);
     const agents = [...this.agents.values()];
-    for (const agent of agents) await agent.open();
+    const faults = await Promise.all(agents.map((agent) => agent.check()));
     // The workers of a tool's own task queue need no key for a model that they never call.
-    if (agents.some(({ tools }) => taskQueuesOf(tools).includes(taskQueue))) return;
-    for (const agent of agents) agent.model();
+    if (!taskQueuesOf(toolsIn(this.sources)).includes(taskQueue)) for (const agent of agents) agent.model();
+    return faults.flat();
+  }
+
+  /** Ends the connections and child processes that the agents' tools hold. */
+  close(): Promise<void> {
+    return closeSources(this.sources);
   }
 
   findAgent(name: string): HostedAgent | undefined {
@@ -49,6 +60,10 @@ export class Host {
         `${[...this.agents.keys()].join(', ')}. Correct the name, or add the agent to startWorker({ agents }).`,
       'unknown_agent',
     );
+  }
+
+  private get sources(): ToolList {
+    return [...this.agents.values()].flatMap(({ definition }) => definition.tools);
   }
 
   private async findResult(workflowId: string, id: string): Promise<string | undefined> {

@@ -1,47 +1,49 @@
 import { ApplicationFailure } from '@temporalio/activity';
 import type { Agent } from '../agents/agent.js';
-import { findPreambleFault, findRequiresFault } from '../agents/catalogue.js';
+import { findDefinitionFault, findRequiresFault } from '../agents/faults.js';
 import { messageOf, PawlError } from '../core/errors.js';
+import type { ToolFault } from '../core/events.js';
 import type { CallInput } from '../core/protocol.js';
 import { modelFromEnv } from '../models/from-env.js';
 import type { Model } from '../models/model.js';
+import { Catalogue } from '../tools/catalogue/catalogue.js';
 import { broughtTool, handedOver } from '../tools/client-tools.js';
-import { openSources, toolsIn } from '../tools/source.js';
+import type { Asker } from '../tools/source.js';
 import type { Tool } from '../tools/tool.js';
 
 /** All that it takes to find a call's tool. */
-export type ToolQuery = Pick<CallInput, 'isBrought'> & {
-  call: { name: string };
-  run: Pick<CallInput['run'], 'execute'>;
-};
+export type ToolQuery = Pick<CallInput, 'run' | 'isBrought' | 'origin'> & { call: { name: string } };
 
 /** Stands in for every tool that a run brings, so that its empty schema is compiled once. */
 let anyBroughtTool: Tool | undefined;
 
 /** An agent on one worker. What it lacks is a retryable failure: during a rolling deploy, another worker may have it. */
 export class HostedAgent {
+  readonly catalogue: Catalogue;
   private models?: readonly [Model, ...Model[]];
 
   constructor(
     readonly definition: Agent['internals'],
     readonly readResult: Tool,
-  ) {}
+  ) {
+    this.catalogue = new Catalogue(definition.tools);
+  }
 
   get name(): string {
     return this.definition.name;
   }
 
-  /** The agent's own tools, as its sources have them now. */
-  get tools(): Tool[] {
-    return toolsIn(this.definition.tools);
-  }
-
-  /** Throws if the agent could never run, so that the fault shows at start-up and not in the first run. */
-  async open(): Promise<void> {
-    await openSources(this.definition.tools);
-    const { tools } = this;
-    const fault = findPreambleFault(this.definition.instructions ?? '', tools) ?? findRequiresFault(tools);
+  /**
+   * Throws if the agent could never run, so that the fault shows at start-up and not in the first run. Its sources
+   * must be open. It gives what the agent lacks for now.
+   */
+  async check(): Promise<ToolFault[]> {
+    const { tools, faults } = await this.catalogue.all({});
+    const isWhole =
+      faults.length === 0 && ![...this.catalogue.connectors.values()].some((each) => each.internals.isPersonal);
+    const fault = findDefinitionFault(this.definition, tools) ?? (isWhole ? findRequiresFault(tools) : undefined);
     if (fault !== undefined) throw new PawlError('invalid_definition', `Agent "${this.name}": ${fault}.`);
+    return faults;
   }
 
   /** The model that a run has picked, or else the first. */
@@ -56,22 +58,17 @@ export class HostedAgent {
     );
   }
 
-  /** A call's tool, as its run uses it. */
-  findTool({ call: { name }, run, isBrought }: ToolQuery): Tool | undefined {
+  /** A call's tool, as its run uses it, or the reason why its connector could not be asked. */
+  async findTool(query: ToolQuery, asker: Asker): Promise<{ tool?: Tool; outage?: string }> {
+    const { call, run, isBrought, origin } = query;
     // Its arguments were validated with the reply, where the schema was at hand.
     if (isBrought) {
-      anyBroughtTool ??= broughtTool({ name, description: '', schema: {} });
-      return { ...anyBroughtTool, name };
+      anyBroughtTool ??= broughtTool({ name: call.name, description: '', schema: {} });
+      return { tool: { ...anyBroughtTool, name: call.name } };
     }
-    const tool = name === this.readResult.name ? this.readResult : this.tools.find((each) => each.name === name);
-    return tool && run.execute === 'client' ? handedOver(tool) : tool;
-  }
-
-  tool(query: ToolQuery): Tool {
-    const tool = this.findTool(query);
-    if (tool) return tool;
-    const message = `This worker's agent "${this.name}" has no tool "${query.call.name}".`;
-    throw ApplicationFailure.retryable(message, 'unknown_tool');
+    if (call.name === this.readResult.name) return { tool: this.readResult };
+    const { tool, outage } = await this.catalogue.find(call.name, origin, asker);
+    return { tool: tool && run.execute === 'client' ? handedOver(tool) : tool, outage };
   }
 }
 

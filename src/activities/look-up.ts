@@ -3,13 +3,14 @@ import { isObject } from '../core/json.js';
 import type { ResultInput } from '../core/protocol.js';
 import { finish, type Outcome, validateArguments, withState } from '../tools/invoke.js';
 import { toolContext } from './context.js';
+import { requireTool } from './find-tool.js';
 import type { Host } from './host.js';
 import { keepResult } from './keep-result.js';
 import { runUserCode } from './user-code.js';
 
 /** Asks an `atMostOnce` tool what became of a call. Gives `null` if it cannot tell. */
 export async function lookUp(host: Host, input: ResultInput): Promise<DoneMove | null> {
-  const tool = host.agent(input.run.agent).tool(input);
+  const tool = await requireTool(host, input);
   const outcome = await runUserCode(async (): Promise<Outcome | undefined> => {
     const admission = await validateArguments(tool, input.call.input);
     if (!admission.admitted) return undefined;

@@ -1,20 +1,28 @@
 import { createHash } from 'node:crypto';
-import { MAX_CALLS_PER_REPLY, MAX_NAME_LENGTH } from '../core/bounds.js';
+import { MAX_CALLS_PER_REPLY, MAX_CONTEXT_TOKENS, MAX_NAME_LENGTH, resultBytesFor } from '../core/bounds.js';
 import { describeUnknownTool, failure, findStopFault } from '../core/calls.js';
-import type { ToolCall, ToolSpec } from '../core/messages.js';
+import type { Preamble, ToolCall, ToolSpec } from '../core/messages.js';
 import type { CallModelInput, CallPlan } from '../core/protocol.js';
+import { CALL_TOOL, SEARCH_TOOLS, toRealCall } from '../core/routing.js';
 import { preview } from '../core/text.js';
 import type { ModelReply, RequestedCall } from '../models/model.js';
+import { locate } from '../tools/catalogue/roster.js';
+import { ROUTING_FAULT, search } from '../tools/catalogue/search-tools.js';
 import { broughtTool } from '../tools/client-tools.js';
 import { validateArguments } from '../tools/invoke.js';
+import type { Asker } from '../tools/source.js';
 import { DEFAULT_POLICY, needsCheck } from '../tools/tool.js';
 import type { HostedAgent } from './hosted-agent.js';
 
-interface Step extends Pick<CallModelInput, 'firstRunId' | 'step' | 'toolChoice' | 'execute'> {
+interface Step extends Pick<CallModelInput, 'run' | 'firstRunId' | 'step' | 'toolChoice'> {
   workflowId: string;
   agent: HostedAgent;
-  offered: ToolSpec[];
+  asker: Asker;
+  preamble: Preamble;
+  contextTokens?: number;
 }
+
+type Course = Omit<CallPlan, 'idempotencyKey'>;
 
 /** Gives each call of a reply its identity and its first move. A call that cannot run is done at once. */
 export async function planCalls(reply: ModelReply, step: Step): Promise<{ calls: ToolCall[]; plans: CallPlan[] }> {
@@ -24,19 +32,43 @@ export async function planCalls(reply: ModelReply, step: Step): Promise<{ calls:
     // After an operator's reset, the model may put another call in this place. It must not inherit an approval or a key.
     const identity = sha256(run, name, requested.input);
     const id = `call_${identity.slice(0, 12)}_${step.step}_${position}`;
-    const spec = step.offered.find((offered) => offered.name === name);
-    const obstacle = findObstacle(position, reply, step) ?? (await findCallFault({ ...requested, name }, spec, step));
-    // A worker from another deploy may have offered a tool that this one lacks. `checkCall` then finds its policy.
-    const tool = step.agent.findTool({ call: { name }, run: step, isBrought: spec?.isBrought });
-    const plan: CallPlan = {
-      idempotencyKey: toUuid(sha256(identity, id)),
-      policy: tool?.internals.policy ?? DEFAULT_POLICY,
-      move: obstacle ? failure(obstacle) : { kind: !tool || needsCheck(tool) ? 'check' : 'run' },
+    const obstacle = findObstacle(position, reply, step);
+    const course = obstacle ? refusal(obstacle) : await planCall(toRealCall({ ...requested, name }), reply, step);
+    return {
+      call: { id, name, input: requested.input },
+      plan: { idempotencyKey: toUuid(sha256(identity, id)), ...course },
     };
-    return { call: { id, name, input: requested.input }, plan };
   });
   const planned = await Promise.all(planning);
   return { calls: planned.map(({ call }) => call), plans: planned.map(({ plan }) => plan) };
+}
+
+async function planCall(call: RequestedCall, reply: ModelReply, step: Step): Promise<Course> {
+  const { agent, asker, preamble, contextTokens = MAX_CONTEXT_TOKENS } = step;
+  const { tools: offered, roster = [] } = preamble;
+  const spec = offered.find(({ name }) => name === call.name);
+  const place = locate(roster, call.name);
+  // This also enforces `allowedTools`, since a tool that is not allowed was neither offered nor put on the roster.
+  if (!spec && !place) return refusal(describeUnknownTool(call.name, offered));
+  const fault = call.fault ?? (await findCallFault(call, spec));
+  if (fault !== undefined) return refusal(fault);
+  if (call.name === SEARCH_TOOLS) {
+    // A search changes nothing, and needs the roster that only this activity has at hand.
+    const roomBytes = resultBytesFor(reply.calls.length, contextTokens);
+    return {
+      policy: DEFAULT_POLICY,
+      move: await search(call.input, await agent.catalogue.on(roster, asker), roomBytes),
+    };
+  }
+  const { origin } = place ?? {};
+  const { tool } = await agent.findTool({ call, run: step.run, isBrought: spec?.isBrought, origin }, asker);
+  // A worker from another deploy may have offered a tool that this one lacks. `checkCall` then finds its policy.
+  if (!tool) return { policy: { ...DEFAULT_POLICY, origin }, move: { kind: 'check' } };
+  return { policy: tool.internals.policy, move: { kind: needsCheck(tool) ? 'check' : 'run' } };
+}
+
+function refusal(reason: string): Course {
+  return { policy: DEFAULT_POLICY, move: failure(reason) };
 }
 
 function findObstacle(position: number, { stop }: ModelReply, step: Step): string | undefined {
@@ -47,10 +79,9 @@ function findObstacle(position: number, { stop }: ModelReply, step: Step): strin
   return undefined;
 }
 
-async function findCallFault(call: RequestedCall, spec: ToolSpec | undefined, step: Step): Promise<string | undefined> {
-  // This also enforces `allowedTools`, since a tool that is not allowed was not offered.
-  if (!spec) return describeUnknownTool(call.name, step.offered);
-  if (call.fault !== undefined || !spec.isBrought) return call.fault;
+async function findCallFault(call: RequestedCall, spec: ToolSpec | undefined): Promise<string | undefined> {
+  if (call.name === CALL_TOOL) return ROUTING_FAULT;
+  if (!spec?.isBrought) return undefined;
   const admission = await validateArguments(broughtTool(spec), call.input);
   return admission.admitted ? undefined : admission.reason;
 }

@@ -1,39 +1,52 @@
 import { ApplicationFailure } from '@temporalio/activity';
-import { findPreambleFault } from '../agents/catalogue.js';
-import { MAX_CONTEXT_TOKENS, MAX_TOOLS } from '../core/bounds.js';
+import { findNamesFault, findPreambleFault } from '../agents/faults.js';
+import { offer, toSpec } from '../agents/offer.js';
+import { MAX_CONTEXT_TOKENS, MAX_NAME_LENGTH, MAX_TOOLS } from '../core/bounds.js';
 import { messageOf } from '../core/errors.js';
-import { HOOK_NAMES } from '../core/events.js';
+import { HOOK_NAMES, type ToolFault } from '../core/events.js';
 import type { JsonObject } from '../core/json.js';
 import { resolveLimits } from '../core/limits.js';
-import type { ToolSpec } from '../core/messages.js';
 import type { PrepareInput, TurnPlan } from '../core/protocol.js';
 import { DEFAULT_TOOL_CONCURRENCY } from '../core/slots.js';
 import { preview } from '../core/text.js';
 import { broughtTool } from '../tools/client-tools.js';
+import { qualify } from '../tools/connectors/names.js';
+import type { Stock } from '../tools/source.js';
 import type { Tool } from '../tools/tool.js';
 import { parseContext } from './context.js';
+import { askerFor } from './find-tool.js';
 import type { Host } from './host.js';
-import type { HostedAgent } from './hosted-agent.js';
-import { runUserCode } from './user-code.js';
+import { runUserCode, throwIfInterrupted } from './user-code.js';
+
+/** They are published in the memo, which must stay small. */
+const MAX_FAULTS = 20;
+const MAX_REASON_LENGTH = 600;
 
 /** Records what the turn needs of the agent's definition, so that a deploy can change neither it nor its replay. */
 export async function prepare(host: Host, input: PrepareInput): Promise<TurnPlan> {
   const agent = host.agent(input.agent);
   const { definition } = agent;
-  const instructions = [definition.instructions, input.instructions].filter(Boolean).join('\n\n');
-  const brought = broughtBy(input);
-  // A name may not be taken over even from a tool that is not allowed, as `requires` and `beforeTool` go by names.
-  const fault = findPreambleFault(instructions, [...agent.tools, ...brought]);
-  if (fault !== undefined) throw refusal(`With what the run adds to agent "${agent.name}", ${fault}.`);
-
-  const allowed = [...allowedOf(agent, input), ...brought];
-  // The reader is offered from the start, as adding it later would void the provider's cache and thinking blocks.
-  const storesResults = host.store !== undefined && allowed.length > 0 && allowed.length < MAX_TOOLS;
-  const tools = storesResults ? [...allowed, agent.readResult] : allowed;
   const { name, attempts, contextTokens = MAX_CONTEXT_TOKENS } = agent.model(input.model);
   const context = await runUserCode(() => parseContext(agent, input.context));
+  const instructions = [definition.instructions, input.instructions].filter(Boolean).join('\n\n');
+  const brought = broughtBy(input);
+  const stock = await agent.catalogue.all(askerFor(host, { ...input, context: context.json }));
+  throwIfInterrupted();
+  // A name may not be taken over even from a tool that is not allowed, as `requires` and `beforeTool` go by names.
+  refuseIf(findNamesFault([...stock.tools, ...brought]), input);
+
+  const { tools, roster, faults } = offer(allowedOf(stock, input), {
+    beside: brought,
+    toolSearch: definition.toolSearch,
+    connectors: agent.catalogue.connectors,
+  });
+  // The reader is offered from the start, as adding it later would void the provider's cache and thinking blocks.
+  const storesResults = host.store !== undefined && tools.length > 0 && tools.length < MAX_TOOLS;
+  const preamble = { instructions, tools: storesResults ? [...tools, toSpec(agent.readResult)] : tools, roster };
+  refuseIf(findPreambleFault(preamble), input);
   return {
-    preamble: { instructions, tools: tools.map(toSpec) },
+    preamble,
+    faults: toRecord([...stock.faults, ...faults]),
     context: context.json,
     limits: resolveLimits(definition.limits, input.limits),
     toolConcurrency: input.toolConcurrency ?? definition.toolConcurrency ?? DEFAULT_TOOL_CONCURRENCY,
@@ -44,8 +57,19 @@ export async function prepare(host: Host, input: PrepareInput): Promise<TurnPlan
   };
 }
 
-function toSpec({ name, description, schema, internals }: Tool): ToolSpec {
-  return { name, description, schema, isBrought: internals.policy.isBrought };
+function refuseIf(fault: string | undefined, { agent }: PrepareInput): void {
+  if (fault !== undefined) throw refusal(`With what the run and its connectors add to agent "${agent}", ${fault}.`);
+}
+
+/** A whole connector's fault matters more than a tool's, so it is the last to be left out. */
+function toRecord(faults: ToolFault[]): ToolFault[] | undefined {
+  const sorted = faults.toSorted((a, b) => Number(a.tool !== undefined) - Number(b.tool !== undefined));
+  const kept = sorted.slice(0, MAX_FAULTS).map(({ connector, tool, reason }) => ({
+    connector: preview(connector, MAX_NAME_LENGTH),
+    tool: tool && preview(tool, MAX_NAME_LENGTH),
+    reason: preview(reason, MAX_REASON_LENGTH),
+  }));
+  return kept.length > 0 ? kept : undefined;
 }
 
 function broughtBy({ tools = [] }: PrepareInput): Tool[] {
@@ -60,16 +84,24 @@ function refusal(message: string): ApplicationFailure {
   return ApplicationFailure.nonRetryable(preview(message, 1000), 'invalid_argument');
 }
 
-function allowedOf(agent: HostedAgent, { allowedTools, tools: brought = [] }: PrepareInput): Tool[] {
-  const { tools } = agent;
+function allowedOf({ tools, faults }: Stock, { agent, allowedTools, tools: brought = [] }: PrepareInput): Tool[] {
   if (!allowedTools) return tools;
+  const wanted = new Set(allowedTools);
+  const known = new Set([...tools.flatMap(namesOf), ...brought.map(({ name }) => name)]);
+  const unknown = allowedTools.filter((name) => !known.has(name));
+  // The missing tools may be those of a server that is down, which the run's events report.
+  if (unknown.length === 0 || faults.length > 0)
+    return tools.filter((tool) => namesOf(tool).some((name) => wanted.has(name)));
   const names = [...tools, ...brought].map(({ name }) => name);
-  const unknown = allowedTools.filter((name) => !names.includes(name));
-  if (unknown.length === 0) return tools.filter(({ name }) => allowedTools.includes(name));
   // It is retryable: during a rolling deploy, another worker may have the tool.
   throw ApplicationFailure.retryable(
-    `"allowedTools" names ${preview(unknown.join(', '), 500)}, but the tools of agent "${agent.name}" are: ` +
+    `"allowedTools" names ${preview(unknown.join(', '), 500)}, but the tools of agent "${agent}" are: ` +
       `${preview(names.join(', ') || 'none', 1000)}. Correct the list.`,
     'unknown_tool',
   );
+}
+
+/** A connector's tool is also known by the name that it would have in a collision, so that a list can hold either way. */
+function namesOf({ name, internals: { policy } }: Tool): string[] {
+  return policy.origin ? [name, qualify(policy.origin.connector, policy.origin.name)] : [name];
 }

@@ -6,6 +6,7 @@ import { execute, type Outcome } from '../tools/invoke.js';
 import { needsCheck, type Tool } from '../tools/tool.js';
 import { admit, findApprovalPause } from './admit.js';
 import { toolContext } from './context.js';
+import { requireTool } from './find-tool.js';
 import type { Host } from './host.js';
 import { keepResult } from './keep-result.js';
 import { confirmIfOld, confirmStillWanted } from './still-wanted.js';
@@ -17,7 +18,7 @@ export async function runTool(host: Host, input: RunToolInput): Promise<Move> {
   let fallback: Outcome | undefined;
   try {
     const agent = host.agent(input.run.agent);
-    const tool = agent.tool(input);
+    const tool = await requireTool(host, input);
     const detour = detourAfterDeploy(tool, input);
     if (detour) return detour;
     const { atMostOnce, timeoutMs } = tool.internals.policy;

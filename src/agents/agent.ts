@@ -4,15 +4,25 @@ import { type EventOf, HOOK_NAMES, type HookName } from '../core/events.js';
 import { isObject } from '../core/json.js';
 import { LIMIT_RULES, type Limits } from '../core/limits.js';
 import type { ToolCall } from '../core/messages.js';
-import { aCount, aFunction, aName, anObject, aString, checkOptions, type Rule, required } from '../core/options.js';
+import {
+  aBoolean,
+  aCount,
+  aFunction,
+  aName,
+  anObject,
+  aString,
+  checkOptions,
+  type Rule,
+  required,
+} from '../core/options.js';
 import type { AgentRef } from '../core/start.js';
 import type { Model } from '../models/model.js';
 import type { RunContext, ToolContext } from '../tools/context.js';
 import type { Objection } from '../tools/options.js';
 import { compileSchema, type Parsed, type Schema, type Unparsed } from '../tools/schema/schema.js';
 import type { Validator } from '../tools/schema/validator.js';
-import { aToolList, type ToolList, toolsIn } from '../tools/source.js';
-import { findPreambleFault } from './catalogue.js';
+import { aToolList, fixedToolsIn, type ToolList } from '../tools/source.js';
+import { findDefinitionFault } from './faults.js';
 
 export interface AgentOptions<Deps = unknown, Context = unknown> {
   /** What `start` calls the agent. */
@@ -30,6 +40,8 @@ export interface AgentOptions<Deps = unknown, Context = unknown> {
   onEvent?: { [Name in HookName]?: (event: EventOf<Name>, ctx: RunContext<Deps, Context>) => unknown };
   /** How many calls of one reply run at a time; eight by default. */
   toolConcurrency?: number;
+  /** Whether the model finds tools by search, and is not sent each schema. By default, past 100 tools or 200 KB. */
+  toolSearch?: boolean;
   limits?: Limits;
 }
 
@@ -53,6 +65,7 @@ const AGENT_RULES: Record<keyof AgentOptions | 'context', Rule> = {
   onEvent: anObject,
   context: anObject,
   toolConcurrency: aCount(MAX_CALLS_PER_REPLY),
+  toolSearch: aBoolean,
   limits: anObject,
 };
 
@@ -69,8 +82,8 @@ export function agent(options: AgentOptions & { context?: Schema }): Agent {
   checkOptions(subject, options, AGENT_RULES, 'invalid_definition');
   checkOptions(`${subject}, in "limits"`, options.limits ?? {}, LIMIT_RULES, 'invalid_definition');
   checkOptions(`${subject}, in "onEvent"`, options.onEvent ?? {}, HOOK_RULES, 'invalid_definition');
-  const { name, instructions = '', tools = [] } = options;
-  const fault = findPreambleFault(instructions, toolsIn(tools));
+  const { name, tools = [] } = options;
+  const fault = findDefinitionFault(options, fixedToolsIn(tools));
   if (fault !== undefined) throw new PawlError('invalid_definition', `${subject}: ${fault}.`);
   const context = options.context && compileSchema(`${subject}: "context"`, options.context);
   return { name, internals: { ...options, tools, context } };

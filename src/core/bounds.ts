@@ -19,7 +19,9 @@ export const MAX_CARRIED_WINDOW_BYTES = 1_500_000;
 export const MAX_CARRIED_TEXT_BYTES = 100_000;
 export const MAX_ERROR_BYTES = 2_000;
 
+/** What one request may offer. Beyond it, tools are found by search. */
 export const MAX_TOOLS = 128;
+export const MAX_CATALOGUE_TOOLS = 20_000;
 export const MAX_CALLS_PER_REPLY = 128;
 export const MAX_NAME_LENGTH = 128;
 /** Far deeper JSON would overflow the stack of whatever serialised it next. */

@@ -21,6 +21,13 @@ export interface CallPolicy {
   pausesAs?: HandOver['kind'];
   /** The run brought it, so no worker has it. */
   isBrought?: boolean;
+  origin?: Origin;
+}
+
+/** Where a connector's tool is found. Its name in a turn will not do, as that depends on what other servers listed. */
+export interface Origin {
+  connector: string;
+  name: string;
 }
 
 /** What must happen next to a call. Each move yields the next, until one is `done`. */

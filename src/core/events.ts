@@ -2,6 +2,7 @@ import type { JsonObject } from './json.js';
 import type { ToolCall } from './messages.js';
 import type { Approval, Pause, Resolution } from './pause.js';
 import type { RunResult } from './result.js';
+import { preview } from './text.js';
 import type { Usage } from './usage.js';
 
 /** The window came near `contextTokens`, the provider refused it, or with no store it was too large to roll over. */
@@ -12,6 +13,11 @@ export interface ToolFault {
   connector: string;
   tool?: string;
   reason: string;
+}
+
+/** One line, safe for a terminal. */
+export function describeToolFault({ connector, tool, reason }: ToolFault): string {
+  return preview(`Connector "${connector}"${tool === undefined ? '' : `, tool "${tool}"`}: ${reason}`, 1_000);
 }
 
 export type EventBody =

@@ -1,4 +1,5 @@
 import type { Json, JsonObject } from './json.js';
+import { toRealCall } from './routing.js';
 
 export interface UserMessage {
   role: 'user';
@@ -48,7 +49,8 @@ export type WindowMessage =
 export function toMessage(message: WindowMessage): Message {
   if (message.role === 'tool') return message;
   const { content } = message;
-  return message.role === 'user' ? { role: 'user', content } : { role: 'assistant', content, calls: message.calls };
+  if (message.role === 'user') return { role: 'user', content };
+  return { role: 'assistant', content, calls: message.calls.map(toRealCall) };
 }
 
 /** A tool as a model is told of it. Adapters fit the name and schema to their provider. */
@@ -64,6 +66,17 @@ export interface ToolSpec {
 export interface Preamble {
   instructions: string;
   tools: ToolSpec[];
+  /** Present if the turn has connectors, or tools that are found by search. The model is not sent it. */
+  roster?: Shelf[];
+}
+
+/** The tools that a turn may use from one connector or, without `connector`, from the agent's own. */
+export interface Shelf {
+  connector?: string;
+  /** A short hash of each tool's bare name, one after another. A thousand take 8 KB. */
+  fingerprints: string;
+  /** The bare name and the turn's name of each tool whose own was taken. */
+  renamed?: [string, string][];
 }
 
 /** Why a reply ended. `unfinished` asks for the same conversation to be sent again, with this reply appended. */

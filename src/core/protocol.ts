@@ -3,7 +3,7 @@
  * Recorded histories hold these names and shapes, so changing one is a migration.
  */
 import type { CallPolicy, DoneMove, Move, PauseMove, RunMove, Verdict } from './calls.js';
-import type { CompactionReason, HookName } from './events.js';
+import type { CompactionReason, HookName, ToolFault } from './events.js';
 import { isObject, type Json } from './json.js';
 import type { TurnLimits } from './limits.js';
 import type { AssistantMessage, NativeReply, Preamble, StopReason, ToolCall, UserMessage } from './messages.js';
@@ -50,6 +50,8 @@ export interface TurnPlan {
   /** Whether the preamble offers the tool that reads a stored result. */
   storesResults: boolean;
   hooks: HookName[];
+  /** What the turn must do without. */
+  faults?: ToolFault[];
 }
 
 /** An activity that needs the model's window gets the delta, and returns the hash of the window that it gives. */
@@ -58,9 +60,10 @@ export interface WindowInput {
 }
 
 /** For an activity that asks the agent's model, or the one of its models that the run picked. */
-export interface ModelInput extends WindowInput, Pick<RunStart, 'agent' | 'model'> {}
+export interface ModelInput extends WindowInput, Pick<RunStart, 'model'> {}
 
-export interface CallModelInput extends ModelInput, Pick<RunStart, 'execute'> {
+export interface CallModelInput extends ModelInput {
+  run: RunScope;
   /** With the workflow id, this and the step make call ids unique. */
   firstRunId: string;
   step: number;
@@ -72,6 +75,7 @@ export interface Reply {
   hash: string;
   step: number;
   model: string;
+  /** Its calls are as the model made them. `toRealCall` gives what each stands for. */
   message: AssistantMessage & { native?: NativeReply };
   /** One for each of the message's calls. */
   plans: CallPlan[];
@@ -85,7 +89,7 @@ export interface CallPlan {
   move: Move;
 }
 
-export interface CallInput extends Pick<CallPolicy, 'isBrought'> {
+export interface CallInput extends Pick<CallPolicy, 'isBrought' | 'origin'> {
   run: RunScope;
   call: ToolCall;
   idempotencyKey: string;
@@ -138,7 +142,7 @@ export interface CheckAnswerInput extends ResultInput {
   answer: Answer;
 }
 
-export interface CompactInput extends ModelInput {
+export interface CompactInput extends ModelInput, Pick<RunStart, 'agent'> {
   reason: CompactionReason;
   /** The size that would fill the window, as a multiple of its present size. */
   capacity: number;
@@ -202,7 +206,7 @@ export interface Carried {
   succeeded: string[];
 }
 
-export type RunningPlan = Omit<TurnPlan, 'preamble' | 'context'>;
+export type RunningPlan = Omit<TurnPlan, 'preamble' | 'context' | 'faults'>;
 
 export interface Progress {
   scope: RunScope;
@@ -238,6 +242,7 @@ export type RunRecord =
   | { type: 'paused'; pause: DistributiveOmit<Pause, 'input'> }
   | { type: 'judged'; verdict: Verdict }
   | { type: 'settled'; callId: string; move: DoneMove }
+  | { type: 'unavailable'; faults: ToolFault[] }
   | { type: 'prompted'; message: UserMessage }
   | { type: 'finished'; ending: Ending; summary: RunSummary };
 

@@ -52,7 +52,7 @@ export const CHARACTERS_PER_TOKEN = 4;
 
 /** A rough count, for want of each provider's tokenizer. */
 export function estimateTokens({ preamble, messages }: Partial<ModelWindow>): number {
-  let characters = preamble ? JSON.stringify(preamble).length : 0;
+  let characters = preamble ? JSON.stringify({ ...preamble, roster: undefined }).length : 0;
   for (const message of messages ?? []) {
     characters += message.content.length + (message.role === 'assistant' ? JSON.stringify(message.calls).length : 0);
   }

@@ -13,6 +13,7 @@ import {
   type RunResult,
   type RunSummary,
 } from '../core/result.js';
+import { toRealCall } from '../core/routing.js';
 import { findStartFault, toMessages } from '../core/start.js';
 import { toCursor } from './cursor.js';
 import { type Continuation, type DatedFact, readFacts } from './facts.js';
@@ -91,6 +92,8 @@ export class Timeline {
         return [];
       case 'compacted':
         return fact.outcome ? [this.compact(fact.outcome)] : [];
+      case 'unavailable':
+        return fact.faults.map((fault) => ({ type: 'tools_unavailable', ...fault }));
       case 'prompted':
         this.append([fact.message]);
         return [];
@@ -135,7 +138,9 @@ export class Timeline {
     };
   }
 
-  private reply({ step, model, message: { content: text, calls }, plans, usage }: Reply): EventBody[] {
+  private reply({ step, model, message, plans, usage }: Reply): EventBody[] {
+    const text = message.content;
+    const calls = message.calls.map(toRealCall);
     this.append([{ role: 'assistant', content: text, calls }]);
     this.calls = new Map(calls.map((call) => [call.id, { call, input: call.input }]));
     this.text = text;

@@ -20,7 +20,7 @@ export interface Model {
 }
 
 /** The same request always gives the same bytes on the wire. Adapters must not change it: it is cached. */
-export interface ModelRequest extends Preamble {
+export interface ModelRequest extends Omit<Preamble, 'roster'> {
   messages: readonly WindowMessage[];
   /** `none` keeps the tools in the request, so that caches and thinking blocks stay valid, but forbids their use. */
   toolChoice: 'auto' | 'none';

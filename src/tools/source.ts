@@ -27,8 +27,22 @@ export interface Connector<Deps = unknown, Context = unknown> extends Required<T
     /** Whether each user has a list of their own. */
     isPersonal: boolean;
     /** It never rejects. */
-    list(getContext: () => Promise<RunContext>): Promise<{ tools: Tool[]; faults: ToolFault[] }>;
+    list(asker: Asker): Promise<Stock>;
   };
+}
+
+/** Whom a listing is for. */
+export interface Asker {
+  signal?: AbortSignal;
+  /** It is called only for a connector that is personal. Without it, such a connector lists nothing. */
+  getContext?(): Promise<RunContext>;
+}
+
+export interface Stock {
+  tools: Tool[];
+  faults: ToolFault[];
+  /** Why a connector could not list its tools at all. */
+  outage?: string;
 }
 
 export type ToolList<Deps = unknown, Context = unknown> = readonly (Tool<Deps, Context> | ToolSource<Deps, Context>)[];

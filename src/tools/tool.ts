@@ -28,7 +28,7 @@ interface ToolInternals<Deps, Context> extends Pick<Untyped<Deps, Context>, 'pre
   /** Where it came from, if not from `tool()`, as in `mcp:files`. */
   source?: string;
   /** What holds the connection that it needs. */
-  connector?: { open(): Promise<void>; close(): Promise<void> };
+  connector?: { name: string; open(): Promise<void>; close(): Promise<void> };
   policy: CallPolicy;
 }
 
@@ -134,6 +134,16 @@ export function needsCheck({ internals: { approval, policy } }: Tool<never, neve
   return (
     approval !== undefined || policy.pausesAs !== undefined || policy.taskQueue !== undefined || policy.attempts === 1
   );
+}
+
+/** Why a connector's tool cannot be offered, if it cannot. Asking builds its schema. */
+export function findSchemaFault(tool: Tool<never, never>): string | undefined {
+  try {
+    void tool.schema;
+    return undefined;
+  } catch (error) {
+    return messageOf(error);
+  }
 }
 
 export function taskQueuesOf(tools: readonly Tool<never, never>[]): string[] {

@@ -1,10 +1,11 @@
 import { getHeapStatistics } from 'node:v8';
-import { NativeConnection, type WorkerOptions as SdkWorkerOptions, Worker } from '@temporalio/worker';
+import { NativeConnection, Runtime, type WorkerOptions as SdkWorkerOptions, Worker } from '@temporalio/worker';
 import { Host } from '../activities/host.js';
 import { createActivities } from '../activities/index.js';
 import type { Agent } from '../agents/agent.js';
 import { connectionFault, openBackend } from '../client/connection.js';
 import { resolveSettings, type Settings, TEMPORAL_RULES, type TemporalOptions } from '../client/settings.js';
+import { describeToolFault } from '../core/events.js';
 import { isObject } from '../core/json.js';
 import { anObject, anything, checkOptions, type Rule, required } from '../core/options.js';
 import { claimStore } from '../storage/claims.js';
@@ -58,23 +59,28 @@ export async function startWorker<Agents extends Agent<never>>(options: WorkerOp
   // The options' type has matched `deps` to the agents, so the host need not know it.
   const host = new Host(options.agents as readonly Agent<never>[] as readonly Agent[], options.deps);
   const settings = resolveSettings(options);
-  await host.open(settings.taskQueue);
-  host.store = await findStore(settings, options.temporal?.connection);
-  const ownConnection = options.temporal?.connection ? undefined : await openConnection(settings);
-  const worker = await Worker.create({
-    ...SDK_DEFAULTS,
-    ...options.temporal,
-    connection: options.temporal?.connection ?? ownConnection,
-    namespace: settings.namespace,
-    taskQueue: settings.taskQueue,
-    dataConverter: { ...options.temporal?.dataConverter, externalStorage: externalStorage(host.store) },
-    workflowBundle: { codePath: BUNDLE_PATH },
-    activities: { ...options.temporal?.activities, ...createActivities(host) },
-  }).catch(async (error: unknown) => {
-    await ownConnection?.close();
+  let ownConnection: NativeConnection | undefined;
+  const release = (): Promise<unknown> => Promise.all([host.close(), ownConnection?.close()]);
+  let worker: Worker;
+  try {
+    for (const fault of await host.open(settings.taskQueue)) Runtime.instance().logger.warn(describeToolFault(fault));
+    host.store = await findStore(settings, options.temporal?.connection);
+    ownConnection = options.temporal?.connection ? undefined : await openConnection(settings);
+    worker = await Worker.create({
+      ...SDK_DEFAULTS,
+      ...options.temporal,
+      connection: options.temporal?.connection ?? ownConnection,
+      namespace: settings.namespace,
+      taskQueue: settings.taskQueue,
+      dataConverter: { ...options.temporal?.dataConverter, externalStorage: externalStorage(host.store) },
+      workflowBundle: { codePath: BUNDLE_PATH },
+      activities: { ...options.temporal?.activities, ...createActivities(host) },
+    });
+  } catch (error) {
+    await release();
     throw error;
-  });
-  const stopped = worker.run().finally(() => ownConnection?.close());
+  }
+  const stopped = worker.run().finally(release);
   return {
     stopped,
     shutdown() {

@@ -21,6 +21,7 @@ import {
   type ResultInput,
   type RunningPlan,
 } from '../core/protocol.js';
+import { toRealCall } from '../core/routing.js';
 import { findUnmet, isHeld, nextToStart } from '../core/slots.js';
 import { checkCall, describeFailure, isCancelled, lookUp, runTool, throwIfCancelled } from './activities.js';
 import { publish } from './records.js';
@@ -52,7 +53,7 @@ export async function settleCalls(run: RunState, plan: RunningPlan, reply: Reply
   const calls = reply.message.calls.map((call, position): OpenCall => {
     const callPlan = reply.plans[position];
     if (!callPlan) throw new Error(`Call ${call.id} came without a plan.`);
-    return { ...callPlan, call, running: false, mayHaveRun: false, hasWaited: false, declines: 0 };
+    return { ...callPlan, call: toRealCall(call), running: false, mayHaveRun: false, hasWaited: false, declines: 0 };
   });
   const batch = { run, calls, plan };
   // Checks come first, so that all pauses open together and no call overtakes one that is still being checked.
@@ -106,6 +107,7 @@ function makeMove(batch: Batch, open: OpenCall): Promise<Move> | Move {
     idempotencyKey,
     state: run.states.get(call.name),
     isBrought: policy.isBrought,
+    origin: policy.origin,
   };
   const room = {
     bytes: resultBytesFor(batch.calls.length, run.window.spareTokens(plan.model.contextTokens)),

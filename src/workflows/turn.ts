@@ -18,7 +18,8 @@ const ASK_FOR_ANSWER: UserMessage = {
 
 export async function beginTurn(run: RunState, { input, ...request }: RunStart): Promise<RunningPlan> {
   run.window.add(toMessages(input));
-  const { preamble, context, ...plan } = await prepare(request);
+  const { preamble, context, faults, ...plan } = await prepare(request);
+  if (faults) publish({ type: 'unavailable', faults });
   run.window.setPreamble(preamble);
   run.progress.scope.context = context;
   run.hooks.wanted = plan.hooks;
@@ -58,12 +59,7 @@ async function runSteps(run: RunState, plan: RunningPlan): Promise<Ending> {
 /** One model call, and then all the calls that it asks for. */
 async function step(run: RunState, plan: RunningPlan, toolChoice: 'auto' | 'none'): Promise<Reply> {
   const { progress, window } = run;
-  const request = {
-    agent: progress.scope.agent,
-    execute: progress.scope.execute,
-    firstRunId: workflowInfo().firstExecutionRunId,
-    step: ++progress.step,
-  };
+  const request = { run: progress.scope, firstRunId: workflowInfo().firstExecutionRunId, step: ++progress.step };
   const reply = await withinContext(run, plan, () =>
     callModel(plan.model, { ...request, toolChoice, delta: window.delta }),
   );

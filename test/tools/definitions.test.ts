@@ -30,7 +30,10 @@ test.for([
 test.for([
   [{ tools: [tool(sound), tool(sound)] }, 'two tools are named "refund"'],
   [{ tools: [sound] }, 'made by tool()'],
-  [{ tools: Array.from({ length: 129 }, (_, n) => tool({ ...sound, name: `t${n}` })) }, 'it has 129 tools'],
+  [
+    { tools: Array.from({ length: 129 }, (_, n) => tool({ ...sound, name: `t${n}` })), toolSearch: false },
+    'it offers 129 tools',
+  ],
   [{ instructions: 'x'.repeat(800_000) }, 'Shorten them'],
   [{ model: 'gpt-5.4' }, '"model" must be a model'],
   [{ limits: { maxSteps: 3 } }, '"maxSteps" is not one of the fields steps'],

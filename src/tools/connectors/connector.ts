@@ -1,8 +1,7 @@
 import { messageOf, PawlError } from '../../core/errors.js';
-import type { ToolFault } from '../../core/events.js';
 import { preview } from '../../core/text.js';
 import type { RunContext } from '../context.js';
-import type { Connector } from '../source.js';
+import type { Connector, Stock } from '../source.js';
 import type { Tool } from '../tool.js';
 import { withinTime } from '../within-time.js';
 import type { Driver, Listing, Operation } from './driver.js';
@@ -16,28 +15,24 @@ const PATIENCE_MS = 30_000;
 /** Once a server has hung, turns wait only this long for it, until it answers again. */
 const SHORT_PATIENCE_MS = 2_000;
 
-interface Stock {
-  tools: Tool[];
-  faults: ToolFault[];
-  /** The options that name nothing. */
-  mistakes: string[];
-}
+/** `mistakes` are the options that cannot be what the user meant. */
+type Checked = Stock & { mistakes: string[] };
 
 /** Makes the operations of a server or document into tools. The options must have been checked. */
 export function connectorOf(driver: Driver, options: ConnectorOptions): Connector {
   const { kind, name, isPersonal = false } = driver;
-  const stocks = new WeakMap<Listing, Stock>();
+  const stocks = new WeakMap<Listing, Checked>();
   let known: { description: string; tools: Tool[] } = { description: '', tools: [] };
   let patienceMs = PATIENCE_MS;
   let users = 0;
 
-  async function fetchStock(ctx?: RunContext): Promise<Stock> {
+  async function fetchStock(ctx?: RunContext, signal?: AbortSignal): Promise<Checked> {
     const timeoutMs = patienceMs;
     function timeoutError(): Error {
       patienceMs = SHORT_PATIENCE_MS;
       return new Error(`It did not list its tools within ${timeoutMs} ms.`);
     }
-    const listing = await withinTime(() => driver.list(ctx), { timeoutMs, timeoutError, signal: ctx?.signal });
+    const listing = await withinTime(() => driver.list(ctx), { timeoutMs, timeoutError, signal });
     patienceMs = PATIENCE_MS;
     const stock = stocks.get(listing) ?? toStock(connector, listing, options);
     stocks.set(listing, stock);
@@ -73,11 +68,12 @@ export function connectorOf(driver: Driver, options: ConnectorOptions): Connecto
     },
     internals: {
       isPersonal,
-      async list(getContext) {
+      async list({ signal, getContext }) {
+        if (isPersonal && !getContext) return { tools: [], faults: [] };
         try {
-          return await fetchStock(isPersonal ? await getContext() : undefined);
+          return await fetchStock(isPersonal ? await getContext?.() : undefined, signal);
         } catch (error) {
-          return { tools: [], faults: [{ connector: name, reason: messageOf(error) }] };
+          return { tools: [], faults: [{ connector: name, reason: messageOf(error) }], outage: messageOf(error) };
         }
       },
     },
@@ -91,7 +87,7 @@ function unlessMistaken(error: unknown): undefined {
   return undefined;
 }
 
-function toStock(connector: Connector, listing: Listing, { tools: given = {}, ...general }: ConnectorOptions): Stock {
+function toStock(connector: Connector, listing: Listing, { tools: given = {}, ...general }: ConnectorOptions): Checked {
   const byName = new Map(Object.entries(given));
   const chosen = listing.operations.flatMap((operation) => {
     const own = byName.get(operation.name);

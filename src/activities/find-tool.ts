@@ -1,0 +1,31 @@
+import { ApplicationFailure, cancellationSignal } from '@temporalio/activity';
+import { MAX_ERROR_BYTES } from '../core/bounds.js';
+import type { RunScope } from '../core/protocol.js';
+import { fitText } from '../core/text.js';
+import type { Asker } from '../tools/source.js';
+import type { Tool } from '../tools/tool.js';
+import { runContext } from './context.js';
+import type { Host } from './host.js';
+import type { ToolQuery } from './hosted-agent.js';
+import { throwIfInterrupted } from './user-code.js';
+
+export function askerFor(host: Host, run: RunScope): Asker {
+  return { signal: cancellationSignal(), getContext: () => runContext(host, run, {}) };
+}
+
+/** A call's tool, or nothing if it has been removed. If its connector is out of reach, the failure is retryable. */
+export async function findTool(host: Host, query: ToolQuery): Promise<Tool | undefined> {
+  const { tool, outage } = await host.agent(query.run.agent).findTool(query, askerFor(host, query.run));
+  if (outage === undefined) return tool;
+  throwIfInterrupted();
+  const message = `Connector "${query.origin?.connector}" is out of reach. ${outage}`;
+  throw ApplicationFailure.retryable(fitText(message, MAX_ERROR_BYTES), 'connector_unavailable');
+}
+
+/** The failure is retryable: during a rolling deploy, another worker may have the tool. */
+export async function requireTool(host: Host, query: ToolQuery): Promise<Tool> {
+  const tool = await findTool(host, query);
+  if (tool) return tool;
+  const holder = query.origin ? `connector "${query.origin.connector}"` : `agent "${query.run.agent}"`;
+  throw ApplicationFailure.retryable(`This worker's ${holder} has no tool "${query.call.name}".`, 'unknown_tool');
+}

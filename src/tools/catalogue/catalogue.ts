@@ -1,0 +1,78 @@
+import type { Origin } from '../../core/calls.js';
+import type { Shelf } from '../../core/messages.js';
+import { CALL_TOOL, SEARCH_TOOLS } from '../../core/routing.js';
+import { nameApart } from '../connectors/names.js';
+import { type Asker, type Connector, connectorsIn, fixedToolsIn, type Stock, type ToolList } from '../source.js';
+import { READ_RESULT } from '../stored-results.js';
+import { derive, type Tool } from '../tool.js';
+import { nameOn } from './roster.js';
+
+export const RESERVED_NAMES = [READ_RESULT, SEARCH_TOOLS, CALL_TOOL];
+
+/** All the tools of an agent: those with a fixed name, and those that its connectors list when they are asked. */
+export class Catalogue {
+  constructor(private readonly list: ToolList) {}
+
+  get fixed(): Tool[] {
+    return fixedToolsIn(this.list);
+  }
+
+  /** By name. Where several have the same, the later ones are numbered. */
+  get connectors(): Map<string, Connector> {
+    const named = new Map<string, Connector>();
+    for (const connector of connectorsIn(this.list)) {
+      let name = connector.name;
+      for (let count = 2; named.has(name); count++) name = `${connector.name}_${count}`;
+      named.set(name, connector);
+    }
+    return named;
+  }
+
+  /** Every tool that can be had now, each with a name of its own. */
+  async all(asker: Asker): Promise<Stock> {
+    const { fixed } = this;
+    const stocks = await Promise.all([...this.connectors.keys()].map((name) => this.stockOf(name, asker)));
+    const listed = stocks.flatMap(({ connector, tools }) =>
+      tools.map((tool) => ({ connector, name: tool.name, tool })),
+    );
+    const names = nameApart(listed, [...RESERVED_NAMES, ...fixed.map(({ name }) => name)]);
+    return {
+      tools: [...fixed, ...listed.map(({ connector, tool }, at) => place(tool, connector, names[at]))],
+      faults: stocks.flatMap(({ faults }) => faults),
+    };
+  }
+
+  /** Those of a turn's tools that can be had now, by the turn's names for them. */
+  async on(roster: readonly Shelf[], asker: Asker): Promise<Stock> {
+    const stocks = await Promise.all(
+      roster.map(async (shelf) => {
+        const { connector } = shelf;
+        const stock =
+          connector === undefined ? { tools: this.fixed, faults: [] } : await this.stockOf(connector, asker);
+        const tools = stock.tools.flatMap((tool) => {
+          const name = nameOn(shelf, tool.name);
+          return name === undefined ? [] : place(tool, connector, name);
+        });
+        return { tools, faults: stock.faults };
+      }),
+    );
+    return { tools: stocks.flatMap(({ tools }) => tools), faults: stocks.flatMap(({ faults }) => faults) };
+  }
+
+  /** One tool or, if its connector is out of reach, the reason. With neither, there is no such tool. */
+  async find(name: string, origin: Origin | undefined, asker: Asker): Promise<{ tool?: Tool; outage?: string }> {
+    if (!origin) return { tool: this.fixed.find((tool) => tool.name === name) };
+    const { tools, outage } = await this.stockOf(origin.connector, asker);
+    const tool = tools.find((each) => each.name === origin.name);
+    return { tool: tool && place(tool, origin.connector, name), outage };
+  }
+
+  private async stockOf(connector: string, asker: Asker): Promise<Stock & { connector: string }> {
+    const stock = (await this.connectors.get(connector)?.internals.list(asker)) ?? { tools: [], faults: [] };
+    return { ...stock, connector, faults: stock.faults.map((fault) => ({ ...fault, connector })) };
+  }
+}
+
+function place(tool: Tool, connector: string | undefined, name: string | undefined): Tool {
+  return connector === undefined ? tool : derive(tool, { name, origin: { connector, name: tool.name } });
+}
