@@ -2,8 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { type DoneMove, failure, type PauseMove } from '../core/calls.js';
 import type { ToolCall } from '../core/messages.js';
 import type { ToolContext } from '../tools/context.js';
-import { type Admission, needsApproval, parseArguments, validateArguments } from '../tools/invoke.js';
-import type { Objection } from '../tools/options.js';
+import { type Admission, needsApproval, parseArguments, passGuard, validateArguments } from '../tools/invoke.js';
 import type { Tool } from '../tools/tool.js';
 import { isToolError } from '../tools/tool-error.js';
 import type { HostedAgent } from './hosted-agent.js';
@@ -23,11 +22,7 @@ export async function admit(
       reason: 'This call did not run, because the tool changed after it was approved. Call it again.',
     };
   }
-  if (!beforeTool) return admission;
-  const reason = await objectionOf('beforeTool', () =>
-    beforeTool({ ...call, input: structuredClone(admission.json) }, ctx),
-  );
-  return reason === undefined ? admission : { admitted: false, reason: `This call was denied: ${reason}` };
+  return passGuard(beforeTool, call, admission, ctx);
 }
 
 /** The pause that an admitted call needs before it may run, if it needs one. */
@@ -43,17 +38,4 @@ export async function findApprovalPause(
     throw error;
   }
   return { kind: 'pause', for: 'approval', input: json, expiresInMs: tool.internals.approval?.expiresInMs };
-}
-
-/** Asks a guard. One that returns `false` or an empty string surely meant to refuse, so only nothing is consent. */
-export async function objectionOf(guardName: string, guard: () => Objection): Promise<string | undefined> {
-  try {
-    const objection: unknown = await guard();
-    if (objection === undefined || objection === null) return undefined;
-    if (typeof objection === 'string') return objection || 'no reason was given';
-    return `${guardName} returned a ${typeof objection}; it must return a reason to refuse, or nothing`;
-  } catch (error) {
-    if (isToolError(error)) return error.message;
-    throw error;
-  }
 }

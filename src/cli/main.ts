@@ -4,6 +4,7 @@ import { PawlError } from '../core/errors.js';
 import type { BuildOptions } from './build.js';
 import type { GcOptions } from './gc.js';
 import type { HostOptions } from './host.js';
+import type { ToolsOptions } from './tools.js';
 
 const config = new Option('-c, --config <file>', 'the module that exports the options of startWorker').default(
   'pawl.config.ts',
@@ -30,6 +31,23 @@ program
   .action(async (options: HostOptions) => (await import('./host.js')).work(options));
 
 program
+  .command('tools')
+  .description('list an agent’s tools with their sources and policies, or call one')
+  .argument('[agent]', 'its name, if the config has several')
+  .addOption(config)
+  .addOption(new Option('--search <words>', 'list what the model’s search would find').conflicts(['show', 'call']))
+  .addOption(new Option('--show <tool>', 'print one tool with its schema').conflicts('call'))
+  .option('--call <tool>', 'make one real call, outside any run')
+  .option('--input <json>', 'the call’s arguments')
+  .option('--approve', 'approve the call, if it needs that')
+  .option('--user <user>', 'the user to list or call for')
+  .option('--context <json>', 'the context to list or call with')
+  .option('--json', 'print JSON')
+  .action(async (agent: string | undefined, options: ToolsOptions) => {
+    if (!(await (await import('./tools.js')).tools(agent, options))) process.exitCode = 1;
+  });
+
+program
   .command('build')
   .description('write the manifests that let functionTools work on compiled code')
   .argument('<files...>', 'the source of each module of functions')
@@ -51,7 +69,7 @@ program
 try {
   await program.parseAsync();
   // The config's dependencies, such as a database pool, would keep the process alive.
-  process.exit(0);
+  process.exit();
 } catch (error) {
   // A stack helps only with an error that is not ours.
   console.error(error instanceof PawlError ? `pawl: ${error.message}` : error);

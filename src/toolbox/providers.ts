@@ -1,7 +1,9 @@
 import { MAX_TOOLS } from '../core/bounds.js';
 import { PawlError } from '../core/errors.js';
 import type { ToolSpec } from '../core/messages.js';
+import { preview } from '../core/text.js';
 import { mapToolNames } from '../models/tool-names.js';
+import { findSchemaFault } from '../tools/tool.js';
 import { chatFormat } from './formats/chat.js';
 import { converseFormat } from './formats/converse.js';
 import type { Audience, Format } from './formats/format.js';
@@ -22,6 +24,8 @@ export const PROVIDERS: Record<Provider, { format: Format; maxTools?: number }> 
   'gemini-openai': { format: chatFormat('gemini'), maxTools: MAX_TOOLS },
 };
 
+const warnedOf = new Set<string>();
+
 /** Throws if there is no such provider. */
 export function formatOf(provider: Provider): Format {
   if (Object.hasOwn(PROVIDERS, provider)) return PROVIDERS[provider].format;
@@ -29,6 +33,17 @@ export function formatOf(provider: Provider): Format {
   throw new PawlError('invalid_argument', `${fault}. Use one of: ${Object.keys(PROVIDERS).join(', ')}.`);
 }
 
-export function audienceOf(provider: Provider, tools: readonly ToolSpec[]): Audience {
+/** A connector's tool whose schema cannot be used is left out, so that it does not break the rest. */
+export function audienceOf(provider: Provider, all: readonly ToolSpec[]): Audience {
+  const tools = all.filter((tool) => {
+    const fault = findSchemaFault(tool);
+    if (fault === undefined || warnedOf.has(fault)) return fault === undefined;
+    warnedOf.add(fault);
+    process.emitWarning(`Tool "${tool.name}" is left out. ${preview(fault, 600)}`, {
+      type: 'PawlWarning',
+      code: 'PAWL_TOOL_LEFT_OUT',
+    });
+    return false;
+  });
   return { author: provider, names: mapToolNames(tools.map(({ name }) => name)), tools };
 }

@@ -1,5 +1,6 @@
 import { PawlError } from '../core/errors.js';
-import { isSource, isTool, openSources, type ToolSource, toolsIn } from '../tools/source.js';
+import { knownTools } from '../tools/connectors/group.js';
+import { connectorsIn, fixedToolsIn, isSource, isTool, type ToolSource } from '../tools/source.js';
 import type { Tool } from '../tools/tool.js';
 import { toItems } from './definitions.js';
 
@@ -30,8 +31,8 @@ export class Registry {
     return [...index(this.entries).values()];
   }
 
-  open(): Promise<void> {
-    return openSources(this.entries.map(({ item }) => item));
+  get items(): (Tool | ToolSource)[] {
+    return this.entries.map(({ item }) => item);
   }
 }
 
@@ -41,14 +42,14 @@ export function listTools(tools: unknown): Tool[] {
 }
 
 function holderOf(name: string, entries: Entry[]): Entry | undefined {
-  return entries.findLast(({ item }) => toolsIn([item]).some((tool) => tool.name === name));
+  return entries.findLast(({ item }) => fixedToolsIn([item]).some((tool) => tool.name === name));
 }
 
 /** A replacement keeps the place of what it replaces, as a provider's cache depends on the order of the tools. */
 function index(entries: Entry[]): Map<string, Tool> {
   const byName = new Map<string, Tool>();
   for (const { item, replaces } of entries) {
-    for (const tool of toolsIn([item])) {
+    for (const tool of fixedToolsIn([item])) {
       if (!isTool(tool)) throw new PawlError('invalid_definition', 'A source may hold only tools made by tool().');
       if (byName.has(tool.name) && !replaces) {
         const advice = 'Rename one, or replace the first with addLocalTools(tools, { update: true })';
@@ -57,5 +58,7 @@ function index(entries: Entry[]): Map<string, Tool> {
       byName.set(tool.name, tool);
     }
   }
+  const connectors = connectorsIn(entries.map(({ item }) => item));
+  for (const tool of knownTools(connectors, byName.keys())) byName.set(tool.name, tool);
   return byName;
 }

@@ -6,7 +6,16 @@ import type { JsonObject } from '../core/json.js';
 import { aBoolean, aCount, anything, aString, checkOptions } from '../core/options.js';
 import { DEFAULT_TOOL_CONCURRENCY } from '../core/slots.js';
 import { wellFormed } from '../models/wire/well-formed.js';
-import { type ToolSource, toolsIn } from '../tools/source.js';
+import {
+  type Connector,
+  closeSources,
+  connectorsIn,
+  isSource,
+  openSources,
+  type ToolList,
+  type ToolSource,
+  toolsIn,
+} from '../tools/source.js';
 import type { Tool } from '../tools/tool.js';
 import {
   checkCalls,
@@ -20,6 +29,7 @@ import { type LocalTool, type Tools, toItems } from './definitions.js';
 import { callsIn } from './extract.js';
 import { formatTools } from './format-tools.js';
 import { History } from './history.js';
+import { type AgenticInterface, Interfaces, type Operation } from './interfaces.js';
 import { audienceOf, formatOf } from './providers.js';
 import { readReply } from './read-reply.js';
 import { Registry } from './registry.js';
@@ -34,9 +44,20 @@ export interface ToolboxOptions<Deps = unknown, Context = unknown> {
   user?: string;
   /** How many calls of one `runTools` run at a time; eight by default. */
   toolConcurrency?: number;
+  /** What `mcpTools` and `openApiTools` give. None of their tools is in the toolbox until it is attached. */
+  connectors?: readonly ToolSource<Deps, Context>[];
 }
 
-const OPTION_RULES = { deps: anything, context: anything, user: aString, toolConcurrency: aCount(MAX_CALLS_PER_REPLY) };
+const OPTION_RULES = {
+  deps: anything,
+  context: anything,
+  user: aString,
+  toolConcurrency: aCount(MAX_CALLS_PER_REPLY),
+  connectors: {
+    expected: 'a list of what mcpTools() and openApiTools() give',
+    accepts: (value: unknown) => Array.isArray(value) && value.every((item) => isSource(item) && item.connectors),
+  },
+};
 
 /** Holds tools for one conversation in a loop of your own. A bad definition or a repeated name throws here. */
 export function toolbox<Deps = unknown, Context = unknown>(
@@ -54,20 +75,59 @@ export class Toolbox<Deps = unknown, Context = unknown> implements ToolSource<De
   readonly #registry = new Registry();
   readonly #history = new History();
   readonly #runner: Runner;
+  readonly #offered: ToolList;
+  readonly #interfaces: Interfaces;
   /** The arguments, where known, of the latest call with each id to have had a result. */
   readonly #answered = new Map<string, JsonObject | undefined>();
 
-  constructor({ toolConcurrency = DEFAULT_TOOL_CONCURRENCY, ...given }: ToolboxOptions<Deps, Context>) {
+  constructor({
+    toolConcurrency = DEFAULT_TOOL_CONCURRENCY,
+    connectors = [],
+    ...given
+  }: ToolboxOptions<Deps, Context>) {
     this.#runner = new Runner(given, toolConcurrency);
+    this.#offered = connectors as ToolList;
+    this.#interfaces = new Interfaces(this.#offered, given);
   }
 
   [Symbol.iterator](): Iterator<Tool<Deps, Context>> {
     return this.#registry.current().values();
   }
 
-  /** Opens the sources that it holds. */
+  /** The connectors whose every tool it holds. */
+  get connectors(): Connector<Deps, Context>[] {
+    return connectorsIn(this.#registry.items);
+  }
+
+  /** Opens its sources and connectors. It holds none of a connector's tools until then. */
   open(): Promise<void> {
-    return this.#registry.open();
+    return openSources([...this.#registry.items, ...this.#offered]);
+  }
+
+  /** Ends their connections and child processes. */
+  close(): Promise<void> {
+    return closeSources([...this.#registry.items, ...this.#offered]);
+  }
+
+  /** The connectors in its options. */
+  retrieveAgenticInterfaces(): Promise<AgenticInterface[]> {
+    return this.#interfaces.list();
+  }
+
+  /** The tools of one connector, which may be given by its id. It throws if the connector is out of reach. */
+  retrieveAgenticOperations(connector: Pick<AgenticInterface, 'id'> | string): Promise<Operation[]> {
+    return this.#interfaces.operationsOf(connector);
+  }
+
+  /** Adds operations as tools, but for those that it has. A name that another tool has throws, and nothing is added. */
+  attachOperations(operations: readonly Pick<Operation, 'id'>[]): void {
+    const held = this.#registry.current();
+    const isHeld = ({ name, internals }: Tool): boolean =>
+      held.some((tool) => tool.name === name && tool.internals.connector === internals.connector);
+    this.#registry.add(
+      this.#interfaces.toolsOf(operations).filter((tool) => !isHeld(tool)),
+      { replaces: false },
+    );
   }
 
   /** A name that is taken throws, and nothing is added. With `update`, the new tool replaces the old, and its state. */

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { messageOf } from '../core/errors.js';
 import type { Json, JsonObject } from '../core/json.js';
 import type { ToolContext } from './context.js';
-import { execute, needsApproval, type Outcome, parseArguments } from './invoke.js';
+import { execute, type Guard, needsApproval, type Outcome, parseArguments, passGuard } from './invoke.js';
 import { toResultText } from './result-text.js';
 import type { Tool } from './tool.js';
 import { withinTime } from './within-time.js';
@@ -24,7 +24,11 @@ export interface LoneResult {
  * Makes one attempt at a call with no Temporal, within the tool's timeout. Whatever goes wrong is an error result,
  * unless `signal` aborts. A call that needs approval runs only if `approval` is given. `requires` is left to the caller.
  */
-export async function callAlone(tool: Tool, input: JsonObject, given: Partial<ToolContext> = {}): Promise<LoneResult> {
+export async function callAlone(
+  tool: Tool,
+  input: JsonObject,
+  given: Partial<ToolContext> & { guard?: Guard } = {},
+): Promise<LoneResult> {
   const { initialState, policy } = tool.internals;
   const state = (given.state === undefined ? initialState : given.state) as Json | undefined;
   const contextWith = (signal: AbortSignal): ToolContext => ({
@@ -44,7 +48,8 @@ export async function callAlone(tool: Tool, input: JsonObject, given: Partial<To
   let fallback: Outcome | undefined;
   async function attempt(signal: AbortSignal): Promise<Outcome> {
     const ctx = contextWith(signal);
-    const admission = await parseArguments(tool, input, ctx);
+    const call = { id: ctx.callId, name: tool.name };
+    const admission = await passGuard(given.guard, call, await parseArguments(tool, input, ctx), ctx);
     if (!admission.admitted) return { error: admission.reason };
     isUnapproved = !ctx.approval && (await needsApproval(tool, admission.value, ctx));
     if (isUnapproved) return { error: 'This call did not run, because it needs approval and nobody can be asked.' };

@@ -3,7 +3,9 @@ import { isDeepStrictEqual } from 'node:util';
 import { MAX_DEPTH } from '../core/bounds.js';
 import { messageOf } from '../core/errors.js';
 import { isObject, type Json, type JsonObject, nestsDeeperThan } from '../core/json.js';
+import type { ToolCall } from '../core/messages.js';
 import type { ToolContext } from './context.js';
+import type { Objection } from './options.js';
 import { toState } from './state.js';
 import type { Tool } from './tool.js';
 import { isToolError, ToolError } from './tool-error.js';
@@ -36,6 +38,35 @@ export async function validateArguments(tool: Tool, input: JsonObject): Promise<
   const result = await tool.internals.validate(input);
   if (result.valid) return { admitted: true, json: result.json as JsonObject, value: result.value };
   return { admitted: false, reason: `The arguments are not valid: ${result.problems}` };
+}
+
+/** An agent's `beforeTool`. */
+export type Guard = (call: ToolCall, ctx: ToolContext) => Objection;
+
+export async function passGuard(
+  guard: Guard | undefined,
+  { id, name }: Omit<ToolCall, 'input'>,
+  admission: Admission,
+  ctx: ToolContext,
+): Promise<Admission> {
+  if (!guard || !admission.admitted) return admission;
+  const reason = await objectionOf('beforeTool', () =>
+    guard({ id, name, input: structuredClone(admission.json) }, ctx),
+  );
+  return reason === undefined ? admission : { admitted: false, reason: `This call was denied: ${reason}` };
+}
+
+/** Asks a guard. One that returns `false` or an empty string surely meant to refuse, so only nothing is consent. */
+export async function objectionOf(guardName: string, guard: () => Objection): Promise<string | undefined> {
+  try {
+    const objection: unknown = await guard();
+    if (objection === undefined || objection === null) return undefined;
+    if (typeof objection === 'string') return objection || 'no reason was given';
+    return `${guardName} returned a ${typeof objection}; it must return a reason to refuse, or nothing`;
+  } catch (error) {
+    if (isToolError(error)) return error.message;
+    throw error;
+  }
 }
 
 export async function needsApproval(

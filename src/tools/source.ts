@@ -74,7 +74,8 @@ export function connectorsIn(list: ToolList<never, never>): Connector[] {
 /** The tools in a list that have a fixed name: all but those of the connectors that it holds whole. */
 export function fixedToolsIn<Deps, Context>(list: ToolList<Deps, Context>): Tool<Deps, Context>[] {
   const whole: unknown[] = connectorsIn(list);
-  return toolsIn(list).filter(({ internals }) => !whole.includes(internals.connector));
+  const tools = toolsIn(list);
+  return whole.length === 0 ? tools : tools.filter(({ internals }) => !whole.includes(internals.connector));
 }
 
 /** Even if it throws, every source counts as opened, and must be closed. */

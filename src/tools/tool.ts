@@ -137,7 +137,7 @@ export function needsCheck({ internals: { approval, policy } }: Tool<never, neve
 }
 
 /** Why a connector's tool cannot be offered, if it cannot. Asking builds its schema. */
-export function findSchemaFault(tool: Tool<never, never>): string | undefined {
+export function findSchemaFault(tool: Pick<Tool, 'schema'>): string | undefined {
   try {
     void tool.schema;
     return undefined;

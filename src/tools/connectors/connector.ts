@@ -105,6 +105,12 @@ function toStock(connector: Connector, listing: Listing, { tools: given = {}, ..
   const advice = `Correct it to one of: ${preview([...names].join(', '), 300)}`;
   const mistakes = [
     ...[...byName.keys()].filter((key) => !names.has(key)).map((key) => `"tools" names "${key}". ${advice}`),
+    ...chosen.flatMap(({ operation, own }, at) =>
+      (own?.attempts ?? 1) > 1 && tools[at]?.internals.policy.atMostOnce
+        ? `"${operation.name}" has "attempts", but is not known to be safe to repeat. If it is, add "idempotent: true".`
+        : [],
+    ),
+    ...findTwins(tools).map((name) => `two of its tools are named "${name}". Rename one.`),
     ...findIdlePins(general, listing.operations, 'any of its tools'),
     ...chosen.flatMap(({ operation, own }) => findIdlePins(own, [operation], `"${operation.name}"`)),
   ];
@@ -115,6 +121,11 @@ function toStock(connector: Connector, listing: Listing, { tools: given = {}, ..
     ...mistakes.map((reason) => ({ reason })),
   ];
   return { tools, mistakes, faults: faults.map((fault) => ({ connector: connector.name, ...fault })) };
+}
+
+function findTwins(tools: readonly Tool[]): string[] {
+  const seen = new Set<string>();
+  return tools.map(({ name }) => name).filter((name) => seen.size === seen.add(name).size);
 }
 
 function findIdlePins(

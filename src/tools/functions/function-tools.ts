@@ -100,5 +100,5 @@ function toTool<Deps, Context>(
   const mismatch = findMismatch(input, schema, needs);
   if (mismatch) throw new PawlError('invalid_definition', `${subject}: ${mismatch}.`);
   const validate = fitValidator(input, { schema, validate: internals.validate }, needs);
-  return { ...made, internals: { ...internals, validate } };
+  return { ...made, internals: { ...internals, validate, source: 'function' } };
 }

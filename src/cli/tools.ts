@@ -1,0 +1,119 @@
+import { messageOf, PawlError } from '../core/errors.js';
+import { describeToolFault } from '../core/events.js';
+import { isObject, type Json, type JsonObject } from '../core/json.js';
+import { preview } from '../core/text.js';
+import { callAlone } from '../tools/call-alone.js';
+import { Catalogue } from '../tools/catalogue/catalogue.js';
+import { rank } from '../tools/catalogue/ranking.js';
+import type { RunContext } from '../tools/context.js';
+import { closeSources, openSources } from '../tools/source.js';
+import type { Tool } from '../tools/tool.js';
+import type { WorkerOptions } from '../worker/start-worker.js';
+import { loadConfig } from './config.js';
+import { print } from './terminal.js';
+import { toFullRow, toRow, toTable } from './tool-table.js';
+
+export interface ToolsOptions {
+  config: string;
+  search?: string;
+  show?: string;
+  call?: string;
+  input?: string;
+  approve?: boolean;
+  user?: string;
+  context?: string;
+  json?: boolean;
+}
+
+type Definition = WorkerOptions['agents'][number]['internals'];
+
+const MAX_HITS = 10;
+
+/** `pawl tools`. It needs no Temporal. It gives whether all went well. */
+export async function tools(agentName: string | undefined, options: ToolsOptions): Promise<boolean> {
+  if (options.input !== undefined && options.call === undefined) {
+    throw new PawlError('invalid_argument', '--input is for a call. Add --call <tool>.');
+  }
+  const config = await loadConfig(options.config);
+  const agent = pickAgent(config, agentName);
+  const input = parseJson('--input', options.input ?? '{}');
+  if (!isObject(input)) throw new PawlError('invalid_argument', '--input must be a JSON object of the arguments.');
+  const stop = new AbortController();
+  // A server's process has a group of its own, which Ctrl-C does not reach.
+  for (const signal of ['SIGINT', 'SIGTERM'])
+    process.once(signal, () => stop.abort(new PawlError('invalid_argument', 'Interrupted.')));
+  const getContext = (): Promise<RunContext> => runContext(config, agent, options, stop.signal);
+  try {
+    await openSources(agent.tools);
+    const { tools: all, faults } = await new Catalogue(agent.tools).all({ getContext, signal: stop.signal });
+    for (const fault of faults) await print(`Warning: ${describeToolFault(fault)}`, process.stderr);
+    if (options.call !== undefined)
+      return await call(pickTool(all, options.call), input, agent, await getContext(), options);
+    if (options.show !== undefined) await print(JSON.stringify(toFullRow(pickTool(all, options.show)), null, 2));
+    else await list(options.search === undefined ? all : (await rank(all, options.search)).slice(0, MAX_HITS), options);
+    return faults.length === 0;
+  } finally {
+    await closeSources(agent.tools);
+  }
+}
+
+function list(chosen: Tool[], { json }: ToolsOptions): Promise<void> {
+  const rows = chosen.map(toRow);
+  return print(json ? JSON.stringify(rows, null, 2) : toTable(rows));
+}
+
+async function call(
+  tool: Tool,
+  input: JsonObject,
+  agent: Definition,
+  ctx: RunContext,
+  options: ToolsOptions,
+): Promise<boolean> {
+  const approval = options.approve ? { by: 'pawl tools', at: new Date().toJSON(), edited: false } : undefined;
+  const { content, isError, needsApproval } = await callAlone(tool, input, {
+    ...ctx,
+    approval,
+    guard: agent.beforeTool,
+  });
+  if (needsApproval) throw new PawlError('invalid_argument', `This call needs approval. To give it, add --approve.`);
+  await print(options.json ? JSON.stringify({ content, isError }, null, 2) : content);
+  return !isError;
+}
+
+function pickAgent({ agents }: WorkerOptions, name: string | undefined): Definition {
+  const agent = name === undefined && agents.length === 1 ? agents[0] : agents.find((each) => each.name === name);
+  if (agent) return agent.internals;
+  throw new PawlError(
+    'invalid_argument',
+    `Name one of the config’s agents: ${agents.map((each) => each.name).join(', ')}.`,
+  );
+}
+
+function pickTool(all: Tool[], name: string): Tool {
+  const tool = all.find((each) => each.name === name);
+  if (tool) return tool;
+  const names = preview(all.map((each) => each.name).join(', ') || 'none', 500);
+  throw new PawlError('invalid_argument', `The agent has no tool ${JSON.stringify(name)}. It has: ${names}.`);
+}
+
+async function runContext(
+  { deps }: WorkerOptions,
+  agent: Definition,
+  options: ToolsOptions,
+  signal: AbortSignal,
+): Promise<RunContext> {
+  const supplied = options.context === undefined ? undefined : parseJson('--context', options.context);
+  const parsed = await agent.context?.validate(supplied ?? {});
+  if (parsed && !parsed.valid) {
+    throw new PawlError('invalid_argument', `--context does not fit the agent’s schema: ${parsed.problems}.`);
+  }
+  return { deps, context: parsed ? parsed.value : supplied, user: options.user, workflowId: '', attempt: 1, signal };
+}
+
+function parseJson(flag: string, text: string): Json {
+  try {
+    return JSON.parse(text);
+  } catch (cause) {
+    throw new PawlError('invalid_argument', `${flag} is not JSON: ${preview(messageOf(cause), 200)}`, { cause });
+  }
+}

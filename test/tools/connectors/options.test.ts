@@ -1,0 +1,71 @@
+import { expect, test } from 'vitest';
+import { callTool } from '../../../src/testing/index.js';
+import { resolveHeaders } from '../../../src/tools/connectors/headers.js';
+import { fakeConnector } from './fake.js';
+
+async function only(operation, options) {
+  const connector = fakeConnector('api', [{ name: 'op', ...operation }], options);
+  const [tool] = await connector.operations();
+  return { tool, calls: connector.state.calls };
+}
+
+test.for([
+  [false, {}, {}, { atMostOnce: true, attempts: 1 }],
+  [false, { attempts: 5 }, {}, { atMostOnce: true, attempts: 1 }],
+  [true, { attempts: 5 }, {}, { atMostOnce: false, attempts: 5 }],
+  [false, { idempotent: true, timeoutMs: 9 }, {}, { atMostOnce: false, attempts: 3, timeoutMs: 9 }],
+  [true, { idempotent: true }, { atMostOnce: true }, { atMostOnce: true, attempts: 1 }],
+  [false, { atMostOnce: true }, { idempotent: true, attempts: 2 }, { atMostOnce: false, attempts: 2 }],
+])('idempotent %s, with %j for all and %j for one', async ([isIdempotent, general, own, policy]) => {
+  const { tool } = await only({ isIdempotent }, { ...general, tools: { op: own } });
+  expect(tool.internals.policy).toMatchObject(policy);
+});
+
+test.for([
+  [{ aproval: true }, '"aproval" is not one of the fields'],
+  [{ tools: { op: { approval: { wen: true } } } }, 'tool "op", in "approval": "wen"'],
+  [{ idempotent: true, atMostOnce: true }, 'disagree'],
+])('refuses %j', ([options, message]) => {
+  expect(() => fakeConnector('api', [], options)).toThrow(message);
+});
+
+test('a pin is hidden, even behind a reference that stays whole elsewhere, and overrides the model', async () => {
+  const Node = {
+    type: 'object',
+    properties: { account: { type: 'string' }, next: { $ref: '#/$defs/Node' } },
+    required: ['account'],
+  };
+  const schema = {
+    type: 'object',
+    properties: { 'a.b': { type: 'string' }, body: { oneOf: [{ $ref: '#/$defs/Node' }] } },
+    required: ['a.b'],
+    $defs: { Node },
+  };
+  const { tool, calls } = await only({ schema }, { pin: { 'a.b': 'fixed', 'body.account': ({ user }) => user } });
+  expect(tool.schema.properties).toEqual({
+    body: { oneOf: [{ allOf: [{ type: 'object', properties: { next: Node.properties.next } }] }] },
+  });
+
+  await callTool(tool, { 'a.b': 'mine', body: { account: 7, next: { account: 'inner' } } }, { user: 'u1' });
+  await callTool(tool, {}, { user: 'u2' });
+  expect(calls.map(([, input]) => input)).toEqual([
+    { 'a.b': 'fixed', body: { account: 'u1', next: { account: 'inner' } } },
+    { 'a.b': 'fixed', body: { account: 'u2' } },
+  ]);
+  expect((await callTool(tool, { body: { next: {} } })).content).toContain("must have required property 'account'");
+  expect((await callTool(tool, {})).content).toContain('The pin of "body.account" failed');
+  expect(calls).toHaveLength(2);
+});
+
+test('a server’s defaults and foreign patterns are left to the server', async () => {
+  const properties = { colour: { type: 'string', default: 'red' }, id: { type: 'string', pattern: '(?P<id>\\d+)' } };
+  const { tool, calls } = await only({ schema: { type: 'object', properties } }, {});
+  await callTool(tool, { id: '1' });
+  expect(calls).toEqual([['op', { id: '1' }]]);
+});
+
+test('a bad header is named, and its value is not', async () => {
+  const error = await resolveHeaders(() => ({ 'x-key': 'secret\r\nx: y' }), {}).catch((thrown) => thrown);
+  expect(error.message).toContain('"x-key"');
+  expect(error.message).not.toContain('secret');
+});
