@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { WorkflowExecutionDescription } from '@temporalio/client';
 import type { ProtoFailure } from '@temporalio/common';
 import { optionalTsToMs } from '@temporalio/common';
-import { PawlError } from '../core/errors.js';
+import { explainMissingStore, PawlError } from '../core/errors.js';
 import { type ActivityName, MEMO, type RunRecord } from '../core/protocol.js';
 import { preview } from '../core/text.js';
 import { Timeline } from '../history/timeline.js';
@@ -59,7 +59,9 @@ export class Watchdog {
     for (const { activityType, lastFailure } of run.raw.pendingActivities ?? []) {
       const what = RETRIED_FOR_LONG.get(activityType?.name);
       if (!what || !lastFailure) continue;
-      const isStuck = what === 'a rollover' || lastFailure.applicationFailureInfo?.type?.startsWith('store_');
+      const isStuck =
+        activityType?.name === 'pawl.archive' ||
+        /^(store_|ExternalStorage)/.test(lastFailure.applicationFailureInfo?.type ?? '');
       this.warn(id, isStuck ? 'PAWL_RUN_STUCK' : 'PAWL_MODEL_RETRYING', `is retrying ${what}. ${wordsOf(lastFailure)}`);
     }
     if ((run.raw.pendingWorkflowTask?.attempt ?? 1) > 1) await this.explainFailedTask(id);
@@ -118,5 +120,6 @@ export class Watchdog {
 /** The innermost failure says the most. */
 function wordsOf(failure: ProtoFailure): string {
   const isOurs = failure.applicationFailureInfo?.type === 'PawlError';
-  return failure.cause && !isOurs ? wordsOf(failure.cause) : preview(failure.message ?? '', 600);
+  if (failure.cause && !isOurs) return wordsOf(failure.cause);
+  return explainMissingStore(failure.message ?? '') ?? preview(failure.message ?? '', 600);
 }

@@ -72,7 +72,8 @@ export async function startWorker<Agents extends Agent<never>>(options: WorkerOp
       connection: options.temporal?.connection ?? ownConnection,
       namespace: settings.namespace,
       taskQueue: settings.taskQueue,
-      dataConverter: { ...options.temporal?.dataConverter, externalStorage: externalStorage(host.store) },
+      // With external storage, the SDK walks every completion, even if there is nowhere to put what it finds.
+      dataConverter: { ...options.temporal?.dataConverter, externalStorage: host.store && externalStorage(host.store) },
       workflowBundle: { codePath: BUNDLE_PATH },
       activities: { ...options.temporal?.activities, ...createActivities(host) },
     });

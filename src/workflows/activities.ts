@@ -12,6 +12,7 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import type { CallPolicy, DoneMove, Verdict } from '../core/calls.js';
+import { explainMissingStore, messageOf } from '../core/errors.js';
 import { jsonBytes } from '../core/json.js';
 import type {
   ActivityName,
@@ -144,6 +145,8 @@ export function throwIfCancelled(): void {
 /** Why an activity failed for good. */
 export function describeFailure(error: unknown): RunError {
   const cause = error instanceof ActivityFailure ? error.cause : error;
+  const missingStore = explainMissingStore(messageOf(cause));
+  if (missingStore) return { code: 'store_required', message: missingStore };
   // The SDK wraps a store's failure in one that does not say what went wrong.
   if (cause instanceof ApplicationFailure && cause.type?.startsWith('ExternalStorage') && cause.cause) {
     return { code: 'store_failed', message: cause.cause.message };

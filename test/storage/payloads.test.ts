@@ -70,6 +70,21 @@ test.concurrent('a missing or corrupt payload is named, and the run goes on once
   expect((await result).text).toBe('300000');
 });
 
+test.concurrent('a worker that lacks the store is named as the cause, and the run goes on with one that has it', async ({
+  bench,
+}) => {
+  const { pawl, store, worker } = await bench.hostWithStore(testAgent(lengths));
+  await worker.shutdown();
+  const run = await pawl.start('tester', { input: 'x'.repeat(300_000) });
+  const storeless = await bench.host(testAgent(lengths));
+  const result = run.result();
+  expect((await warningAbout(run)).message).toContain('a worker has none. Give every worker the same "store"');
+
+  await storeless.shutdown();
+  await bench.host(testAgent(lengths), { store });
+  expect((await result).text).toBe('300000');
+});
+
 test.concurrent('a worker does not start on a store that it cannot write to', async ({ bench }) => {
   const file = join(await bench.tempDir(), 'file');
   writeFileSync(file, '');
