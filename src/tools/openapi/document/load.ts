@@ -1,0 +1,49 @@
+import { pathToFileURL } from 'node:url';
+import { isObject, type JsonObject } from '../../../core/json.js';
+import { preview } from '../../../core/text.js';
+import { withinTime } from '../../within-time.js';
+import { asText, type Document } from './document.js';
+import { isRemote, type Origin } from './place.js';
+import { mistake, type ReadOptions, readData } from './read.js';
+
+/** For all files together. It ends before the connector's own patience, so that the next turn can begin afresh. */
+const MAX_LOAD_MS = 25_000;
+
+export function loadDocument(origin: Origin, { signal, headers }: ReadOptions): Promise<Document> {
+  const timeoutError = (): Error => new Error(`The document could not be read within ${MAX_LOAD_MS} ms.`);
+  return withinTime((signal) => load(origin, { signal, headers }), { timeoutMs: MAX_LOAD_MS, timeoutError, signal });
+}
+
+async function load({ spec, allowRefs }: Origin, options: ReadOptions): Promise<Document> {
+  const { data, url } = spec instanceof URL ? await readData(spec, options) : { data: spec, url: undefined };
+  const given = (isObject(data) ? data : {}) as JsonObject;
+  const document = { root: given, version: versionOf(given), url: url && isRemote(url) ? url : undefined };
+  // Bringing files in visits every reference, which takes seconds in a large document.
+  if (allowRefs.length === 0 || !refersOutside(given)) return { ...document, unread: new Map() };
+
+  const { bringIn } = await import('./outside-refs.js');
+  const root = url ? given : structuredClone(given);
+  // The references of an object start from the working directory.
+  const base = url ?? pathToFileURL('document');
+  return { ...document, root, unread: await bringIn(root, { base, allowRefs, signal: options.signal }) };
+}
+
+/** YAML reads an unquoted `2.0` or `3.0` as a number, which has no ".0". */
+function versionOf(root: JsonObject): Document['version'] {
+  const stated = asText(root.openapi ?? root.swagger);
+  if (/^2(\.0)?$/.test(stated)) return '2.0';
+  if (/^3($|\.0($|\.))/.test(stated)) return '3.0';
+  if (/^3\.1($|\.)/.test(stated)) return '3.1';
+  const fault = stated ? `is of version ${preview(stated, 20)}` : 'has no "openapi" or "swagger" field';
+  throw mistake(`The document ${fault}. Give "spec" a Swagger 2.0, OpenAPI 3.0 or OpenAPI 3.1 document.`);
+}
+
+function refersOutside(root: JsonObject): boolean {
+  const nodes = new Set<object>([root]);
+  // A set's loop also reaches what is added during it.
+  for (const node of nodes) {
+    if ('$ref' in node && typeof node.$ref === 'string' && !node.$ref.startsWith('#')) return true;
+    for (const child of Object.values(node)) if (typeof child === 'object' && child !== null) nodes.add(child);
+  }
+  return false;
+}

@@ -1,0 +1,30 @@
+import { preview } from '../../../core/text.js';
+import type { OpenApiOptions, Selection } from '../options.js';
+import type { Endpoint } from './endpoints.js';
+import { mistake } from './read.js';
+
+/** The operations that the option chooses. It throws if an id or a tag chooses none, as that is most likely a slip. */
+export function select(all: Endpoint[], option: OpenApiOptions['operations'] = {}, unreadNote = ''): Endpoint[] {
+  const { ids, tags, methods } = (Array.isArray(option) ? { ids: option } : option) as Selection;
+  const chosen = all.filter(
+    (endpoint) =>
+      (ids?.includes(endpoint.name) ?? true) &&
+      (tags?.some((tag) => endpoint.tags.includes(tag)) ?? true) &&
+      (methods?.some((method) => method.toUpperCase() === endpoint.method) ?? true),
+  );
+
+  function check(what: string, wanted: readonly string[] = [], namesOf: (endpoint: Endpoint) => string[]): void {
+    const found = new Set(chosen.flatMap(namesOf));
+    const idle = wanted.find((name) => !found.has(name));
+    if (idle === undefined) return;
+    const known = [...new Set(all.flatMap(namesOf))];
+    const fault = known.includes(idle)
+      ? 'its other lists rule out. An operation must match every list that is given.'
+      : `the document does not have. Correct it to one of: ${preview(known.join(', '), 300)}${unreadNote}`;
+    throw mistake(`"operations" names the ${what} "${idle}", which ${fault}`);
+  }
+
+  check('id', ids, ({ name }) => [name]);
+  check('tag', tags, (endpoint) => endpoint.tags);
+  return chosen;
+}

@@ -1,0 +1,64 @@
+import type { JsonObject } from '../../../core/json.js';
+import { asText, type Document } from '../document/document.js';
+import type { Body } from './body.js';
+import { partsOf } from './composition.js';
+import { type Converter, converterFor } from './convert.js';
+import { emit } from './emit.js';
+import type { Parameter } from './parameters.js';
+
+/** A model gives a file's content. It can never name a file on the worker's disk. */
+const FILE: JsonObject = {
+  anyOf: [
+    { type: 'string', description: 'The content of a text file. This is never a path.' },
+    {
+      type: 'object',
+      description: 'A file, with its content in either "text" or "base64".',
+      properties: {
+        text: { type: 'string' },
+        base64: { type: 'string' },
+        filename: { type: 'string' },
+        mediaType: { type: 'string', pattern: '^[\\w.+-]+/[\\w.+-]+$' },
+      },
+      additionalProperties: false,
+    },
+  ],
+};
+
+/** The schema of a tool's arguments. It refuses any other field, as there would be nowhere to send it. */
+export function inputSchema(document: Document, fields: ReadonlyMap<string, Parameter>, body?: Body): JsonObject {
+  const files = [...(body?.files.values() ?? [])].flat();
+  const converter = converterFor(
+    document,
+    files.map((node) => [node, described(FILE, asText(node.description))]),
+  );
+  const properties = [...fields].map(([field, parameter]): [string, JsonObject] => {
+    const note = field === parameter.name ? '' : `The ${parameter.in} parameter "${parameter.name}".`;
+    return [field, described(parameterSchema(parameter, converter), `${note} ${parameter.description}`)];
+  });
+  const required = [...fields].flatMap(([field, { isRequired }]) => (isRequired ? field : []));
+  if (body) properties.push(['body', described(bodySchema(document, body, converter), body.description)]);
+  if (body?.isRequired) required.push('body');
+  const root = { type: 'object', properties: Object.fromEntries(properties), ...(required.length > 0 && { required }) };
+  return emit({ ...root, additionalProperties: false }, converter.names.set(FILE, 'File'));
+}
+
+/** An id of 64 bits does not survive as a JSON number, and in a path its digits are all that is sent. */
+function parameterSchema(parameter: Parameter, { convert }: Converter): JsonObject {
+  const schema = convert(parameter.schema);
+  const isLongId = parameter.in === 'path' && schema.type === 'integer' && /^u?int64$/.test(asText(schema.format));
+  return isLongId ? { anyOf: [schema, { type: 'string', pattern: '^[0-9]{16,20}$' }] } : schema;
+}
+
+function bodySchema(document: Document, { kind, mediaType, schema }: Body, { convert }: Converter): JsonObject {
+  if (kind === 'file') return FILE;
+  if (kind === 'json') return convert(schema);
+  if (kind !== 'text') return schema === undefined ? { type: 'object' } : convert(schema);
+  // The schema of an XML or CSV body describes what it means, and the model must write the text itself.
+  const isScalar = partsOf(document, schema).some(({ type }) => /^(string|number|integer|boolean)$/.test(asText(type)));
+  return isScalar ? convert(schema) : { type: 'string', contentMediaType: mediaType };
+}
+
+/** The schema may be used elsewhere too, so it is wrapped and not changed. */
+function described(schema: JsonObject, text: string): JsonObject {
+  return text.trim() ? { allOf: [schema], description: text.trim() } : schema;
+}

@@ -1,0 +1,98 @@
+import type { JsonObject } from '../../../core/json.js';
+import { asList, asNode } from '../../../core/schema.js';
+import { asText, type Document, follow } from '../document/document.js';
+import type { Endpoint } from '../document/endpoints.js';
+import type { OpenApiOptions } from '../options.js';
+import { cookiesIn, type Scheme, schemesFor } from '../request/credentials.js';
+import { essenceOf, isJson } from '../request/media-types.js';
+import { type Body, bodyOf } from './body.js';
+import { inputSchema } from './input-schema.js';
+import { declaredParameters, keyOf, type Parameter, parametersOf } from './parameters.js';
+
+/** All that a call needs to know of its operation. */
+export interface Plan {
+  method: string;
+  path: string;
+  schema: JsonObject;
+  /** The parameters that the model gives, by their fields in the input. */
+  fields: Map<string, Parameter>;
+  body?: Body;
+  accept: string;
+  /** The security schemes whose credentials go with the request. */
+  schemes: Scheme[];
+}
+
+/** OpenAPI says to ignore parameters with the first three names. The rest would change how a request travels. */
+const RESERVED_HEADERS = [
+  ...['accept', 'content-type', 'authorization'],
+  ...['accept-encoding', 'connection', 'content-length', 'cookie', 'expect', 'host', 'keep-alive'],
+  ...['proxy-authorization', 'te', 'trailer', 'transfer-encoding', 'upgrade'],
+];
+
+/** It throws if the operation needs something that the document lacks. */
+export function planOf(
+  document: Document,
+  endpoint: Endpoint,
+  { schemes, headers }: { schemes: Scheme[]; headers: OpenApiOptions['headers'] },
+): Plan {
+  const { method, path, operation } = endpoint;
+  const declared = declaredParameters(document, endpoint);
+  const parameters = parametersOf(document, path, declared);
+  const body = bodyOf(document, operation, declared);
+  const supplied = suppliedBy(schemes, headers);
+  const asked = parameters.filter((each) => !supplied.has(keyOf(each.in, each.name)));
+  const fields = toFields(asked, body ? ['body'] : []);
+  return {
+    method,
+    path,
+    schema: inputSchema(document, fields, body),
+    fields,
+    body,
+    accept: acceptOf(document, operation),
+    schemes: schemesFor(schemes, operation.security ?? document.root.security, parameters),
+  };
+}
+
+/** What a `headers` function will give cannot be known before a call. */
+function suppliedBy(schemes: Scheme[], headers: OpenApiOptions['headers']): Set<string> {
+  const fixed = Object.entries(typeof headers === 'object' ? headers : {}).filter(([, value]) => value !== undefined);
+  const cookies = fixed.flatMap(([name, value]) => (name.toLowerCase() === 'cookie' ? cookiesIn(value) : []));
+  return new Set([
+    ...[...RESERVED_HEADERS, ...fixed.map(([name]) => name)].map((name) => keyOf('header', name)),
+    ...cookies.map(([name]) => keyOf('cookie', name)),
+    ...schemes.map((scheme) => keyOf(scheme.in, scheme.name)),
+  ]);
+}
+
+/** The first parameter with a name keeps it, and a later one has its location put in front, as in `query_id`. */
+function toFields(parameters: Parameter[], reserved: string[]): Map<string, Parameter> {
+  const taken = new Set([...reserved, ...parameters.map(({ name }) => name)]);
+  const fields = new Map<string, Parameter>();
+  for (const parameter of parameters) {
+    let field = parameter.name;
+    if (fields.has(field) || reserved.includes(field)) while (taken.has(field)) field = `${parameter.in}_${field}`;
+    taken.add(field);
+    fields.set(field, parameter);
+  }
+  return fields;
+}
+
+/** Asks for JSON where there is a choice. */
+function acceptOf(document: Document, operation: JsonObject): string {
+  const offered = offeredTypes(document, operation).filter((type) => /^[\w.+-]+\/[ -~]+$/.test(type));
+  const json = offered.filter((type) => isJson(essenceOf(type)));
+  const best = json.find((type) => essenceOf(type) === 'application/json') ?? json[0] ?? offered[0];
+  return `${best ?? 'application/json'}, */*;q=0.1`;
+}
+
+function offeredTypes(document: Document, operation: JsonObject): string[] {
+  if (document.version === '2.0') return asList(operation.produces ?? document.root.produces).map(asText);
+  try {
+    return Object.entries(asNode(operation.responses)).flatMap(([status, response]) =>
+      status.startsWith('2') ? Object.keys(asNode(follow(document, response).content)) : [],
+    );
+  } catch {
+    // A call can do without a description of its response.
+    return [];
+  }
+}

@@ -1,0 +1,75 @@
+import { messageOf } from '../../core/errors.js';
+import { asNode } from '../../core/schema.js';
+import type { Listing, Operation } from '../connectors/driver.js';
+import { resolveHeaders } from '../connectors/headers.js';
+import { asText, type Document } from './document/document.js';
+import { describe, describeEndpoint, type Endpoint, endpointsOf } from './document/endpoints.js';
+import { loadDocument } from './document/load.js';
+import { isRemote, type Origin } from './document/place.js';
+import { mistake } from './document/read.js';
+import { select } from './document/select.js';
+import { baseUrlOf } from './document/servers.js';
+import { type Plan, planOf } from './input/plan.js';
+import type { OpenApiOptions } from './options.js';
+import { call } from './request/call.js';
+import { type Scheme, schemesOf } from './request/credentials.js';
+import { isSafe } from './request/http.js';
+
+/** Reads a document, and lists its operations. Their parameters and schemas are left until they are needed. */
+export async function loadListing(origin: Origin, options: OpenApiOptions, signal: AbortSignal): Promise<Listing> {
+  const document = await loadDocument(origin, { signal, headers: await headersForDocument(origin, options) });
+  const { endpoints, faults } = orMistake(() => endpointsOf(document));
+  const schemes = orMistake(() => schemesOf(document, options.credentials));
+  const unreadNote = faults[0] && `. Or it may be under ${faults[0].operation}: ${faults[0].reason}`;
+  const chosen = select(endpoints, options.operations, unreadNote);
+
+  const operations: Operation[] = [];
+  for (const endpoint of chosen) {
+    try {
+      const baseUrl = baseUrlOf(document, endpoint, origin, options);
+      operations.push(operationOf(document, endpoint, { baseUrl, schemes, headers: options.headers }));
+    } catch (error) {
+      faults.push({ operation: endpoint.name, reason: messageOf(error) });
+    }
+  }
+  // With nothing left, it is the definition that is wrong, and not a part of the document.
+  const last = faults.at(-1);
+  if (operations.length === 0 && last) throw mistake(last.reason);
+  if (endpoints.length === 0) throw mistake('The document has no operations under "paths". Give "spec" one that has.');
+
+  const { title, description } = asNode(document.root.info);
+  return { description: describe(asText(title), asText(description)), operations, faults };
+}
+
+function operationOf(
+  document: Document,
+  endpoint: Endpoint,
+  api: { baseUrl: URL; schemes: Scheme[]; headers: OpenApiOptions['headers'] },
+): Operation {
+  let made: Plan | undefined;
+  const plan = (): Plan => (made ??= planOf(document, endpoint, api));
+  return {
+    name: endpoint.name,
+    description: describeEndpoint(endpoint),
+    isIdempotent: isSafe(endpoint.method),
+    schema: () => plan().schema,
+    call: (input, ctx, { atMostOnce }) => call(plan(), input, { ...api, ctx, atMostOnce }),
+  };
+}
+
+/** An API may guard its own document. A function needs a call's context, and there is none yet. */
+async function headersForDocument(
+  { spec }: Origin,
+  { baseUrl, headers }: OpenApiOptions,
+): Promise<Record<string, string>> {
+  const isOwn = isRemote(spec) && baseUrl !== undefined && new URL(baseUrl).origin === spec.origin;
+  return isOwn && typeof headers === 'object' ? resolveHeaders(headers, undefined) : {};
+}
+
+function orMistake<T>(read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw mistake(messageOf(error), error);
+  }
+}

@@ -1,0 +1,103 @@
+import type { Json, JsonObject } from '../../../core/json.js';
+import { ToolError } from '../../tool-error.js';
+import { type Location, PATH_VARIABLE, type Parameter } from '../input/parameters.js';
+import type { Plan } from '../input/plan.js';
+import type { Supplies } from './credentials.js';
+import { encodeBody } from './encode-body.js';
+import type { Request } from './http.js';
+import { escapeFor, joinPairs, type Pair, percentEncode, toPairs, toQuery, toText, verbatim } from './styles.js';
+
+interface Argument {
+  field: string;
+  parameter: Parameter;
+  value: Json;
+}
+
+/** Makes the request for one call. It throws a `ToolError` for a value that could not be sent as mere data. */
+export function buildRequest(plan: Plan, input: JsonObject, baseUrl: URL, supplies: Supplies): Request {
+  function argumentsIn(location: Location): Argument[] {
+    return [...plan.fields]
+      .filter(([, parameter]) => parameter.in === location)
+      .map(([field, parameter]) => ({
+        field,
+        parameter,
+        value: Object.hasOwn(input, field) ? (input[field] ?? null) : null,
+      }));
+  }
+
+  // Some documents tell two operations at one path apart by a query or a fragment.
+  const [template = '', fixedQuery = ''] = plan.path.replace(/#.*/s, '').split(/\?(.*)/s);
+  const inPath = argumentsIn('path');
+  const url = new URL(baseUrl);
+  url.pathname = `${baseUrl.pathname.replace(/\/+$/, '')}/${fillPath(template.replace(/^\//, ''), inPath)}`;
+
+  const queryKeys = [...supplies.query].map(([name, value]): Pair => [name, percentEncode(value)]);
+  const reserved = [...supplies.query.keys(), ...new URLSearchParams(fixedQuery).keys()];
+  const query = toQuery([...pairsOf(argumentsIn('query'), reserved), ...queryKeys]);
+  url.search = [fill(fixedQuery, inPath), query].filter(Boolean).join('&');
+
+  const cookies = [
+    ...pairsOf(argumentsIn('cookie'), [...supplies.cookie.keys()]).map(([name, value]) => [percentEncode(name), value]),
+    ...supplies.cookie,
+  ];
+  const content = plan.body && input.body !== undefined ? encodeBody(plan.body, input.body) : undefined;
+  const headers = {
+    accept: plan.accept,
+    ...Object.fromEntries(argumentsIn('header').flatMap(toHeader)),
+    ...(content && { 'content-type': content.mediaType }),
+    ...Object.fromEntries(supplies.header),
+    ...(cookies.length > 0 && { cookie: cookies.map((pair) => pair.join('=')).join('; ') }),
+    // A Content-Type in `headers` is meant for the API's usual bodies, and would not have this one's boundary.
+    ...(content && ['form', 'multipart'].includes(plan.body?.kind ?? '') && { 'content-type': content.mediaType }),
+  };
+  return { method: plan.method, url, headers, body: content?.bytes };
+}
+
+/** No encoding keeps `.` or `..` from moving up a path, and an empty segment leads to another operation. */
+function fillPath(template: string, given: Argument[]): string {
+  const segments = template.split('/').map((segment) => {
+    const filled = fill(segment, given);
+    if (filled === segment || !/^(\.|%2e){1,2}(;|$)/i.test(filled)) return filled;
+    throw new ToolError(`Nothing was sent: ${segment} in the path may not be "." or "..". Give another value.`);
+  });
+  return segments.join('/');
+}
+
+function fill(template: string, given: Argument[]): string {
+  return template.replace(PATH_VARIABLE, (_, name: string) => {
+    const { field = name, parameter, value = null } = given.find((each) => each.parameter.name === name) ?? {};
+    const text = parameter && value !== null ? toText(name, value, parameter, percentEncode) : '';
+    if (text === '') throw new ToolError(`Nothing was sent: "${field}" is part of the path, so it may not be empty.`);
+    // JSON has already rounded such a number, so it would name some other resource.
+    if (typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER) {
+      throw new ToolError(`Nothing was sent: "${field}" is too large to be exact as a number. Give it as a string.`);
+    }
+    return text;
+  });
+}
+
+function pairsOf(given: Argument[], reserved: string[]): Pair[] {
+  const fields = given.map(({ parameter, value }) => {
+    const isSent = value !== null && !reserved.includes(parameter.name);
+    return [parameter.name, isSent ? toPairs(parameter.name, value, parameter, escapeFor(parameter)) : []] as [
+      string,
+      Pair[],
+    ];
+  });
+  return joinPairs(fields, reserved);
+}
+
+/** Servers do not decode a header, so what it cannot hold is refused and not escaped. */
+function toHeader({ field, parameter, value }: Argument): Pair[] {
+  if (value === null) return [];
+  const text = toText(parameter.name, value, parameter, verbatim);
+  if (!/^[\w!#$%&'*+.^`|~-]+$/.test(parameter.name)) {
+    throw new ToolError(`Nothing was sent: HTTP does not allow a header named "${parameter.name}". Leave it out.`);
+  }
+  if (/[^\t -~]/.test(text)) {
+    throw new ToolError(
+      `Nothing was sent: "${field}" is a header, so it must be one line of ASCII. Give another value.`,
+    );
+  }
+  return [[parameter.name.toLowerCase(), text]];
+}

@@ -1,0 +1,78 @@
+import type { JsonObject } from '../../../core/json.js';
+import { redactor } from '../../../core/secrets.js';
+import type { ToolContext } from '../../context.js';
+import { ToolError, TransientError } from '../../tool-error.js';
+import type { Plan } from '../input/plan.js';
+import type { OpenApiOptions } from '../options.js';
+import { buildRequest } from './build.js';
+import { type Supplies, suppliesFor } from './credentials.js';
+import { exchange, isSafe, MAX_REDIRECTS, type Reply, type Request, redirectOf } from './http.js';
+import { toResult } from './result.js';
+import { percentEncode, toQuery } from './styles.js';
+
+const MAX_RESPONSE_BYTES = 10_000_000;
+
+interface CallOptions {
+  baseUrl: URL;
+  headers: OpenApiOptions['headers'];
+  ctx: ToolContext;
+  atMostOnce: boolean;
+}
+
+/** Makes one attempt at a call, and gives the text for the model. */
+export async function call(plan: Plan, input: JsonObject, options: CallOptions): Promise<string> {
+  const { baseUrl, headers, ctx, atMostOnce } = options;
+  const supplies = await suppliesFor(plan.schemes, headers, ctx);
+  const redact = redactor([...supplies.secrets, ...supplies.secrets.map(percentEncode)]);
+  let request = buildRequest(plan, input, baseUrl, supplies);
+  let hasLeft = false;
+  for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
+    const reply = await send(request, ctx.signal, redirects === 0);
+    const url = redirectOf(reply, request.url);
+    // Once another origin has chosen the way, even a way back to the API is taken without secrets.
+    hasLeft ||= url?.origin !== baseUrl.origin;
+    if (!url || !mayFollow(request, reply, { atMostOnce, hasLeft })) {
+      return toResult(reply, { method: plan.method, atMostOnce, redact });
+    }
+    request = hasLeft ? withoutSecrets(request, url, redact) : withKeys(request, url, supplies);
+  }
+  throw new ToolError(`The API redirected the request more than ${MAX_REDIRECTS} times.`);
+}
+
+/** Only the first request of a call can vouch that nothing was sent. */
+async function send(request: Request, signal: AbortSignal, isFirst: boolean): Promise<Reply> {
+  try {
+    return await exchange(request, { signal, maxBytes: MAX_RESPONSE_BYTES });
+  } catch (error) {
+    throw error instanceof TransientError && !isFirst ? new Error(`After a redirect: ${error.message}`) : error;
+  }
+}
+
+/** Servers also answer 307 after they have acted, so a request that may not be repeated follows no redirect. */
+function mayFollow(
+  { method }: Request,
+  { status }: Reply,
+  { atMostOnce, hasLeft }: { atMostOnce: boolean; hasLeft: boolean },
+): boolean {
+  if (atMostOnce) return false;
+  return isSafe(method) || (!hasLeft && (status === 307 || status === 308));
+}
+
+/** A key in the query is lost if the server does not repeat it. */
+function withKeys(request: Request, url: URL, supplies: Supplies): Request {
+  const lost = [...supplies.query].filter(([name]) => !url.searchParams.has(name));
+  const added = toQuery(lost.map(([name, value]) => [name, percentEncode(value)]));
+  url.search = [url.search.slice(1), added].filter(Boolean).join('&');
+  return { ...request, url };
+}
+
+/** Any header, and the body, may hold something of the user's. A server often copies the query, key and all. */
+function withoutSecrets({ method, headers }: Request, url: URL, redact: (text: string) => string): Request {
+  const isClean = (text: string): boolean =>
+    [text, ...new URLSearchParams(`_=${text}`).values()].every((form) => redact(form) === form);
+  url.search = url.search.slice(1).split('&').filter(isClean).join('&');
+  url.hash = '';
+  if (!isClean(url.href))
+    throw new ToolError('The API redirected to another origin, by a URL that holds a credential.');
+  return { method, url, headers: { accept: headers.accept ?? '*/*' } };
+}

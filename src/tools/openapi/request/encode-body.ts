@@ -1,0 +1,113 @@
+import { randomUUID } from 'node:crypto';
+import { isObject, type Json, type JsonObject } from '../../../core/json.js';
+import { asNode } from '../../../core/schema.js';
+import { ToolError } from '../../tool-error.js';
+import type { Body } from '../input/body.js';
+import { essenceOf, isJson } from './media-types.js';
+import { escapeFor, joinPairs, type Pair, textOf, toPairs, toQuery, verbatim } from './styles.js';
+
+interface Content {
+  bytes: Uint8Array;
+  mediaType: string;
+}
+
+interface Part {
+  name: string;
+  bytes: Uint8Array;
+  mediaType?: string;
+  filename?: string;
+}
+
+const JSON_TYPE = 'application/json';
+
+export function encodeBody(body: Body, value: Json): Content {
+  const { kind, mediaType } = body;
+  switch (kind) {
+    case 'json':
+      return { bytes: Buffer.from(JSON.stringify(value)), mediaType };
+    case 'text':
+      // Left to itself, a server may read text as Latin-1.
+      return {
+        bytes: Buffer.from(textOf(value)),
+        mediaType: /^text\/[^;]*$/.test(mediaType) ? `${mediaType}; charset=utf-8` : mediaType,
+      };
+    case 'file': {
+      const file = toFile('body', value, mediaType);
+      return { bytes: file.bytes, mediaType: mediaType.includes('*') ? file.mediaType : mediaType };
+    }
+    case 'form':
+      return { bytes: Buffer.from(toQuery(formPairs(body, fieldsOf(value)))), mediaType };
+    case 'multipart':
+      return toMultipart(partsOf(body, fieldsOf(value)), mediaType);
+  }
+}
+
+function fieldsOf(value: Json): [string, Json][] {
+  if (!isObject(value)) throw new ToolError('Nothing was sent: "body" must be an object with the fields of the form.');
+  return Object.entries(value).filter(([, field]) => field !== null);
+}
+
+/** With no style, a list repeats its name and an object is JSON. */
+function formPairs({ encodings }: Body, fields: [string, Json][]): Pair[] {
+  const written = fields.map(([name, value]) => {
+    const { style, mediaType } = encodings.get(name) ?? {};
+    const chosen = style ?? {
+      style: 'form',
+      explode: true,
+      mediaType: mediaType ?? (isObject(value) ? JSON_TYPE : undefined),
+    };
+    return [name, toPairs(name, value, chosen, escapeFor(chosen))] as const;
+  });
+  return joinPairs(written, []);
+}
+
+function partsOf({ encodings, files }: Body, fields: [string, Json][]): Part[] {
+  const names = fields.map(([name]) => name);
+  return fields.flatMap(([name, value]): Part[] => {
+    const { style, mediaType } = encodings.get(name) ?? {};
+    const items = (Array.isArray(value) ? value : [value]).filter((item) => item !== null);
+    if (files.has(name)) return items.map((item) => ({ name, ...toFile(name, item, mediaType) }));
+    if (style) {
+      const pairs = joinPairs([[name, toPairs(name, value, style, verbatim)]], names);
+      return pairs.map(([key, text]) => ({ name: key, bytes: Buffer.from(text) }));
+    }
+    if (isJson(essenceOf(mediaType ?? ''))) return [{ name, bytes: Buffer.from(JSON.stringify(value)), mediaType }];
+    return items.map((item) => ({
+      name,
+      bytes: Buffer.from(textOf(item)),
+      mediaType: typeof item === 'object' ? JSON_TYPE : concrete(mediaType),
+    }));
+  });
+}
+
+function concrete(mediaType: string | undefined): string | undefined {
+  return mediaType?.includes('*') ? undefined : mediaType;
+}
+
+function toFile(name: string, value: Json, declaredType: string | undefined): Content & { filename: string } {
+  const file: JsonObject = isObject(value) ? asNode(value) : { text: textOf(value) };
+  const { text, base64, filename = name, mediaType = concrete(declaredType) ?? 'application/octet-stream' } = file;
+  const about = { filename: String(filename), mediaType: String(mediaType) };
+  if (typeof text === 'string' && base64 === undefined) return { bytes: Buffer.from(text), ...about };
+  // Node skips what is not base64, which would send a damaged file with no complaint.
+  const digits = typeof base64 === 'string' && text === undefined ? base64.replace(/\s/g, '') : undefined;
+  if (digits !== undefined && /^[\w+/-]*={0,2}$/.test(digits))
+    return { bytes: Buffer.from(digits, 'base64'), ...about };
+  throw new ToolError(`Nothing was sent: the file in "${name}" needs either "text" or valid "base64", and not both.`);
+}
+
+/** `FormData` cannot give a part a media type without making it a file, and it changes line breaks. */
+function toMultipart(parts: Part[], type: string): Content {
+  const boundary = `pawl-${randomUUID()}`;
+  const quoted = (text: string): string => `"${text.replace(/["\\\p{Cc}]/gu, encodeURIComponent)}"`;
+  const chunks = parts.flatMap(({ name, filename, mediaType, bytes }) => {
+    const head = [
+      `--${boundary}`,
+      `Content-Disposition: form-data; name=${quoted(name)}${filename === undefined ? '' : `; filename=${quoted(filename)}`}`,
+      ...(mediaType ? [`Content-Type: ${mediaType.replace(/\p{Cc}/gu, '')}`] : []),
+    ];
+    return [Buffer.from(`${head.join('\r\n')}\r\n\r\n`), bytes, Buffer.from('\r\n')];
+  });
+  const bytes = Buffer.concat([...chunks, Buffer.from(`--${boundary}--\r\n`)]);
+  return { bytes, mediaType: `${type}; boundary=${boundary}` };
+}

@@ -1,0 +1,142 @@
+import { type IncomingHttpHeaders, type IncomingMessage, request as requestHttp, STATUS_CODES } from 'node:http';
+import { request as requestHttps } from 'node:https';
+import { MIMEType, promisify } from 'node:util';
+import { brotliDecompress, unzip } from 'node:zlib';
+import { TransientError } from '../../tool-error.js';
+import { isWebUrl } from '../options.js';
+
+export interface Request {
+  method: string;
+  url: URL;
+  /** With names in lower case. */
+  headers: Record<string, string>;
+  body?: Uint8Array;
+}
+
+export interface Reply {
+  status: number;
+  headers: IncomingHttpHeaders;
+  /** It is empty if there was a loss. */
+  bytes: Uint8Array;
+  /** Why the body is missing. `what` completes "the body …", and `isPassing` says that another try may bring it. */
+  loss?: { what: string; isPassing: boolean };
+}
+
+export const MAX_REDIRECTS = 5;
+/** A host that drops packets would otherwise use up a call's whole time, and leave its outcome unknown. */
+const MAX_CONNECT_MS = 10_000;
+
+const DEFAULT_HEADERS = { accept: '*/*', 'accept-encoding': 'gzip, br', 'user-agent': 'Pawl' };
+
+/**
+ * Makes one request, and follows no redirect. If no connection could be made, it throws a `TransientError` that says
+ * that nothing was sent. Errors name only the host, since the rest of a URL may hold a key.
+ */
+export async function exchange(
+  request: Request,
+  { signal, maxBytes }: { signal: AbortSignal; maxBytes: number },
+): Promise<Reply> {
+  try {
+    const response = await send(request, signal);
+    const content = await readBody(response, maxBytes);
+    if (content.loss) signal.throwIfAborted();
+    return { status: response.statusCode ?? 0, headers: response.headers, ...content };
+  } catch (error) {
+    signal.throwIfAborted();
+    throw error;
+  }
+}
+
+/**
+ * `fetch` cannot say whether a request left, has timeouts of its own and refuses some ports, so Node's client is used.
+ * Each request has a new connection, because a kept one that the server has closed looks just like a reset.
+ */
+function send({ method, url, headers, body }: Request, signal: AbortSignal): Promise<IncomingMessage> {
+  const isSecure = url.protocol === 'https:';
+  const all = { ...DEFAULT_HEADERS, ...headers, ...(body && { 'content-length': String(body.length) }) };
+  return new Promise((resolve, reject) => {
+    const outgoing = (isSecure ? requestHttps : requestHttp)(url, { method, headers: all, agent: false, signal });
+    let isConnected = false;
+    const timer = setTimeout(() => outgoing.destroy(Object.assign(new Error(), { code: 'ETIMEDOUT' })), MAX_CONNECT_MS);
+
+    function fail(code = 'no reason given'): void {
+      clearTimeout(timer);
+      if (isConnected) reject(new Error(`The connection to ${url.host} ended with no response (${code}).`));
+      else reject(new TransientError(`No connection to ${url.host} could be made (${code}).`, { isUnsent: true }));
+    }
+
+    outgoing.on('socket', (socket) =>
+      socket.once(isSecure ? 'secureConnect' : 'connect', () => {
+        isConnected = true;
+        clearTimeout(timer);
+        // Nothing is written before this moment, which is what proves an earlier failure harmless.
+        outgoing.end(body);
+      }),
+    );
+    outgoing.on('response', resolve).on('error', (error: NodeJS.ErrnoException) => fail(error.code));
+    // A reply that switches protocols brings neither a response nor an error.
+    outgoing.on('close', () => fail());
+  });
+}
+
+async function readBody(response: IncomingMessage, maxBytes: number): Promise<Pick<Reply, 'bytes' | 'loss'>> {
+  const lost = (what: string, isPassing = false): Pick<Reply, 'bytes' | 'loss'> => ({
+    bytes: new Uint8Array(),
+    loss: { what, isPassing },
+  });
+  const tooLarge = `is over the limit of ${maxBytes} bytes`;
+  const chunks: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of response as AsyncIterable<Buffer>) {
+      size += chunk.length;
+      if (size > maxBytes) return lost(tooLarge);
+      chunks.push(chunk);
+    }
+  } catch {
+    return lost('was cut short', true);
+  }
+  const bytes = Buffer.concat(chunks);
+  const encoding = response.headers['content-encoding']?.toLowerCase() ?? '';
+  // Servers name a compression even for an empty body.
+  if (size === 0 || !/^(br|(x-)?gzip|deflate)$/.test(encoding)) return { bytes };
+  const decompress = encoding === 'br' ? promisify(brotliDecompress) : promisify(unzip);
+  try {
+    return {
+      bytes: await decompress(bytes, { maxOutputLength: maxBytes }),
+    };
+  } catch (error) {
+    return error instanceof RangeError ? lost(tooLarge) : lost('could not be decompressed', true);
+  }
+}
+
+/** Where a reply says to ask instead, if it is a redirect that could be followed. */
+export function redirectOf({ status, headers: { location } }: Reply, from: URL): URL | undefined {
+  if (![301, 302, 303, 307, 308].includes(status) || location === undefined) return undefined;
+  // Node reads a header as Latin-1, but servers send a path in UTF-8.
+  const text = Buffer.from(location, 'latin1').toString();
+  const url = URL.canParse(text, from.href) ? new URL(text, from) : undefined;
+  return isWebUrl(url) ? url : undefined;
+}
+
+export function typeOf({ headers }: Reply): { mediaType?: string; charset?: string } {
+  try {
+    const { essence, params } = new MIMEType(headers['content-type'] ?? '');
+    return { mediaType: essence, charset: params.get('charset') ?? undefined };
+  } catch {
+    return {};
+  }
+}
+
+export function statusLine({ status }: Reply): string {
+  return `${status} ${STATUS_CODES[status] ?? ''}`.trim();
+}
+
+/** Whether the same request may get another status later. */
+export function isPassing(status: number): boolean {
+  return status === 408 || status === 429 || status >= 500;
+}
+
+export function isSafe(method: string): boolean {
+  return ['GET', 'HEAD', 'OPTIONS'].includes(method);
+}

@@ -1,0 +1,113 @@
+/** Writes values in OpenAPI's styles. Data is escaped piece by piece, so that only a style's own delimiters are bare. */
+import { isObject, type Json } from '../../../core/json.js';
+import { ToolError } from '../../tool-error.js';
+import type { Style } from '../input/parameters.js';
+import { essenceOf, isJson } from './media-types.js';
+
+type Escape = (text: string) => string;
+
+/** A name as it is, and a value that has been escaped. */
+export type Pair = readonly [name: string, value: string];
+
+const DELIMITERS: Record<string, string> = { spaceDelimited: ' ', pipeDelimited: '|', tabDelimited: '\t' };
+
+export const verbatim: Escape = (text) => text;
+
+export function percentEncode(text: string): string {
+  return encodeURIComponent(text.toWellFormed()).replace(
+    /[!'()*]/g,
+    (char) => `%${char.charCodeAt(0).toString(16).toUpperCase()}`,
+  );
+}
+
+/** For `allowReserved`. What would end the value or change its meaning (`#`, `&`, `;`, `+`, brackets) is still escaped. */
+function encodeUnlessReserved(text: string): string {
+  return text.replace(/%(?![\da-f]{2})|[^%:/?@!$'()*,=]+/gi, percentEncode);
+}
+
+export function escapeFor(style: Style): Escape {
+  return style.allowReserved ? encodeUnlessReserved : percentEncode;
+}
+
+/** For a path or a header. */
+export function toText(name: string, given: Json, style: Style, encode: Escape): string {
+  const value = inMediaType(given, style);
+  if (style.style === 'matrix') {
+    const pairs = toPairs(name, value, { style: 'form', explode: style.explode }, encode);
+    return pairs.map(([key, text]) => `;${encode(key)}${text && `=${text}`}`).join('');
+  }
+  const prefix = style.style === 'label' ? '.' : '';
+  if (!style.explode) return prefix + joined(value, style, encode);
+  const pieces = isObject(value)
+    ? entriesOf(value).map(([key, item]) => `${encode(key)}=${encode(textOf(item))}`)
+    : itemsOf(value).map((item) => encode(textOf(item)));
+  return prefix + pieces.join(prefix || ',');
+}
+
+/** For a query, a cookie or a form. As in RFC 6570, `null` and an empty list or object give nothing. */
+export function toPairs(name: string, given: Json, style: Style, encode: Escape): Pair[] {
+  const value = inMediaType(given, style);
+  if (itemsOf(value).length === 0) return [];
+  if (style.style === 'deepObject') return toDeepPairs(name, value, encode);
+  if (!style.explode) return [[name, joined(value, style, encode)]];
+  const entries = isObject(value) ? entriesOf(value) : [[name, value] as const];
+  return entries.flatMap(([key, items]) =>
+    (isObject(items) ? [items] : itemsOf(items)).map((item): Pair => [key, encode(textOf(item))]),
+  );
+}
+
+/** OpenAPI defines only one level. Deeper ones are written as Rails, PHP and Stripe read them. */
+function toDeepPairs(name: string, value: Json, encode: Escape): Pair[] {
+  if (typeof value !== 'object') return [[name, encode(String(value))]];
+  const isFlatList = Array.isArray(value) && value.every((item) => typeof item !== 'object');
+  return entriesOf(value ?? {}).flatMap(([key, item]) =>
+    toDeepPairs(`${name}[${isFlatList ? '' : key}]`, item, encode),
+  );
+}
+
+/**
+ * Joins the pairs of several fields. An exploded object names its own pairs, so it could pass one off as another
+ * field, such as one that is pinned, or as a credential. Some servers ignore case, or read `id[]` as `id`.
+ */
+export function joinPairs(fields: (readonly [name: string, pairs: Pair[]])[], reserved: Iterable<string>): Pair[] {
+  const taken = new Set([...reserved, ...fields.map(([name]) => name)].map((name) => name.toLowerCase()));
+  return fields.flatMap(([name, pairs]) => {
+    const isForeign = (key: string): boolean => key !== name.toLowerCase() && taken.has(key);
+    const clash = pairs.find(
+      ([key]) => key !== name && [key, key.replace(/\[.*/s, '')].some((each) => isForeign(each.toLowerCase())),
+    );
+    if (clash) throw new ToolError(`Nothing was sent: "${name}" may not set "${clash[0]}". Leave that key out.`);
+    return pairs;
+  });
+}
+
+export function toQuery(pairs: Pair[]): string {
+  return pairs.map(([name, value]) => `${percentEncode(name)}=${value}`).join('&');
+}
+
+/** A scalar as it is, and anything else as JSON. */
+export function textOf(value: Json): string {
+  return typeof value === 'object' ? JSON.stringify(value) : String(value);
+}
+
+function inMediaType(value: Json, { mediaType }: Style): Json {
+  if (mediaType === undefined) return value;
+  return isJson(essenceOf(mediaType)) ? JSON.stringify(value) : textOf(value);
+}
+
+function joined(value: Json, { style }: Style, encode: Escape): string {
+  const delimiter = Object.hasOwn(DELIMITERS, style) ? encode(DELIMITERS[style] ?? '') : ',';
+  return itemsOf(value)
+    .map((item) => encode(textOf(item)))
+    .join(delimiter);
+}
+
+/** An object gives its keys and values in turn. */
+function itemsOf(value: Json): Json[] {
+  if (isObject(value)) return entriesOf(value).flat();
+  return (Array.isArray(value) ? value : [value]).filter((item) => item !== null);
+}
+
+function entriesOf(value: object): [string, Json][] {
+  return Object.entries(value).filter(([, item]) => item !== null);
+}
