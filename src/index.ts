@@ -15,6 +15,13 @@ export { askUser } from './tools/client-tools.js';
 export type { ConnectorOptions, OperationOptions } from './tools/connectors/options.js';
 export type { RunContext, ToolContext } from './tools/context.js';
 export { type FunctionOptions, type FunctionToolsOptions, functionTools } from './tools/functions/function-tools.js';
+export {
+  type McpConfig,
+  type McpOptions,
+  type McpServer,
+  type McpServerOptions,
+  mcpTools,
+} from './tools/mcp/mcp-tools.js';
 export { type OpenApiOptions, openApiTools } from './tools/openapi/open-api-tools.js';
 export type { ApprovalOptions, Decision, ToolOptions } from './tools/options.js';
 export { type JsonSchema, jsonSchema, type Schema } from './tools/schema/schema.js';

@@ -1,0 +1,58 @@
+import { resolve } from 'node:path';
+import { unescape as percentDecode } from 'node:querystring';
+import { parseEnv } from 'node:util';
+import { aHeadersOption } from '../../connectors/headers.js';
+import type { Entry, LocalTarget, RemoteTarget, Strings } from './entry.js';
+import { readText } from './files.js';
+import { mistake } from './mistake.js';
+import { secretsAmong, secretsInArgs, secretsInUrl } from './secrets.js';
+import { Variables } from './variables.js';
+
+/** How to reach a server, with every variable filled in. The names of headers are in lower case. */
+export type Endpoint = (LocalTarget | RemoteTarget) & { secrets: string[] };
+
+/** Reads the environment, so it is called when the connector opens. */
+export function toEndpoint(entry: Entry): Endpoint {
+  const { target } = entry;
+  const variables = new Variables(entry);
+  const endpoint = target.type === 'stdio' ? toLocal(entry, target, variables) : toRemote(entry, target, variables);
+  return { ...endpoint, secrets: [...endpoint.secrets, ...variables.secrets] };
+}
+
+export function withHeaders(endpoint: Endpoint, headers: Strings): Endpoint {
+  if (endpoint.type === 'stdio') return endpoint;
+  const secrets = [...endpoint.secrets, ...secretsAmong(headers)];
+  return { ...endpoint, headers: { ...endpoint.headers, ...headers }, secrets };
+}
+
+function toLocal({ subject, folder }: Entry, target: LocalTarget, variables: Variables): Endpoint {
+  const path = target.envFile && resolve(folder, variables.fill('envFile', target.envFile));
+  const fromFile = path ? (parseEnv(readText(subject, '"envFile"', path)) as Strings) : {};
+  const env = { ...fromFile, ...variables.fillAll('env', target.env) };
+  const args = target.args.map((arg) => variables.fill('args', arg, env));
+  return {
+    type: 'stdio',
+    command: variables.fill('command', target.command, env),
+    args,
+    env,
+    cwd: resolve(folder, variables.fill('cwd', target.cwd ?? '.')),
+    secrets: [...secretsAmong(env), ...secretsInArgs(args), ...[...Object.values(env), ...args].flatMap(secretsInUrl)],
+  };
+}
+
+function toRemote({ subject }: Entry, target: RemoteTarget, variables: Variables): Endpoint {
+  const text = variables.fill('url', target.url);
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (!url || !/^https?:$/.test(url.protocol)) throw mistake(subject, '"url" must begin with http:// or https://');
+  // `fetch` refuses a URL that has credentials, and quotes it in the error.
+  const credentials = Buffer.from(percentDecode(`${url.username}:${url.password}`)).toString('base64');
+  const headers: Strings = url.username || url.password ? { authorization: `Basic ${credentials}` } : {};
+  Object.assign(url, { username: '', password: '' });
+  for (const [name, value] of Object.entries(variables.fillAll('headers', target.headers))) {
+    if (!aHeadersOption.accepts({ [name]: value.trim() })) {
+      throw mistake(subject, '"headers" has a name or a value that HTTP does not allow. Look for a line break');
+    }
+    headers[name.toLowerCase()] = value.trim();
+  }
+  return { type: target.type, url: url.href, headers, secrets: [...secretsAmong(headers), ...secretsInUrl(text)] };
+}

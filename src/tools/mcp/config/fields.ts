@@ -1,0 +1,61 @@
+/** The fields that MCP clients put in a server's entry. Any other is refused, as it may be one of these misspelt. */
+import { isObject } from '../../../core/json.js';
+import { aBoolean, anything, aString, type Rule } from '../../../core/options.js';
+import { isComment } from './files.js';
+
+export const URL_KEYS = ['url', 'serverUrl', 'httpUrl'];
+export const TYPE_KEYS = ['type', 'transport', 'transportType'];
+export const INCLUDE_KEYS = ['includeTools', 'allowedTools', 'enabledTools', 'tools'];
+export const EXCLUDE_KEYS = ['excludeTools', 'disabledTools'];
+export const SIGN_IN_KEYS = ['oauth', 'auth'];
+
+/** These label a server, tune another client, or spare its user a question. Without them, no tool can do more. */
+const IGNORED = new Set([
+  ...['name', 'id', 'title', 'displayName', 'description', 'note', 'notes', 'icon', 'tags', 'metadata', '_meta'],
+  ...['$schema', 'version', 'gallery', 'source', 'homepage', 'dev', 'watchPaths', 'stderr', 'serverInstructions'],
+  ...['autoApprove', 'alwaysAllow', 'trust', 'alwaysLoad', 'autoStart', 'initTimeout', 'startupTimeout'],
+]);
+
+const MAX_TIMEOUT_MS = 7 * 24 * 3_600_000;
+
+function isScalar(value: unknown): boolean {
+  return ['string', 'number', 'boolean'].includes(typeof value);
+}
+
+const aWord: Rule = { expected: 'a string that is not empty', accepts: (value) => aString.accepts(value) && !!value };
+const aUrl: Rule = { expected: 'a URL', accepts: (value) => aWord.accepts(value) || value instanceof URL };
+const aMap: Rule = {
+  expected: 'an object of names and strings',
+  accepts: (value) =>
+    isObject(value) &&
+    !(Symbol.iterator in value) &&
+    Object.values(value).every((each) => isScalar(each) || each === null || each === undefined),
+};
+const aNameList: Rule = {
+  expected: 'a list of whole tool names, or ["*"] for all',
+  accepts: (value) =>
+    Array.isArray(value) && value.every((name) => typeof name === 'string' && /^(\*|[^*?[(]+)$/.test(name)),
+};
+
+function each(keys: string[], rule: Rule): Record<string, Rule> {
+  return Object.fromEntries(keys.map((key) => [key, rule]));
+}
+
+export const FIELD_RULES: Record<string, Rule> = {
+  ...each(['command', 'cwd', 'envFile', ...TYPE_KEYS], aWord),
+  args: { expected: 'a list of strings', accepts: (value) => Array.isArray(value) && value.every(isScalar) },
+  ...each(URL_KEYS, aUrl),
+  ...each(['env', 'headers'], aMap),
+  timeout: {
+    expected: 'a number of seconds up to 3600, or else of milliseconds up to a week',
+    accepts: (value) => typeof value === 'number' && value > 0 && value <= MAX_TIMEOUT_MS,
+  },
+  ...each(['disabled', 'enabled'], aBoolean),
+  ...each([...INCLUDE_KEYS, ...EXCLUDE_KEYS], aNameList),
+  ...each(SIGN_IN_KEYS, anything),
+  sandboxEnabled: { expected: 'false, as Pawl has no sandbox for a server', accepts: (value) => value === false },
+};
+
+export function isIgnored(key: string): boolean {
+  return IGNORED.has(key) || isComment(key) || key.startsWith('x-');
+}

@@ -1,0 +1,76 @@
+import type { JsonObject } from '../../core/json.js';
+import type { Driver, Listing } from '../connectors/driver.js';
+import { type HeadersOption, resolveHeaders } from '../connectors/headers.js';
+import type { RunContext } from '../context.js';
+import { POOL_LIMITS } from './bounds.js';
+import { type Endpoint, toEndpoint, withHeaders } from './config/endpoint.js';
+import type { Entry, Strings } from './config/entry.js';
+import { unsent } from './failures.js';
+import { Link } from './link.js';
+import { type Reading, toListing } from './listing.js';
+import { ListingCache } from './listing-cache.js';
+import { Pool } from './pool.js';
+import { readResult } from './result.js';
+
+interface DriverOptions {
+  /** Later ones win. */
+  headers: (HeadersOption<RunContext> | undefined)[];
+  trusted: boolean;
+}
+
+/** A server as one set of headers sees it. */
+interface View {
+  link: Link;
+  cache: ListingCache;
+  close(): Promise<void>;
+}
+
+const SIGN_IN =
+  'It is set up for OAuth sign-in, which Pawl does not do for MCP servers. ' +
+  'Remove "oauth" or "auth" from its entry, and give it a token in "headers".';
+
+export function mcpDriver(entry: Entry, { headers: layers, trusted }: DriverOptions): Driver {
+  const isPersonal = layers.some((layer) => typeof layer === 'function');
+  const pool = new Pool<View>(isPersonal ? POOL_LIMITS : { maxSize: 1 });
+  const reading: Reading = { trusted, allows: entry.allows, call };
+  let endpoint: Endpoint | undefined;
+  let closings = 0;
+
+  function openView(reached: Endpoint): View {
+    const link: Link = new Link(reached, () => cache.expire());
+    const cache = new ListingCache(link, (catalogue) => toListing(catalogue, reading, link.redact));
+    return { link, cache, close: () => link.close() };
+  }
+
+  async function withView<T>(ctx: RunContext | undefined, work: (view: View) => Promise<T>): Promise<T> {
+    if (entry.needsSignIn) throw new Error(SIGN_IN);
+    endpoint ??= toEndpoint(entry);
+    const [shared, closingsBefore] = [endpoint, closings];
+    const headers: Strings = {};
+    // Only a function reads the context, and a driver that has one is always given it.
+    for (const layer of layers) Object.assign(headers, await resolveHeaders(layer, ctx as RunContext));
+    // Nothing would close a connection that was asked for before `close` and made after it.
+    if (closings !== closingsBefore) throw unsent('The connector was closed.');
+    const key = isPersonal ? JSON.stringify(Object.entries(headers).sort()) : '';
+    return pool.use(key, () => openView(withHeaders(shared, headers)), work);
+  }
+
+  /** The connection is found by the call's own context, so a tool that one user listed never carries their key. */
+  function call(name: string, input: JsonObject, ctx: RunContext): Promise<string> {
+    return withView(ctx, async ({ link }) =>
+      readResult(await link.request('tools/call', { name, arguments: input }, ctx.signal), link.redact),
+    );
+  }
+
+  return {
+    kind: 'mcp',
+    name: entry.name,
+    isPersonal,
+    list: (ctx): Promise<Listing> => withView(ctx, ({ cache }) => cache.get()),
+    close(): Promise<void> {
+      closings++;
+      endpoint = undefined;
+      return pool.close();
+    },
+  };
+}

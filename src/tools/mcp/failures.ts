@@ -1,0 +1,61 @@
+/** Sorts a failure by what it proves about the call: that it was refused, that it was never sent, or nothing. */
+import { messageOf } from '../../core/errors.js';
+import { isObject } from '../../core/json.js';
+import { preview } from '../../core/text.js';
+import { ToolError, TransientError } from '../tool-error.js';
+
+type Redact = (text: string) => string;
+
+const MAX_MESSAGE_LENGTH = 1_500;
+/** A message that cannot be parsed, a bad request, method or arguments, and a demand that a person visit a URL. */
+const REFUSAL_CODES: unknown[] = [-32700, -32600, -32601, -32602, -32042];
+/** The official SDK's servers give this with the code for bad arguments, although the tool has run. */
+const BAD_RESULT = 'Invalid tools/call result';
+const BUSY_STATUSES = [408, 425, 429];
+
+/** An HTTP response with an error status. */
+export class StatusError extends Error {
+  constructor(
+    readonly status: number,
+    body: string,
+    readonly details: { hadSession: boolean; retryAfterMs?: number },
+  ) {
+    const advice = status === 401 ? ' It needs a valid key in "headers".' : '';
+    super(`The MCP server answered with HTTP status ${status}.${advice} ${body}`.trim());
+  }
+}
+
+export function unsent(message: string): TransientError {
+  return new TransientError(message, { isUnsent: true });
+}
+
+/** The protocol asks for 404 when a session is unknown, but the SDK's own example servers give 400. */
+export function isExpiry(error: unknown): boolean {
+  return error instanceof StatusError && error.details.hadSession && [400, 404].includes(error.status);
+}
+
+/** The result has no `cause`, as that could carry a secret. */
+export function toCallError(error: unknown, redact: Redact): Error {
+  const message = describe(error, redact);
+  if (error instanceof TransientError) return new TransientError(message, error.details);
+  if (error instanceof StatusError) {
+    const isUnsent = BUSY_STATUSES.includes(error.status);
+    // A proxy can answer with any status from 500 up after it has passed the call on.
+    if (error.status < 500 && !isUnsent) return new ToolError(message);
+    return new TransientError(message, { isUnsent, retryAfterMs: error.details.retryAfterMs });
+  }
+  const isRefusal = isObject(error) && REFUSAL_CODES.includes(error.code) && !message.includes(BAD_RESULT);
+  return isRefusal ? new ToolError(message) : new Error(message);
+}
+
+export function toConnectError(error: unknown, redact: Redact): Error {
+  const message = `Could not connect. ${describe(error, redact)}`;
+  if (error instanceof StatusError && [401, 403].includes(error.status)) return new ToolError(message);
+  const details = error instanceof StatusError || error instanceof TransientError ? error.details : {};
+  return new TransientError(message, { isUnsent: true, retryAfterMs: details.retryAfterMs });
+}
+
+/** Secrets go first, because one that was cut in two would no longer be found. */
+function describe(error: unknown, redact: Redact): string {
+  return preview(redact(messageOf(error)), MAX_MESSAGE_LENGTH);
+}

@@ -1,0 +1,77 @@
+import { isDeepStrictEqual } from 'node:util';
+import { MAX_DEPTH } from '../../core/bounds.js';
+import { findJsonFault, isObject, type Json, type JsonObject } from '../../core/json.js';
+import { fitText } from '../../core/text.js';
+import type { Listing, Operation } from '../connectors/driver.js';
+import type { ToolContext } from '../context.js';
+import { MAX_DESCRIPTION_BYTES, MAX_LISTED_TOOLS, MAX_PAGES, MAX_SCHEMA_BYTES } from './bounds.js';
+
+/** What a server sent, unchecked. The SDK would refuse a whole page for the sake of one tool. */
+export interface Catalogue {
+  description: string;
+  tools: unknown[];
+  isCut: boolean;
+}
+
+export interface Reading {
+  trusted: boolean;
+  allows(tool: string): boolean;
+  call(name: string, input: JsonObject, ctx: ToolContext): Promise<unknown>;
+}
+
+type Redact = (text: string) => string;
+type Declared = Record<string, unknown>;
+
+/** Their values are the schema's own words, which a weak password may happen to equal. */
+const STRUCTURE = ['type', 'required', '$ref', '$schema', 'format'];
+
+export function toListing({ description, tools, isCut }: Catalogue, reading: Reading, redact: Redact): Listing {
+  const seen = new Map<string, Declared>();
+  const operations: Operation[] = [];
+  const faults: { operation: string; reason: string }[] = [];
+  for (const [at, tool] of tools.entries()) {
+    if (!isObject(tool) || typeof tool.name !== 'string' || !tool.name) {
+      faults.push({ operation: `#${at + 1}`, reason: 'The server lists a tool that has no name.' });
+      continue;
+    }
+    const { name } = tool;
+    // A server whose cursor never advances sends the same tool twice, and nothing is lost by that.
+    if (!reading.allows(name) || isDeepStrictEqual(seen.get(name), tool)) continue;
+    const reason = seen.has(name) ? 'The server lists this name twice. The first is used.' : findToolFault(tool);
+    seen.set(name, tool);
+    if (reason) faults.push({ operation: name, reason });
+    else operations.push(toOperation(name, tool, reading, redact));
+  }
+  const limits = `${MAX_LISTED_TOOLS} tools or ${MAX_PAGES} pages`;
+  if (isCut) faults.push({ operation: '*', reason: `The server lists more than ${limits}. The rest are left out.` });
+  return { description: fitText(redact(description), MAX_DESCRIPTION_BYTES), operations, faults };
+}
+
+/** `outputSchema` is never read, since no verdict on it would be worth losing the result of a call that has run. */
+function findToolFault({ inputSchema, execution }: Declared): string | undefined {
+  if (isObject(execution) && execution.taskSupport === 'required') {
+    return 'It runs only as an MCP task, which Pawl does not support.';
+  }
+  if (!isObject(inputSchema)) return 'Its "inputSchema" is not an object.';
+  const fault = findJsonFault('Its "inputSchema"', inputSchema, MAX_SCHEMA_BYTES, MAX_DEPTH);
+  return fault && `${fault}.`;
+}
+
+function toOperation(name: string, tool: Declared, { trusted, call }: Reading, redact: Redact): Operation {
+  const hints = isObject(tool.annotations) ? tool.annotations : {};
+  const description = [tool.description, tool.title, hints.title].find((text) => text && typeof text === 'string');
+  return {
+    name,
+    description: fitText(redact(String(description ?? name)), MAX_DESCRIPTION_BYTES),
+    isIdempotent: trusted && (hints.readOnlyHint === true || hints.idempotentHint === true),
+    schema: () => redactSchema(tool.inputSchema as JsonObject, redact) as JsonObject,
+    call: (input, ctx) => call(name, input, ctx),
+  };
+}
+
+function redactSchema(node: Json, redact: Redact, keyword = ''): Json {
+  if (typeof node === 'string') return STRUCTURE.includes(keyword) ? node : redact(node);
+  if (Array.isArray(node)) return node.map((item) => redactSchema(item, redact, keyword));
+  if (!isObject(node)) return node;
+  return Object.fromEntries(Object.entries(node).map(([key, value]) => [key, redactSchema(value, redact, key)]));
+}

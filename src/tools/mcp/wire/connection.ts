@@ -1,0 +1,116 @@
+import { messageOf } from '../../../core/errors.js';
+import type { JsonObject } from '../../../core/json.js';
+import { withinTime } from '../../within-time.js';
+import { CONNECT_MS } from '../bounds.js';
+import type { Endpoint } from '../config/endpoint.js';
+import { isExpiry, StatusError, unsent } from '../failures.js';
+import { exchange } from './exchange.js';
+import { Client, ErrorCode, McpError, ResultSchema, ToolListChangedNotificationSchema, type Transport } from './sdk.js';
+import { closeTransport, type Hooks, openTransport } from './transports.js';
+
+interface Events extends Pick<Hooks, 'redact'> {
+  onToolsChanged(): void;
+  /** It is called once, when the connection can take no new request. Those in flight may still finish. */
+  onLost(reason: unknown): void;
+  onClosed(): void;
+}
+
+const CLIENT = { name: 'pawl', version: '0.1.0' };
+/** The SDK's own limit cannot be switched off, and a longer one than this would make its timer fire at once. */
+const NEVER_MS = 2 ** 31 - 1;
+/** How a server that has only the older transport answers the newer one. */
+const SSE_STATUSES = [400, 404, 405];
+
+/** One session with a server, from its handshake to its end. */
+export class Connection {
+  #client?: Client;
+  #transport?: Transport;
+  #inFlight = 0;
+  #isLost = false;
+  #isOpen = false;
+  #closing?: Promise<void>;
+  /** Its reason is why the connection ended. */
+  readonly #ended = new AbortController();
+
+  constructor(
+    private readonly endpoint: Endpoint,
+    private readonly events: Events,
+  ) {}
+
+  /** Gives what the server says of itself. */
+  async open(): Promise<string> {
+    const timeoutError = (): Error => new Error(`The MCP server did not answer within ${CONNECT_MS} ms.`);
+    try {
+      const limits = { timeoutMs: CONNECT_MS, timeoutError, signal: this.#ended.signal };
+      const client = await withinTime(() => this.#shakeHands(), limits);
+      this.#isOpen = true;
+      const { description, title, name = '' } = client.getServerVersion() ?? {};
+      return description || client.getInstructions() || title || name;
+    } catch (error) {
+      void this.close(error);
+      throw error;
+    }
+  }
+
+  async request(method: string, params: JsonObject, signal: AbortSignal): Promise<Record<string, unknown>> {
+    const client = this.#client;
+    if (!client || this.#closing) throw unsent(messageOf(this.#ended.signal.reason));
+    this.#inFlight++;
+    try {
+      return await exchange(signal, (options) =>
+        client.request({ method, params }, ResultSchema, { ...options, timeout: NEVER_MS }),
+      );
+    } catch (error) {
+      if (isExpiry(error)) this.#lose(error);
+      // The SDK says only "Connection closed".
+      const isCutOff = this.#closing && error instanceof McpError && error.code === ErrorCode.ConnectionClosed;
+      throw isCutOff ? this.#ended.signal.reason : error;
+    } finally {
+      // Closing sooner would leave the other calls' outcomes unknown, when each is about to learn its own.
+      if (--this.#inFlight === 0 && this.#isLost) void this.close();
+    }
+  }
+
+  /** It never rejects. */
+  close(reason: unknown = new Error('The connection to the MCP server was closed.')): Promise<void> {
+    // The transport reports its own closing, which leads back here, so it must begin after this assignment.
+    this.#closing ??= Promise.resolve()
+      .then(() => this.#transport && closeTransport(this.#transport))
+      .catch(() => undefined)
+      .then(() => this.events.onClosed());
+    this.#ended.abort(reason);
+    this.#lose(reason);
+    return this.#closing;
+  }
+
+  #lose(reason: unknown): void {
+    if (this.#isLost) return;
+    this.#isLost = true;
+    this.events.onLost(reason);
+  }
+
+  async #shakeHands(): Promise<Client> {
+    try {
+      return await this.#connect(this.endpoint);
+    } catch (error) {
+      const { endpoint } = this;
+      if (endpoint.type !== 'http' || !(error instanceof StatusError && SSE_STATUSES.includes(error.status)))
+        throw error;
+      return this.#connect({ ...endpoint, type: 'sse' }).catch((second: unknown) => {
+        throw new Error(`Neither transport works, so check the "url". ${messageOf(second)}. ${error.message}`);
+      });
+    }
+  }
+
+  async #connect(endpoint: Endpoint): Promise<Client> {
+    this.#ended.signal.throwIfAborted();
+    const client = new Client(CLIENT);
+    client.setNotificationHandler(ToolListChangedNotificationSchema, () => this.events.onToolsChanged());
+    this.#client = client;
+    this.#transport = openTransport(endpoint, { redact: this.events.redact, onBroken: (why) => void this.close(why) });
+    // The SDK also closes a transport whose handshake failed, and then another may yet be tried.
+    client.onclose = () => this.#isOpen && this.#client === client && void this.close();
+    await client.connect(this.#transport, { timeout: NEVER_MS });
+    return client;
+  }
+}

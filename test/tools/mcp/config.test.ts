@@ -1,0 +1,140 @@
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: These are the variables of config files.
+import { realpathSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { afterEach, expect, test, vi } from 'vitest';
+import { mcpTools } from '../../../src/index.js';
+import { connectorFor, declare, localServer, reach, remoteServer, STDIO, tempFile } from './support.js';
+
+afterEach(() => vi.unstubAllEnvs());
+
+const namesIn = (...args) => mcpTools(...args).connectors.map(({ name }) => name);
+const fileWith = (entry) => tempFile('mcp.json', JSON.stringify({ mcpServers: { it: entry } }));
+const URL_ENTRY = { url: 'http://127.0.0.1/mcp' };
+const COMMENTED = '\ufeff{\r\n// One server.\r\n"mcpServers": { /* é */ "é": { "command": "x", }, },\r\n}';
+
+test.each([
+  ['Claude Desktop', '{"globalShortcut":"","preferences":{},"mcpServers":{"é":{"command":"x","args":["-p",80]}}}'],
+  ['VS Code', '{"inputs":[],"servers":{"é":{"type":"stdio","command":"x","dev":{},"env":{"A":1,"B":null}}}}'],
+  ['settings.json', '{"a":1,"a":2,"mcp":{"servers":{"é":{"type":"HTTP","url":"http://x","gallery":true}}}}'],
+  ['a dotted setting', '{"mcp.servers":{"é":{"transport":"Streamable_HTTP","serverUrl":"http://x"}}}'],
+  ['Cline', '{"mcpServers":{"é":{"command":"x","autoApprove":[],"disabled":false,"transportType":"stdio"}}}'],
+  ['comments as keys', '{"mcpServers":{"//":"a","//":"b","é":{"_comment":"c","command":"x"}}}'],
+  [
+    'disabled entries',
+    '{"mcpServers":{"a":{"disabled":true},"b":{"enabled":false,"url":"${NO}"},"é":{"command":"x"}}}',
+  ],
+  ['comments, commas, a BOM and CRLF', COMMENTED],
+  ['UTF-16', Buffer.from(COMMENTED, 'utf16le')],
+])('it reads a config: %s', (_, content) => {
+  const path = tempFile('mcp.json', content);
+  expect([namesIn(path), namesIn(pathToFileURL(path))]).toEqual([['é'], ['é']]);
+});
+
+test.each([
+  [{ command: 'x', arg: ['hunter2'] }, '"arg" is not one of the fields'],
+  [{ command: 'x', disable: true }, '"disable" is not one of the fields'],
+  [{ command: 'x', disabled: 'true' }, '"disabled" must be true or false'],
+  [{ command: 'x', args: 'hunter2' }, '"args" must be a list'],
+  [{ command: 'x', env: ['A=hunter2'] }, '"env" must be an object'],
+  [{ command: 'x', url: 'http://hunter2' }, 'both "command" and "url"'],
+  [{ command: 'x', type: 'sse' }, 'cannot be of the type sse'],
+  [{ command: 'x', headers: { key: 'hunter2' } }, '"headers" are only for'],
+  [{ command: 'x', sandboxEnabled: true }, 'no sandbox'],
+  [{ command: 'x', disabledTools: ['delete_*'] }, '"disabledTools" must be a list of whole tool names'],
+  [{ command: 'x', trusted: true }, 'a file cannot set "trusted"'],
+  [{ ...URL_ENTRY, transport: 'websocket' }, '"transport" must be'],
+  [{ ...URL_ENTRY, type: 'http', transport: 'sse' }, 'disagree'],
+  [{ ...URL_ENTRY, timeout: '30s' }, '"timeout" must be'],
+  [{}, 'needs a "command"'],
+  ['hunter2', 'must be an object'],
+])('a mistake names the file, the server and the field: %j', (entry, fault) => {
+  const path = fileWith(entry);
+  expect(() => mcpTools(path)).toThrow(`${path}, server "it": `);
+  expect(() => mcpTools(path)).toThrow(fault);
+  expect(() => mcpTools(path)).toThrow(
+    expect.objectContaining({ code: 'invalid_definition', message: expect.not.stringContaining('hunter2') }),
+  );
+});
+
+test.each([
+  ['{\n"mcpServers": {"a": {"command": "x"}\n"b": {}}}', 'line 3, column 1'],
+  ['', 'not JSON at line 1'],
+  ['{"mcpservers":{}}', 'no "mcpServers" or "servers"'],
+  ['{"mcpServers":[]}', '"mcpServers" must be an object'],
+  ['{"mcpServers":{"a":{},\n"a":{}}}', 'line 2 has "a" a second time'],
+  ['{"mcpServers":{"a":{}},"servers":{"a":{}}}', 'two servers are named "a"'],
+  ['{"mcp":{"excluded":["a"]},"mcpServers":{}}', 'does not apply "mcp.excluded"'],
+  [Buffer.from('{"servers":{"a":{"command":"é"}}}', 'latin1'), 'Save the file as UTF-8'],
+])('a file that could be misread is refused: %s', (content, fault) => {
+  expect(() => mcpTools(tempFile('mcp.json', content))).toThrow(fault);
+});
+
+test('options that would miss their aim are refused', () => {
+  const config = { mcpServers: { a: URL_ENTRY, b: URL_ENTRY, c: { command: 'x' } } };
+  const headers = { authorization: 'key' };
+  expect(() => mcpTools('missing.json')).toThrow(/missing\.json: the file cannot be read \(ENOENT\)/);
+  expect(() => mcpTools('http://127.0.0.1/mcp')).toThrow('pass { mcpServers');
+  expect(() => mcpTools(config, { servers: { d: false } })).toThrow('names "d", which is not in it');
+  expect(() => mcpTools(config, { aproval: true })).toThrow('"aproval" is not one');
+  expect(() => mcpTools(config, { servers: { a: { trust: true } } })).toThrow('server "a": "trust" is not one');
+  expect(() => mcpTools({ ...config, approval: true })).toThrow('"approval" belongs in');
+  expect(() => mcpTools(config, { servers: { c: { headers } } })).toThrow('only for a server with a "url"');
+  expect(() => mcpTools(config, { headers })).toThrow('would go to several servers (a, b)');
+  expect(namesIn(config, { headers, servers: { b: false } })).toEqual(['a', 'c']);
+});
+
+test('variables are read on opening, and a server gets no others', async () => {
+  const { entry } = localServer({ A: '${env:LATE}', B: '${EMPTY:-b}', C: '${input:my-key}', D: '${input:region}' });
+  const args = [STDIO, '${workspaceFolder}', '${userHome}', '${A}/${E}'];
+  const config = { inputs: [{ id: 'region', default: 'eu' }], servers: { it: { ...entry, args, envFile: '.env' } } };
+  const path = tempFile('.vscode/mcp.json', JSON.stringify(config));
+  const folder = dirname(dirname(path));
+  writeFileSync(join(folder, '.env'), '\ufeffE="from file"\r\nA=loses\r\n');
+  const { call } = connectorFor(path);
+  for (const [name, value] of Object.entries({ LATE: 'late', EMPTY: '', MY_KEY: 'hunter2' })) vi.stubEnv(name, value);
+  const about = JSON.parse(await call('about'));
+  expect(about).toMatchObject({
+    env: { A: 'late', B: 'b', C: '[redacted]', D: 'eu', E: 'from file' },
+    args: [folder, homedir(), 'late/from file'],
+    cwd: realpathSync(folder),
+  });
+  expect(about.env).not.toHaveProperty('LATE');
+});
+
+test.each([
+  [{ command: 'x', env: { KEY: '${PAWL_UNSET}' } }, '"env.KEY" needs the environment variable PAWL_UNSET'],
+  [{ command: 'x', args: ['${command:pick}'] }, '"args" has a ${…} that Pawl cannot fill in'],
+  [{ command: 'x', envFile: 'missing' }, '"envFile" cannot be read'],
+  [{ url: 'localhost:80/?key=hunter2' }, '"url" must begin with'],
+  [{ ...URL_ENTRY, headers: { key: 'hunter2\nx' } }, '"headers" has a name or a value'],
+])('a mistake that needs the environment is found on opening: %j', async (entry, fault) => {
+  const error = await connectorFor(fileWith(entry))
+    .source.open()
+    .catch((thrown) => thrown);
+  expect(error).toMatchObject({ code: 'invalid_definition', message: expect.stringContaining(`"it": ${fault}`) });
+  expect(error.message).not.toContain('hunter2');
+});
+
+test('other clients’ lists of tools are honoured', async () => {
+  const { url } = await remoteServer({ tools: ['a', 'b', 'c'].map((name) => declare(name)) });
+  const namesWith = (lists) => connectorFor(fileWith({ url, ...lists })).names();
+  expect(await namesWith({ disabledTools: ['a', 'gone'], tools: ['*'] })).toEqual(['b', 'c']);
+  expect(await namesWith({ includeTools: ['a', 'b'], excludeTools: ['b'] })).toEqual(['a']);
+  expect(await namesWith({ tools: [] })).toEqual([]);
+});
+
+test('the most particular option wins, and hints count only from a trusted server', async () => {
+  const hints = [{ readOnlyHint: true }, { idempotentHint: true }, { readOnlyHint: 'true' }];
+  const { url } = await remoteServer({ tools: hints.map((annotations, at) => declare(`t${at}`, { annotations })) });
+  const policies = async (entry, options?) =>
+    (await reach({ url, ...entry }, options).connector.operations()).map(({ internals: { policy, approval } }) =>
+      [policy.atMostOnce ? 'once' : 'retry', policy.timeoutMs, approval && 'ask'].join(' ').trim(),
+    );
+  expect(await policies({ timeout: 30 })).toEqual(Array(3).fill('once 30000'));
+  expect(await policies({ timeout: 15000 }, { trusted: true })).toEqual(['retry 15000', 'retry 15000', 'once 15000']);
+  const entry = { timeout: 30, trusted: false, tools: { t0: { approval: true }, t1: false } };
+  const servers = { it: { tools: { t0: { timeoutMs: 1 }, t2: { idempotent: true } } } };
+  expect(await policies(entry, { trusted: true, timeoutMs: 5, servers })).toEqual(['once 1 ask', 'retry 5']);
+});
