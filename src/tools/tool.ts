@@ -25,6 +25,8 @@ interface ToolInternals<Deps, Context> extends Pick<Untyped<Deps, Context>, 'pre
   approval?: ApprovalOptions<unknown, Deps, Context>;
   lookUp?: LookUp<unknown, Deps, Context>;
   initialState?: Json;
+  /** The schema before it is compiled, where compiling is put off because it is slow. */
+  outline?: () => JsonObject;
   /** Where it came from, if not from `tool()`, as in `mcp:files`. */
   source?: string;
   /** What holds the connection that it needs. */

@@ -1,20 +1,18 @@
 import { createHash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
-import type MiniSearch from 'minisearch';
 import type { Tool } from '../tool.js';
+import type { ToolIndex } from './tool-index.js';
 
-const indexes = new LRUCache<string, MiniSearch>({ max: 8 });
+/** Runs that allow the same tools share an index. */
+const indexes = new LRUCache<string, Promise<ToolIndex>>({ max: 8 });
 
+/** The tools that match a query, best first. */
 export async function rank(tools: readonly Tool[], query: string): Promise<Tool[]> {
-  const { default: Index } = await import('minisearch');
-  const key = createHash('sha256')
-    .update(JSON.stringify(tools.map(({ name, description }) => [name, description])))
-    .digest('hex');
-  let index = indexes.get(key);
-  if (!index) {
-    index = new Index({ fields: ['name', 'description'] });
-    index.addAll(tools.map(({ name, description }, id) => ({ id, name, description })));
-    indexes.set(key, index);
-  }
-  return index.search(query).flatMap(({ id }) => tools[id] ?? []);
+  const { ToolIndex } = await import('./tool-index.js');
+  const hash = createHash('sha256');
+  for (const { name, description } of tools) hash.update(`${name} ${description}\0`);
+  const key = hash.digest('hex');
+  const index = indexes.get(key) ?? ToolIndex.of(tools);
+  indexes.set(key, index);
+  return (await index).search(query).flatMap((place) => tools[place] ?? []);
 }

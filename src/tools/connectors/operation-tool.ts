@@ -60,7 +60,7 @@ export function operationTool(operation: Operation, options: OperationOptions & 
     get schema(): JsonObject {
       return usable().validator.schema;
     },
-    internals: toInternals(definition, validate),
+    internals: { ...toInternals(definition, validate), outline: () => operation.schema() },
   };
 }
 
