@@ -1,4 +1,4 @@
-import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, symlinkSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import getPort from 'get-port';
 import { expect } from 'vitest';
@@ -6,6 +6,7 @@ import { connect } from '../../src/client/index.js';
 import { eventually } from '../support/eventually.js';
 import { type Bench, test } from '../support/harness.js';
 import { launch, launchScript } from '../support/processes.js';
+import { userProject } from './project.js';
 
 /** A folder with this project's manifest and packages, for the licence audit to work in. */
 async function auditedProject(bench: Bench) {
@@ -45,28 +46,6 @@ test('worker.ts and client.ts run side by side, on the provider in the environme
   });
   expect((await worker.end('SIGINT')).code).toBe(0);
 });
-
-/** A project that has Pawl installed, and a config with one agent. */
-async function userProject(bench: Bench, type: string, config: string) {
-  const cwd = await bench.tempDir();
-  mkdirSync(join(cwd, 'node_modules'));
-  symlinkSync(resolve('.'), join(cwd, 'node_modules/pawl'));
-  writeFileSync(join(cwd, 'package.json'), JSON.stringify({ type }));
-  writeFileSync(join(cwd, 'reply.ts'), "export const reply: string = 'Hello.';");
-  const imports = ["{ agent } from 'pawl'", "{ scriptedModel } from 'pawl/testing'", "{ reply } from './reply.js'"];
-  const lines = [
-    ...imports.map((what) => `import ${what};`),
-    "const greeter = agent({ name: 'greeter', model: scriptedModel([reply]) });",
-    config,
-  ];
-  // As an editor on Windows saves it.
-  writeFileSync(join(cwd, 'pawl.config.ts'), `\ufeff${lines.join('\r\n')}`);
-  return (...args) => {
-    const cli = launch(process.execPath, [resolve('dist/cli/main.js'), ...args], { cwd });
-    bench.cleanups.push(cli.end);
-    return cli;
-  };
-}
 
 test('pawl dev serves the config’s agents with a store, and Ctrl-C stops it and its server', async ({ bench }) => {
   const pawlCli = await userProject(bench, 'module', 'export const agents = [greeter];');

@@ -4,6 +4,7 @@ import { scriptedModel } from '../../src/testing/index.js';
 import { pageOf, pagesScript } from '../length/counting.js';
 import { eventually } from '../support/eventually.js';
 import { type Bench, calling, gate, pausesOf, spyTool, testAgent, untilAborted } from '../support/harness.js';
+import { fakeConnector, fillers } from '../tools/connectors/fake.js';
 
 const reset = () => Promise.reject(new Error('socket hang up'));
 const gated = (approval = true) => [spyTool('pay', { approval })];
@@ -55,6 +56,22 @@ export const SCENARIOS: Record<string, (benches: { bench: Bench; short: Bench })
     const run = await bench.start({ tools: [askUser()], script }, { tools: [brought] });
     for (const { id } of await pausesOf(run, 2)) await run.submit(id, { result: 'That one.' });
     return { run };
+  },
+
+  async 'connectors-behind-search'({ short }) {
+    const down = fakeConnector('down', []);
+    down.state.down = 'It is asleep.';
+    const shop = fakeConnector('shop', [...fillers(120), 'refund'], { tools: { refund: { approval: true } } });
+    const routed = (name) => calling(['call_tool', { name }]);
+    const script = [
+      calling(['search_tools', { query: 'refund' }]),
+      ...fillers(3).map(routed),
+      routed('refund'),
+      'Done.',
+    ];
+    const run = await short.start({ tools: [shop, down], script });
+    await run.approve((await pausesOf(run))[0].id);
+    return { run, on: short };
   },
 
   unattended: async ({ bench }) => ({

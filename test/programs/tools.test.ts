@@ -1,0 +1,53 @@
+import { expect } from 'vitest';
+import { test } from '../support/harness.js';
+import { isAlive, localServer } from '../tools/mcp/support.js';
+import { userProject } from './project.js';
+
+const ECHO = `import { mcpTools, tool } from 'pawl';
+  const echo = tool({
+    name: 'echo',
+    description: 'Repeat a phrase.',
+    input: { type: 'object', properties: { text: { type: 'string' } }, required: ['text'] },
+    approval: ({ text }) => text === 'rude',
+    execute: ({ text }) => text,
+  });`;
+
+async function projectWith(bench, mcpServers?) {
+  const tools = mcpServers ? `echo, mcpTools(${JSON.stringify({ mcpServers })})` : 'echo';
+  const config = `${ECHO} export const agents = [agent({ name: 'a', tools: [${tools}] })];`;
+  const pawlCli = await userProject(bench, 'module', config);
+  return (...args) => pawlCli('tools', ...args).exited;
+}
+
+test('pawl tools lists sources and policies, reports a broken server, and leaves no process', async ({ bench }) => {
+  const server = localServer();
+  const pawlTools = await projectWith(bench, { local: server.entry, bad: localServer({ MODE: 'crash' }).entry });
+
+  const { code, stdout, output } = await pawlTools();
+
+  expect(stdout).toMatch(/^echo +code +conditional +3 +300 s$/m);
+  expect(stdout).toMatch(/^pid +mcp:local +never +at most once/m);
+  expect(output).toMatch(/Warning: .*"bad"/);
+  expect(code).toBe(1);
+  expect(server.pids().map(isAlive)).toEqual([false]);
+});
+
+test('pawl tools searches, shows and calls', async ({ bench }) => {
+  const server = localServer();
+  const pawlTools = await projectWith(bench, { local: server.entry });
+
+  expect(JSON.parse((await pawlTools('--search', 'repeating', '--json')).stdout)).toMatchObject([{ name: 'echo' }]);
+  expect(JSON.parse((await pawlTools('--show', 'echo')).stdout).input.required).toEqual(['text']);
+  expect(await pawlTools('--call', 'pid')).toMatchObject({ code: 0, stdout: `${server.pids().at(-1)}\n` });
+});
+
+test.for([
+  [['--input', '{"text":"\\u001b[2J"}'], 0, /^\\u001b\[2J\n$/],
+  [['--input', '{"text":"rude"}'], 1, /add --approve/],
+  [['--input', '{"text":"rude"}', '--approve'], 0, /^rude\n$/],
+  [[], 1, /text/],
+  [['--input', '{text'], 1, /^pawl: --input is not JSON/],
+])('pawl tools --call echo %j', async ([args, code, output], { bench }) => {
+  const pawlTools = await projectWith(bench);
+  expect(await pawlTools('--call', 'echo', ...args)).toMatchObject({ code, output: expect.stringMatching(output) });
+});
