@@ -4,3 +4,4 @@ const load = (entry: string) => import(new URL(`../dist/${entry}`, import.meta.u
 export const loadPawl = (): Promise<typeof import('pawl')> => load('index.js');
 export const loadClient = (): Promise<typeof import('pawl/client')> => load('client/index.js');
 export const loadWorker = (): Promise<typeof import('pawl/worker')> => load('worker/index.js');
+export const loadTesting = (): Promise<typeof import('pawl/testing')> => load('testing/index.js');

@@ -3,8 +3,9 @@ import { Argument, program } from 'commander';
 import { toSvg } from './report/chart.js';
 import { describeMachine } from './report/machine.js';
 import { duration, type Line, toMarkdown } from './report/table.js';
-import { installAiSdk } from './rig/install.js';
+import { install } from './rig/install.js';
 import { endless } from './rows/endless.js';
+import { github } from './rows/github.js';
 import { importing } from './rows/import.js';
 import { kill } from './rows/kill.js';
 import { long } from './rows/long.js';
@@ -25,6 +26,7 @@ const ROWS: Record<string, Row> = {
   kill,
   import: importing,
   stock,
+  github,
 };
 const CHART = new URL('../docs/images/history.svg', import.meta.url);
 
@@ -47,7 +49,7 @@ if (chart && (quick || !chosen.some(([name]) => name === 'steps')))
 for (const name of Object.keys(process.env))
   if (/^(TEMPORAL_|OPENAI_|PAWL_STORE$)/.test(name)) delete process.env[name];
 
-installAiSdk();
+install('ai-sdk');
 console.log(`${await describeMachine()}\n`);
 
 const lines: Line[] = [];

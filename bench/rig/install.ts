@@ -1,13 +1,11 @@
 import { execSync } from 'node:child_process';
 import { statSync } from 'node:fs';
 
-const FOLDER = new URL('../ai-sdk/', import.meta.url);
-
-const modifiedAtMs = (path: string): number => statSync(new URL(path, FOLDER), { throwIfNoEntry: false })?.mtimeMs ?? 0;
-
-/** Installs the `@temporalio/ai-sdk` contender's packages, unless npm has done so since its lockfile changed. */
-export function installAiSdk(): void {
+/** Installs the packages of a folder in `bench`, unless npm has done so since its lockfile changed. */
+export function install(name: 'ai-sdk' | 'github'): void {
+  const cwd = new URL(`../${name}/`, import.meta.url);
+  const modifiedAtMs = (path: string): number => statSync(new URL(path, cwd), { throwIfNoEntry: false })?.mtimeMs ?? 0;
   if (modifiedAtMs('node_modules/.package-lock.json') > modifiedAtMs('package-lock.json')) return;
-  console.error('Installing bench/ai-sdk.');
-  execSync('npm ci --ignore-scripts --no-audit --no-fund --loglevel=error', { cwd: FOLDER, stdio: ['ignore', 2, 2] });
+  console.error(`Installing bench/${name}.`);
+  execSync('npm ci --ignore-scripts --no-audit --no-fund --loglevel=error', { cwd, stdio: ['ignore', 2, 2] });
 }

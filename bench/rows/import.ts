@@ -1,6 +1,5 @@
-import { execFile } from 'node:child_process';
-import { promisify } from 'node:util';
 import { duration, ratioAtMost } from '../report/table.js';
+import { timeInNode } from '../rig/evaluate.js';
 import { interleave, median } from '../rig/measure.js';
 import type { Row } from './row.js';
 
@@ -16,10 +15,6 @@ export const importing: Row = async ({ importRounds }) => {
   return { lines: [line] };
 };
 
-/** In plain Node, where `pawl` is the build. Node's own start-up is left out, as it would flatter the ratio. */
 async function timeImport(specifier: string): Promise<number> {
-  const code = `const start = performance.now(); await import('${specifier}'); console.log(performance.now() - start);`;
-  const options = { cwd: new URL('../..', import.meta.url), timeout: 60_000 };
-  const { stdout } = await promisify(execFile)(process.execPath, ['--input-type=module', '--eval', code], options);
-  return Number.parseFloat(stdout);
+  return (await timeInNode(`await import('${specifier}')`)).ms;
 }
