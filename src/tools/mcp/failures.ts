@@ -4,7 +4,7 @@ import { isObject } from '../../core/json.js';
 import { preview } from '../../core/text.js';
 import { ToolError, TransientError } from '../tool-error.js';
 
-type Redact = (text: string) => string;
+export type Redact = (text: string) => string;
 
 const MAX_MESSAGE_LENGTH = 1_500;
 /** A message that cannot be parsed, a bad request, method or arguments, and a demand that a person visit a URL. */

@@ -5,6 +5,7 @@ import { fitText } from '../../core/text.js';
 import type { Listing, Operation } from '../connectors/driver.js';
 import type { ToolContext } from '../context.js';
 import { MAX_DESCRIPTION_BYTES, MAX_LISTED_TOOLS, MAX_PAGES, MAX_SCHEMA_BYTES } from './bounds.js';
+import type { Redact } from './failures.js';
 
 /** What a server sent, unchecked. The SDK would refuse a whole page for the sake of one tool. */
 export interface Catalogue {
@@ -19,7 +20,6 @@ export interface Reading {
   call(name: string, input: JsonObject, ctx: ToolContext): Promise<unknown>;
 }
 
-type Redact = (text: string) => string;
 type Declared = Record<string, unknown>;
 
 /** Their values are the schema's own words, which a weak password may happen to equal. */

@@ -14,12 +14,8 @@ export function readResult(result: Record<string, unknown>, redact: (text: strin
   const blocks = [content ?? []].flat();
   const parts = blocks.map(toText);
   if (structuredContent !== undefined && structuredContent !== null && !isCopy(structuredContent, blocks, parts)) {
-    parts.push(
-      toJson(
-        structuredContent,
-        blocks.flatMap((block) => binaryOf(block) ?? []),
-      ),
-    );
+    const binaries = blocks.flatMap((block) => binaryOf(block) ?? []);
+    parts.push(toJson(structuredContent, binaries));
   }
   const text = redact(parts.filter((part) => part !== '').join('\n'));
   if (isError === true) throw new ToolError(text || 'The tool failed, and the server did not say why.');

@@ -50,10 +50,10 @@ describe.each([
   });
 });
 
-test('calls that meet a forgotten session are each sent once more, on one new session', async () => {
+test.each([false, true])('calls to a forgotten session are resent once, on one new session (SSE: %s)', async (sse) => {
   const ran = [];
-  const remote = await remoteServer({ call: (_, { n }) => ran.push(n) && text(n) });
-  const work = await reach({ url: remote.url }).find('work');
+  const remote = await remoteServer({ sse, call: (_, { n }) => ran.push(n) && text(n) });
+  const work = await reach({ url: remote.url, type: sse ? 'sse' : 'http' }).find('work');
   remote.sessions.clear();
   const results = await Promise.all([1, 2, 3].map((n) => callTool(work, { n })));
   expect(results.map(({ content }) => content)).toEqual(['1', '2', '3']);
@@ -63,7 +63,7 @@ test('calls that meet a forgotten session are each sent once more, on one new se
 test('a stream that the server closes early is resumed, with no second call', async () => {
   async function call(_name, _input, { closeSSEStream }) {
     closeSSEStream();
-    await sleep(200);
+    await eventually(() => remote.requests.some(({ headers }) => headers['last-event-id'])).toBe(true);
     return text('late');
   }
   const remote = await remoteServer({ call, transport: { eventStore: new InMemoryEventStore(), retryInterval: 20 } });
@@ -93,19 +93,38 @@ test('a call of 70 seconds succeeds within a timeout of 120, and is not cancelle
   waiting[0](text('done'));
   expect(await result).toBe('done');
   stop.abort();
-  await sleep(100);
-  expect([remote.count('tools/call'), remote.count('notifications/cancelled')]).toEqual([1, 0]);
+  // A cancellation would be sent before this call is.
+  remote.call = () => text('next');
+  expect((await callTool(work)).content).toBe('next');
+  expect([remote.count('tools/call'), remote.count('notifications/cancelled')]).toEqual([2, 0]);
 });
 
 test('fetch’s own limit on silence does not end a call', async () => {
-  const remote = await remoteServer({ transport: { enableJsonResponse: true }, call: () => sleep(1800, text('done')) });
+  const silent = await listen(never);
+  // The answer comes only when a plain request, begun after the call, has been given up.
+  const call = () => fetch(silent.url).catch(({ cause }) => text(cause.code));
+  const remote = await remoteServer({ transport: { enableJsonResponse: true }, call });
   const work = await reach({ url: remote.url }).find('work');
   const key = Symbol.for('undici.globalDispatcher.1');
   const usual = globalThis[key];
   globalThis[key] = new usual.constructor({ headersTimeout: 1 });
   onTestFinished(() => void Reflect.set(globalThis, key, usual));
-  const plain = fetch((await listen(never)).url).catch(({ cause }) => cause.code);
-  expect([(await callTool(work)).content, await plain]).toEqual(['done', 'UND_ERR_HEADERS_TIMEOUT']);
+  expect((await callTool(work)).content).toBe('UND_ERR_HEADERS_TIMEOUT');
+});
+
+test('the limit on a message holds for all of an event’s lines together, and for each event apart', async () => {
+  const line = `${' '.repeat(1e6)}\r\n`;
+  const remote = await remoteServer();
+  const { failure, call } = reach({ url: remote.url });
+  const answerAfter = (filler) => (_, response, body) =>
+    body?.method === 'tools/call' &&
+    response
+      .writeHead(200, { 'content-type': 'text/event-stream' })
+      .end(`${filler.repeat(11)}data: ${JSON.stringify({ jsonrpc: '2.0', id: body.id, result: text('end') })}\n\n`);
+  remote.intercept = answerAfter(`data:${line}`);
+  expect(await failure('work')).toMatchObject({ kind: 'unknown', message: expect.stringContaining('more than') });
+  remote.intercept = answerAfter(`:${line}\r\n`);
+  expect(await call('work')).toBe('end');
 });
 
 test.each([true, false])('an oversized answer fails its call alone (JSON: %s)', async (enableJsonResponse) => {

@@ -57,6 +57,17 @@ test('the last listing stands while the server is away', async () => {
   expect(await names()).toEqual(['work']);
 });
 
+test('a server that offers only prompts or resources has no tools, and no fault', async () => {
+  const remote = await remoteServer({ capabilities: { prompts: {} } });
+  const { names, faults } = reach({ url: remote.url });
+  expect([await names(), await faults()]).toEqual([[], []]);
+});
+
+test('a server that offers tools and cannot list them is reported', async () => {
+  const { url } = await remoteServer({ list: () => Promise.reject({ code: -32601, message: 'Method not found' }) });
+  expect(await reach({ url }).faults()).toMatchObject([{ reason: expect.stringContaining('Method not found') }]);
+});
+
 test('a malformed tool costs only itself, and a bad output schema nothing', async () => {
   const tools = [
     null,

@@ -48,11 +48,14 @@ test.each([
 test('a server that keeps crashing is explained by its stderr, and restarted ever more slowly', async () => {
   const { entry, pids } = localServer({ MODE: 'crash', API_TOKEN: 'hunter2' });
   const { faults } = reach(entry);
-  expect((await faults())[0].reason).toMatch(/exited with code 3\. .* The token \[redacted\] has expired\.$/);
-  for (let turn = 0; turn < 20; turn++) await faults();
+  // This also stops the clock. Only the first delay is sat out.
+  for (const passedMs of [0, 0, 0, 500, 1000]) {
+    vi.setSystemTime(Date.now() + passedMs);
+    expect((await faults())[0].reason).toMatch(/exited with code 3\. .* The token \[redacted\] has expired\.$/);
+  }
   expect((await faults())[0].reason).toMatch(/keeps stopping.*\[redacted\] has expired/);
   expect(pids()).toHaveLength(5);
-  vi.setSystemTime(Date.now() + 16_000);
+  vi.setSystemTime(Date.now() + 2000);
   await faults();
   expect(pids()).toHaveLength(6);
 });

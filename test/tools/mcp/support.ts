@@ -64,7 +64,7 @@ export async function remoteServer({ sse = false, port = 0, transport: settings 
     count: (method) => remote.requests.filter((request) => request.method === method).length,
   };
   function connect(transport) {
-    const server = makeServer({ list: (...args) => remote.list(...args), call: (...args) => remote.call(...args) });
+    const server = makeServer({ ...remote, call: (...args) => remote.call(...args) });
     remote.servers.push(server);
     return server.connect(transport);
   }

@@ -6,7 +6,8 @@ import type { Endpoint } from '../config/endpoint.js';
 import { isExpiry, StatusError, unsent } from '../failures.js';
 import { exchange } from './exchange.js';
 import { Client, ErrorCode, McpError, ResultSchema, ToolListChangedNotificationSchema, type Transport } from './sdk.js';
-import { closeTransport, type Hooks, openTransport } from './transports.js';
+import type { Hooks } from './stdio.js';
+import { closeTransport, openTransport } from './transports.js';
 
 interface Events extends Pick<Hooks, 'redact'> {
   onToolsChanged(): void;
@@ -62,9 +63,12 @@ export class Connection {
       );
     } catch (error) {
       if (isExpiry(error)) this.#lose(error);
+      const code = error instanceof McpError ? error.code : undefined;
+      // Some servers have tools and do not declare them, so one that declares none is still asked.
+      const hasNoTools = code === ErrorCode.MethodNotFound && !client.getServerCapabilities()?.tools;
+      if (hasNoTools && method === 'tools/list') return { tools: [] };
       // The SDK says only "Connection closed".
-      const isCutOff = this.#closing && error instanceof McpError && error.code === ErrorCode.ConnectionClosed;
-      throw isCutOff ? this.#ended.signal.reason : error;
+      throw this.#closing && code === ErrorCode.ConnectionClosed ? this.#ended.signal.reason : error;
     } finally {
       // Closing sooner would leave the other calls' outcomes unknown, when each is about to learn its own.
       if (--this.#inFlight === 0 && this.#isLost) void this.close();

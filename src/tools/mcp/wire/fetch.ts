@@ -8,7 +8,8 @@ import { type Exchange, exchanges } from './exchange.js';
 
 type Dispatcher = NonNullable<RequestInit['dispatcher']>;
 
-const NEWLINE = 0x0a;
+/** A blank line ends an event, with any of the three line breaks. */
+const EVENT_ENDS = ['\n\n', '\n\r\n', '\r\r'];
 /** These end a request before it has a connection to be written to. */
 const CONNECT_CODES = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT)$|CERT|^UNABLE_TO_VERIFY/;
 
@@ -25,9 +26,10 @@ const patient: Pick<Dispatcher, 'dispatch'> = {
 
 /**
  * The `fetch` for the SDK's transports. It keeps the facts that say whether a call was sent, bounds each message, and
- * fails a request whose answer can no longer come, for which the SDK would wait forever.
+ * fails a request whose answer can no longer come, for which the SDK would wait forever. `inSession` is for the
+ * older transport, whose messages all belong to a session and have no header that says so.
  */
-export async function watchedFetch(url: string | URL, init: RequestInit = {}): Promise<Response> {
+export async function watchedFetch(url: string | URL, init: RequestInit = {}, inSession = false): Promise<Response> {
   const sent = new Headers(init.headers);
   const current = exchanges.getStore();
   const isResuming = init.method === 'GET' && sent.has('last-event-id');
@@ -41,8 +43,8 @@ export async function watchedFetch(url: string | URL, init: RequestInit = {}): P
     const body = await watch(response)
       .arrayBuffer()
       .then((bytes) => decodeText(new Uint8Array(bytes)), messageOf);
-    const details = { hadSession: sent.has('mcp-session-id'), retryAfterMs: retryAfterMs(response.headers) };
-    throw new StatusError(response.status, body, details);
+    const hadSession = inSession || sent.has('mcp-session-id');
+    throw new StatusError(response.status, body, { hadSession, retryAfterMs: retryAfterMs(response.headers) });
   } catch (error) {
     // The request itself went out earlier, so this failure must not pass for proof that it did not.
     if (isResuming) own?.fail(lost(messageOf(error)));
@@ -66,10 +68,14 @@ function watch(response: Response, own?: Exchange): Response {
   if (!response.body || response.status === 202 || (response.status >= 300 && response.status < 400)) return response;
   const isStream = /^text\/event-stream/i.test(response.headers.get('content-type') ?? '');
   let size = 0;
+  let tail = '';
   const { readable, writable } = new TransformStream<Uint8Array, Uint8Array>({
     transform(chunk, controller) {
-      const end = isStream ? chunk.lastIndexOf(NEWLINE) : -1;
-      size = end < 0 ? size + chunk.length : chunk.length - end;
+      // A blank line may begin in one chunk and end in the next.
+      const text: string = isStream ? tail + Buffer.from(chunk).toString('latin1') : '';
+      tail = text.slice(-2);
+      const end = Math.max(...EVENT_ENDS.map((blank) => text.lastIndexOf(blank)));
+      size = end < 0 ? size + chunk.length : text.length - end;
       if (size <= MAX_MESSAGE_BYTES) return controller.enqueue(chunk);
       const error = new Error(`The MCP server sent a message of more than ${MAX_MESSAGE_BYTES} bytes.`);
       own?.fail(error);

@@ -8,8 +8,9 @@ import { unsent } from '../failures.js';
 import { type Group, startGroup } from './process-group.js';
 import { getDefaultEnvironment, type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from './sdk.js';
 
-interface Hooks {
+export interface Hooks {
   redact(text: string): string;
+  /** It is called when the transport can carry nothing more. */
   onBroken(reason: Error): void;
 }
 

@@ -8,13 +8,7 @@ import {
   StreamableHTTPClientTransport,
   type Transport,
 } from './sdk.js';
-import { GroupTransport } from './stdio.js';
-
-export interface Hooks {
-  redact(text: string): string;
-  /** It is called when the transport can carry nothing more. */
-  onBroken(reason: Error): void;
-}
+import { GroupTransport, type Hooks } from './stdio.js';
 
 const GOODBYE_MS = 1_000;
 
@@ -26,9 +20,9 @@ export function openTransport(endpoint: Endpoint, hooks: Hooks): Transport {
     return new StdioClientTransport({ ...endpoint, stderr: 'ignore' });
   }
   const url = new URL(endpoint.url);
-  const options = { requestInit: { headers: endpoint.headers }, fetch: watchedFetch };
-  if (endpoint.type === 'http') return new StreamableHTTPClientTransport(url, options);
-  const transport = new SSEClientTransport(url, options);
+  const requestInit = { headers: endpoint.headers };
+  if (endpoint.type === 'http') return new StreamableHTTPClientTransport(url, { requestInit, fetch: watchedFetch });
+  const transport = new SSEClientTransport(url, { requestInit, fetch: (to, init) => watchedFetch(to, init, true) });
   // The stream is the session. Left alone, the SDK would open another and use it with no handshake.
   transport.onerror = (error) => {
     if (!(error instanceof SseError)) return;
