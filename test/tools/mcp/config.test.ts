@@ -91,12 +91,12 @@ test('variables are read on opening, and a server gets no others', async () => {
   const config = { inputs: [{ id: 'region', default: 'eu' }], servers: { it: { ...entry, args, envFile: '.env' } } };
   const path = tempFile('.vscode/mcp.json', JSON.stringify(config));
   const folder = dirname(dirname(path));
-  writeFileSync(join(folder, '.env'), '\ufeffE="from file"\r\nA=loses\r\n');
+  writeFileSync(join(folder, '.env'), '\ufeffA=loses\r\n  \r\nE="from file"\r  # A=b\r  F=last');
   const { call } = connectorFor(path);
   for (const [name, value] of Object.entries({ LATE: 'late', EMPTY: '', MY_KEY: 'hunter2' })) vi.stubEnv(name, value);
   const about = JSON.parse(await call('about'));
   expect(about).toMatchObject({
-    env: { A: 'late', B: 'b', C: '[redacted]', D: 'eu', E: 'from file' },
+    env: { A: 'late', B: 'b', C: '[redacted]', D: 'eu', E: 'from file', F: 'last' },
     args: [folder, homedir(), 'late/from file'],
     cwd: realpathSync(folder),
   });

@@ -27,7 +27,7 @@ export function withHeaders(endpoint: Endpoint, headers: Strings): Endpoint {
 
 function toLocal({ subject, folder }: Entry, target: LocalTarget, variables: Variables): Endpoint {
   const path = target.envFile && resolve(folder, variables.fill('envFile', target.envFile));
-  const fromFile = path ? (parseEnv(readText(subject, '"envFile"', path)) as Strings) : {};
+  const fromFile = path ? parseEnvFile(readText(subject, '"envFile"', path)) : {};
   const env = { ...fromFile, ...variables.fillAll('env', target.env) };
   const args = target.args.map((arg) => variables.fill('args', arg, env));
   return {
@@ -38,6 +38,11 @@ function toLocal({ subject, folder }: Entry, target: LocalTarget, variables: Var
     cwd: resolve(folder, variables.fill('cwd', target.cwd ?? '.')),
     secrets: [...secretsAmong(env), ...secretsInArgs(args), ...[...Object.values(env), ...args].flatMap(secretsInUrl)],
   };
+}
+
+/** Node 20 drops a lone carriage return, and takes a line of spaces or an indented comment as part of the next name. */
+function parseEnvFile(text: string): Strings {
+  return parseEnv(text.replace(/\r\n?/g, '\n').replace(/^[ \t]+(?=#|$)/gm, '')) as Strings;
 }
 
 function toRemote({ subject }: Entry, target: RemoteTarget, variables: Variables): Endpoint {
