@@ -6,14 +6,16 @@ import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { json } from 'node:stream/consumers';
+import { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import { SSEServerTransport } from '@modelcontextprotocol/sdk/server/sse.js';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
+import { ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
 import { onTestFinished } from 'vitest';
 import { mcpTools } from '../../../src/index.js';
 import { callTool } from '../../../src/testing/index.js';
-import { declare, makeServer, text } from './fixtures/server.js';
 
-export { declare, text };
+export const declare = (name, rest = {}) => ({ name, inputSchema: { type: 'object' }, ...rest });
+export const text = (value) => ({ content: [{ type: 'text', text: String(value) }] });
 
 export const STDIO = resolve('test/tools/mcp/fixtures/stdio.js');
 
@@ -57,6 +59,7 @@ export async function remoteServer({ sse = false, port = 0, transport: settings 
     tools: [declare('work')],
     list: () => ({ tools: remote.tools }),
     call: (name) => text(`${name} ok`),
+    capabilities: { tools: { listChanged: true } },
     ...behaviour,
     sessions,
     servers: [],
@@ -64,7 +67,13 @@ export async function remoteServer({ sse = false, port = 0, transport: settings 
     count: (method) => remote.requests.filter((request) => request.method === method).length,
   };
   function connect(transport) {
-    const server = makeServer({ ...remote, call: (...args) => remote.call(...args) });
+    const { capabilities } = remote;
+    const server = new Server({ name: 'fixture', version: '1' }, { capabilities });
+    if (capabilities.tools) {
+      server.setRequestHandler(ListToolsRequestSchema, ({ params }, extra) => remote.list(params?.cursor, extra));
+      // The SDK would check the results of a handler for tools/call.
+      server.fallbackRequestHandler = async ({ params }, extra) => remote.call(params.name, params.arguments, extra);
+    }
     remote.servers.push(server);
     return server.connect(transport);
   }
