@@ -1,7 +1,7 @@
 client:
   # Pawl does not declare elicitation.
   - elicitation-sep1034-client-defaults
-  # Pawl does not sign in to MCP servers.
+  # Pawl does not sign in to MCP servers. For that reason alone, auth/resource-mismatch passes.
   - auth/metadata-default
   - auth/metadata-var1
   - auth/metadata-var2
@@ -15,7 +15,6 @@ client:
   - auth/token-endpoint-auth-basic
   - auth/token-endpoint-auth-post
   - auth/token-endpoint-auth-none
-  - auth/resource-mismatch
   - auth/pre-registration
   - auth/2025-03-26-oauth-metadata-backcompat
   - auth/2025-03-26-oauth-endpoint-fallback
