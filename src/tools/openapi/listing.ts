@@ -5,8 +5,8 @@ import { resolveHeaders } from '../connectors/headers.js';
 import { asText, type Document } from './document/document.js';
 import { describe, describeEndpoint, type Endpoint, endpointsOf } from './document/endpoints.js';
 import { loadDocument } from './document/load.js';
-import { isRemote, type Origin } from './document/place.js';
-import { mistake } from './document/read.js';
+import type { Origin } from './document/place.js';
+import { mistake, type ReadOptions } from './document/read.js';
 import { select } from './document/select.js';
 import { baseUrlOf } from './document/servers.js';
 import { type Plan, planOf } from './input/plan.js';
@@ -17,7 +17,7 @@ import { isSafe } from './request/http.js';
 
 /** Reads a document, and lists its operations. Their parameters and schemas are left until they are needed. */
 export async function loadListing(origin: Origin, options: OpenApiOptions, signal: AbortSignal): Promise<Listing> {
-  const document = await loadDocument(origin, { signal, headers: await headersForDocument(origin, options) });
+  const document = await loadDocument(origin, { signal, guarded: await guardedOrigin(options) });
   const { endpoints, faults } = orMistake(() => endpointsOf(document));
   const schemes = orMistake(() => schemesOf(document, options.credentials));
   const unreadNote = faults[0] && `. Or it may be under ${faults[0].operation}: ${faults[0].reason}`;
@@ -58,12 +58,9 @@ function operationOf(
 }
 
 /** An API may guard its own document. A function needs a call's context, and there is none yet. */
-async function headersForDocument(
-  { spec }: Origin,
-  { baseUrl, headers }: OpenApiOptions,
-): Promise<Record<string, string>> {
-  const isOwn = isRemote(spec) && baseUrl !== undefined && new URL(baseUrl).origin === spec.origin;
-  return isOwn && typeof headers === 'object' ? resolveHeaders(headers, undefined) : {};
+async function guardedOrigin({ baseUrl, headers }: OpenApiOptions): Promise<ReadOptions['guarded']> {
+  if (!baseUrl || typeof headers !== 'object') return undefined;
+  return { origin: new URL(baseUrl).origin, headers: await resolveHeaders(headers, undefined) };
 }
 
 function orMistake<T>(read: () => T): T {

@@ -8,18 +8,19 @@ export interface Document {
   version: '2.0' | '3.0' | '3.1';
   /** Where it was downloaded from, after any redirects. */
   url?: URL;
-  /** Why each outside file that a `$ref` names could not be brought in. */
+  /** For each outside file, why a `$ref` that still names it could not be followed. */
   unread: ReadonlyMap<string, string>;
 }
 
 export const NOT_ALLOWED = 'It is outside the document. Add its folder or URL to "allowRefs".';
+export const NOTHING_THERE = 'The document has nothing there. Correct the reference.';
 
 /** What one `$ref` points to. It throws if that is nothing. */
 export function targetOf({ root, unread }: Document, ref: string): JsonObject {
   const target = resolveRef(ref, root);
   if (target) return target;
   const [file = ''] = ref.split('#');
-  const reason = file ? (unread.get(file) ?? NOT_ALLOWED) : 'The document has nothing there. Correct the reference.';
+  const reason = file ? (unread.get(file) ?? NOT_ALLOWED) : NOTHING_THERE;
   // A URL's user name or query may hold a token.
   const shown = preview(ref.replace(/\/\/[^/]*@/, '//').replace(/\?[^#]*/, ''), 200);
   throw new Error(`The $ref "${shown}" cannot be followed. ${reason}`);

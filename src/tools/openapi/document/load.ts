@@ -9,9 +9,9 @@ import { mistake, type ReadOptions, readData } from './read.js';
 /** For all files together. It ends before the connector's own patience, so that the next turn can begin afresh. */
 const MAX_LOAD_MS = 25_000;
 
-export function loadDocument(origin: Origin, { signal, headers }: ReadOptions): Promise<Document> {
+export function loadDocument(origin: Origin, { signal, guarded }: ReadOptions): Promise<Document> {
   const timeoutError = (): Error => new Error(`The document could not be read within ${MAX_LOAD_MS} ms.`);
-  return withinTime((signal) => load(origin, { signal, headers }), { timeoutMs: MAX_LOAD_MS, timeoutError, signal });
+  return withinTime((signal) => load(origin, { signal, guarded }), { timeoutMs: MAX_LOAD_MS, timeoutError, signal });
 }
 
 async function load({ spec, allowRefs }: Origin, options: ReadOptions): Promise<Document> {
@@ -25,7 +25,7 @@ async function load({ spec, allowRefs }: Origin, options: ReadOptions): Promise<
   const root = url ? given : structuredClone(given);
   // The references of an object start from the working directory.
   const base = url ?? pathToFileURL('document');
-  return { ...document, root, unread: await bringIn(root, { base, allowRefs, signal: options.signal }) };
+  return { ...document, root, unread: await bringIn(root, base, allowRefs, options) };
 }
 
 /** YAML reads an unquoted `2.0` or `3.0` as a number, which has no ".0". */

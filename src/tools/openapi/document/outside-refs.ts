@@ -5,9 +5,9 @@ import PQueue from 'p-queue';
 import { messageOf, PawlError } from '../../../core/errors.js';
 import type { JsonObject } from '../../../core/json.js';
 import { pathWithin } from '../../builtin/reader/root.js';
-import { NOT_ALLOWED } from './document.js';
+import { NOT_ALLOWED, NOTHING_THERE } from './document.js';
 import { isRemote } from './place.js';
-import { mistake, readData } from './read.js';
+import { mistake, type ReadOptions, readData } from './read.js';
 
 const MAX_OUTSIDE_FILES = 5_000;
 const MAX_READS_AT_ONCE = 16;
@@ -18,7 +18,9 @@ const MAX_READS_AT_ONCE = 16;
  */
 export async function bringIn(
   root: JsonObject,
-  { base, allowRefs, signal }: { base: URL; allowRefs: readonly URL[]; signal: AbortSignal },
+  base: URL,
+  allowRefs: readonly URL[],
+  options: ReadOptions,
 ): Promise<Map<string, string>> {
   const reads = new PQueue({ concurrency: MAX_READS_AT_ONCE });
   const unread = new Map<string, string>();
@@ -30,7 +32,10 @@ export async function bringIn(
       if (++files > MAX_OUTSIDE_FILES) throw mistake(`The document refers to more than ${MAX_OUTSIDE_FILES} files.`);
       if (!URL.canParse(url, 'file:///')) throw mistake('It is not a valid URL. Correct it.');
       // The library gives a file as a path, encoded as in a URL.
-      return { data: await reads.add(() => readAllowed(new URL(url, 'file:///'), allowRefs, signal)) };
+      const data = await reads.add(() => readAllowed(new URL(url, 'file:///'), allowRefs, options));
+      // A reference to this file now stays only if it names a part that the file lacks.
+      if (!unread.has(reference)) unread.set(reference, NOTHING_THERE);
+      return { data };
     } catch (error) {
       if (!(error instanceof PawlError)) outage ??= error;
       unread.set(reference, messageOf(error));
@@ -38,12 +43,14 @@ export async function bringIn(
     }
   }
 
-  const unwrap = ({ data }: FileInfo): unknown => (data as unknown as { data: unknown }).data;
+  const unwrap = ({ data }: FileInfo): unknown => (data as unknown as { data: unknown }).data ?? {};
+  const parsed = { canParse: true, allowEmpty: true, parse: unwrap };
   try {
-    await new $RefParser().bundle(base.href, root, {
+    // The library would encode a file URL a second time.
+    await new $RefParser().bundle(isRemote(base) ? base.href : fileURLToPath(base), root, {
       continueOnError: true,
       resolve: { file: false, http: false, allowed: { order: 1, canRead: true, read } },
-      parse: { json: false, yaml: false, text: false, binary: false, parsed: { canParse: true, parse: unwrap } },
+      parse: { json: false, yaml: false, text: false, binary: false, parsed },
     });
   } catch (error) {
     if (!(error instanceof JSONParserErrorGroup)) throw mistake(`Its references cannot be read: ${messageOf(error)}`);
@@ -52,7 +59,7 @@ export async function bringIn(
   return unread;
 }
 
-async function readAllowed(url: URL, allowRefs: readonly URL[], signal: AbortSignal): Promise<unknown> {
+async function readAllowed(url: URL, allowRefs: readonly URL[], options: ReadOptions): Promise<unknown> {
   function checkRedirect(next: URL): void {
     if (allowRefs.some((prefix) => isUnder(prefix, next))) return;
     throw mistake(`It redirects to a URL at ${next.host} that "allowRefs" does not cover.`);
@@ -61,7 +68,7 @@ async function readAllowed(url: URL, allowRefs: readonly URL[], signal: AbortSig
     ? allowRefs.some((prefix) => isUnder(prefix, url))
     : (await Promise.all(allowRefs.map((folder) => isInside(folder, url)))).includes(true);
   if (!isAllowed) throw mistake(NOT_ALLOWED);
-  return (await readData(url, { signal, checkRedirect })).data;
+  return (await readData(url, { ...options, checkRedirect })).data;
 }
 
 /** A prefix covers whole segments. Some servers decode a slash before they resolve `..`, so none may be encoded. */

@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { readFile, stat } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { messageOf, PawlError } from '../../../core/errors.js';
@@ -9,10 +10,13 @@ const MAX_DOCUMENT_BYTES = 100_000_000;
 /** The library's default of 10,000 is within reach of a large document that merges its error responses everywhere. */
 const MAX_MERGED_KEYS = 1_000_000;
 
+const SIGN_IN_ADVICE =
+  'Set "baseUrl" to the same origin and "headers" to an object with its key, or save it as a file.';
+
 export interface ReadOptions {
   signal: AbortSignal;
-  /** For the URL's own origin only. */
-  headers?: Record<string, string>;
+  /** The one origin that is sent headers. */
+  guarded?: { origin: string; headers: Record<string, string> };
   /** Throws if a redirect may not lead there. */
   checkRedirect?(url: URL): void;
 }
@@ -32,32 +36,42 @@ export function mistake(message: string, cause?: unknown): PawlError {
 }
 
 async function readLocal(path: string): Promise<string> {
+  const unreadable = (reason: string, cause?: unknown): PawlError =>
+    mistake(`The file ${path} cannot be read: ${reason}.`, cause);
+  let bytes: Buffer;
   try {
     const stats = await stat(path);
     if (!stats.isFile()) throw new Error('it is not a file');
     if (stats.size > MAX_DOCUMENT_BYTES) throw new Error(`it is over the limit of ${MAX_DOCUMENT_BYTES} bytes`);
-    return await decodeText(await readFile(path));
+    bytes = await readFile(path);
   } catch (cause) {
     const reason = (cause as NodeJS.ErrnoException).code === 'ENOENT' ? 'it does not exist' : messageOf(cause);
-    throw mistake(`The file ${path} cannot be read: ${reason}. Correct the path.`, cause);
+    throw unreadable(`${reason}. Correct the path`, cause);
   }
+  const text = await decodeText(bytes);
+  // A damaged letter in a name or an `enum` would be sent to the API.
+  if (isUtf8(bytes) || !text.includes('\ufffd')) return text;
+  const line = text.slice(0, text.indexOf('\ufffd')).split('\n').length;
+  throw unreadable(`line ${line} is not UTF-8. Save it as UTF-8`);
 }
 
 /** Errors name only the host, since the rest of a URL may hold a token. */
 async function download(start: URL, options: ReadOptions): Promise<{ text: string; url: URL }> {
   let url = start;
-  let { headers = {} } = options;
+  let { guarded } = options;
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-    const reply = await exchange({ method: 'GET', url, headers }, { ...options, maxBytes: MAX_DOCUMENT_BYTES });
+    if (url.origin !== guarded?.origin) guarded = undefined;
+    const request = { method: 'GET', url, headers: guarded?.headers ?? {} };
+    const reply = await exchange(request, { signal: options.signal, maxBytes: MAX_DOCUMENT_BYTES });
     const next = redirectOf(reply, url);
     if (next) {
       options.checkRedirect?.(next);
-      if (next.origin !== url.origin) headers = {};
       url = next;
       continue;
     }
     const answer = `${url.host} answered ${statusLine(reply)} when asked for the document.`;
     if (isPassing(reply.status)) throw new Error(answer);
+    if (reply.status === 401 || reply.status === 403) throw mistake(`${answer} ${SIGN_IN_ADVICE}`);
     if (reply.status >= 300) throw mistake(`${answer} Correct its URL.`);
     if (reply.loss) throw (reply.loss.isPassing ? Error : mistake)(`The document at ${url.host} ${reply.loss.what}.`);
     return { text: await decodeText(reply.bytes, typeOf(reply).charset), url };

@@ -3,7 +3,7 @@ import type { OpenApiOptions, Selection } from '../options.js';
 import type { Endpoint } from './endpoints.js';
 import { mistake } from './read.js';
 
-/** The operations that the option chooses. It throws if an id or a tag chooses none, as that is most likely a slip. */
+/** The operations that the option chooses. An id or a tag that chooses none is most likely a slip, so it throws. */
 export function select(all: Endpoint[], option: OpenApiOptions['operations'] = {}, unreadNote = ''): Endpoint[] {
   const { ids, tags, methods } = (Array.isArray(option) ? { ids: option } : option) as Selection;
   const chosen = all.filter(
@@ -26,5 +26,8 @@ export function select(all: Endpoint[], option: OpenApiOptions['operations'] = {
 
   check('id', ids, ({ name }) => [name]);
   check('tag', tags, (endpoint) => endpoint.tags);
+  if (methods?.length && all.length > 0 && chosen.length === 0) {
+    throw mistake(`"operations" chooses nothing, as no operation has the method ${methods.join(' or ')}. Correct it.`);
+  }
   return chosen;
 }

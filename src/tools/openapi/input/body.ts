@@ -19,6 +19,8 @@ export interface Body {
   isRequired: boolean;
   description: string;
   schema: Json | undefined;
+  /** The fields that a form's schema declares. */
+  fields: Set<string>;
   /** How the fields of a form are written, where the document says. */
   encodings: Map<string, Encoding>;
   /** The fields of a multipart body that hold files, each with the schemas that stand for one file. */
@@ -44,16 +46,17 @@ export function bodyOf(document: Document, operation: JsonObject, declared: Json
         )
       : Object.entries(asNode(media.encoding)).map(([name, each]) => [name, encodingOf(asNode(each))] as const),
   );
-  const files = kind === 'multipart' ? filesIn(document, media.schema, encodings) : new Map();
-  const description = asText(request.description);
+  const isForm = kind === 'form' || kind === 'multipart';
+  const fields = isForm ? propertiesOf(partsOf(document, media.schema, ALL_BRANCHES)) : [];
   return {
     kind,
     mediaType,
     isRequired: request.required === true,
-    description,
+    description: asText(request.description),
     schema: media.schema,
+    fields: new Set(fields.map(([name]) => name)),
     encodings,
-    files,
+    files: filesIn(document, kind === 'multipart' ? fields : [], encodings),
   };
 }
 
@@ -85,9 +88,9 @@ function isBinary({ type, format, contentMediaType, contentEncoding }: JsonObjec
   return typeof contentMediaType === 'string' && !contentEncoding && !isJson(essenceOf(contentMediaType));
 }
 
-function filesIn(document: Document, schema: Json | undefined, encodings: Body['encodings']): Body['files'] {
+function filesIn(document: Document, fields: [string, Json][], encodings: Body['encodings']): Body['files'] {
   const files: Body['files'] = new Map();
-  for (const [name, field] of propertiesOf(partsOf(document, schema, ALL_BRANCHES))) {
+  for (const [name, field] of fields) {
     const whole = partsOf(document, field, ALL_BRANCHES);
     const parts = [...whole, ...whole.flatMap(({ items }) => (items ? partsOf(document, items, ALL_BRANCHES) : []))];
     // In 3.1, a part whose schema says nothing of its form is raw bytes.

@@ -1,4 +1,4 @@
-import type { JsonObject } from '../../../core/json.js';
+import { isObject, type JsonObject } from '../../../core/json.js';
 import { asList, asNode, mapSubschemas } from '../../../core/schema.js';
 
 /** With YAML's aliases, a few lines can stand for an `enum` or a `default` of any size. */
@@ -13,6 +13,7 @@ const ANNOTATIONS = ['description', 'default', 'deprecated'];
  * best. The others, and so at least one in every cycle, go under `$defs`.
  */
 export function emit(root: JsonObject, suggestedNames: ReadonlyMap<JsonObject, string>): JsonObject {
+  cutLoops(countUses(root).keys());
   const uses = countUses(root);
   const names = new Map<JsonObject, string>();
   const taken = new Set<string>();
@@ -44,6 +45,24 @@ export function emit(root: JsonObject, suggestedNames: ReadonlyMap<JsonObject, s
   // Writing a definition may name more of them, which this loop then reaches.
   for (const [node, name] of names) definitions.push([name, write(node)]);
   return JSON.parse(stringify(definitions.length > 0 ? { ...top, $defs: Object.fromEntries(definitions) } : top));
+}
+
+/** A schema that is its own branch, with no field or item between, would send a validator round without end. */
+function cutLoops(nodes: Iterable<JsonObject>): void {
+  const seen = new Set<JsonObject>();
+  const open = new Set<JsonObject>();
+  function visit(node: JsonObject): JsonObject {
+    if (open.has(node)) return {};
+    if (seen.has(node)) return node;
+    seen.add(node);
+    open.add(node);
+    for (const keyword of ['allOf', 'anyOf'].filter((each) => each in node)) {
+      node[keyword] = asList(node[keyword]).map((branch) => (isObject(branch) ? visit(branch) : branch));
+    }
+    open.delete(node);
+    return node;
+  }
+  for (const node of nodes) visit(node);
 }
 
 function countUses(root: JsonObject): Map<JsonObject, number> {

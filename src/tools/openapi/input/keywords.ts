@@ -1,6 +1,6 @@
 /** The keywords of one schema, from any of OpenAPI's dialects to JSON Schema 2020-12. Subschemas are left alone. */
 import { isObject, type Json, type JsonObject } from '../../../core/json.js';
-import { asList } from '../../../core/schema.js';
+import { asList, mapValues } from '../../../core/schema.js';
 
 type Test = (value: Json) => boolean;
 
@@ -31,6 +31,8 @@ export function modernKeywords(original: JsonObject): JsonObject {
   // YAML reads an unquoted `null` in a list of types as the value, and `1` or `true` in a list of strings likewise.
   if (Array.isArray(node.type)) node.type = node.type.map(String);
   if (node.type === 'string' && Array.isArray(node.enum)) node.enum = node.enum.map(scalarAsText);
+  // In YAML, a field with nothing after its name is `null`.
+  if (isObject(node.properties)) node.properties = mapValues(node.properties, (field) => field ?? {});
   if (Array.isArray(node.required)) node.required = [...new Set(node.required.map(String))];
   if (Array.isArray(node.items)) [node.prefixItems, node.items] = [node.items, node.additionalItems ?? null];
   for (const [bound, exclusive] of [

@@ -7,6 +7,9 @@ import { encodeBody } from './encode-body.js';
 import type { Request } from './http.js';
 import { escapeFor, joinPairs, type Pair, percentEncode, toPairs, toQuery, toText, verbatim } from './styles.js';
 
+/** From here on a number is written with an exponent, so no server takes it for an id. */
+const MIN_FLOAT = 1e21;
+
 interface Argument {
   field: string;
   parameter: Parameter;
@@ -25,6 +28,7 @@ export function buildRequest(plan: Plan, input: JsonObject, baseUrl: URL, suppli
       }));
   }
 
+  refuseRounded(input, []);
   // Some documents tell two operations at one path apart by a query or a fragment.
   const [template = '', fixedQuery = ''] = plan.path.replace(/#.*/s, '').split(/\?(.*)/s);
   const inPath = argumentsIn('path');
@@ -53,6 +57,16 @@ export function buildRequest(plan: Plan, input: JsonObject, baseUrl: URL, suppli
   return { method: plan.method, url, headers, body: content?.bytes };
 }
 
+/** JSON has already rounded such a number, so as an id it would name some other resource. */
+function refuseRounded(value: Json, path: string[]): void {
+  if (typeof value === 'object') {
+    for (const [key, item] of Object.entries(value ?? {})) refuseRounded(item, [...path, key]);
+  } else if (typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER && Math.abs(value) < MIN_FLOAT) {
+    const advice = 'Give it as a string, if its schema allows one.';
+    throw new ToolError(`Nothing was sent: "${path.join('.')}" is too large to be exact as a number. ${advice}`);
+  }
+}
+
 /** No encoding keeps `.` or `..` from moving up a path, and an empty segment leads to another operation. */
 function fillPath(template: string, given: Argument[]): string {
   const segments = template.split('/').map((segment) => {
@@ -68,21 +82,14 @@ function fill(template: string, given: Argument[]): string {
     const { field = name, parameter, value = null } = given.find((each) => each.parameter.name === name) ?? {};
     const text = parameter && value !== null ? toText(name, value, parameter, percentEncode) : '';
     if (text === '') throw new ToolError(`Nothing was sent: "${field}" is part of the path, so it may not be empty.`);
-    // JSON has already rounded such a number, so it would name some other resource.
-    if (typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER) {
-      throw new ToolError(`Nothing was sent: "${field}" is too large to be exact as a number. Give it as a string.`);
-    }
     return text;
   });
 }
 
 function pairsOf(given: Argument[], reserved: string[]): Pair[] {
-  const fields = given.map(({ parameter, value }) => {
+  const fields = given.map(({ parameter, value }): [string, Pair[]] => {
     const isSent = value !== null && !reserved.includes(parameter.name);
-    return [parameter.name, isSent ? toPairs(parameter.name, value, parameter, escapeFor(parameter)) : []] as [
-      string,
-      Pair[],
-    ];
+    return [parameter.name, isSent ? toPairs(parameter.name, value, parameter, escapeFor(parameter)) : []];
   });
   return joinPairs(fields, reserved);
 }
@@ -91,9 +98,6 @@ function pairsOf(given: Argument[], reserved: string[]): Pair[] {
 function toHeader({ field, parameter, value }: Argument): Pair[] {
   if (value === null) return [];
   const text = toText(parameter.name, value, parameter, verbatim);
-  if (!/^[\w!#$%&'*+.^`|~-]+$/.test(parameter.name)) {
-    throw new ToolError(`Nothing was sent: HTTP does not allow a header named "${parameter.name}". Leave it out.`);
-  }
   if (/[^\t -~]/.test(text)) {
     throw new ToolError(
       `Nothing was sent: "${field}" is a header, so it must be one line of ASCII. Give another value.`,

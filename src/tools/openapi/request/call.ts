@@ -23,7 +23,7 @@ interface CallOptions {
 export async function call(plan: Plan, input: JsonObject, options: CallOptions): Promise<string> {
   const { baseUrl, headers, ctx, atMostOnce } = options;
   const supplies = await suppliesFor(plan.schemes, headers, ctx);
-  const redact = redactor([...supplies.secrets, ...supplies.secrets.map(percentEncode)]);
+  const redact = redactor(supplies.secrets.flatMap(echoesOf));
   let request = buildRequest(plan, input, baseUrl, supplies);
   let hasLeft = false;
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
@@ -37,6 +37,12 @@ export async function call(plan: Plan, input: JsonObject, options: CallOptions):
     request = hasLeft ? withoutSecrets(request, url, redact) : withKeys(request, url, supplies);
   }
   throw new ToolError(`The API redirected the request more than ${MAX_REDIRECTS} times.`);
+}
+
+/** A body is shown unparsed, and the JSON of PHP, .NET and Gson each escapes one of the symbols of base64. */
+function echoesOf(secret: string): string[] {
+  const escaped = [secret.replaceAll('/', '\\/'), secret.replaceAll('+', '\\u002B'), secret.replaceAll('=', '\\u003d')];
+  return [secret, percentEncode(secret), ...escaped];
 }
 
 /** Only the first request of a call can vouch that nothing was sent. */

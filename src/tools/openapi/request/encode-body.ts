@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { isObject, type Json, type JsonObject } from '../../../core/json.js';
-import { asNode } from '../../../core/schema.js';
 import { ToolError } from '../../tool-error.js';
+import { asText } from '../document/document.js';
 import type { Body } from '../input/body.js';
 import { essenceOf, isJson } from './media-types.js';
-import { escapeFor, joinPairs, type Pair, textOf, toPairs, toQuery, verbatim } from './styles.js';
+import { escapeFor, joinPairs, type Pair, refuseLookalikes, textOf, toPairs, toQuery, verbatim } from './styles.js';
 
 interface Content {
   bytes: Uint8Array;
@@ -36,15 +36,23 @@ export function encodeBody(body: Body, value: Json): Content {
       return { bytes: file.bytes, mediaType: mediaType.includes('*') ? file.mediaType : mediaType };
     }
     case 'form':
-      return { bytes: Buffer.from(toQuery(formPairs(body, fieldsOf(value)))), mediaType };
+      return { bytes: Buffer.from(toQuery(formPairs(body, fieldsOf(body, value)))), mediaType };
     case 'multipart':
-      return toMultipart(partsOf(body, fieldsOf(value)), mediaType);
+      return toMultipart(partsOf(body, fieldsOf(body, value)), mediaType);
   }
 }
 
-function fieldsOf(value: Json): [string, Json][] {
+function fieldsOf({ fields: declared }: Body, value: Json): [string, Json][] {
   if (!isObject(value)) throw new ToolError('Nothing was sent: "body" must be an object with the fields of the form.');
-  return Object.entries(value).filter(([, field]) => field !== null);
+  const fields = Object.entries(value).filter(([, field]) => field !== null);
+  const given = fields.map(([name]) => name);
+  const known = given.filter((name) => declared.has(name));
+  refuseLookalikes(
+    'body',
+    given.filter((name) => !declared.has(name)),
+    known,
+  );
+  return fields;
 }
 
 /** With no style, a list repeats its name and an object is JSON. */
@@ -66,7 +74,8 @@ function partsOf({ encodings, files }: Body, fields: [string, Json][]): Part[] {
   return fields.flatMap(([name, value]): Part[] => {
     const { style, mediaType } = encodings.get(name) ?? {};
     const items = (Array.isArray(value) ? value : [value]).filter((item) => item !== null);
-    if (files.has(name)) return items.map((item) => ({ name, ...toFile(name, item, mediaType) }));
+    const [file] = files.get(name) ?? [];
+    if (file) return items.map((item) => ({ name, ...toFile(name, item, mediaType ?? asText(file.contentMediaType)) }));
     if (style) {
       const pairs = joinPairs([[name, toPairs(name, value, style, verbatim)]], names);
       return pairs.map(([key, text]) => ({ name: key, bytes: Buffer.from(text) }));
@@ -81,18 +90,20 @@ function partsOf({ encodings, files }: Body, fields: [string, Json][]): Part[] {
 }
 
 function concrete(mediaType: string | undefined): string | undefined {
-  return mediaType?.includes('*') ? undefined : mediaType;
+  return mediaType && !mediaType.includes('*') ? mediaType : undefined;
 }
 
-function toFile(name: string, value: Json, declaredType: string | undefined): Content & { filename: string } {
-  const file: JsonObject = isObject(value) ? asNode(value) : { text: textOf(value) };
+function toFile(name: string, value: Json, declaredType: string): Content & { filename: string } {
+  const file: JsonObject = isObject(value) ? value : { text: textOf(value) };
   const { text, base64, filename = name, mediaType = concrete(declaredType) ?? 'application/octet-stream' } = file;
   const about = { filename: String(filename), mediaType: String(mediaType) };
   if (typeof text === 'string' && base64 === undefined) return { bytes: Buffer.from(text), ...about };
   // Node skips what is not base64, which would send a damaged file with no complaint.
-  const digits = typeof base64 === 'string' && text === undefined ? base64.replace(/\s/g, '') : undefined;
-  if (digits !== undefined && /^[\w+/-]*={0,2}$/.test(digits))
+  const digits =
+    typeof base64 === 'string' && text === undefined ? base64.replace(/\s/g, '').replace(/==?$/, '') : undefined;
+  if (digits !== undefined && /^[\w+/-]*$/.test(digits) && digits.length % 4 !== 1) {
     return { bytes: Buffer.from(digits, 'base64'), ...about };
+  }
   throw new ToolError(`Nothing was sent: the file in "${name}" needs either "text" or valid "base64", and not both.`);
 }
 

@@ -1,8 +1,15 @@
-import { type IncomingHttpHeaders, type IncomingMessage, request as requestHttp, STATUS_CODES } from 'node:http';
+import {
+  type ClientRequest,
+  type IncomingHttpHeaders,
+  type IncomingMessage,
+  request as requestHttp,
+  STATUS_CODES,
+} from 'node:http';
 import { request as requestHttps } from 'node:https';
 import { MIMEType, promisify } from 'node:util';
 import { brotliDecompress, unzip } from 'node:zlib';
-import { TransientError } from '../../tool-error.js';
+import { messageOf } from '../../../core/errors.js';
+import { ToolError, TransientError } from '../../tool-error.js';
 import { isWebUrl } from '../options.js';
 
 export interface Request {
@@ -54,8 +61,14 @@ export async function exchange(
 function send({ method, url, headers, body }: Request, signal: AbortSignal): Promise<IncomingMessage> {
   const isSecure = url.protocol === 'https:';
   const all = { ...DEFAULT_HEADERS, ...headers, ...(body && { 'content-length': String(body.length) }) };
+  let outgoing: ClientRequest;
+  try {
+    outgoing = (isSecure ? requestHttps : requestHttp)(url, { method, headers: all, agent: false, signal });
+  } catch (error) {
+    // Node names the header that it refuses, and not its value.
+    throw new ToolError(`Nothing was sent, as HTTP does not allow the request: ${messageOf(error)}.`);
+  }
   return new Promise((resolve, reject) => {
-    const outgoing = (isSecure ? requestHttps : requestHttp)(url, { method, headers: all, agent: false, signal });
     let isConnected = false;
     const timer = setTimeout(() => outgoing.destroy(Object.assign(new Error(), { code: 'ETIMEDOUT' })), MAX_CONNECT_MS);
 
@@ -102,9 +115,7 @@ async function readBody(response: IncomingMessage, maxBytes: number): Promise<Pi
   if (size === 0 || !/^(br|(x-)?gzip|deflate)$/.test(encoding)) return { bytes };
   const decompress = encoding === 'br' ? promisify(brotliDecompress) : promisify(unzip);
   try {
-    return {
-      bytes: await decompress(bytes, { maxOutputLength: maxBytes }),
-    };
+    return { bytes: await decompress(bytes, { maxOutputLength: maxBytes }) };
   } catch (error) {
     return error instanceof RangeError ? lost(tooLarge) : lost('could not be decompressed', true);
   }

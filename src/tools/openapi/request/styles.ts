@@ -65,20 +65,22 @@ function toDeepPairs(name: string, value: Json, encode: Escape): Pair[] {
   );
 }
 
-/**
- * Joins the pairs of several fields. An exploded object names its own pairs, so it could pass one off as another
- * field, such as one that is pinned, or as a credential. Some servers ignore case, or read `id[]` as `id`.
- */
-export function joinPairs(fields: (readonly [name: string, pairs: Pair[]])[], reserved: Iterable<string>): Pair[] {
-  const taken = new Set([...reserved, ...fields.map(([name]) => name)].map((name) => name.toLowerCase()));
+/** Joins the pairs of several fields. An exploded object names its own pairs, and may not name another field. */
+export function joinPairs(fields: (readonly [name: string, pairs: Pair[]])[], reserved: string[]): Pair[] {
+  const taken = [...reserved, ...fields.map(([name]) => name)];
   return fields.flatMap(([name, pairs]) => {
-    const isForeign = (key: string): boolean => key !== name.toLowerCase() && taken.has(key);
-    const clash = pairs.find(
-      ([key]) => key !== name && [key, key.replace(/\[.*/s, '')].some((each) => isForeign(each.toLowerCase())),
-    );
-    if (clash) throw new ToolError(`Nothing was sent: "${name}" may not set "${clash[0]}". Leave that key out.`);
+    const keys = pairs.map(([key]) => key).filter((key) => key !== name);
+    const others = taken.filter((each) => each.toLowerCase() !== name.toLowerCase());
+    refuseLookalikes(name, keys, others);
     return pairs;
   });
+}
+
+/** Some servers ignore case, or read `id[]` as `id`, so a key could pass for a pinned field or for a credential. */
+export function refuseLookalikes(owner: string, keys: string[], names: string[]): void {
+  const taken = new Set(names.map((name) => name.toLowerCase()));
+  const clash = keys.find((key) => [key, key.replace(/\[.*/s, '')].some((each) => taken.has(each.toLowerCase())));
+  if (clash) throw new ToolError(`Nothing was sent: "${owner}" may not set "${clash}". Leave that key out.`);
 }
 
 export function toQuery(pairs: Pair[]): string {
