@@ -135,6 +135,21 @@ describe('a bad definition', () => {
     await expect(opened).rejects.toThrow(/^Connector "api": /);
   });
 
+  test('a broken .json file is not called YAML', async () => {
+    const spec = fileOf(`// Ours.\n${JSON.stringify(OBJECT, null, 2)}`, 'api.json');
+    await expect(toolsOf(spec)).rejects.toMatchObject(mistake('api.json is not valid JSON'));
+  });
+
+  test.each([{ name: 'id', in: 'Query' }, { name: 'id', in: 'body' }, { name: 'id' }, { in: 'query' }])(
+    'the parameter %j is not dropped in silence',
+    async (parameter) => {
+      const spec = single('DELETE /a', { parameters: [parameter] });
+      await expect(fieldsOf(spec)).rejects.toThrow(
+        `The parameter ${JSON.stringify(parameter)} needs a "name", and an "in"`,
+      );
+    },
+  );
+
   test('a missing file or a folder is named', async () => {
     const folder = folderOf({});
     await expect(toolsOf(join(folder, 'a.yaml'))).rejects.toMatchObject(mistake('a.yaml cannot be read: it does not'));

@@ -25,10 +25,10 @@ export interface ReadOptions {
 export async function readData(place: URL, options: ReadOptions): Promise<{ data: unknown; url: URL }> {
   if (place.protocol === 'file:') {
     const path = fileURLToPath(place);
-    return { data: await parse(`The file ${path}`, await readLocal(path)), url: place };
+    return { data: await parse(`The file ${path}`, await readLocal(path), place), url: place };
   }
   const { text, url } = await download(place, options);
-  return { data: await parse(`The document at ${place.host}`, text), url };
+  return { data: await parse(`The document at ${place.host}`, text, url), url };
 }
 
 export function mistake(message: string, cause?: unknown): PawlError {
@@ -80,10 +80,10 @@ async function download(start: URL, options: ReadOptions): Promise<{ text: strin
 }
 
 /** YAML covers JSON, but is read many times more slowly. */
-async function parse(subject: string, text: string): Promise<unknown> {
+async function parse(subject: string, text: string, { pathname }: URL): Promise<unknown> {
   let jsonError: unknown;
   try {
-    if (/^\s*\{/.test(text)) return JSON.parse(text);
+    if (pathname.endsWith('.json') || /^\s*\{/.test(text)) return JSON.parse(text);
   } catch (error) {
     jsonError = error;
   }

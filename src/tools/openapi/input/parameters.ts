@@ -1,5 +1,6 @@
 import type { Json, JsonObject } from '../../../core/json.js';
 import { asList, asNode } from '../../../core/schema.js';
+import { preview } from '../../../core/text.js';
 import { asText, type Document, follow } from '../document/document.js';
 import type { Endpoint } from '../document/endpoints.js';
 
@@ -28,9 +29,16 @@ export const PATH_VARIABLE = /\{([^{}]+)\}/g;
 
 const DELIMITED: Record<string, string> = { ssv: 'spaceDelimited', tsv: 'tabDelimited', pipes: 'pipeDelimited' };
 
-/** The Parameter Objects of an operation. Its own replace those of its path. */
+/** The Parameter Objects of an operation. Its own replace those of its path. It throws if one has no place. */
 export function declaredParameters(document: Document, { pathItem, operation }: Endpoint): JsonObject[] {
   const all = [...asList(pathItem.parameters), ...asList(operation.parameters)].map((each) => follow(document, each));
+  const known: string[] = [...LOCATIONS, ...(document.version === '2.0' ? ['body', 'formData'] : [])];
+  // Without such a parameter, which may be a filter, the request would mean something else.
+  const stray = all.find((each) => !known.includes(asText(each.in)) || !(asText(each.name) || each.in === 'body'));
+  if (stray) {
+    const shown = preview(JSON.stringify({ name: stray.name, in: stray.in }), 200);
+    throw new Error(`The parameter ${shown} needs a "name", and an "in" that is one of: ${known.join(', ')}.`);
+  }
   return [...new Map(all.map((each) => [keyOf(asText(each.in), asText(each.name)), each])).values()];
 }
 
@@ -48,7 +56,7 @@ export function parametersOf(document: Document, path: string, declared: JsonObj
       declared.find((each) => each.in === 'path' && asText(each.name) === name) ?? { name, type: 'string' },
   );
   return LOCATIONS.flatMap((location) =>
-    (location === 'path' ? inPath : declared.filter((each) => each.in === location && asText(each.name))).map((each) =>
+    (location === 'path' ? inPath : declared.filter((each) => each.in === location)).map((each) =>
       toParameter(document, each, location),
     ),
   );
