@@ -108,6 +108,12 @@ describe('JSON Schema', () => {
     );
   });
 
+  test('a price is a multiple of a cent, and a field that is left out is not inherited', async () => {
+    const schema = { type: 'object', properties: { price: { multipleOf: 0.01 }, constructor: { type: 'string' } } };
+    expect((await validate(schema, { price: 19.99 })).json).toEqual({ price: 19.99 });
+    expect((await validate(schema, { price: 19.995 })).problems).toBe('price: must be multiple of 0.01');
+  });
+
   test('a schema can refer to its own root, and may come from zod', async () => {
     const Node = z.object({
       get next() {

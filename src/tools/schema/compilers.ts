@@ -10,6 +10,10 @@ const OPTIONS: Options = {
   strict: false,
   logger: false,
   allErrors: true,
+  // In binary, 19.99 is not quite a multiple of 0.01.
+  multipleOfPrecision: 6,
+  // A field that is left out must not be found on Object.prototype, as "constructor" would be.
+  ownProperties: true,
 };
 
 const DIALECTS = {
