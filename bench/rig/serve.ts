@@ -18,7 +18,7 @@ export interface Memory {
 
 /** Those of Pawl's defaults for the SDK's worker that bear on speed. The other contenders are given them too. */
 export const WORKER_OPTIONS = {
-  maxHeartbeatThrottleInterval: '200 ms',
+  maxHeartbeatThrottleInterval: '100 ms',
   stickyQueueScheduleToStartTimeout: '2 s',
   maxEagerActivityReservationsPerWorkflowTask: 8,
 } as const;

@@ -1,6 +1,6 @@
 import { ApplicationFailure, activityInfo, cancellationSignal } from '@temporalio/activity';
 import { ModelError } from '../models/errors.js';
-import type { Model, ModelReply, ModelRequest } from '../models/model.js';
+import type { Model, ModelReply, ModelRequest, OnText } from '../models/model.js';
 import { confirmIfOld } from './still-wanted.js';
 import { throwIfInterrupted } from './user-code.js';
 
@@ -9,10 +9,10 @@ const RETRY_WINDOW_MS = 30 * 60_000;
 const MIN_ATTEMPTS = 5;
 
 /** Makes one request, and tells Temporal whether and when to try again if it fails. */
-export async function askModel(model: Model, request: ModelRequest): Promise<ModelReply> {
+export async function askModel(model: Model, request: ModelRequest, onText?: OnText): Promise<ModelReply> {
   try {
     await confirmIfOld();
-    return await model.reply(request, { signal: cancellationSignal() });
+    return await model.reply(request, { signal: cancellationSignal(), onText });
   } catch (error) {
     throwIfInterrupted();
     if (!(error instanceof ModelError)) throw error;

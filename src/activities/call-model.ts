@@ -7,19 +7,15 @@ import { currentExecution, ownHistory } from './context.js';
 import { askerFor } from './find-tool.js';
 import type { Host } from './host.js';
 import { planCalls } from './plan-calls.js';
+import type { Pulse } from './pulse.js';
 
-export async function callModel(host: Host, input: CallModelInput): Promise<Reply> {
+export async function callModel(host: Host, input: CallModelInput, pulse: Pulse): Promise<Reply> {
   const agent = host.agent(input.run.agent);
   const model = agent.model(input.model);
   const { hash, preamble, messages } = await host.windows.extend(ownHistory(host), input.delta);
   const { instructions, tools } = preamble;
-  const answer = await askModel(model, {
-    instructions,
-    tools,
-    messages,
-    toolChoice: input.toolChoice,
-    step: input.step,
-  });
+  const request = { instructions, tools, messages, toolChoice: input.toolChoice, step: input.step };
+  const answer = await askModel(model, request, input.stream ? (text) => pulse.show(text) : undefined);
   if (answer.isOutOfContext && messages.some(({ role }) => role === 'assistant')) {
     throw ApplicationFailure.nonRetryable(`${model.name} ran out of context during its reply.`, 'context_overflow');
   }
@@ -39,6 +35,7 @@ export async function callModel(host: Host, input: CallModelInput): Promise<Repl
     plans,
     stop: answer.stop,
     usage: answer.usage,
+    streamed: input.stream || undefined,
   };
   const bytes = jsonBytes(reply);
   if (bytes <= MAX_REPLY_BYTES) return reply;

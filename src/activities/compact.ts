@@ -1,4 +1,5 @@
 import { ApplicationFailure, log } from '@temporalio/activity';
+import { labelAttachment } from '../core/attachments.js';
 import { chooseCut, isSummary } from '../core/cut.js';
 import { jsonBytes } from '../core/json.js';
 import type { WindowMessage } from '../core/messages.js';
@@ -86,8 +87,10 @@ function toOutline(older: WindowMessage[], summaryBytes: number): string {
 
 function describe(message: WindowMessage): string {
   switch (message.role) {
-    case 'user':
-      return `${isSummary(message) ? 'Summary so far' : 'User'}: ${message.content}`;
+    case 'user': {
+      const said = [message.content, ...(message.attachments ?? []).map(labelAttachment)].join(' ');
+      return `${isSummary(message) ? 'Summary so far' : 'User'}: ${said}`;
+    }
     case 'tool':
       return `${message.isError ? 'Error from' : 'Result of'} ${message.name}: ${message.content}`;
     case 'assistant': {

@@ -1,4 +1,5 @@
 import { ApplicationFailure, activityInfo, cancellationSignal, getClient } from '@temporalio/activity';
+import { tenantOf } from '../core/ids.js';
 import type { Json } from '../core/json.js';
 import type { CallInput, ResultInput, RunScope } from '../core/protocol.js';
 import { HistorySource } from '../history/source.js';
@@ -36,11 +37,13 @@ export async function runContext(
   { signal = cancellationSignal(), isStrict = true }: { signal?: AbortSignal; isStrict?: boolean },
 ): Promise<RunContext> {
   const parsed = parseContext(host.agent(run.agent), run.context);
+  const { workflowId } = currentExecution();
   return {
     deps: host.deps,
     context: (await (isStrict ? parsed : parsed.catch(() => ({ value: run.context })))).value,
     user: run.user,
-    workflowId: currentExecution().workflowId,
+    tenant: tenantOf(workflowId),
+    workflowId,
     attempt: activityInfo().attempt,
     signal,
   };

@@ -19,9 +19,10 @@ export async function notify(host: Host, input: NotifyInput): Promise<void> {
   await runUserCode(async () => hook(event, await runContext(host, input.run, { isStrict: input.isPrepared })));
 }
 
-async function findEvent(host: Host, { hook, pauseId }: NotifyInput): Promise<RunEvent> {
+async function findEvent(host: Host, { hook, pauseId, turn }: NotifyInput): Promise<RunEvent> {
   for (const event of (await Timeline.read(ownHistory(host))).events) {
-    if (event.type === hook && (event.type === 'finished' || event.pause.id === pauseId)) return event;
+    if (event.type === hook && (event.type === 'finished' ? event.turn === turn : event.pause.id === pauseId))
+      return event;
   }
   throw new Error(`The run’s history holds no "${hook}" event.`);
 }

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { ApplicationFailure } from '@temporalio/activity';
 import { findNamesFault, findPreambleFault } from '../agents/faults.js';
 import { offer, toSpec } from '../agents/offer.js';
@@ -44,13 +45,16 @@ export async function prepare(host: Host, input: PrepareInput): Promise<TurnPlan
   const storesResults = host.store !== undefined && tools.length > 0 && tools.length < MAX_TOOLS;
   const preamble = { instructions, tools: storesResults ? [...tools, toSpec(agent.readResult)] : tools, roster };
   refuseIf(findPreambleFault(preamble), input);
+  const preambleHash = createHash('sha256').update(JSON.stringify(preamble)).digest('base64url').slice(0, 16);
   return {
-    preamble,
+    preamble: preambleHash === input.preambleHash ? undefined : preamble,
+    preambleHash,
     faults: toRecord([...stock.faults, ...faults]),
     context: context.json,
     limits: resolveLimits(definition.limits, input.limits),
     toolConcurrency: input.toolConcurrency ?? definition.toolConcurrency ?? DEFAULT_TOOL_CONCURRENCY,
     unattended: input.unattended,
+    stream: input.stream,
     model: { name, picked: input.model, attempts, contextTokens: Math.min(contextTokens, MAX_CONTEXT_TOKENS) },
     storesResults,
     hooks: HOOK_NAMES.filter((name) => definition.onEvent?.[name]),

@@ -24,7 +24,12 @@ const EMPTY: Entry = { window: EMPTY_WINDOW, size: 0 };
 const MAX_CACHED_CHARACTERS = 64_000_000;
 const MAX_CACHED_WINDOWS = 5_000;
 
-const TAKES_DELTA: readonly unknown[] = ['pawl.callModel', 'pawl.compact', 'pawl.archive'] satisfies ActivityName[];
+const TAKES_DELTA: readonly unknown[] = [
+  'pawl.callModel',
+  'pawl.compact',
+  'pawl.extend',
+  'pawl.archive',
+] satisfies ActivityName[];
 
 /**
  * Rebuilds the model's window from a step's delta. Each delta names the hash of the window that it changes, so the
@@ -77,7 +82,7 @@ async function readChain(history: HistorySource, newest: Link, cached: Entry): P
 
 function follow(entry: Entry, { delta, hash, size }: Link): Entry {
   const window = applyDelta(entry.window, delta);
-  return delta.compaction ? measure(hash, window) : { hash, window, size: entry.size + size };
+  return delta.compaction || delta.retracts ? measure(hash, window) : { hash, window, size: entry.size + size };
 }
 
 function measure(hash: string | undefined, window: ModelWindow): Entry {

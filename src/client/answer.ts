@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { WorkflowNotFoundError } from '@temporalio/client';
 import { PawlError } from '../core/errors.js';
 import { type AnswerSignal, findAnswerFault, type Pause } from '../core/pause.js';
 import { readFacts } from '../history/facts.js';
 import { findEarlierPause } from '../history/segments.js';
 import type { Execution } from '../history/source.js';
 import { type PauseState, Timeline } from '../history/timeline.js';
+import { signalIfOpen } from './deliver.js';
 import type { Link } from './link.js';
 
 export interface AnswerOutcome {
@@ -52,12 +52,7 @@ export async function sendAnswer(
     );
   }
   if (!timeline.isOpen(state)) return tooLate(state);
-  try {
-    await link.client.workflow.getHandle(workflowId).signal(signal, answer);
-  } catch (error) {
-    // The run has ended meanwhile, and history tells how.
-    if (!(error instanceof WorkflowNotFoundError)) throw error;
-  }
+  await signalIfOpen(link, workflowId, signal, answer);
   return awaitOutcome(link, history.execution, state.pause, answer.answerId);
 }
 

@@ -94,9 +94,9 @@ export function connectionFault({ address, namespace }: Settings, cause: unknown
 
 /** Asks by using them in a query, since listing a namespace's attributes takes an operator's rights. */
 export async function hasSearchAttributes(client: Client): Promise<boolean> {
-  const { agent, waiting } = SEARCH_ATTRIBUTES;
+  const terms = Object.values(SEARCH_ATTRIBUTES).map(({ name, type }) => `${name} = ${type === 'BOOL' ? true : '"-"'}`);
   try {
-    await client.workflow.count(`WorkflowId = "-" AND ${agent.name} = "-" AND ${waiting.name} = true`);
+    await client.workflow.count(['WorkflowId = "-"', ...terms].join(' AND '));
     return true;
   } catch (error) {
     const code = grpcCodeOf(error);

@@ -10,6 +10,7 @@ import { Watchdog } from './watchdog.js';
 /** The connection that a client shares with its runs. */
 export class Link {
   private readonly closing = new AbortController();
+  private readonly sending = new Map<string, Promise<unknown>>();
   private searchable?: Promise<boolean>;
 
   readonly client: Client;
@@ -45,6 +46,16 @@ export class Link {
     const description = await this.client.workflow.getHandle(workflowId).describe();
     requirePawlRun(workflowId, description.type);
     return description;
+  }
+
+  /** Runs one run's operations one after another, so that messages arrive in the order of the calls that sent them. */
+  inOrder<T>(workflowId: string, operation: () => Promise<T>): Promise<T> {
+    const sent = Promise.resolve(this.sending.get(workflowId)).then(() => this.explaining(workflowId, operation));
+    const settled: Promise<unknown> = Promise.allSettled([sent]).then(
+      () => this.sending.get(workflowId) === settled && this.sending.delete(workflowId),
+    );
+    this.sending.set(workflowId, settled);
+    return sent;
   }
 
   /** Runs an operation, and puts its failure in words that say what to do. */

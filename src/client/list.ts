@@ -1,15 +1,24 @@
 import { createHash } from 'node:crypto';
-import { optionalTsToDate } from '@temporalio/common';
+import { optionalTsToDate, type SearchAttributePair } from '@temporalio/common';
 import { decodeMapFromPayloads } from '@temporalio/common/lib/internal-non-workflow/codec-helpers';
 import type { temporal } from '@temporalio/proto';
 import { PawlError } from '../core/errors.js';
+import { tenantOf, toSlug, toWorkflowId } from '../core/ids.js';
 import { aBoolean, aCount, aName, aText, checkOptions, type Rule } from '../core/options.js';
-import { MEMO, type PausePreview, type RunRecord, SEARCH_ATTRIBUTES, WORKFLOW_TYPE } from '../core/protocol.js';
+import {
+  MEMO,
+  type PauseMemo,
+  type PausePreview,
+  type RunRecord,
+  SEARCH_ATTRIBUTES,
+  WORKFLOW_TYPE,
+} from '../core/protocol.js';
 import type { RunStatus } from '../core/result.js';
 import type { Link } from './link.js';
 
 export interface ListOptions {
   agent?: string;
+  user?: string;
   /** `true` keeps only the runs that have an open pause. */
   waiting?: boolean;
   /** The most runs on a page; 50 by default. */
@@ -19,12 +28,22 @@ export interface ListOptions {
 }
 
 export interface RunInfo {
+  /** What this client's `get` takes. */
   id: string;
+  kind: 'run' | 'conversation';
   agent: string;
-  status: RunStatus | 'running' | 'waiting';
+  /** A conversation is `idle` between turns, and `completed` once closed. */
+  status: RunStatus | 'running' | 'waiting' | 'idle';
+  /** The start of what it was last asked. */
+  request: string;
+  user?: string;
+  tenant?: string;
   /** In ISO 8601. */
   startedAt: string;
   pauses: PausePreview[];
+  /** Where Temporal has it. */
+  namespace: string;
+  workflowId: string;
 }
 
 export interface RunPage {
@@ -33,25 +52,39 @@ export interface RunPage {
   next?: string;
 }
 
-const SEAL_LENGTH = 8;
+/** A run, with all that its memo has of its pauses. */
+export type ListedRun = RunInfo & { pauses: PauseMemo[] };
 
-const LIST_RULES: Record<keyof ListOptions, Rule> = {
+type Execution = temporal.api.workflow.v1.IWorkflowExecutionInfo;
+
+const SEAL_LENGTH = 8;
+/** By Temporal's numbers for a workflow's status. Any other way to close is a failure. */
+const CLOSED_AS: Record<number, RunStatus> = { 2: 'completed', 4: 'cancelled' };
+
+export const LIST_RULES: Record<keyof ListOptions, Rule> = {
   agent: aName,
+  user: aText(256),
   waiting: aBoolean,
   limit: aCount(1000),
   after: aText(10_000),
 };
 
-export async function listRuns(link: Link, options: ListOptions): Promise<RunPage> {
+export async function listRuns(link: Link, tenant: string | undefined, options: ListOptions): Promise<RunPage> {
   checkOptions('list', options, LIST_RULES);
-  const { agent, waiting, limit = 50, after } = options;
-  const query = toQuery(options, await link.isSearchable());
+  const page = await readPage(link, tenant, options);
+  return { ...page, runs: page.runs.map(withPreviews) };
+}
+
+export async function readPage(
+  link: Link,
+  tenant: string | undefined,
+  options: ListOptions,
+): Promise<{ runs: ListedRun[]; next?: string }> {
+  const { agent, user, waiting, limit = 50, after } = options;
+  const query = toQuery({ ...options, tenant }, await link.isSearchable());
   const nextPageToken = after === undefined ? undefined : Buffer.from(after.slice(SEAL_LENGTH), 'base64url');
   if (nextPageToken && seal(query, nextPageToken) !== after) {
-    throw new PawlError(
-      'invalid_argument',
-      'list: "after" must be the "next" of an earlier page with the same filters.',
-    );
+    throw new PawlError('invalid_argument', '"after" must be the "next" of an earlier page with the same filters.');
   }
   const { namespace } = link.settings;
   const page = await link.client.workflowService.listWorkflowExecutions({
@@ -60,9 +93,13 @@ export async function listRuns(link: Link, options: ListOptions): Promise<RunPag
     pageSize: limit,
     nextPageToken,
   });
-  const all = await Promise.all(page.executions.map((execution) => toRunInfo(link, execution)));
+  const own = page.executions.filter(({ execution }) => execution?.workflowId?.startsWith(toWorkflowId(tenant, '')));
+  const all = await Promise.all(own.map((execution) => readMemo(link, tenant, execution)));
   // Without search attributes the server cannot filter, so that is left to this.
-  const runs = all.filter((run) => run.agent === (agent ?? run.agent) && (!waiting || run.status === 'waiting'));
+  const runs = all.filter(
+    (run) =>
+      run.agent === (agent ?? run.agent) && run.user === (user ?? run.user) && (!waiting || run.status === 'waiting'),
+  );
   return page.nextPageToken.length ? { runs, next: seal(query, page.nextPageToken) } : { runs };
 }
 
@@ -72,32 +109,68 @@ function seal(query: string, token: Uint8Array): string {
   return checksum.slice(0, SEAL_LENGTH) + Buffer.from(token).toString('base64url');
 }
 
-/** An agent's name holds no quote or backslash, so it is safe in a query. */
-function toQuery({ agent, waiting }: ListOptions, isSearchable: boolean): string {
+/** The search attributes that say whose a run is. No value holds a quote or backslash, so all are safe in a query. */
+export function keywordsOf({ agent, tenant, user }: Partial<RunInfo>): SearchAttributePair[] {
+  return [
+    { key: SEARCH_ATTRIBUTES.agent, value: agent },
+    { key: SEARCH_ATTRIBUTES.tenant, value: tenant && toSlug(tenant) },
+    { key: SEARCH_ATTRIBUTES.user, value: user && createHash('sha256').update(user).digest('hex').slice(0, 32) },
+  ].flatMap(({ key, value }) => (value ? { key, value } : []));
+}
+
+function toQuery({ waiting, ...owner }: ListOptions & { tenant?: string }, isSearchable: boolean): string {
+  const narrowing = [
+    ...(waiting ? [`${SEARCH_ATTRIBUTES.waiting.name} = true`] : []),
+    ...keywordsOf(owner).map(({ key, value }) => `${key.name} = "${value}"`),
+  ];
   return [
     `WorkflowType = "${WORKFLOW_TYPE}"`,
     // A run that has rolled over is listed once, by its latest execution.
     waiting ? 'ExecutionStatus = "Running"' : 'ExecutionStatus != "ContinuedAsNew"',
-    waiting && isSearchable && `${SEARCH_ATTRIBUTES.waiting.name} = true`,
-    agent && isSearchable && `${SEARCH_ATTRIBUTES.agent.name} = "${agent}"`,
-  ]
-    .filter(Boolean)
-    .join(' AND ');
+    ...(isSearchable ? narrowing : []),
+    // A page's token tells where another's run stands in the list, so a tenant never has one that points at it.
+    ...(!isSearchable && owner.tenant ? [`WorkflowId STARTS_WITH "${toWorkflowId(owner.tenant, '')}"`] : []),
+  ].join(' AND ');
 }
 
-async function toRunInfo(link: Link, execution: temporal.api.workflow.v1.IWorkflowExecutionInfo): Promise<RunInfo> {
+export async function toRunInfo(link: Link, tenant: string | undefined, execution: Execution): Promise<RunInfo> {
+  return withPreviews(await readMemo(link, tenant, execution));
+}
+
+function withPreviews(run: ListedRun): RunInfo {
+  return { ...run, pauses: run.pauses.map(({ whole: _, ...pause }: PauseMemo) => pause) };
+}
+
+async function readMemo(link: Link, viewer: string | undefined, execution: Execution): Promise<ListedRun> {
   const memo = (await decodeMapFromPayloads(link.client.options.loadedDataConverter, execution.memo?.fields)) ?? {};
-  const isOpen = !execution.closeTime;
-  const pauses = Object.entries(isOpen ? memo : {})
-    .flatMap(([key, value]) => (key.startsWith(MEMO.pausePrefix) && value ? [value as PausePreview] : []))
-    .sort((a, b) => a.id.localeCompare(b.id, 'en', { numeric: true }));
-  const record = memo[MEMO.record] as RunRecord | undefined;
-  const unfinished = isOpen ? (pauses.length > 0 ? 'waiting' : 'running') : 'failed';
+  const pauses = Object.entries(execution.closeTime ? {} : memo)
+    .flatMap(([key, value]) => (key.startsWith(MEMO.pausePrefix) && value ? [value as PauseMemo] : []))
+    .sort((a, b) => positionOf(a) - positionOf(b));
+  const workflowId = execution.execution?.workflowId ?? '';
+  const [user, tenant] = [memo[MEMO.user], tenantOf(workflowId)];
   return {
-    id: execution.execution?.workflowId ?? '',
+    id: workflowId.slice(toWorkflowId(viewer, '').length),
+    kind: MEMO.turn in memo ? 'conversation' : 'run',
     agent: String(memo[MEMO.agent] ?? ''),
-    status: record?.type === 'finished' ? record.ending.status : unfinished,
+    status: pauses.length > 0 ? 'waiting' : statusOf(execution, memo),
+    request: String(memo[MEMO.request] ?? ''),
+    ...(typeof user === 'string' && { user }),
+    ...(tenant !== undefined && { tenant }),
     startedAt: String(memo[MEMO.startedAt] ?? optionalTsToDate(execution.startTime)?.toISOString()),
     pauses,
+    namespace: link.settings.namespace,
+    workflowId,
   };
+}
+
+/** A pause's id holds its call's place in the reply. */
+function positionOf({ id }: PausePreview): number {
+  return Number(/_(\d+)-\w+$/.exec(id)?.[1]);
+}
+
+function statusOf({ closeTime, status }: Execution, memo: Record<string, unknown>): RunInfo['status'] {
+  const record = memo[MEMO.record] as RunRecord | undefined;
+  if (!(MEMO.turn in memo) && record?.type === 'finished') return record.ending.status;
+  if (closeTime) return CLOSED_AS[status ?? 0] ?? 'failed';
+  return memo[MEMO.turn] === '' ? 'idle' : 'running';
 }

@@ -1,26 +1,41 @@
-import { WorkflowNotFoundError } from '@temporalio/client';
+import { PawlError } from '../core/errors.js';
 import type { RunEvent } from '../core/events.js';
+import { aSteering } from '../core/inbox.js';
 import type { JsonObject } from '../core/json.js';
 import type { Message } from '../core/messages.js';
+import { checkOptions, required } from '../core/options.js';
 import type { Pause } from '../core/pause.js';
+import { MEMO } from '../core/protocol.js';
 import type { RunResult } from '../core/result.js';
-import { readEvents, readTranscript } from '../history/segments.js';
+import { readTranscript } from '../history/segments.js';
 import { Timeline } from '../history/timeline.js';
+import type { Address } from './address.js';
 import { type AnswerOutcome, sendAnswer } from './answer.js';
+import { deliver, signalIfOpen, unlessEnded } from './deliver.js';
+import { awaitClose, awaitTurn, type EventOptions, followEvents } from './follow.js';
 import type { Link } from './link.js';
+import { type RunInfo, toRunInfo } from './list.js';
 
-/** A handle on a run. It holds no state: all that it reports is read from Temporal's history, with no worker. */
+/**
+ * A handle on a run, on one turn of a conversation, or on a whole conversation. It holds no state: all that it
+ * reports is read from Temporal, with no worker.
+ */
 export interface Run {
-  /** The workflow id. */
+  /** What `get` takes. For a plain run outside any tenant, it is the workflow id. */
   readonly id: string;
   /** Whether the call that gave this handle made the run. */
   readonly created: boolean;
-  /** Waits for the run to end, and resolves however it does. It warns on standard error if the run is stuck. */
+  /**
+   * Waits for the run to end, or for a conversation's newest turn, and resolves however it does. It warns on standard
+   * error if the run is stuck.
+   */
   result(): Promise<RunResult>;
-  /** Everything that has happened, and then what happens next, up to `finished`. Leaving early does not cancel. */
-  events(options?: { after?: string }): AsyncIterable<RunEvent>;
-  /** The conversation so far. Once the run has ended, every call in it has its result. */
+  /** Everything that has happened, and then what happens next, up to the end. Leaving early does not cancel. */
+  events(options?: EventOptions): AsyncIterable<RunEvent>;
+  /** The conversation so far, with all its turns. Once a turn has ended, every call in it has its result. */
   transcript(): Promise<Message[]>;
+  /** What `list` would say of it now. For a turn, that is of its conversation. */
+  info(): Promise<RunInfo>;
   /** The pauses that are waiting for an answer. */
   pending(): Promise<Pause[]>;
   /** Lets a call run, with `input` in place of its arguments if that is given. An unknown id throws. */
@@ -29,30 +44,56 @@ export interface Run {
   deny(id: string, options?: { reason?: string; remember?: boolean; by?: string }): Promise<AnswerOutcome>;
   /** Gives a paused call its result, or its error. An unknown id throws. */
   submit(id: string, outcome: ({ result: unknown } | { error: string }) & { by?: string }): Promise<AnswerOutcome>;
-  /** Asks the run to stop; `result()` tells when it has. It does nothing to a run that has ended. */
+  /** Steers the run: the model sees the text at its next step. It throws if the run has ended. */
+  send(text: string): Promise<void>;
+  /** Asks the run or turn to stop; `result()` tells when it has. It does nothing to one that has ended. */
   cancel(): Promise<void>;
 }
 
-export function runHandle(link: Link, id: string, created: boolean): Run {
-  const explaining = <T>(operation: () => Promise<T>): Promise<T> => link.explaining(id, operation);
+/** `exists` says that the caller has just seen the run, so that nothing need look for it again. */
+export function runHandle(
+  link: Link,
+  address: Address,
+  { created, exists }: { created: boolean; exists: boolean },
+): Run {
+  const { id, workflowId, turn } = address;
+  const explaining = <T>(operation: () => Promise<T>): Promise<T> => link.explaining(workflowId, operation);
+  const requireTurn = async (): Promise<unknown> => exists || turn === undefined || readTimeline(link, address);
   return {
     id,
     created,
     result: () =>
       explaining(async () => {
-        if (!created) await link.describe(id);
-        return awaitResult(link, id);
+        await requireTurn();
+        const wanted = turn ?? (exists ? undefined : await findNewestTurn(link, workflowId));
+        return wanted === undefined ? awaitClose(link, workflowId) : awaitTurn(link, { ...address, turn: wanted });
       }),
-    events: ({ after } = {}) => followEvents(link, id, after),
-    transcript: () => explaining(() => readTranscript(link.history(id))),
-    pending: () => explaining(async () => (await Timeline.read(link.history(id))).pending),
+    async *events(options = {}) {
+      await explaining(requireTurn);
+      yield* followEvents(link, address, options);
+    },
+    transcript: () => explaining(() => readTranscript(link.history(workflowId))),
+    info: () =>
+      explaining(async () =>
+        toRunInfo(link, address.tenant, (await link.describe(workflowId)).raw.workflowExecutionInfo ?? {}),
+      ),
+    pending: () =>
+      explaining(async () => {
+        const timeline = await readTimeline(link, address);
+        return turn === undefined || turn === timeline.turn ? timeline.pending : [];
+      }),
     approve: (pauseId, options) =>
-      explaining(() => sendAnswer(link, id, 'approval', { ...options, id: pauseId, approved: true })),
+      explaining(() => sendAnswer(link, workflowId, 'approval', { ...options, id: pauseId, approved: true })),
     deny: (pauseId, options) =>
-      explaining(() => sendAnswer(link, id, 'approval', { ...options, id: pauseId, approved: false })),
+      explaining(() => sendAnswer(link, workflowId, 'approval', { ...options, id: pauseId, approved: false })),
     submit: (pauseId, outcome) =>
-      explaining(() => sendAnswer(link, id, 'submit', { ...withResult(outcome), id: pauseId })),
-    cancel: () => explaining(() => cancel(link, id)),
+      explaining(() => sendAnswer(link, workflowId, 'submit', { ...withResult(outcome), id: pauseId })),
+    send: (text) => link.inOrder(workflowId, () => steer(link, address, text)),
+    cancel: () =>
+      explaining(async () => {
+        await requireTurn();
+        await cancel(link, address);
+      }),
   };
 }
 
@@ -62,44 +103,34 @@ function withResult(outcome: object): object {
   return result === undefined && error === undefined ? { ...outcome, result: null } : outcome;
 }
 
-async function awaitResult(link: Link, id: string): Promise<RunResult> {
-  for (;;) {
-    const done = new AbortController();
-    const history = link.history(id, done.signal);
-    try {
-      // Waiting for the close costs the server least. The watchdog sees a run that only a failing hook keeps open.
-      const closed = await Promise.race([history.closeEvent(), link.watchdog.untilFinished(id, done.signal)]);
-      if (closed?.workflowExecutionContinuedAsNewEventAttributes) continue;
-      const completed = closed?.workflowExecutionCompletedEventAttributes;
-      const result = completed
-        ? await history.decode<RunResult>(completed.result?.payloads)
-        : (await Timeline.read(history)).result;
-      // There is none if an operator has reset the workflow, so that a new execution has taken its place.
-      if (result) return result;
-    } finally {
-      done.abort();
-    }
-  }
+/** Throws if the address names a turn that the conversation has not had. */
+async function readTimeline(link: Link, { id, workflowId, turn }: Address): Promise<Timeline> {
+  const timeline = await Timeline.read(link.history(workflowId));
+  if (turn === undefined || timeline.inbox.segmentOf(turn) !== undefined) return timeline;
+  throw new PawlError('unknown_run', `There is no run "${id}": the conversation has had no message "${turn}".`);
 }
 
-async function* followEvents(link: Link, id: string, after?: string): AsyncGenerator<RunEvent> {
-  const done = new AbortController();
-  void link.watchdog.untilFinished(id, done.signal);
-  try {
-    yield* readEvents(link.history(id), after);
-  } catch (error) {
-    throw link.explain(id, error);
-  } finally {
-    done.abort();
-  }
+async function findNewestTurn(link: Link, workflowId: string): Promise<string | undefined> {
+  const { memo = {} } = await link.describe(workflowId);
+  return MEMO.turn in memo ? (await Timeline.read(link.history(workflowId))).inbox.latest : undefined;
 }
 
-async function cancel(link: Link, id: string): Promise<void> {
-  await link.describe(id);
-  try {
-    await link.client.workflow.getHandle(id).cancel();
-  } catch (error) {
-    // The run exists, so this means that it has ended.
-    if (!(error instanceof WorkflowNotFoundError)) throw error;
-  }
+async function steer(link: Link, { id, workflowId, turn: named }: Address, text: string): Promise<void> {
+  checkOptions('send', { text }, { text: required(aSteering) });
+  let turn = named;
+  await deliver(link, await link.describe(workflowId), 'steer', (timeline) => {
+    turn ??= timeline.turn ?? timeline.inbox.turns[0]?.turn;
+    const isOpen = turn === undefined ? !timeline.inbox.isConversation : timeline.isUnfinished(turn);
+    if (isOpen && !timeline.isOver) return { text, turn };
+    throw new PawlError(
+      'run_ended',
+      `Run "${id}" is not under way, so it cannot be steered. Start another run or turn.`,
+    );
+  });
+}
+
+async function cancel(link: Link, { workflowId, turn }: Address): Promise<void> {
+  const { memo = {} } = await link.describe(workflowId);
+  if (MEMO.turn in memo) await signalIfOpen(link, workflowId, 'cancelTurn', { turn });
+  else await link.client.workflow.getHandle(workflowId).cancel().catch(unlessEnded);
 }

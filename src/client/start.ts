@@ -1,19 +1,23 @@
 import { randomUUID } from 'node:crypto';
-import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
+import { WorkflowExecutionAlreadyStartedError, type WorkflowExecutionDescription } from '@temporalio/client';
 import { MAX_INPUT_BYTES, MAX_STORED_INPUT_BYTES } from '../core/bounds.js';
 import { PawlError } from '../core/errors.js';
-import { anything, aText, checkOptions } from '../core/options.js';
-import { MEMO, SEARCH_ATTRIBUTES, WORKFLOW_TYPE } from '../core/protocol.js';
+import { aRunId } from '../core/ids.js';
+import { anything, checkOptions, type Rule } from '../core/options.js';
+import { MEMO, memoOf, SEARCH_ATTRIBUTES, WORKFLOW_TYPE } from '../core/protocol.js';
 import {
   type AgentRef,
   findStartFault,
   type InputMessage,
   type RunOptions,
   type RunStart,
+  requestOf,
   START_RULES,
   titleOf,
 } from '../core/start.js';
+import { type Address, addressOf } from './address.js';
 import type { Link } from './link.js';
+import { keywordsOf } from './list.js';
 import { type Run, runHandle } from './run.js';
 
 export interface StartOptions<Context = unknown> extends RunOptions {
@@ -26,36 +30,70 @@ export interface StartOptions<Context = unknown> extends RunOptions {
 }
 
 /** `findStartFault` checks all but the id. */
-const { agent: _, ...START_OPTIONS } = Object.fromEntries(Object.keys(START_RULES).map((key) => [key, anything]));
+const {
+  agent: _,
+  turn: __,
+  ...START_OPTIONS
+} = Object.fromEntries(Object.keys(START_RULES).map((key) => [key, anything]));
 
-export async function startRun(link: Link, agent: string | AgentRef, options: StartOptions): Promise<Run> {
-  checkOptions('Cannot start the run', options, { id: aText(255), ...START_OPTIONS });
-  const { id, ...rest } = options;
-  const start = { agent: typeof agent === 'string' ? agent : agent?.name, ...rest } as RunStart;
+export async function startRun(
+  link: Link,
+  tenant: string | undefined,
+  agent: string | AgentRef,
+  options: StartOptions,
+): Promise<Run> {
+  const start = toStart(link, agent, options, { subject: 'Cannot start the run', id: aRunId });
+  const address = addressOf(tenant, options.id ?? `${start.agent}-${randomUUID()}`);
+  const created = await launch(link, address, start);
+  if (!created) requireSameKind(await link.describe(address.workflowId), address, start);
+  return runHandle(link, address, { created, exists: true });
+}
+
+/** Throws if the options are unusable. */
+export function toStart(
+  link: Link,
+  agent: string | AgentRef,
+  options: StartOptions,
+  { subject, id }: { subject: string; id: Rule },
+): RunStart {
+  checkOptions(subject, options, { id, ...START_OPTIONS });
+  const { id: _, ...rest } = options;
+  const start = { ...rest, agent: typeof agent === 'string' ? agent : agent?.name } as RunStart;
   const fault = findStartFault(start, link.backend.store ? MAX_STORED_INPUT_BYTES : MAX_INPUT_BYTES);
-  if (fault !== undefined) throw new PawlError('invalid_argument', `Cannot start the run: ${fault}.`);
+  if (fault === undefined) return start;
+  throw new PawlError('invalid_argument', `${subject}: ${fault}.`);
+}
 
-  const workflowId = id ?? `${start.agent}-${randomUUID()}`;
-  const attributes = [
-    { key: SEARCH_ATTRIBUTES.agent, value: start.agent },
-    { key: SEARCH_ATTRIBUTES.waiting, value: false },
-  ];
+/** Starts the workflow, unless its id has been used. It gives whether it did. */
+export async function launch(link: Link, { workflowId, tenant }: Address, start: RunStart): Promise<boolean> {
+  const attributes = [...keywordsOf({ ...start, tenant }), { key: SEARCH_ATTRIBUTES.waiting, value: false }];
   try {
     await link.client.workflow.start(WORKFLOW_TYPE, {
       workflowId,
       taskQueue: link.settings.taskQueue,
       args: [start],
       workflowIdReusePolicy: 'REJECT_DUPLICATE',
-      memo: { [MEMO.agent]: start.agent },
+      memo: memoOf({ ...start, request: requestOf(start) }),
       typedSearchAttributes: (await link.isSearchable()) ? attributes : undefined,
       staticSummary: titleOf(start),
       staticDetails: 'The timeline has an activity for each model call and tool call, and a timer for each wait.',
     });
-    return runHandle(link, workflowId, true);
+    return true;
   } catch (error) {
-    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
-    const owner = (await link.describe(workflowId)).memo?.[MEMO.agent] ?? start.agent;
-    if (owner === start.agent) return runHandle(link, workflowId, false);
-    throw new PawlError('invalid_argument', `The id "${workflowId}" names a run of agent "${owner}". Use another id.`);
+    if (error instanceof WorkflowExecutionAlreadyStartedError) return false;
+    throw error;
   }
+}
+
+/** Throws if the id is taken by something else than the caller means. */
+export function requireSameKind(
+  { memo = {} }: WorkflowExecutionDescription,
+  { id }: Address,
+  { agent, turn }: Pick<RunStart, 'agent' | 'turn'>,
+): void {
+  const owner = memo[MEMO.agent] ?? agent;
+  const isConversation = MEMO.turn in memo;
+  if (owner === agent && isConversation === (turn !== undefined)) return;
+  const kind = isConversation ? 'conversation' : 'run';
+  throw new PawlError('invalid_argument', `The id "${id}" names a ${kind} of agent "${owner}". Use another id.`);
 }

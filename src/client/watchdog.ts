@@ -55,7 +55,8 @@ export class Watchdog {
 
   private async look(id: string): Promise<boolean> {
     const run = await this.link.describe(id);
-    if ((run.memo?.[MEMO.record] as RunRecord | undefined)?.type === 'finished') return true;
+    const { [MEMO.record]: record, [MEMO.turn]: turn } = run.memo ?? {};
+    if (turn === undefined && (record as RunRecord | undefined)?.type === 'finished') return true;
     for (const { activityType, lastFailure } of run.raw.pendingActivities ?? []) {
       const what = RETRIED_FOR_LONG.get(activityType?.name);
       if (!what || !lastFailure) continue;

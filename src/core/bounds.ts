@@ -14,9 +14,13 @@ export const MAX_ARGUMENT_BYTES = 1_000_000;
 export const MAX_ANSWER_BYTES = 500_000;
 /** For each tool. A call records it up to five times, and all the calls of a reply must fit one history. */
 export const MAX_STATE_BYTES = 64_000;
-/** The window, and the state of all tools. */
+/** The window, the state of all tools, and the inbox. */
 export const MAX_CARRIED_WINDOW_BYTES = 1_500_000;
 export const MAX_CARRIED_TEXT_BYTES = 100_000;
+export const MAX_STEERING_BYTES = 100_000;
+/** How many of a conversation's message ids are known again. Each takes 13 bytes to carry. */
+export const MAX_REMEMBERED_TURNS = 10_000;
+export const MAX_WAITING_MESSAGES = 1_000;
 export const MAX_ERROR_BYTES = 2_000;
 
 /** What one request may offer. Beyond it, tools are found by search. */

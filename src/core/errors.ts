@@ -19,6 +19,9 @@ export type PawlErrorCode =
   | 'dev_server_failed'
   | 'unknown_run'
   | 'unknown_pause'
+  | 'wrong_user'
+  | 'run_ended'
+  | 'inbox_full'
   | 'store_required'
   | 'store_failed'
   | 'client_closed';

@@ -22,7 +22,14 @@ export function describeToolFault({ connector, tool, reason }: ToolFault): strin
 
 export type EventBody =
   | ({ type: 'tools_unavailable' } & ToolFault)
-  | { type: 'model_reply'; step: number; model: string; text: string; calls: ToolCall[]; usage: Usage }
+  /** More of the next reply's text. Only a run that was started with `stream` has these. */
+  | { type: 'text_delta'; text: string }
+  /** The deltas since the last reply are void, as the attempt that wrote them came to nothing. */
+  | { type: 'text_reset' }
+  /** If it was `streamed`, the deltas before it add up to its text. */
+  | { type: 'model_reply'; step: number; model: string; text: string; calls: ToolCall[]; usage: Usage; streamed?: true }
+  /** What `send` gave has joined the conversation. */
+  | { type: 'steered'; text: string }
   | {
       type: 'tool_started';
       callId: string;
@@ -45,6 +52,8 @@ export type RunEvent = EventBody & {
   cursor: string;
   /** In ISO 8601, by the Temporal server's clock. */
   at: string;
+  /** In a conversation, the id of the message whose turn this belongs to. */
+  turn?: string;
 };
 
 export type EventOf<Type extends RunEvent['type']> = Extract<RunEvent, { type: Type }>;

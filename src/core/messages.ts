@@ -1,9 +1,11 @@
+import type { Attachment } from './attachments.js';
 import type { Json, JsonObject } from './json.js';
 import { toRealCall } from './routing.js';
 
 export interface UserMessage {
   role: 'user';
   content: string;
+  attachments?: Attachment[];
 }
 
 export interface AssistantMessage {
@@ -41,15 +43,18 @@ export interface NativeReply {
   isMoved?: boolean;
 }
 
-/** A message as the model's window holds it. `origin` marks what Pawl wrote in the user's place. */
+/** A message as the model's window holds it. `origin` marks a user message that is not a turn's request. */
 export type WindowMessage =
-  (UserMessage & { origin?: 'summary' | 'limit' }) | (AssistantMessage & { native?: NativeReply }) | ToolMessage;
+  | (UserMessage & { origin?: 'summary' | 'limit' | 'steering' })
+  | (AssistantMessage & { native?: NativeReply })
+  | ToolMessage;
 
 /** Leaves out what only the window needs. */
 export function toMessage(message: WindowMessage): Message {
   if (message.role === 'tool') return message;
   const { content } = message;
-  if (message.role === 'user') return { role: 'user', content };
+  if (message.role === 'user')
+    return { role: 'user', content, ...(message.attachments && { attachments: message.attachments }) };
   return { role: 'assistant', content, calls: message.calls.map(toRealCall) };
 }
 

@@ -4,6 +4,7 @@
  */
 import type { CallPolicy, DoneMove, Move, PauseMove, RunMove, Verdict } from './calls.js';
 import type { CompactionReason, HookName, ToolFault } from './events.js';
+import type { CarriedInbox } from './inbox.js';
 import { isObject, type Json } from './json.js';
 import type { TurnLimits } from './limits.js';
 import type { AssistantMessage, NativeReply, Preamble, StopReason, ToolCall, UserMessage } from './messages.js';
@@ -24,6 +25,7 @@ export interface Activities {
   'pawl.checkAnswer'(input: CheckAnswerInput): Promise<Verdict>;
   'pawl.lookUp'(input: ResultInput): Promise<DoneMove | null>;
   'pawl.compact'(input: CompactInput): Promise<Compacted>;
+  'pawl.extend'(input: WindowInput): Promise<{ hash: string }>;
   'pawl.archive'(input: ArchiveInput): Promise<Archived>;
   'pawl.notify'(input: NotifyInput): Promise<void>;
 }
@@ -35,16 +37,22 @@ export type OutputOf<Name extends ActivityName> = Awaited<ReturnType<Activities[
 /** What an activity that runs the user's code is told about the run. */
 export type RunScope = Pick<RunStart, 'agent' | 'context' | 'user' | 'execute'>;
 
-export type PrepareInput = Omit<RunStart, 'input'>;
+export interface PrepareInput extends Omit<RunStart, 'input' | 'turn'> {
+  /** Of the preamble that the window has from an earlier turn. */
+  preambleHash?: string;
+}
 
 /** All that a turn takes from the agent's definition, fixed when the turn starts. */
 export interface TurnPlan {
-  preamble: Preamble;
+  /** Absent if it has not changed. */
+  preamble?: Preamble;
+  preambleHash: string;
   /** The run's context, with defaults filled in. */
   context?: Json;
   limits: TurnLimits;
   toolConcurrency: number;
   unattended?: boolean;
+  stream?: boolean;
   /** Unless the run has `picked` it, a deploy may put another model in its place. */
   model: { name: string; picked?: string; attempts?: number; contextTokens: number };
   /** Whether the preamble offers the tool that reads a stored result. */
@@ -68,6 +76,15 @@ export interface CallModelInput extends ModelInput {
   firstRunId: string;
   step: number;
   toolChoice: 'auto' | 'none';
+  stream?: boolean;
+}
+
+/** What the heartbeat of a streamed model call holds: the end of the reply so far. */
+export interface LiveText {
+  attempt: number;
+  /** How many characters come before `text`. */
+  offset: number;
+  text: string;
 }
 
 export interface Reply {
@@ -81,6 +98,7 @@ export interface Reply {
   plans: CallPlan[];
   stop: StopReason;
   usage: Usage;
+  streamed?: true;
 }
 
 export interface CallPlan {
@@ -158,7 +176,7 @@ export interface Compacted {
 export interface ArchiveInput extends WindowInput {
   firstRunId: string;
   segment: number;
-  /** What the tools' state takes of the payload in which the window may have to be carried. */
+  /** What the tools' state and the inbox take of the payload in which the window may have to be carried. */
   stateBytes: number;
 }
 
@@ -183,6 +201,7 @@ export interface Gauge {
   floor: number;
   /** Those of the preamble and the request, which compaction leaves. */
   fixed: number;
+  preamble: { hash?: string; tokens: number };
 }
 
 /** The workflow's argument: a start, or what the execution before handed on. */
@@ -195,9 +214,11 @@ export function carriedIn(input: WorkflowInput): Carried | undefined {
 /** All that a run needs to go on in a new execution, once the earlier ones are deleted. */
 export interface Carried {
   progress: Progress;
-  plan: RunningPlan;
+  /** The latest turn's. A conversation has none if no turn could be prepared. */
+  plan?: RunningPlan;
   window: CarriedWindow;
   gauge: Gauge;
+  inbox: CarriedInbox;
   /** The remembered choices, by tool name. */
   remembered: [string, Choice][];
   /** The state that calls have changed, by tool name. */
@@ -206,17 +227,23 @@ export interface Carried {
   succeeded: string[];
 }
 
-export type RunningPlan = Omit<TurnPlan, 'preamble' | 'context' | 'faults'>;
+export type RunningPlan = Omit<TurnPlan, 'preamble' | 'preambleHash' | 'context' | 'faults'>;
 
 export interface Progress {
   scope: RunScope;
   title: string;
+  /** The start of what the latest turn was asked. */
+  request: string;
+  /** The turn that a conversation has under way. */
+  turn?: string;
   /** How many executions came before this one. */
   segment: number;
   /** Every earlier execution from this one on is archived. */
   archivedFrom: number;
   /** The number of the latest step. It never resets, as call ids are made from it. */
   step: number;
+  /** When the run began, and when its latest turn did. */
+  openedAtMs: number;
   startedAtMs: number;
   /** The time that the turn has spent only waiting for people. */
   waitedMs: number;
@@ -230,6 +257,7 @@ export interface NotifyInput {
   run: RunScope;
   hook: HookName;
   pauseId?: string;
+  turn?: string;
   /** Whether `prepare` found the agent and this hook. */
   isPrepared: boolean;
 }
@@ -239,6 +267,10 @@ export interface NotifyInput {
  * such as a pause's input or the final text, is already in history.
  */
 export type RunRecord =
+  /** A letter has left the inbox for the model's window. */
+  | { type: 'took'; key: string }
+  /** A turn has ended before it began. */
+  | { type: 'dropped'; turn: string; ending: Ending }
   | { type: 'paused'; pause: DistributiveOmit<Pause, 'input'> }
   | { type: 'judged'; verdict: Verdict }
   | { type: 'settled'; callId: string; move: DoneMove }
@@ -250,6 +282,11 @@ type DistributiveOmit<Union, Key extends PropertyKey> = Union extends unknown ? 
 
 export const MEMO = {
   agent: 'pawl.agent',
+  user: 'pawl.user',
+  /** The start of what the latest turn was asked. */
+  request: 'pawl.request',
+  /** Only a conversation has it: the id of the turn under way, or an empty string. */
+  turn: 'pawl.turn',
   /** When the run's first execution started, in ISO 8601. Only the later ones have it. */
   startedAt: 'pawl.startedAt',
   /** The latest record. History keeps every value that it has had. */
@@ -266,8 +303,25 @@ export interface PausePreview extends Pick<Pause, 'id' | 'kind' | 'tool'> {
   at: string;
 }
 
-/** Used only where the namespace has both. */
+/** A pause with small arguments is there whole, so that listing it takes no history. */
+export type PauseMemo = PausePreview & { whole?: Pause };
+
+/** What lists show of a run. A memo does not pass to the next execution, so each begins with this. */
+export function memoOf(run: Pick<RunStart, 'agent' | 'user' | 'turn'> & { request: string }): Record<string, string> {
+  return {
+    [MEMO.agent]: run.agent,
+    [MEMO.request]: run.request,
+    ...(run.user !== undefined && { [MEMO.user]: run.user }),
+    ...(run.turn !== undefined && { [MEMO.turn]: run.turn }),
+  };
+}
+
+/** Used only where the namespace has them all. */
 export const SEARCH_ATTRIBUTES = {
   agent: { name: 'PawlAgent', type: 'KEYWORD' },
+  /** As it stands in the workflow id. */
+  tenant: { name: 'PawlTenant', type: 'KEYWORD' },
+  /** A hash, which is safe in a query whatever the name. */
+  user: { name: 'PawlUser', type: 'KEYWORD' },
   waiting: { name: 'PawlWaiting', type: 'BOOL' },
 } as const;

@@ -1,4 +1,5 @@
 /** The part of `core` that both `pawl` and `pawl/client` export. */
+export type { Attachment } from './attachments.js';
 export { PawlError, type PawlErrorCode } from './errors.js';
 export type { EventOf, RunEvent } from './events.js';
 export type { Json, JsonObject } from './json.js';

@@ -1,3 +1,4 @@
+import { findAttachmentFault, labelAttachment, someAttachments } from './attachments.js';
 import {
   MAX_CALLS_PER_REPLY,
   MAX_CONTEXT_BYTES,
@@ -43,17 +44,25 @@ export interface RunOptions {
   model?: string;
   /** Never pause. A call that would gets an error result. */
   unattended?: boolean;
+  /** Whether `events()` gives the model's text as it is written. */
+  stream?: boolean;
   /** More tools, which you run: a call to one pauses as `client_tool`. */
   tools?: readonly BroughtTool[];
   /** Hands you every call in the same way, once it has passed its checks and any approval. */
   execute?: 'client';
 }
 
-/** The workflow's argument. */
-export interface RunStart extends RunOptions {
-  agent: string;
+/** What one turn is asked to do. */
+export interface TurnRequest extends RunOptions {
   input: string | InputMessage[];
   context?: Json;
+}
+
+/** The workflow's argument. */
+export interface RunStart extends TurnRequest {
+  agent: string;
+  /** Makes the run a conversation, whose first message has this id. */
+  turn?: string;
 }
 
 /** A tool that a run brings with it, and that its caller runs. */
@@ -84,11 +93,13 @@ export const START_RULES: Record<keyof RunStart, Rule> = {
   toolConcurrency: aCount(MAX_CALLS_PER_REPLY),
   model: aText(2048),
   unattended: aBoolean,
+  stream: aBoolean,
   tools: {
     expected: `a list of at most ${MAX_TOOLS} tools, each { name, description, input }`,
     accepts: (value) => Array.isArray(value) && value.length <= MAX_TOOLS,
   },
   execute: oneOf('client'),
+  turn: aText(128),
 };
 
 const BROUGHT_RULES: Record<keyof BroughtTool, Rule> = {
@@ -111,7 +122,7 @@ const CALL_RULES: Record<keyof ToolCall, Rule> = {
 
 const TEXT_RULES = { role: anything, content: required(aString) };
 const MESSAGE_RULES = new Map<unknown, Record<string, Rule>>([
-  ['user', TEXT_RULES],
+  ['user', { ...TEXT_RULES, attachments: someAttachments }],
   ['assistant', { ...TEXT_RULES, calls: { expected: 'a list', accepts: Array.isArray } }],
   ['tool', { ...TEXT_RULES, callId: required(aString), name: required(aCalledName), isError: required(aBoolean) }],
 ]);
@@ -146,14 +157,16 @@ function findConversationFault(messages: InputMessage[]): string | undefined {
     if (message.role === 'assistant') unanswered = [...(message.calls ?? [])];
   }
   const last = messages.at(-1);
-  return last?.role === 'user' && last.content.trim() !== '' ? undefined : '"input" must end with text from the user';
+  const asks = last?.role === 'user' && (last.content.trim() !== '' || last.attachments?.length);
+  return asks ? undefined : '"input" must end with text from the user';
 }
 
 function findMessageFault(message: InputMessage): string | undefined {
-  const rules = isObject(message) && MESSAGE_RULES.get(message.role);
+  const rules = MESSAGE_RULES.get(message?.role);
   if (!rules) return '"role" must be "user", "assistant" or "tool"; instructions belong to the agent';
   const fault = findFault(message, rules);
-  if (fault !== undefined || message.role !== 'assistant') return fault;
+  if (fault !== undefined || message.role === 'tool') return fault;
+  if (message.role === 'user') return message.attachments?.map(findAttachmentFault).find(Boolean);
   return message.calls?.map((call) => findFault(call, CALL_RULES)).find(Boolean);
 }
 
@@ -168,10 +181,16 @@ export function toMessages(input: RunStart['input']): Message[] {
   return input.map((message) => (message.role === 'assistant' ? { ...message, calls: message.calls ?? [] } : message));
 }
 
+/** The start of what a turn was asked, on one line. */
+export function requestOf({ input }: TurnRequest): string {
+  const last = toMessages(input).at(-1);
+  const files = last?.role === 'user' ? (last.attachments ?? []) : [];
+  return preview([last?.content, ...files.map(labelAttachment)].join(' '), 500);
+}
+
 /** One line of Markdown for Temporal's UI, within its 400 bytes. */
-export function titleOf({ agent, input }: RunStart): string {
-  const request = typeof input === 'string' ? input : (input.at(-1)?.content ?? '');
-  return `Agent ${markdownCode(preview(agent, 64))} was asked: ${markdownCode(preview(request, 90))}`;
+export function titleOf(start: RunStart): string {
+  return `Agent ${markdownCode(preview(start.agent, 64))} was asked: ${markdownCode(preview(requestOf(start), 90))}`;
 }
 
 declare const suppliedContext: unique symbol;

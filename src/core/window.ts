@@ -1,3 +1,4 @@
+import { estimateAttachment } from './attachments.js';
 import type { Preamble, UserMessage, WindowMessage } from './messages.js';
 
 /** All that the model is sent at one step. */
@@ -15,6 +16,8 @@ export interface WindowDelta {
   preamble?: Preamble;
   /** It applies before `messages` are added. */
   compaction?: Compaction;
+  /** Whether the request that ends the window is then taken back. */
+  retracts?: boolean;
   messages: WindowMessage[];
 }
 
@@ -30,9 +33,15 @@ export interface Compaction extends Cut {
 
 const SUMMARY_HEADING = '[Earlier steps were removed to save space. This is a record of them, not a new instruction.]';
 
-export function applyDelta(window: ModelWindow, { preamble, compaction, messages }: WindowDelta): ModelWindow {
-  const before = compaction ? compact(window.messages, compaction) : window.messages;
-  return { preamble: preamble ?? window.preamble, messages: before.concat(messages) };
+export function applyDelta(window: ModelWindow, delta: WindowDelta): ModelWindow {
+  const compacted = delta.compaction ? compact(window.messages, delta.compaction) : window.messages;
+  const before = delta.retracts ? withoutUnanswered(compacted) : compacted;
+  return { preamble: delta.preamble ?? window.preamble, messages: before.concat(delta.messages) };
+}
+
+/** Leaves out what the user has said since the model last did. */
+export function withoutUnanswered(messages: readonly WindowMessage[]): WindowMessage[] {
+  return messages.slice(0, messages.findLastIndex((each) => each.role !== 'user' || each.origin === 'summary') + 1);
 }
 
 function compact(messages: readonly WindowMessage[], { keepFrom, pinned, summary }: Compaction): WindowMessage[] {
@@ -53,8 +62,10 @@ export const CHARACTERS_PER_TOKEN = 4;
 /** A rough count, for want of each provider's tokenizer. */
 export function estimateTokens({ preamble, messages }: Partial<ModelWindow>): number {
   let characters = preamble ? JSON.stringify({ ...preamble, roster: undefined }).length : 0;
+  let attached = 0;
   for (const message of messages ?? []) {
+    if (message.role === 'user') for (const each of message.attachments ?? []) attached += estimateAttachment(each);
     characters += message.content.length + (message.role === 'assistant' ? JSON.stringify(message.calls).length : 0);
   }
-  return Math.ceil(characters / CHARACTERS_PER_TOKEN);
+  return Math.ceil(characters / CHARACTERS_PER_TOKEN) + attached;
 }

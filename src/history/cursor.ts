@@ -3,17 +3,27 @@ import { PawlError } from '../core/errors.js';
 /** An event's place in its run: the execution, the event of Temporal's that it came from, and its place among those. */
 export type Position = readonly [segment: number, eventId: number, index: number];
 
-export function toCursor(position: Position): string {
-  return position.join('.');
+/** How much of a reply's text a reader has had. The checksum tells whether the finished reply begins with it. */
+export type TextMark = readonly [activityId: number, attempt: number, length: number, checksum: number];
+
+export const BEGINNING: Position = [0, 0, 0];
+
+/** Live text has the position of the last recorded event before it, and then its mark. */
+export function toCursor(position: Position, mark?: TextMark): string {
+  return [...position, ...(mark ?? [])].join('.');
 }
 
-export function parseCursor(cursor: unknown): Position {
-  const match = typeof cursor === 'string' ? /^(\d{1,15})\.(\d{1,15})\.(\d{1,15})$/.exec(cursor) : null;
-  if (match) return [Number(match[1]), Number(match[2]), Number(match[3])];
-  throw new PawlError('invalid_argument', '"after" must be the cursor of one of this run’s events.');
+export function parseCursor(cursor: unknown): { position: Position; mark?: TextMark } {
+  if (typeof cursor !== 'string' || !/^\d{1,15}(\.\d{1,15}){2}((\.\d{1,15}){4})?$/.test(cursor))
+    throw new PawlError('invalid_argument', '"after" must be the cursor of one of this run’s events.');
+  const [segment = 0, eventId = 0, index = 0, ...mark] = cursor.split('.').map(Number);
+  return {
+    position: [segment, eventId, index],
+    mark: mark.length > 0 ? (mark as readonly number[] as TextMark) : undefined,
+  };
 }
 
 export function isAfter(cursor: string, other: Position): boolean {
-  const [a, b] = [parseCursor(cursor), other];
+  const [a, b] = [parseCursor(cursor).position, other];
   return (a[0] - b[0] || a[1] - b[1] || a[2] - b[2]) > 0;
 }

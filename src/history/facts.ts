@@ -1,5 +1,6 @@
 import type { Move, Verdict } from '../core/calls.js';
 import { PawlError } from '../core/errors.js';
+import { INBOX_SIGNALS, type InboxSignal } from '../core/inbox.js';
 import {
   type ActivityName,
   type CallInput,
@@ -24,6 +25,10 @@ export type Fact =
   | { type: 'continued'; carried: Carried; firstRunId: string; previousRunId: string }
   | { type: 'rolledOver'; nextRunId: string }
   | { type: 'compacted'; outcome: Compacted['outcome'] }
+  | { type: 'signalled'; signal: InboxSignal; payload: unknown }
+  /** Every event up to the one that the reader asked to hear of has been read. */
+  | { type: 'caughtUp' }
+  | { type: 'asked'; activityId: string }
   | { type: 'replied'; reply: Reply }
   | { type: 'dispatched'; input: RunToolInput }
   | { type: 'moved'; callId: string; move: Move | null }
@@ -41,21 +46,27 @@ type Activity = { name: ActivityName; callId?: string };
 
 const TAKES_CALL: ActivityName[] = ['pawl.checkCall', 'pawl.runTool', 'pawl.checkAnswer', 'pawl.lookUp'];
 
-export async function* readFacts(source: HistorySource, options: { follow: boolean }): AsyncGenerator<DatedFact> {
+export async function* readFacts(
+  source: HistorySource,
+  { follow, caughtUpAt }: { follow: boolean; caughtUpAt?: number },
+): AsyncGenerator<DatedFact> {
   const scheduled: Scheduled = new Map();
-  for await (const event of source.forward(options)) {
+  for await (const event of source.forward({ follow })) {
+    const eventId = Number(event.eventId);
     const fact = await toFact(source, event, scheduled);
-    if (fact) yield { ...fact, eventId: Number(event.eventId), at: timeOf(event) };
+    if (fact) yield { ...fact, eventId, at: timeOf(event) };
+    if (eventId === caughtUpAt) yield { type: 'caughtUp', eventId, at: timeOf(event) };
   }
 }
 
 async function toFact(source: HistorySource, event: HistoryEvent, scheduled: Scheduled): Promise<Fact | undefined> {
   if (event.workflowExecutionStartedEventAttributes) return readOpening(source, event);
   if (event.activityTaskScheduledEventAttributes) {
-    const { activityType, input } = event.activityTaskScheduledEventAttributes;
+    const { activityId, activityType, input } = event.activityTaskScheduledEventAttributes;
     const name = activityType?.name as ActivityName;
     const call = TAKES_CALL.includes(name) ? await source.decode<CallInput>(input?.payloads) : undefined;
     scheduled.set(Number(event.eventId), { name, callId: call?.call.id });
+    if (name === 'pawl.callModel') return { type: 'asked', activityId: activityId ?? '' };
     if (call && name === 'pawl.checkAnswer') return { type: 'judging', callId: call.call.id };
     // Temporal records an activity's start only when it ends, so the scheduling has to stand for it.
     return name === 'pawl.runTool' ? { type: 'dispatched', input: call as RunToolInput } : undefined;
@@ -66,12 +77,23 @@ async function toFact(source: HistorySource, event: HistoryEvent, scheduled: Sch
     scheduled.delete(Number(scheduledEventId));
     return activity && readResult(activity, () => source.decode(result?.payloads));
   }
+  const { signalName, input } = event.workflowExecutionSignaledEventAttributes ?? {};
+  if (signalName && Object.hasOwn(INBOX_SIGNALS, signalName)) {
+    const payload = await source.decode(input?.payloads).catch(unlessStoreFailed);
+    return { type: 'signalled', signal: signalName as InboxSignal, payload };
+  }
   const record = event.workflowPropertiesModifiedEventAttributes?.upsertedMemo?.fields?.[MEMO.record];
   if (record) return source.decode<RunRecord>([record]);
   const nextRunId = event.workflowExecutionContinuedAsNewEventAttributes?.newExecutionRunId;
   if (nextRunId) return { type: 'rolledOver', nextRunId };
-  const error = describeAbruptEnd(event);
-  return error && { type: 'closed', ending: { status: 'failed', error } };
+  const ending = describeClose(event);
+  return ending && { type: 'closed', ending };
+}
+
+/** The workflow too reads a signal in an unknown encoding as nothing. */
+function unlessStoreFailed(error: unknown): undefined {
+  if (error instanceof PawlError) throw error;
+  return undefined;
 }
 
 /** What an execution's first event says. */
@@ -111,8 +133,15 @@ export function requirePawlRun(workflowId: string, workflowType: string | null |
   );
 }
 
-/** The ways that an execution can close without the workflow's having published a result. */
-export function describeAbruptEnd(event: HistoryEvent): Ending['error'] {
+/** If the event closes the execution for good, how that ends any turn that has published no result. */
+export function describeClose(event: HistoryEvent): Ending | undefined {
+  if (event.workflowExecutionCompletedEventAttributes || event.workflowExecutionCanceledEventAttributes)
+    return { status: 'cancelled' };
+  const error = describeAbruptEnd(event);
+  return error && { status: 'failed', error };
+}
+
+function describeAbruptEnd(event: HistoryEvent): Ending['error'] {
   const terminated = event.workflowExecutionTerminatedEventAttributes;
   if (terminated)
     return { code: 'terminated', message: `The run was terminated: ${terminated.reason || 'no reason given'}` };

@@ -50,6 +50,20 @@ export class HistorySource {
     return new HistorySource(this.backend, { workflowId: this.execution.workflowId, runId }, this.signal);
   }
 
+  /** The same, for reads that give up when `signal` aborts and at no other time. */
+  until(signal: AbortSignal): HistorySource {
+    return new HistorySource(this.backend, this.execution, signal);
+  }
+
+  /** What a running activity last sent with its heartbeat. It is not in history. */
+  async heartbeatOf<T>(activityId: string): Promise<T | undefined> {
+    const { namespace } = this.client.options;
+    const { pendingActivities } = await this.abortable(() =>
+      this.client.workflowService.describeWorkflowExecution({ namespace, execution: this.execution }),
+    );
+    return this.decode(pendingActivities.find((each) => each.activityId === activityId)?.heartbeatDetails?.payloads);
+  }
+
   /** The execution's first event, or `undefined` if Temporal has deleted it. */
   async firstEvent(): Promise<HistoryEvent | undefined> {
     try {

@@ -1,5 +1,6 @@
 import { type DoneMove, failure, type Move, toResult, type Verdict } from '../core/calls.js';
 import type { EventBody, RunEvent } from '../core/events.js';
+import { Inbox } from '../core/inbox.js';
 import type { JsonObject } from '../core/json.js';
 import { type Message, type ToolCall, type ToolMessage, toMessage } from '../core/messages.js';
 import type { Pause, Resolution } from '../core/pause.js';
@@ -14,7 +15,7 @@ import {
   type RunSummary,
 } from '../core/result.js';
 import { toRealCall } from '../core/routing.js';
-import { findStartFault, toMessages } from '../core/start.js';
+import { findStartFault, type TurnRequest, toMessages } from '../core/start.js';
 import { toCursor } from './cursor.js';
 import { type Continuation, type DatedFact, readFacts } from './facts.js';
 import type { HistorySource } from './source.js';
@@ -26,6 +27,9 @@ interface CallState {
   result?: ToolMessage;
 }
 
+/** It names its turn only if that is not the one under way. */
+type TurnEvent = EventBody & { turn?: string };
+
 export interface PauseState {
   pause: Pause;
   /** Absent while the pause is open, and if the run ended first. */
@@ -36,7 +40,15 @@ export interface PauseState {
 export class Timeline {
   readonly pauses = new Map<string, PauseState>();
   readonly events: RunEvent[] = [];
+  inbox = Inbox.open(undefined);
+  /** The turn that a conversation has under way. */
+  turn?: string;
+  /** Of the latest turn that has ended in this execution. */
   result?: RunResult;
+  /** Whether nothing more can happen. */
+  isOver = false;
+  /** The activity in which the model is writing a reply that is streamed. */
+  writer?: string;
   /** Absent in a run's first execution. */
   continuation?: Continuation;
   /** Takes the place of the earlier executions if they were not archived, once they have been deleted. */
@@ -44,6 +56,7 @@ export class Timeline {
   private readonly settled: Message[] = [];
   /** The calls of the latest reply, in the model's order. */
   private calls = new Map<string, CallState>();
+  private isStreamed = false;
   private text = '';
   private summary = EMPTY_SUMMARY;
 
@@ -71,21 +84,40 @@ export class Timeline {
     return !resolution && state !== undefined && !state.result;
   }
 
+  /** Whether a conversation's turn is under way or waiting. */
+  isUnfinished(turn: string): boolean {
+    return this.turn === turn || this.inbox.turns.some((letter) => letter.turn === turn);
+  }
+
   apply(fact: DatedFact): RunEvent[] {
-    if (this.result) return [];
+    if (this.isOver) return [];
+    const { turn } = this;
     const events = this.eventsOf(fact).map((body, index) => ({
       cursor: toCursor([this.segment, fact.eventId, index]),
       at: fact.at,
+      ...(turn !== undefined && { turn }),
       ...body,
     }));
     for (const event of events) this.events.push(event);
     return events;
   }
 
-  private eventsOf(fact: DatedFact): EventBody[] {
+  private eventsOf(fact: DatedFact): TurnEvent[] {
     switch (fact.type) {
       case 'started':
-        if (findStartFault(fact.start) === undefined) this.append(toMessages(fact.start.input));
+        if (findStartFault(fact.start) !== undefined) return [];
+        this.inbox = Inbox.open(fact.start.turn);
+        this.begin(fact.start.turn, fact.start);
+        return [];
+      case 'signalled':
+        this.inbox.receive(fact.signal, fact.payload);
+        return [];
+      case 'took':
+        return this.take(fact.key);
+      case 'dropped':
+        return [this.drop(fact.turn, fact.ending)];
+      case 'asked':
+        this.writer = this.isStreamed ? fact.activityId : undefined;
         return [];
       case 'continued':
         this.continueFrom(fact, fact.at);
@@ -113,6 +145,7 @@ export class Timeline {
         this.pauses.set(pause.id, { pause });
         return [{ type: 'paused', pause }];
       }
+      case 'caughtUp':
       case 'judging':
       case 'rolledOver':
         return [];
@@ -121,12 +154,39 @@ export class Timeline {
       case 'finished':
         return this.finish(fact.ending, fact.summary);
       case 'closed':
-        return [...this.abandonCalls(), ...this.finish(fact.ending, this.summary)];
+        return this.close(fact.ending);
     }
   }
 
+  private begin(turn: string | undefined, { input, stream = false }: TurnRequest): void {
+    this.turn = turn;
+    this.isStreamed = stream;
+    this.text = '';
+    this.summary = EMPTY_SUMMARY;
+    this.append(toMessages(input));
+  }
+
+  private take(key: string): EventBody[] {
+    const letter = this.inbox.take(key);
+    if (!letter) throw new Error(`History mentions message ${key}, which never arrived.`);
+    if (letter.kind === 'turn') {
+      this.begin(letter.turn, letter.request);
+      return [];
+    }
+    this.append([{ role: 'user', content: letter.text }]);
+    return [{ type: 'steered', text: letter.text }];
+  }
+
+  private drop(turn: string, ending: Ending): TurnEvent {
+    this.inbox.forget(turn);
+    return { type: 'finished', turn, result: { ...ending, text: '', summary: EMPTY_SUMMARY } };
+  }
+
   private continueFrom(continuation: Continuation, at: string): void {
-    const { progress, window } = continuation.carried;
+    const { progress, window, inbox, plan } = continuation.carried;
+    this.inbox = new Inbox(progress.segment, inbox);
+    this.turn = progress.turn;
+    this.isStreamed = plan?.stream ?? false;
     this.continuation = continuation;
     this.text = progress.text;
     this.summary = progress.summary;
@@ -138,7 +198,8 @@ export class Timeline {
     };
   }
 
-  private reply({ step, model, message, plans, usage }: Reply): EventBody[] {
+  private reply({ step, model, message, plans, usage, streamed }: Reply): EventBody[] {
+    this.writer = undefined;
     const text = message.content;
     const calls = message.calls.map(toRealCall);
     this.append([{ role: 'assistant', content: text, calls }]);
@@ -146,7 +207,7 @@ export class Timeline {
     this.text = text;
     this.summary = countReply(this.summary, usage);
     const refusals = calls.flatMap(({ id }, position) => this.move(id, plans[position]?.move));
-    return [{ type: 'model_reply', step, model, text, calls, usage }, ...refusals];
+    return [{ type: 'model_reply', step, model, text, calls, usage, ...(streamed && { streamed }) }, ...refusals];
   }
 
   private compact({ reason, compaction, usage }: NonNullable<Compacted['outcome']>): EventBody {
@@ -179,6 +240,13 @@ export class Timeline {
     return [{ type: 'resumed', pause: state.pause, ...verdict.resolution }, ...moved];
   }
 
+  private close(ending: Ending): TurnEvent[] {
+    const isAtRest = this.inbox.isConversation && this.turn === undefined;
+    const events = isAtRest ? [] : [...this.abandonCalls(), ...this.finish(ending, this.summary)];
+    this.isOver = true;
+    return [...events, ...this.inbox.turns.map(({ turn }) => this.drop(turn, ending))];
+  }
+
   /** The workflow was stopped from outside, and could not give its open calls their results. */
   private abandonCalls(): EventBody[] {
     const move = failure('The run was stopped before this call had a result. It may or may not have taken effect.');
@@ -187,6 +255,9 @@ export class Timeline {
 
   private finish(ending: Ending, summary: RunSummary): EventBody[] {
     this.result = { ...ending, text: this.text, summary };
+    this.turn = undefined;
+    this.writer = undefined;
+    this.isOver = !this.inbox.isConversation;
     return [{ type: 'finished', result: this.result }];
   }
 

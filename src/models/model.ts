@@ -16,7 +16,15 @@ export interface Model {
    * Makes exactly one request and resolves only once the reply has properly ended. Rejects with the signal's reason
    * if it is aborted, and otherwise with a `ModelError`. Temporal does all retrying.
    */
-  reply(request: ModelRequest, options: { signal: AbortSignal }): Promise<ModelReply>;
+  reply(request: ModelRequest, options: ReplyOptions): Promise<ModelReply>;
+}
+
+/** Is given all of a reply's text so far, whenever that grows. */
+export type OnText = (text: string) => void;
+
+export interface ReplyOptions {
+  signal: AbortSignal;
+  onText?: OnText;
 }
 
 /** The same request always gives the same bytes on the wire. Adapters must not change it: it is cached. */

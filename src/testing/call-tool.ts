@@ -20,6 +20,7 @@ const RULES: Record<keyof CallToolOptions, Rule> = {
   context: anything,
   state: anything,
   user: aString,
+  tenant: aString,
   workflowId: aString,
   callId: aString,
   idempotencyKey: aString,

@@ -42,6 +42,7 @@ export interface ToolboxOptions<Deps = unknown, Context = unknown> {
   deps?: Deps;
   context?: Context;
   user?: string;
+  tenant?: string;
   /** How many calls of one `runTools` run at a time; eight by default. */
   toolConcurrency?: number;
   /** What `mcpTools` and `openApiTools` give. None of their tools is in the toolbox until it is attached. */
@@ -52,6 +53,7 @@ const OPTION_RULES = {
   deps: anything,
   context: anything,
   user: aString,
+  tenant: aString,
   toolConcurrency: aCount(MAX_CALLS_PER_REPLY),
   connectors: {
     expected: 'a list of what mcpTools() and openApiTools() give',

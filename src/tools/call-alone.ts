@@ -35,6 +35,7 @@ export async function callAlone(
     deps: given.deps,
     context: given.context,
     user: given.user,
+    tenant: given.tenant,
     approval: given.approval,
     workflowId: given.workflowId ?? '',
     callId: given.callId ?? 'call',

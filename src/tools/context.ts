@@ -7,6 +7,8 @@ export interface RunContext<Deps = unknown, Context = unknown> {
   /** The run's `context`, parsed by the agent's schema if it has one. It is stored in history. */
   context: Context;
   user?: string;
+  /** Set if the run was started through `pawl.tenant(name)`. */
+  tenant?: string;
   workflowId: string;
   /** 1 on the first attempt. */
   attempt: number;
@@ -20,6 +22,6 @@ export interface ToolContext<Deps = unknown, Context = unknown, State = unknown>
   idempotencyKey: string;
   /** Set when the call runs because someone approved it. */
   approval?: Approval;
-  /** The tool's `state` in this run. What `execute` leaves here is recorded together with its result. */
+  /** The tool's `state` in this run or conversation. What `execute` leaves here is recorded together with its result. */
   state: State;
 }

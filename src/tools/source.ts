@@ -21,7 +21,7 @@ export interface Connector<Deps = unknown, Context = unknown> extends Required<T
   /** What the server or document says of itself, once it has been read. */
   readonly description: string;
   /** Lists its tools, any of which can go into an agent's `tools`. `ctx` is for a `headers` function. */
-  operations(ctx?: Partial<Pick<RunContext, 'deps' | 'context' | 'user'>>): Promise<Tool<Deps, Context>[]>;
+  operations(ctx?: Partial<Pick<RunContext, 'deps' | 'context' | 'user' | 'tenant'>>): Promise<Tool<Deps, Context>[]>;
   /** How Pawl reads the connector. It is not part of the public API. */
   readonly internals: {
     /** Whether each user has a list of their own. */

@@ -56,7 +56,9 @@ const DEV_SERVER_RULES: Record<keyof DevServerOptions, Rule> = {
 
 /** The stock server dispatches 20 tasks a second, which would make every step take 200 ms. */
 const TUNING = { 'system.enableActivityEagerExecution': true, 'history.transferProcessorMaxPollRPS': 2000 };
-const ATTRIBUTES = [`${SEARCH_ATTRIBUTES.agent.name}=Keyword`, `${SEARCH_ATTRIBUTES.waiting.name}=Bool`];
+const ATTRIBUTES = Object.values(SEARCH_ATTRIBUTES).map(
+  ({ name, type }) => `${name}=${type === 'BOOL' ? 'Bool' : 'Keyword'}`,
+);
 
 /** Runs Temporal's dev server and its UI on loopback, until `shutdown()` or the end of this process. */
 export async function startDevServer(options: DevServerOptions = {}): Promise<DevServer> {

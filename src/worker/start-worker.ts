@@ -42,7 +42,8 @@ const WORKER_RULES: Record<keyof WorkerOptions, Rule> = {
 
 const SDK_DEFAULTS = {
   // Cancellation reaches an activity only in the answer to a heartbeat, which the SDK would hold back for 8 s.
-  maxHeartbeatThrottleInterval: '200 ms',
+  // Live text is sent every 200 ms, and would fall behind if the SDK's own gap were as long.
+  maxHeartbeatThrottleInterval: '100 ms',
   // This is how long a run waits for the worker that has it cached, before it moves to another.
   stickyQueueScheduleToStartTimeout: '2 s',
   // The SDK's three would send the rest of a reply's calls the slow way round, through the task queue.

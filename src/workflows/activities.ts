@@ -32,6 +32,7 @@ import type {
   ResultInput,
   RunToolInput,
   TurnPlan,
+  WindowInput,
 } from '../core/protocol.js';
 import type { RunError } from '../core/result.js';
 
@@ -70,6 +71,10 @@ export function compact(model: TurnPlan['model'], input: CompactInput): Promise<
 
 function optionsFor({ name, attempts = OUTAGE_RETRY.maximumAttempts }: TurnPlan['model']): ActivityOptions {
   return { summary: name, startToCloseTimeout: '1 hour', retry: { ...OUTAGE_RETRY, maximumAttempts: attempts } };
+}
+
+export function extend(input: WindowInput): Promise<{ hash: string }> {
+  return schedule('pawl.extend', input, { summary: 'messages', retry: OUTAGE_RETRY });
 }
 
 export function archive(input: ArchiveInput): Promise<Archived> {

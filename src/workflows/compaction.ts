@@ -17,6 +17,7 @@ export async function withinContext<T>(run: RunState, plan: RunningPlan, callMod
   const shrink = async (reason: CompactionReason, capacity: number): Promise<boolean> =>
     left-- > 0 && compactWindow(run, plan, { reason, capacity });
 
+  if (window.isOverfull) await window.unload();
   let isWorthTrying = window.hasGrown(contextTokens);
   while (isWorthTrying && window.isNear(contextTokens))
     isWorthTrying = await shrink('context', contextTokens / window.tokens);

@@ -16,6 +16,8 @@ const AWAITED: Record<Pause['kind'], string> = {
   question: 'an answer to',
 };
 
+export const AT_REST = 'Waiting for the next `message` signal. The `close` signal ends the conversation.';
+
 export function describeRun({ segment, title }: Progress, pauses: Pause[], complaint?: string): string {
   const hidden = pauses.length - MAX_PAUSES_SHOWN;
   return [

@@ -1,30 +1,29 @@
 import { ActivityFailure, CancellationScope, log } from '@temporalio/workflow';
 import type { HookName } from '../core/events.js';
-import type { RunScope } from '../core/protocol.js';
+import type { NotifyInput, Progress, RunningPlan } from '../core/protocol.js';
 import { describeFailure, notify } from './activities.js';
 
 /** Delivers events to the agent's `onEvent` hooks, beside the run. A hook can neither delay nor fail it. */
 export class Hooks {
-  /** The last delivery under way for each pause, and for the run's end. */
+  /** The last delivery under way for each pause, and for the ends of turns. */
   private readonly underWay = new Map<string | undefined, Promise<void>>();
 
-  constructor(
-    private readonly run: RunScope,
-    /** The agent's hooks. Until `prepare` has named them, any may exist. */
-    public wanted?: HookName[],
-  ) {}
+  constructor(private readonly run: { progress: Progress; plan?: RunningPlan }) {}
 
   get isIdle(): boolean {
     return this.underWay.size === 0;
   }
 
   /** A pause's `resumed` waits for its `paused`, so that a service never hears of them in the wrong order. */
-  send(hook: HookName, pauseId?: string): void {
-    if (this.wanted && !this.wanted.includes(hook)) return;
+  send(hook: HookName, { pauseId, turn }: Pick<NotifyInput, 'pauseId' | 'turn'>): void {
+    const { progress, plan } = this.run;
+    // Until `prepare` has named the agent's hooks, any may exist.
+    if (plan && !plan.hooks.includes(hook)) return;
+    const input = { run: progress.scope, hook, pauseId, turn, isPrepared: plan !== undefined };
     const earlier = this.underWay.get(pauseId);
     const delivery = CancellationScope.nonCancellable(async () => {
       await earlier;
-      await this.deliver(hook, pauseId);
+      await deliver(input);
       if (this.underWay.get(pauseId) === delivery) this.underWay.delete(pauseId);
     });
     this.underWay.set(pauseId, delivery);
@@ -33,13 +32,13 @@ export class Hooks {
   async allDone(): Promise<void> {
     await Promise.all(this.underWay.values());
   }
+}
 
-  private async deliver(hook: HookName, pauseId?: string): Promise<void> {
-    try {
-      await notify({ run: this.run, hook, pauseId, isPrepared: this.wanted !== undefined });
-    } catch (error) {
-      if (!(error instanceof ActivityFailure)) throw error;
-      log.warn(`Gave up on onEvent.${hook}: ${describeFailure(error).message}`, { pauseId });
-    }
+async function deliver(input: NotifyInput): Promise<void> {
+  try {
+    await notify(input);
+  } catch (error) {
+    if (!(error instanceof ActivityFailure)) throw error;
+    log.warn(`Gave up on onEvent.${input.hook}: ${describeFailure(error).message}`, { pauseId: input.pauseId });
   }
 }

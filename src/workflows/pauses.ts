@@ -58,11 +58,11 @@ export class Pauses {
     this.open.set(pause.id, entry);
     announce(pause);
     this.show();
-    this.hooks.send('paused', pause.id);
+    this.hooks.send('paused', { pauseId: pause.id });
     try {
       const verdict = await this.firstAccepted(entry, call);
       if (verdict.resolution.remember) this.remember(pause.tool, verdict);
-      this.hooks.send('resumed', pause.id);
+      this.hooks.send('resumed', { pauseId: pause.id });
       this.complaint = undefined;
       return verdict.move;
     } finally {
@@ -114,7 +114,8 @@ export class Pauses {
     this.show();
   }
 
-  private show(): void {
+  /** Brings what Temporal's UI says of the run up to date. */
+  show(): void {
     markWaiting(this.anyOpen);
     const pauses = [...this.open.values()].map(({ pause }) => pause);
     setCurrentDetails(describeRun(this.progress, pauses, this.complaint));

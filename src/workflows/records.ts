@@ -1,19 +1,32 @@
 import { upsertMemo, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
+import { jsonBytes } from '../core/json.js';
 import type { Pause } from '../core/pause.js';
-import { MEMO, type PausePreview, type RunRecord, SEARCH_ATTRIBUTES } from '../core/protocol.js';
+import { MEMO, type PauseMemo, type Progress, type RunRecord, SEARCH_ATTRIBUTES } from '../core/protocol.js';
+import type { Ending } from '../core/result.js';
 import { preview } from '../core/text.js';
 
+const MAX_LISTED_PAUSE_BYTES = 1_500;
+
 /** Writes a fact to history, where clients read it with no worker's help. */
-export function publish(record: RunRecord): void {
-  upsertMemo({ [MEMO.record]: record });
+export function publish(record: RunRecord, listed?: Record<string, unknown>): void {
+  upsertMemo({ [MEMO.record]: record, ...listed });
+}
+
+export function announceTurn(key: string, { turn, request }: Progress): void {
+  publish({ type: 'took', key }, { [MEMO.turn]: turn, [MEMO.request]: request });
+}
+
+export function announceEnding(ending: Ending, { turn, summary }: Progress): void {
+  publish({ type: 'finished', ending, summary }, turn === undefined ? {} : { [MEMO.turn]: '' });
 }
 
 /** Publishes a pause and lists it in the memo. */
-export function announce({ input, ...pause }: Pause): void {
+export function announce(whole: Pause): void {
+  const { input, ...pause } = whole;
   const { id, kind, tool } = pause;
-  const entry: PausePreview = { id, kind, tool, preview: preview(JSON.stringify(input), 200), at: new Date().toJSON() };
-  const record: RunRecord = { type: 'paused', pause };
-  upsertMemo({ [MEMO.record]: record, [MEMO.pausePrefix + id]: entry });
+  const entry: PauseMemo = { id, kind, tool, preview: preview(JSON.stringify(input), 200), at: new Date().toJSON() };
+  if (jsonBytes(whole) <= MAX_LISTED_PAUSE_BYTES) entry.whole = whole;
+  publish({ type: 'paused', pause }, { [MEMO.pausePrefix + id]: entry });
 }
 
 export function withdraw(pause: Pause): void {

@@ -1,24 +1,19 @@
-import { ApplicationFailure, CancellationScope, CancelledFailure, setCurrentDetails } from '@temporalio/workflow';
+import { ApplicationFailure, CancellationScope, CancelledFailure } from '@temporalio/workflow';
 import { carriedIn, type Progress, type WorkflowInput } from '../core/protocol.js';
 import type { Ending, RunResult } from '../core/result.js';
 import { findStartFault, type RunStart } from '../core/start.js';
-import { describeEnding } from './details.js';
-import { publish } from './records.js';
+import { converse } from './conversation.js';
 import { RunState } from './state.js';
-import { beginTurn, runTurn } from './turn.js';
+import { takeTurn } from './turn.js';
 
 /** The one workflow behind every agent. It runs no code of the user's: all of that is in activities. */
 export async function pawlAgent(input: WorkflowInput): Promise<RunResult> {
-  const carried = carriedIn(input);
-  const fault = carried ? undefined : findStartFault(input as RunStart);
+  const start = carriedIn(input) ? undefined : (input as RunStart);
+  const fault = carriedIn(input) ? undefined : findStartFault(input as RunStart);
   if (fault !== undefined) throw ApplicationFailure.nonRetryable(`Cannot start the run: ${fault}.`, 'invalid_argument');
 
   const run = new RunState(input);
-  const ending = await runTurn(run, async () => carried?.plan ?? beginTurn(run, input as RunStart));
-
-  publish({ type: 'finished', ending, summary: run.progress.summary });
-  setCurrentDetails(describeEnding(ending));
-  run.hooks.send('finished');
+  const ending = await (run.mailbox.inbox.isConversation ? converse(run, start) : takeTurn(run, start));
   await CancellationScope.nonCancellable(() => run.hooks.allDone());
   return close(ending, run.progress);
 }

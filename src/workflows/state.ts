@@ -1,33 +1,43 @@
 import { workflowInfo } from '@temporalio/workflow';
+import { Inbox } from '../core/inbox.js';
 import type { Json } from '../core/json.js';
-import { type Carried, carriedIn, type Progress, type WorkflowInput } from '../core/protocol.js';
+import { type Carried, carriedIn, type Progress, type RunningPlan, type WorkflowInput } from '../core/protocol.js';
 import { EMPTY_SUMMARY } from '../core/result.js';
-import { type RunStart, titleOf } from '../core/start.js';
+import { type RunStart, requestOf, titleOf } from '../core/start.js';
 import { Hooks } from './hooks.js';
+import { Mailbox } from './mailbox.js';
 import { Pauses } from './pauses.js';
 import { Window } from './window.js';
 
 /** What a run holds between steps. `progress` is plain data, and goes through a rollover as it is. */
 export class RunState {
   readonly progress: Progress;
+  /** The latest turn's, once one has been prepared. */
+  plan?: RunningPlan;
   readonly window: Window;
   readonly hooks: Hooks;
   readonly pauses: Pauses;
+  readonly mailbox: Mailbox;
   /** The state that calls have changed, by tool name. */
   readonly states: Map<string, Json>;
   /** The tools that have succeeded. */
   readonly succeeded: Set<string>;
   /** The step after which this execution began. */
   readonly openingStep: number;
+  hasEndedTurn = false;
   runningCalls = 0;
 
   constructor(input: WorkflowInput) {
     const carried: Carried | undefined = carriedIn(input);
     this.progress = carried?.progress ?? firstProgress(input as RunStart);
+    this.plan = carried?.plan;
     this.openingStep = this.progress.step;
     this.window = new Window(carried);
-    this.hooks = new Hooks(this.progress.scope, carried?.plan.hooks);
+    this.hooks = new Hooks(this);
     this.pauses = new Pauses(this.hooks, this.progress, carried?.remembered);
+    const { segment, turn } = this.progress;
+    // This comes after the pauses, as it discards the signals that nothing has claimed.
+    this.mailbox = new Mailbox(carried ? new Inbox(segment, carried.inbox) : Inbox.open(turn), this.progress);
     this.states = new Map(carried?.states);
     this.succeeded = new Set(carried?.succeeded);
   }
@@ -36,18 +46,36 @@ export class RunState {
   get isWaiting(): boolean {
     return this.pauses.anyOpen && this.runningCalls === 0;
   }
+
+  /** For a conversation's later turns. */
+  startTurn(start: RunStart): void {
+    Object.assign(this.progress, turnProgress(start, Date.now()));
+    this.pauses.show();
+  }
+
+  endTurn(): void {
+    this.progress.turn = undefined;
+    this.hasEndedTurn = true;
+  }
 }
 
 function firstProgress(start: RunStart): Progress {
+  const openedAtMs = workflowInfo().startTime.getTime();
   return {
     scope: { agent: start.agent, context: start.context, user: start.user, execute: start.execute },
-    title: titleOf(start),
     segment: 0,
     archivedFrom: 0,
     step: 0,
-    startedAtMs: workflowInfo().startTime.getTime(),
-    waitedMs: 0,
-    text: '',
-    summary: EMPTY_SUMMARY,
+    openedAtMs,
+    ...turnProgress(start, openedAtMs),
   };
+}
+
+/** The part that begins again with each turn. */
+function turnProgress(
+  start: RunStart,
+  startedAtMs: number,
+): Omit<Progress, 'scope' | 'segment' | 'archivedFrom' | 'step' | 'openedAtMs'> {
+  const about = { turn: start.turn, title: titleOf(start), request: requestOf(start) };
+  return { ...about, startedAtMs, waitedMs: 0, text: '', summary: EMPTY_SUMMARY };
 }

@@ -1,4 +1,10 @@
-import { ActivityFailure, ApplicationFailure, isCancellation, workflowInfo } from '@temporalio/workflow';
+import {
+  ActivityFailure,
+  ApplicationFailure,
+  isCancellation,
+  setCurrentDetails,
+  workflowInfo,
+} from '@temporalio/workflow';
 import type { UserMessage } from '../core/messages.js';
 import type { Reply, RunningPlan } from '../core/protocol.js';
 import { countReply, countResult, type Ending } from '../core/result.js';
@@ -7,29 +13,40 @@ import { callModel, describeFailure, isCancelled, prepare, throwIfCancelled } fr
 import { settleCalls } from './calls.js';
 import { withinContext } from './compaction.js';
 import { withDeadline } from './deadline.js';
-import { publish } from './records.js';
-import { rollOverIfDue } from './rollover.js';
+import { describeEnding } from './details.js';
+import { announceEnding, publish } from './records.js';
+import { isDue, rollOver } from './rollover.js';
 import type { RunState } from './state.js';
 
 const ASK_FOR_ANSWER: UserMessage = {
   role: 'user',
-  content: 'The step limit is reached, and no more tools can run. Give the best answer you can with what you have.',
+  content:
+    'The step limit is reached, and no more tools can run for this request. ' +
+    'Give the best answer you can with what you have.',
 };
 
-export async function beginTurn(run: RunState, { input, ...request }: RunStart): Promise<RunningPlan> {
-  run.window.add(toMessages(input));
-  const { preamble, context, faults, ...plan } = await prepare(request);
-  if (faults) publish({ type: 'unavailable', faults });
-  run.window.setPreamble(preamble);
-  run.progress.scope.context = context;
-  run.hooks.wanted = plan.hooks;
-  return plan;
+/** The failures that the request itself can cause. Left in a conversation, it would fail every later turn. */
+const REFUSALS = ['model_rejected', 'context_overflow'];
+
+/** Takes a turn and publishes its result. With no `start`, it goes on with the turn that a rollover carried. */
+export async function takeTurn(run: RunState, start: RunStart | undefined): Promise<Ending> {
+  const { progress, window } = run;
+  const ending = await runTurn(run, start);
+  // Steering that came too late for the model stays in the transcript.
+  window.add(run.mailbox.takeSteering());
+  if (progress.summary.steps === 0 && REFUSALS.includes(ending.error?.code ?? '')) window.retract();
+  announceEnding(ending, progress);
+  setCurrentDetails(describeEnding(ending));
+  run.hooks.send('finished', { turn: progress.turn });
+  run.endTurn();
+  return ending;
 }
 
 /** Runs the agent until it answers or must stop. However it ends, every call in the window has its result. */
-export async function runTurn(run: RunState, getPlan: () => Promise<RunningPlan>): Promise<Ending> {
+async function runTurn(run: RunState, start: RunStart | undefined): Promise<Ending> {
   try {
-    const plan = await getPlan();
+    const plan = start ? await beginTurn(run, start) : run.plan;
+    if (!plan) throw new Error('A turn was carried without its plan.');
     return await withDeadline(plan.limits.timeMs, run, () => runSteps(run, plan));
   } catch (error) {
     // Anything else is a rollover or a bug. A bug fails only the workflow task, so the run goes on once it is fixed.
@@ -39,13 +56,25 @@ export async function runTurn(run: RunState, getPlan: () => Promise<RunningPlan>
   }
 }
 
+async function beginTurn(run: RunState, { input, turn: _, ...request }: RunStart): Promise<RunningPlan> {
+  const { window, progress } = run;
+  window.add(toMessages(input));
+  const prepared = await prepare({ ...request, preambleHash: window.gauge.preamble.hash });
+  const { preamble, preambleHash, context, faults, ...plan } = prepared;
+  if (faults) publish({ type: 'unavailable', faults });
+  window.setPreamble(preamble, preambleHash);
+  progress.scope = { ...progress.scope, context, execute: request.execute };
+  run.plan = plan;
+  return plan;
+}
+
 async function runSteps(run: RunState, plan: RunningPlan): Promise<Ending> {
   const { steps, tokens = Number.POSITIVE_INFINITY } = plan.limits;
   while (run.progress.summary.steps < steps) {
-    await rollOverIfDue(run, plan);
+    if (isDue(run)) await rollOver(run);
     const { stop, message } = await step(run, plan, 'auto');
     if (stop === 'refused' || stop === 'truncated') return { status: stop };
-    if (stop === 'done' && message.calls.length === 0) return { status: 'completed' };
+    if (stop === 'done' && message.calls.length === 0 && !run.mailbox.hasSteering) return { status: 'completed' };
     throwIfCancelled();
     const { inputTokens, outputTokens } = run.progress.summary.usage;
     if (inputTokens + outputTokens >= tokens) return { status: 'budget_exceeded' };
@@ -59,9 +88,10 @@ async function runSteps(run: RunState, plan: RunningPlan): Promise<Ending> {
 /** One model call, and then all the calls that it asks for. */
 async function step(run: RunState, plan: RunningPlan, toolChoice: 'auto' | 'none'): Promise<Reply> {
   const { progress, window } = run;
+  window.add(run.mailbox.takeSteering());
   const request = { run: progress.scope, firstRunId: workflowInfo().firstExecutionRunId, step: ++progress.step };
   const reply = await withinContext(run, plan, () =>
-    callModel(plan.model, { ...request, toolChoice, delta: window.delta }),
+    callModel(plan.model, { ...request, toolChoice, stream: plan.stream, delta: window.delta }),
   );
   window.markSent(reply.hash);
   window.calibrate(reply.usage.inputTokens);

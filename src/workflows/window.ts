@@ -1,20 +1,28 @@
+import { jsonBytes } from '../core/json.js';
 import type { Preamble, WindowMessage } from '../core/messages.js';
 import type { Carried, Compacted, Gauge } from '../core/protocol.js';
-import { estimateTokens, type WindowDelta } from '../core/window.js';
+import { estimateTokens, type WindowDelta, withoutUnanswered } from '../core/window.js';
+import { extend } from './activities.js';
 
 /** The rest of the context is left for the reply. */
 const FULL = 0.8;
 /** If the instructions and the request alone nearly fill the context, this keeps every step from compacting. */
 const MIN_GROWTH = 0.1;
+/** What one payload can hold beside the rest of an activity's input. */
+const MAX_DELTA_BYTES = 2_000_000;
 
 /** The workflow's view of the model's window: the changes that no activity has had yet, and how full it is. */
 export class Window {
   delta: WindowDelta;
   readonly gauge: Gauge;
+  /** The tokens of what the user has said since the model last replied. */
+  private unanswered = 0;
+  /** How many times messages have been added to the delta. One addition always fits. */
+  private additions = 0;
 
   constructor(carried?: Carried) {
     this.delta = { prefix: carried?.window.hash, messages: [] };
-    this.gauge = carried?.gauge ?? { estimated: 0, surplus: 0, floor: 0, fixed: 0 };
+    this.gauge = carried?.gauge ?? { estimated: 0, surplus: 0, floor: 0, fixed: 0, preamble: { tokens: 0 } };
   }
 
   get tokens(): number {
@@ -34,21 +42,60 @@ export class Window {
     return Math.max(contextTokens - this.gauge.fixed, contextTokens / 4);
   }
 
-  /** The turn's request must have been added. */
-  setPreamble(preamble: Preamble): void {
-    this.delta.preamble = preamble;
-    this.gauge.estimated += estimateTokens({ preamble });
-    this.gauge.fixed = estimateTokens({ preamble, messages: this.delta.messages.slice(-1) });
+  /** The turn's request must have been added. With no `preamble`, the last turn's stands. */
+  setPreamble(preamble: Preamble | undefined, hash: string): void {
+    const { gauge, delta } = this;
+    if (preamble) {
+      const tokens = estimateTokens({ preamble });
+      delta.preamble = preamble;
+      gauge.estimated += tokens - gauge.preamble.tokens;
+      gauge.preamble = { hash, tokens };
+    }
+    gauge.fixed = gauge.preamble.tokens + estimateTokens({ messages: delta.messages.slice(-1) });
   }
 
   add(messages: WindowMessage[]): void {
+    if (messages.length === 0) return;
+    const answered = withoutUnanswered(messages).length;
+    this.unanswered = (answered > 0 ? 0 : this.unanswered) + estimateTokens({ messages: messages.slice(answered) });
     this.delta.messages = this.delta.messages.concat(messages);
     this.gauge.estimated += estimateTokens({ messages });
+    this.additions++;
+  }
+
+  /** Takes back what the user has said since the model last replied. */
+  retract(): void {
+    this.delta.messages = withoutUnanswered(this.delta.messages);
+    // An activity may have had some of it.
+    if (this.delta.messages.length === 0) this.delta.retracts = true;
+    this.gauge.estimated -= this.unanswered;
+    this.unanswered = 0;
+  }
+
+  /** Steering, and turns that end before the model replies, can add up to more than a payload. */
+  get isOverfull(): boolean {
+    return this.additions > 1 && this.delta.messages.length > 0 && jsonBytes(this.delta) > MAX_DELTA_BYTES;
+  }
+
+  /** Has history record the delta in parts, until what is left can go to an activity. */
+  async unload(): Promise<void> {
+    while (this.isOverfull) {
+      const { messages, ...head } = this.delta;
+      let room = MAX_DELTA_BYTES - jsonBytes(head);
+      const fitting = messages.findIndex((message) => {
+        room -= jsonBytes(message) + 1;
+        return room < 0;
+      });
+      const count = head.preamble ? fitting : Math.max(fitting, 1);
+      const { hash } = await extend({ delta: { ...head, messages: messages.slice(0, count) } });
+      this.delta = { prefix: hash, messages: messages.slice(count) };
+    }
   }
 
   /** Notes that an activity has had the delta, and that the window it gave has this hash. */
   markSent(hash: string): void {
     this.delta = { prefix: hash, messages: [] };
+    this.additions = 0;
   }
 
   /** Notes the provider's own count for the window. One that is too low, or absent, is not believed. */

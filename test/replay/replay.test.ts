@@ -21,7 +21,7 @@ const unrecorded = Object.keys(SCENARIOS).filter((name) => !existsSync(`${FOLDER
 describe.runIf(process.env.PAWL_RECORD && unrecorded.length > 0)('recording', () => {
   test.for(unrecorded)('%s', async (name, { bench, short }) => {
     const { run, on = bench } = await SCENARIOS[name]({ bench, short });
-    const events = await eventsOf(run);
+    const events = (await eventsOf(run)).filter(({ type }) => !type.startsWith('text_'));
     await eventually(async () => (await on.describe(run)).closeTime).toBeDefined();
     const histories = (await on.executions(run)).map(({ history }) => JSON.parse(historyToJSON(history)));
     const text = JSON.stringify({ workflowId: run.id, events, histories }, (key, value) =>

@@ -1,6 +1,7 @@
 import { askUser, ToolError } from '../../src/index.js';
 import { ModelError } from '../../src/models/errors.js';
 import { scriptedModel } from '../../src/testing/index.js';
+import { ask, chatOn, obedient, openChat } from '../conversations/support.js';
 import { pageOf, pagesScript } from '../length/counting.js';
 import { eventually } from '../support/eventually.js';
 import { type Bench, calling, gate, pausesOf, spyTool, testAgent, untilAborted } from '../support/harness.js';
@@ -72,6 +73,33 @@ export const SCENARIOS: Record<string, (benches: { bench: Bench; short: Bench })
     const run = await short.start({ tools: [shop, down], script });
     await run.approve((await pausesOf(run))[0].id);
     return { run, on: short };
+  },
+
+  async conversation({ short }) {
+    const chat = await openChat(short, { tools: gated(), onEvent: { finished() {} } });
+    const [first, dropped] = [await chat.send('call pay', { id: 'a', stream: true }), await chat.send('Never.')];
+    await first.send('Quickly.');
+    await dropped.cancel();
+    await pausesOf(first);
+    await first.cancel();
+    await short.temporal.workflow.getHandle(chat.id).signal('message', { input: 'Mine.', user: 'stranger' });
+    for (const id of 'abc') await ask(chat, id, { id, instructions: id });
+    await chat.close();
+    return { run: short.pawl.get(chat.id), on: short };
+  },
+
+  async 'conversation-with-unanswered-turns'({ bench }) {
+    const script = (request) => {
+      if (request.messages.at(-1).content === 'poison') throw new ModelError('model_rejected', 'No.');
+      return obedient({ messages: request.messages.slice(-1) }).slice(0, 10);
+    };
+    await bench.host(testAgent({ script }));
+    const chat = chatOn(bench);
+    await ask(chat, 'poison');
+    await ask(chat, '.'.repeat(1_100_000), { context: 1, tools: [{ name: 'a', description: '', input: { type: 7 } }] });
+    await ask(chat, '.'.repeat(1_100_000));
+    await bench.temporal.workflow.getHandle(chat.id).cancel();
+    return { run: bench.pawl.get(chat.id) };
   },
 
   unattended: async ({ bench }) => ({

@@ -1,6 +1,6 @@
 import { messageOf, PawlError } from '../../core/errors.js';
 import { ModelError } from '../errors.js';
-import type { Model, ModelReply, ModelRequest } from '../model.js';
+import type { Model, ModelReply, ModelRequest, ReplyOptions } from '../model.js';
 import type { ModelOptions } from '../options.js';
 import { mapToolNames } from '../tool-names.js';
 import type { Format, Target } from '../wire/format.js';
@@ -36,7 +36,7 @@ export function httpModel(options: ModelOptions<SdkClient>, { defaults, connect 
     return resolved;
   }
 
-  async function ask(request: ModelRequest, signal: AbortSignal): Promise<ModelReply> {
+  async function ask(request: ModelRequest, { signal, onText }: ReplyOptions): Promise<ModelReply> {
     connecting ??= connect(locate());
     const { format, resource } = await connecting;
     const target: Target = {
@@ -49,7 +49,13 @@ export function httpModel(options: ModelOptions<SdkClient>, { defaults, connect 
     const { body, reader } = format.begin(request, target);
     const fullBody = wellFormed(Object.assign(body, withoutUndefined(params)));
     try {
-      await readStream((signal) => post(resource, fullBody, { signal, headers }), reader, { signal, idleTimeoutMs });
+      let shown = 0;
+      const onEvent = (): void => {
+        if (reader.said.length > shown) onText?.(reader.said);
+        shown = reader.said.length;
+      };
+      const send = (signal: AbortSignal): Promise<Response> => post(resource, fullBody, { signal, headers });
+      await readStream(send, reader, { signal, idleTimeoutMs, onEvent });
     } catch (error) {
       const salvaged = reader.salvage?.(failureOf(error));
       if (salvaged) return salvaged;
@@ -63,9 +69,9 @@ export function httpModel(options: ModelOptions<SdkClient>, { defaults, connect 
     attempts,
     contextTokens: options.contextTokens,
     check: (): void => void locate(),
-    async reply(request: ModelRequest, { signal }: { signal: AbortSignal }): Promise<ModelReply> {
+    async reply(request: ModelRequest, { signal, onText }: ReplyOptions): Promise<ModelReply> {
       try {
-        return await ask(request, signal);
+        return await ask(request, { signal, onText });
       } catch (error) {
         signal.throwIfAborted();
         if (resolved) throw explain(failureOf(error), { options, defaults, endpoint: resolved });

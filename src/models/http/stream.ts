@@ -22,7 +22,7 @@ const LINGER_MS = 500;
 export async function readStream(
   send: (signal: AbortSignal) => Promise<Response>,
   sink: EventSink,
-  { signal, idleTimeoutMs }: { signal: AbortSignal; idleTimeoutMs: number },
+  { signal, idleTimeoutMs, onEvent }: { signal: AbortSignal; idleTimeoutMs: number; onEvent(): void },
 ): Promise<void> {
   signal.throwIfAborted();
   const attempt = new AbortController();
@@ -42,6 +42,7 @@ export async function readStream(
       if (linger) continue;
       const done = data.startsWith('[DONE]');
       if (!done) sink.take(parseEvent(data));
+      onEvent();
       if (done || (sink.ended && !sink.hasTrailer)) linger = setTimeout(cancel, LINGER_MS);
     }
   }

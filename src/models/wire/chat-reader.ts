@@ -57,7 +57,7 @@ const BROKEN_ENDING = /^(error|abort|insufficient_system_resource)$|malformed/i;
 
 export class ChatReader implements ReplyReader {
   readonly hasTrailer = true;
-  private text = '';
+  said = '';
   private refusal = '';
   private ending = '';
   private usage = NO_USAGE;
@@ -81,7 +81,7 @@ export class ChatReader implements ReplyReader {
     const { delta, finish_reason } = chunk.choices?.[0] ?? {};
     if (finish_reason) this.ending = finish_reason;
     if (!delta) return;
-    this.text += textOf(delta.content);
+    this.said += textOf(delta.content);
     this.refusal += delta.refusal ?? '';
     this.takeReasoning(delta);
     for (const call of delta.tool_calls ?? []) this.takeCall(call);
@@ -96,7 +96,7 @@ export class ChatReader implements ReplyReader {
     });
     const data = { ...this.state, ...(parsed.length > 0 && { tool_calls: parsed.map(({ kept }) => kept) }) };
     return {
-      text: this.text + this.refusal,
+      text: this.said + this.refusal,
       calls: parsed.map(({ call }) => call),
       stop: this.stopReason(),
       usage: this.usage,
@@ -111,7 +111,7 @@ export class ChatReader implements ReplyReader {
     if (typeof name !== 'string') return undefined;
     const fault = String(reported.message).slice(0, 1000);
     const calls = [{ name: this.target.names.fromWire(name), input: {}, fault }];
-    return { text: this.text, calls, stop: 'done', usage: this.usage };
+    return { text: this.said, calls, stop: 'done', usage: this.usage };
   }
 
   private stopReason(): StopReason {

@@ -1,3 +1,4 @@
+import type { Attachment } from '../../core/attachments.js';
 import type { JsonObject } from '../../core/json.js';
 import type { ToolSpec } from '../../core/messages.js';
 import type { ModelRequest } from '../model.js';
@@ -9,6 +10,8 @@ import {
   EMPTY_TEXT,
   isBlank,
   labelled,
+  toDataUrl,
+  toPdfName,
   toWire,
   type WireMessage,
   type WireReply,
@@ -90,13 +93,24 @@ export function chatMessages(
 
 function render(message: WireMessage<ChatNative>, vendor: Vendor): JsonObject {
   switch (message.role) {
-    case 'user':
-      return { role: 'user', content: message.text };
+    case 'user': {
+      const { text, attachments } = message;
+      return {
+        role: 'user',
+        content: attachments.length > 0 ? [...attachments.map(toPart), { type: 'text', text }] : text,
+      };
+    }
     case 'tool':
       return { role: 'tool', tool_call_id: message.callId, content: labelled(message) };
     case 'assistant':
       return renderReply(message, vendor);
   }
+}
+
+function toPart(file: Attachment): JsonObject {
+  return file.mediaType === 'application/pdf'
+    ? { type: 'file', file: { filename: toPdfName(file), file_data: toDataUrl(file) } }
+    : { type: 'image_url', image_url: { url: toDataUrl(file) } };
 }
 
 function renderReply({ text, calls, native }: WireReply<ChatNative>, vendor: Vendor): JsonObject {

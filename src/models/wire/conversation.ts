@@ -1,10 +1,13 @@
+import type { Attachment } from '../../core/attachments.js';
 import type { JsonObject } from '../../core/json.js';
 import type { WindowMessage } from '../../core/messages.js';
 import type { Addressee } from './format.js';
 
 /** A message with the ids and names that go on the wire. Only an assistant's `text` can be blank. */
 export type WireMessage<Native> =
-  { role: 'user'; text: string } | WireReply<Native> | { role: 'tool'; callId: string; text: string; isError: boolean };
+  | { role: 'user'; text: string; attachments: Attachment[] }
+  | WireReply<Native>
+  | { role: 'tool'; callId: string; text: string; isError: boolean };
 
 export interface WireReply<Native> {
   role: 'assistant';
@@ -35,6 +38,15 @@ export const EMPTY_TEXT = '(empty)';
 /** For the formats that have no flag for a failed call. */
 export function labelled({ text, isError }: { text: string; isError: boolean }): string {
   return isError ? `Error: ${text}` : text;
+}
+
+export function toDataUrl({ mediaType, data }: Attachment): string {
+  return `data:${mediaType};base64,${data}`;
+}
+
+/** OpenAI needs a name for a file, and reads its type from that. */
+export function toPdfName({ name = 'document' }: Attachment): string {
+  return `${name.replace(/\.pdf$/i, '')}.pdf`;
 }
 
 export function isBlank(text: string): boolean {
@@ -74,7 +86,7 @@ export function toWire<Native>(
       return { role: 'assistant', text: message.content, calls, native, isMoved: message.native?.isMoved ?? false };
     }
     const text = isBlank(message.content) ? EMPTY_TEXT : message.content;
-    if (message.role === 'user') return { role: 'user', text };
+    if (message.role === 'user') return { role: 'user', text, attachments: message.attachments ?? [] };
     return { role: 'tool', callId: wireIds.get(message.callId) ?? message.callId, text, isError: message.isError };
   });
 }

@@ -29,6 +29,8 @@ export interface Target extends Addressee {
 
 /** Assembles one reply. Every fragment of text passes through `take` as it arrives. */
 export interface ReplyReader extends EventSink {
+  /** The text so far. It is for showing, and the finished reply's may differ. */
+  readonly said: string;
   /** Judges the reply once its stream has properly ended. Throws a `Failure` if it must be discarded. */
   finish(): ModelReply;
   /** Makes a reply of an error that is really the model's own mistake, so that the model can be told of it. */

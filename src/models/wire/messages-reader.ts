@@ -66,6 +66,7 @@ export function isThinking({ type }: Block): boolean {
 
 export class MessagesReader implements ReplyReader {
   ended = false;
+  said = '';
   private ending: Ending = {};
   private readonly counts: Counts = {};
   /** Blocks are found by index, as llama.cpp opens one before it closes the last. */
@@ -83,9 +84,11 @@ export class MessagesReader implements ReplyReader {
         break;
       case 'content_block_start':
         this.drafts.set(event.index, { block: event.content_block, json: '' });
+        if (event.content_block.type === 'text') this.said += event.content_block.text ?? '';
         break;
       case 'content_block_delta':
         extend(this.drafts.get(event.index), event.delta);
+        if (event.delta.type === 'text_delta') this.said += event.delta.text;
         break;
       case 'message_delta':
         this.ending = { ...this.ending, ...event.delta };

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import type { Attachment } from '../../core/attachments.js';
 import type { JsonObject } from '../../core/json.js';
 import type { ToolSpec, WindowMessage } from '../../core/messages.js';
 import type { ModelRequest } from '../model.js';
@@ -81,7 +82,7 @@ export function messagesTurns(conversation: readonly WindowMessage[], target: Ad
       prompt();
       append('assistant', renderReply(message, preamble));
     } else if (message.role === 'user') {
-      append('user', [{ type: 'text', text: message.text }]);
+      append('user', [...message.attachments.map(toBlock), { type: 'text', text: message.text }]);
     } else {
       const { callId, text, isError } = message;
       append('user', [{ type: 'tool_result', tool_use_id: callId, content: text, ...(isError && { is_error: true }) }]);
@@ -90,6 +91,13 @@ export function messagesTurns(conversation: readonly WindowMessage[], target: Ad
   }
   prompt();
   return turns;
+}
+
+function toBlock({ mediaType, data, name }: Attachment): JsonObject {
+  const source = { type: 'base64', media_type: mediaType, data };
+  return mediaType === 'application/pdf'
+    ? { type: 'document', source, ...(name && { title: name }) }
+    : { type: 'image', source };
 }
 
 function renderReply({ text, calls, native, isMoved }: WireReply<MessagesNative>, preamble: string): JsonObject[] {

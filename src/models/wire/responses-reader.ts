@@ -26,6 +26,7 @@ type Part = { type: string; text?: string; refusal?: string; annotations?: Json[
 interface Event {
   type?: string;
   output_index?: number;
+  delta?: unknown;
   item?: Item;
   response?: Outcome;
 }
@@ -44,13 +45,20 @@ interface Outcome {
 
 export class ResponsesReader implements ReplyReader {
   ended = false;
+  said = '';
+  /** What goes before the next text: a blank line, once a message has ended. */
+  private gap = '';
   private outcome: Outcome = {};
   private readonly done: { index: number; item: Item }[] = [];
 
   constructor(private readonly target: Addressee) {}
 
-  take({ type, item, output_index, response }: Event): void {
-    if (type === 'response.output_item.done' && item) {
+  take({ type, item, output_index, delta, response }: Event): void {
+    if (type === 'response.output_text.delta' && typeof delta === 'string') {
+      this.said += this.gap + delta;
+      this.gap = '';
+    } else if (type === 'response.output_item.done' && item) {
+      if (this.said) this.gap = '\n\n';
       this.done.push({ index: output_index ?? this.done.length, item });
     } else if (type === 'response.failed') {
       throw reportedFailure(response?.error);

@@ -1,3 +1,4 @@
+import type { Attachment } from '../../core/attachments.js';
 import type { JsonObject } from '../../core/json.js';
 import type { ToolSpec, WindowMessage } from '../../core/messages.js';
 import type { ModelRequest } from '../model.js';
@@ -9,6 +10,8 @@ import {
   inOrder,
   isBlank,
   labelled,
+  toDataUrl,
+  toPdfName,
   toWire,
   type WireMessage,
   type WireReply,
@@ -67,13 +70,22 @@ export function responsesInput(messages: readonly WindowMessage[], target: Addre
 
 function render(message: WireMessage<Item[]>): JsonObject[] {
   switch (message.role) {
-    case 'user':
-      return [{ type: 'message', role: 'user', content: message.text }];
+    case 'user': {
+      const { text, attachments } = message;
+      const content = attachments.length > 0 ? [...attachments.map(toPart), { type: 'input_text', text }] : text;
+      return [{ type: 'message', role: 'user', content }];
+    }
     case 'tool':
       return [{ type: 'function_call_output', call_id: message.callId, output: labelled(message) }];
     case 'assistant':
       return renderReply(message);
   }
+}
+
+function toPart(file: Attachment): JsonObject {
+  return file.mediaType === 'application/pdf'
+    ? { type: 'input_file', filename: toPdfName(file), file_data: toDataUrl(file) }
+    : { type: 'input_image', image_url: toDataUrl(file), detail: 'auto' };
 }
 
 function renderReply(reply: WireReply<Item[]>): JsonObject[] {

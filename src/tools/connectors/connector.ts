@@ -62,9 +62,9 @@ export function connectorOf(driver: Driver, options: ConnectorOptions): Connecto
       users = Math.max(0, users - 1);
       if (users === 0) await driver.close();
     },
-    async operations({ deps, context, user } = {}) {
+    async operations({ deps, context, user, tenant } = {}) {
       const signal = new AbortController().signal;
-      return [...(await fetchStock({ deps, context, user, workflowId: '', attempt: 1, signal })).tools];
+      return [...(await fetchStock({ deps, context, user, tenant, workflowId: '', attempt: 1, signal })).tools];
     },
     internals: {
       isPersonal,

@@ -8,6 +8,7 @@ const CONTEXT_KEYS: Record<keyof ToolContext, true> = {
   deps: true,
   context: true,
   user: true,
+  tenant: true,
   workflowId: true,
   attempt: true,
   signal: true,

@@ -73,6 +73,7 @@ export async function startProvider(respond: Respond, options: ProviderOptions =
       const reply = await respond(request);
       if ('raw' in reply) await sendRaw(response, reply);
       else if ('status' in reply) sendError(response, reply, protocol.errorBody(reply, body));
+      else if (reply.pace) await sendRaw(response, { raw: paced(protocol.stream(reply, request), reply.pace) });
       else sendFrames(response, protocol.stream(reply, request), reply.fault);
     } catch (error) {
       // A fault in the test's own script is a 400 too, so that it fails the test at once and is not retried.
@@ -143,6 +144,13 @@ async function sendRaw(response: ServerResponse, { raw, status = 200, headers }:
   response.writeHead(status, { ...EVENT_STREAM, ...headers });
   // The client is free to hang up part of the way through.
   await pipeline(typeof raw === 'string' ? [raw] : raw, response).catch(() => {});
+}
+
+async function* paced(frames: string[], pace: MockAnswer['pace']): AsyncGenerator<string> {
+  for (const [at, frame] of frames.entries()) {
+    await pace(frames.slice(0, at).join(''));
+    yield frame;
+  }
 }
 
 function sendFrames(response: ServerResponse, frames: string[], fault: MockAnswer['fault']): void {

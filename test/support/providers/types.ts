@@ -42,6 +42,8 @@ export interface MockAnswer {
    * `silent` never sends headers.
    */
   fault?: 'stall' | 'close' | 'reset' | 'silent';
+  /** Is awaited before each frame, with the frames sent so far. If it rejects, the connection breaks. */
+  pace?(sent: string): unknown;
 }
 
 export interface MockError {

@@ -1,0 +1,62 @@
+import { randomUUID } from 'node:crypto';
+import { type WorkflowExecutionDescription, WorkflowNotFoundError } from '@temporalio/client';
+import { MAX_INPUT_BYTES, MAX_STORED_INPUT_BYTES, MAX_WAITING_MESSAGES } from '../core/bounds.js';
+import { PawlError } from '../core/errors.js';
+import type { InboxSignal } from '../core/inbox.js';
+import { isObject, jsonBytes } from '../core/json.js';
+import { readFacts } from '../history/facts.js';
+import { Timeline } from '../history/timeline.js';
+import type { Link } from './link.js';
+
+/** Gives the signal's payload, or nothing if the run has it already. It throws if the run cannot take it. */
+type Compose = (timeline: Timeline) => object | undefined;
+
+/**
+ * Signals a run's inbox, and gives whether that was news to it. `compose` is asked before the signal is sent, and again
+ * of the run as it stood when the signal reached its history, so the answer holds however senders race.
+ */
+export async function deliver(
+  link: Link,
+  run: WorkflowExecutionDescription,
+  signal: InboxSignal,
+  compose: Compose,
+): Promise<boolean> {
+  const receipt = randomUUID();
+  let timeline = new Timeline();
+  let next: { runId: string; caughtUpAt?: number } | undefined = { runId: run.runId, caughtUpAt: run.historyLength };
+  while (next) {
+    const facts = readFacts(link.history(run.workflowId).of(next.runId), { follow: true, ...next });
+    [timeline, next] = [new Timeline(), undefined];
+    for await (const fact of facts) {
+      if (fact.type === 'signalled' && isObject(fact.payload) && fact.payload.receipt === receipt) break;
+      timeline.apply(fact);
+      if (fact.type === 'rolledOver') next = { runId: fact.nextRunId };
+      if (fact.type !== 'caughtUp') continue;
+      const payload = compose(timeline);
+      if (!payload) return false;
+      requireRoom(link, timeline, payload);
+      await signalIfOpen(link, run.workflowId, signal, { ...payload, receipt });
+    }
+  }
+  return compose(timeline) !== undefined;
+}
+
+/** The run is known to exist, so not finding it means that it has ended, and history tells how. */
+export async function signalIfOpen(link: Link, workflowId: string, signal: string, payload: object): Promise<void> {
+  await link.client.workflow.getHandle(workflowId).signal(signal, payload).catch(unlessEnded);
+}
+
+export function unlessEnded(error: unknown): void {
+  if (!(error instanceof WorkflowNotFoundError)) throw error;
+}
+
+/** What waits must be carried through a rollover. */
+function requireRoom(link: Link, { inbox: { letters } }: Timeline, payload: object): void {
+  const maxBytes = link.backend.store ? 2 * MAX_STORED_INPUT_BYTES : MAX_INPUT_BYTES;
+  if (letters.length === 0 || (letters.length < MAX_WAITING_MESSAGES && jsonBytes([letters, payload]) <= maxBytes))
+    return;
+  throw new PawlError(
+    'inbox_full',
+    `At most ${MAX_WAITING_MESSAGES} messages, of ${maxBytes} bytes in all, can wait for the model. Send it again later.`,
+  );
+}

@@ -1,0 +1,73 @@
+/** The ways of waiting on a run. Each has the watchdog look at it meanwhile. */
+import type { RunEvent } from '../core/events.js';
+import { aBoolean, anything, checkOptions, type Rule } from '../core/options.js';
+import type { RunResult } from '../core/result.js';
+import { type EventQuery, readEvents } from '../history/events.js';
+import { Timeline } from '../history/timeline.js';
+import type { Address } from './address.js';
+import type { Link } from './link.js';
+
+export interface EventOptions {
+  /** The `cursor` of the last event that you have had. */
+  after?: string;
+  /** `false` gives only what has been recorded so far. */
+  follow?: boolean;
+  /** Ends the wait, which then throws the signal's reason. The run goes on. */
+  signal?: AbortSignal;
+}
+
+const EVENT_RULES: Record<keyof EventOptions, Rule> = {
+  after: anything,
+  follow: aBoolean,
+  signal: { expected: 'an AbortSignal', accepts: (value) => value instanceof AbortSignal },
+};
+
+export function followEvents(link: Link, address: Address, options: EventOptions): AsyncGenerator<RunEvent> {
+  checkOptions('events', options, EVENT_RULES);
+  const { follow = true } = options;
+  return watching(link, address, { ...options, follow, isLive: follow });
+}
+
+export async function awaitTurn(link: Link, address: Address): Promise<RunResult> {
+  for await (const event of watching(link, address, { follow: true, isLive: false })) {
+    if (event.type === 'finished') return event.result;
+  }
+  throw new Error(`The history of "${address.id}" ended with no result.`);
+}
+
+async function* watching(
+  link: Link,
+  { workflowId, turn }: Address,
+  { signal, ...query }: EventQuery & Pick<EventOptions, 'signal'>,
+): AsyncGenerator<RunEvent> {
+  const done = new AbortController();
+  void link.watchdog.untilFinished(workflowId, done.signal);
+  try {
+    yield* readEvents(link.history(workflowId, done.signal, ...(signal ? [signal] : [])), { ...query, turn });
+  } catch (error) {
+    signal?.throwIfAborted();
+    throw link.explain(workflowId, error);
+  } finally {
+    done.abort();
+  }
+}
+
+export async function awaitClose(link: Link, workflowId: string): Promise<RunResult> {
+  for (;;) {
+    const done = new AbortController();
+    const history = link.history(workflowId, done.signal);
+    try {
+      // Waiting for the close costs the server least. The watchdog sees a run that only a failing hook keeps open.
+      const closed = await Promise.race([history.closeEvent(), link.watchdog.untilFinished(workflowId, done.signal)]);
+      if (closed?.workflowExecutionContinuedAsNewEventAttributes) continue;
+      const completed = closed?.workflowExecutionCompletedEventAttributes;
+      const result = completed
+        ? await history.decode<RunResult>(completed.result?.payloads)
+        : (await Timeline.read(history)).result;
+      // There is none if an operator has reset the workflow, so that a new execution has taken its place.
+      if (result) return result;
+    } finally {
+      done.abort();
+    }
+  }
+}

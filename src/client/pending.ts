@@ -1,0 +1,40 @@
+import { checkOptions } from '../core/options.js';
+import type { Pause } from '../core/pause.js';
+import type { PauseMemo } from '../core/protocol.js';
+import { Timeline } from '../history/timeline.js';
+import type { Link } from './link.js';
+import { LIST_RULES, type ListedRun, type ListOptions, type RunInfo, readPage } from './list.js';
+
+/** `limit` counts runs, and a run can have several pauses. */
+export type PendingOptions = Omit<ListOptions, 'waiting'>;
+
+export type PendingPause = Pause &
+  Pick<RunInfo, 'agent' | 'request' | 'user' | 'tenant'> & {
+    /** Answer it through `get(runId)`. */
+    runId: string;
+    /** When it opened, in ISO 8601. */
+    at: string;
+  };
+
+export interface PausePage {
+  pauses: PendingPause[];
+  /** Present if there may be more. A page can be short, or empty, and still have one. */
+  next?: string;
+}
+
+const { waiting: _, ...PENDING_RULES } = LIST_RULES;
+
+export async function listPauses(link: Link, tenant: string | undefined, options: PendingOptions): Promise<PausePage> {
+  checkOptions('pending', options, PENDING_RULES);
+  const { runs, ...page } = await readPage(link, tenant, { ...options, waiting: true });
+  return { pauses: (await Promise.all(runs.map((run) => pausesOf(link, run)))).flat(), ...page };
+}
+
+async function pausesOf(link: Link, run: ListedRun): Promise<PendingPause[]> {
+  const { id: runId, agent, request, user, tenant, workflowId } = run;
+  const listed: PauseMemo[] = run.pauses;
+  const recorded = listed.every(({ whole }) => whole) ? [] : (await Timeline.read(link.history(workflowId))).pending;
+  return listed.flatMap(({ id, at, whole = recorded.find((pause) => pause.id === id) }) =>
+    whole ? { ...whole, runId, agent, request, ...(user && { user }), ...(tenant && { tenant }), at } : [],
+  );
+}

@@ -1,0 +1,83 @@
+import { randomUUID } from 'node:crypto';
+import { WorkflowNotFoundError } from '@temporalio/client';
+import { PawlError } from '../core/errors.js';
+import { aRunId, toTurnId } from '../core/ids.js';
+import { aMessageId } from '../core/inbox.js';
+import type { Message } from '../core/messages.js';
+import { aName, checkOptions, required } from '../core/options.js';
+import { MEMO } from '../core/protocol.js';
+import type { AgentRef, RunStart } from '../core/start.js';
+import { readTranscript } from '../history/segments.js';
+import { type Address, addressOf } from './address.js';
+import { deliver, signalIfOpen } from './deliver.js';
+import type { Link } from './link.js';
+import { type Run, runHandle } from './run.js';
+import { launch, requireSameKind, type StartOptions, toStart } from './start.js';
+
+/** The options of one turn. Only `user` and `context` carry on to later turns that leave them out. */
+export interface SendOptions<Context = unknown> extends Omit<StartOptions<Context>, 'input' | 'id'> {
+  /** Names the message, so that sending it again gives the same turn, with `created` false. */
+  id?: string;
+}
+
+/** A handle on a conversation. Like a run's, it holds no state and needs no worker. */
+export interface Session<Context = unknown> {
+  readonly id: string;
+  /** Adds a turn, which begins when those before it have ended. The first message fixes the conversation's user. */
+  send(input: StartOptions['input'], options?: SendOptions<Context>): Promise<Run>;
+  /** The messages of every turn that has begun. It is empty until the first is sent. */
+  transcript(): Promise<Message[]>;
+  /** Refuses further messages. Turns that have been sent still run. The id cannot be used again. */
+  close(): Promise<void>;
+}
+
+export function sessionHandle(link: Link, tenant: string | undefined, agent: string | AgentRef, id: string): Session {
+  const name = typeof agent === 'string' ? agent : agent?.name;
+  checkOptions('session', { agent: name, id }, { agent: required(aName), id: required(aRunId) });
+  const address = addressOf(tenant, id);
+  const { workflowId } = address;
+
+  async function isOpened(): Promise<boolean> {
+    const found = await link.describe(workflowId).catch(ifUnknown);
+    if (found) requireSameKind(found, address, { agent: name, turn: '' });
+    return found !== undefined;
+  }
+
+  return {
+    id,
+    async send(input, options = {}) {
+      const start = toStart(link, name, { ...options, input }, { subject: 'Cannot send the message', id: aMessageId });
+      const turn = options.id ?? randomUUID();
+      const created = await link.inOrder(workflowId, () => post(link, address, { ...start, turn }));
+      return runHandle(link, { ...address, id: toTurnId(id, turn), turn }, { created, exists: true });
+    },
+    transcript: () =>
+      link.explaining(workflowId, async () => ((await isOpened()) ? readTranscript(link.history(workflowId)) : [])),
+    close: () =>
+      link.inOrder(workflowId, async () => {
+        if (await isOpened()) await signalIfOpen(link, workflowId, 'close', {});
+      }),
+  };
+}
+
+/** Gives whether the message is new. A stranger's is refused before it is sent, so it never enters history. */
+async function post(link: Link, address: Address, start: RunStart & { turn: string }): Promise<boolean> {
+  const known = await link.describe(address.workflowId).catch(ifUnknown);
+  if (!known && (await launch(link, address, start))) return true;
+  const found = known ?? (await link.describe(address.workflowId));
+  const { agent: _, turn, ...request } = start;
+  if (request.user !== undefined && request.user !== found.memo?.[MEMO.user]) {
+    throw new PawlError('wrong_user', `The conversation "${address.id}" is not this user’s. Use another id.`);
+  }
+  requireSameKind(found, address, start);
+  return deliver(link, found, 'message', ({ inbox, isOver }) => {
+    if (inbox.segmentOf(turn) !== undefined) return undefined;
+    if (!isOver && !inbox.isClosed) return { id: turn, ...request };
+    throw new PawlError('run_ended', `The conversation "${address.id}" is closed. Open one with another id.`);
+  });
+}
+
+function ifUnknown(error: unknown): undefined {
+  if (error instanceof WorkflowNotFoundError) return undefined;
+  throw error;
+}

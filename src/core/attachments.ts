@@ -1,0 +1,58 @@
+import { aText, findFault, oneOf, type Rule, required } from './options.js';
+
+/** How each kind of file begins, in base64. Providers refuse an image that is not what it is said to be. */
+const SIGNATURES = {
+  'image/png': 'iVBORw0KGg',
+  'image/jpeg': '/9j/',
+  'image/gif': 'R0lGOD',
+  'image/webp': 'UklGR',
+  // Other bytes may come before a PDF's header.
+  'application/pdf': '',
+} as const;
+
+/** An image or a PDF in a user's message. It is stored with the run, so there is no link that could expire. */
+export interface Attachment {
+  mediaType: keyof typeof SIGNATURES;
+  /** The file's bytes, in base64. */
+  data: string;
+  name?: string;
+}
+
+const MAX_ATTACHMENTS = 100;
+/** About what providers count for a large image, or for one page. */
+const TOKENS_PER_PAGE = 1_600;
+const CHARACTERS_PER_PAGE = 100_000;
+
+export const someAttachments: Rule = {
+  expected: `a list of at most ${MAX_ATTACHMENTS}, each { mediaType, data }`,
+  accepts: (value) => Array.isArray(value) && value.length <= MAX_ATTACHMENTS,
+};
+
+const RULES: Record<keyof Attachment, Rule> = {
+  mediaType: required(oneOf(...Object.keys(SIGNATURES))),
+  data: required({
+    expected: 'the file in base64, as bytes.toString("base64") gives it, with no "data:" prefix or line breaks',
+    accepts: (value) =>
+      typeof value === 'string' && value !== '' && value.length % 4 === 0 && !/[^A-Za-z0-9+/=]|=[^=]|===/.test(value),
+  }),
+  name: aText(255),
+};
+
+export function findAttachmentFault(attachment: Attachment): string | undefined {
+  const fault = findFault(attachment, RULES);
+  if (fault !== undefined) return `an attachment is wrong: ${fault}`;
+  const { mediaType, data } = attachment;
+  return data.startsWith(SIGNATURES[mediaType])
+    ? undefined
+    : `an attachment is not ${mediaType}; correct its "mediaType"`;
+}
+
+/** A guess, until the provider has counted. */
+export function estimateAttachment({ mediaType, data }: Attachment): number {
+  return TOKENS_PER_PAGE * (mediaType === 'application/pdf' ? Math.ceil(data.length / CHARACTERS_PER_PAGE) : 1);
+}
+
+/** Stands for a file where only text will do. */
+export function labelAttachment({ mediaType, name }: Attachment): string {
+  return `[${name ?? mediaType}]`;
+}

@@ -1,0 +1,54 @@
+/** How the ids that callers see map to workflow ids. Stored runs have these ids, so changing them is a migration. */
+import type { Rule } from './options.js';
+
+const TENANT_ID = /^tenant~([^~]+)~/;
+const TURN_MARK = '~turn~';
+
+/** What Temporal's SQL databases can hold. */
+export const MAX_WORKFLOW_ID_LENGTH = 255;
+
+/** An id of the caller's choosing must not pass for a tenant's run or for a turn. */
+export const aRunId: Rule = {
+  expected: `a string of 1 to ${MAX_WORKFLOW_ID_LENGTH} characters that neither begins "tenant~" nor holds "~turn"`,
+  accepts: (value) =>
+    typeof value === 'string' &&
+    value.length > 0 &&
+    value.length <= MAX_WORKFLOW_ID_LENGTH &&
+    value.isWellFormed() &&
+    !/^tenant~|~turn/.test(value),
+};
+
+export const aTenant: Rule = {
+  expected: 'a string of 1 to 128 characters, where one that a URL would escape counts as its escape',
+  accepts: (value) => typeof value === 'string' && value !== '' && value.isWellFormed() && toSlug(value).length <= 128,
+};
+
+/** A tenant's name with nothing in it that could end an id's prefix, or a string in a query. */
+export function toSlug(tenant: string): string {
+  return encodeURIComponent(tenant).replaceAll('~', '%7E');
+}
+
+export function toWorkflowId(tenant: string | undefined, id: string): string {
+  return tenant === undefined ? id : `tenant~${toSlug(tenant)}~${id}`;
+}
+
+/** A run's id is all that says whose it is, so the two can never disagree. */
+export function tenantOf(workflowId: string): string | undefined {
+  const slug = TENANT_ID.exec(workflowId)?.[1];
+  try {
+    return slug && decodeURIComponent(slug);
+  } catch {
+    // Pawl did not make this id.
+    return undefined;
+  }
+}
+
+/** The id of a run that is one turn of a conversation. */
+export function toTurnId(conversation: string, turn: string): string {
+  return conversation + TURN_MARK + turn;
+}
+
+export function parseRunId(id: string): { base: string; turn?: string } {
+  const at = id.indexOf(TURN_MARK);
+  return at < 0 ? { base: id } : { base: id.slice(0, at), turn: id.slice(at + TURN_MARK.length) };
+}

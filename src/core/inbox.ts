@@ -1,0 +1,136 @@
+import { MAX_REMEMBERED_TURNS, MAX_STEERING_BYTES } from './bounds.js';
+import { isObject } from './json.js';
+import { aText, type Rule } from './options.js';
+import type { TurnRequest } from './start.js';
+import { fits } from './text.js';
+
+/** The signals that a run takes beside answers, with what Temporal's UI says of each. */
+export const INBOX_SIGNALS = {
+  message: 'Adds a turn to a conversation: { "id", "input" }, with any options of a run.',
+  steer: 'Gives the model a message at its next step: { "text" }.',
+  cancelTurn: 'Cancels a conversation’s turn: { "turn" }, or {} for the one under way.',
+  close: 'Ends a conversation once its turns have.',
+} as const;
+export type InboxSignal = keyof typeof INBOX_SIGNALS;
+
+export const aMessageId: Rule = aText(128);
+
+export const aSteering: Rule = {
+  expected: `text of at most ${MAX_STEERING_BYTES} bytes, and not blank`,
+  accepts: (value) => typeof value === 'string' && value.trim() !== '' && fits(value, MAX_STEERING_BYTES),
+};
+
+/** What has arrived, and waits for the model. Records name it by its `key`, as its content is already in history. */
+export type Letter = TurnLetter | SteeringLetter;
+
+export interface TurnLetter {
+  kind: 'turn';
+  key: string;
+  turn: string;
+  /** As it was sent. It is checked when its turn comes. */
+  request: TurnRequest;
+  isCancelled?: boolean;
+}
+
+export interface SteeringLetter {
+  kind: 'steering';
+  key: string;
+  /** The turn that it is meant for, if it says. */
+  turn?: string;
+  text: string;
+}
+
+export interface CarriedInbox {
+  letters: Letter[];
+  /** The fingerprints of the turns that arrived in each execution, one after another. */
+  seen: [segment: number, fingerprints: string][];
+  /** The newest turn. A plain run has none. */
+  latest?: string;
+  isClosed?: boolean;
+}
+
+const FINGERPRINT = /.{13}/g;
+
+/** What has been sent to a run. The workflow and the readers of its history give it the same signals, so they agree. */
+export class Inbox {
+  letters: Letter[];
+  latest?: string;
+  isClosed: boolean;
+  private readonly seen = new Map<string, number>();
+  private received = 0;
+
+  constructor(
+    private readonly segment: number,
+    carried: CarriedInbox,
+  ) {
+    this.letters = [...carried.letters];
+    this.latest = carried.latest;
+    this.isClosed = carried.isClosed ?? false;
+    for (const [from, all] of carried.seen) for (const each of all.match(FINGERPRINT) ?? []) this.seen.set(each, from);
+  }
+
+  /** For a run's first execution. A conversation starts with its first turn. */
+  static open(turn: string | undefined): Inbox {
+    return new Inbox(0, { letters: [], seen: turn === undefined ? [] : [[0, fingerprint(turn)]], latest: turn });
+  }
+
+  get isConversation(): boolean {
+    return this.latest !== undefined;
+  }
+
+  get turns(): TurnLetter[] {
+    return this.letters.filter((letter) => letter.kind === 'turn');
+  }
+
+  /** The execution in which a turn's message arrived, if it has. */
+  segmentOf(turn: string): number | undefined {
+    return this.seen.get(fingerprint(turn));
+  }
+
+  /** Anyone can send a signal, so one that makes no sense changes nothing. */
+  receive(signal: InboxSignal, payload: unknown): void {
+    const key = `${this.segment}.${this.received++}`;
+    // Other languages send null for a field that is not set.
+    const given = Object.entries(isObject(payload) ? payload : {}).filter(([, value]) => value !== null);
+    const { id = key, receipt: _, ...fields } = Object.fromEntries(given);
+    const turn = typeof fields.turn === 'string' ? fields.turn : undefined;
+    if (signal === 'steer' && aSteering.accepts(fields.text)) {
+      this.letters.push({ kind: 'steering', key, turn, text: String(fields.text) });
+    } else if (signal === 'message' && aMessageId.accepts(id)) {
+      this.addTurn({ kind: 'turn', key, turn: String(id), request: fields as unknown as TurnRequest });
+    } else if (signal === 'close') {
+      this.isClosed = this.isConversation;
+    }
+  }
+
+  take(key: string): Letter | undefined {
+    const at = this.letters.findIndex((letter) => letter.key === key);
+    return at < 0 ? undefined : this.letters.splice(at, 1)[0];
+  }
+
+  /** Discards what was meant for a turn that will not read it. */
+  forget(turn: string): void {
+    this.letters = this.letters.filter((letter) => letter.turn !== turn);
+  }
+
+  carry(): CarriedInbox {
+    const seen = new Map<number, string>();
+    for (const [each, from] of [...this.seen].slice(-MAX_REMEMBERED_TURNS))
+      seen.set(from, (seen.get(from) ?? '') + each);
+    return { letters: this.letters, seen: [...seen], latest: this.latest, isClosed: this.isClosed };
+  }
+
+  private addTurn(letter: TurnLetter): void {
+    if (!this.isConversation || this.isClosed || this.segmentOf(letter.turn) !== undefined) return;
+    this.seen.set(fingerprint(letter.turn), this.segment);
+    this.latest = letter.turn;
+    this.letters.push(letter);
+  }
+}
+
+/** 64-bit FNV-1a, since a workflow has no `crypto`. */
+function fingerprint(id: string): string {
+  let hash = 0xcbf29ce484222325n;
+  for (const byte of new TextEncoder().encode(id)) hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
+  return hash.toString(36).padStart(13, '0');
+}

@@ -1,0 +1,67 @@
+import { condition, isCancellation, log, setCurrentDetails, TemporalFailure } from '@temporalio/workflow';
+import type { TurnLetter } from '../core/inbox.js';
+import type { Ending, RunError } from '../core/result.js';
+import { findStartFault, type RunStart } from '../core/start.js';
+import { describeFailure, isCancelled } from './activities.js';
+import { AT_REST } from './details.js';
+import { announceTurn } from './records.js';
+import { isDueAtRest, rollOver } from './rollover.js';
+import type { RunState } from './state.js';
+import { takeTurn } from './turn.js';
+
+/** Runs turns in the order of their messages, until the conversation is closed or Temporal cancels it. */
+export async function converse(run: RunState, first: RunStart | undefined): Promise<Ending> {
+  const { mailbox, progress } = run;
+  // A rollover can fall within a turn or between two.
+  if (progress.turn !== undefined) await mailbox.cancellable(() => takeTurn(run, first));
+  for (;;) {
+    await rest(run);
+    if (isCancelled()) return { status: 'cancelled' };
+    const [letter] = mailbox.inbox.turns;
+    if (!letter && mailbox.inbox.isClosed) return { status: 'completed' };
+    // It may have been cancelled in the instant since it ended the rest.
+    if (!letter) continue;
+    const start = toStart(run, letter);
+    const error = findRefusal(run, start);
+    if (error) {
+      mailbox.drop(letter.turn, { status: 'failed', error });
+      continue;
+    }
+    mailbox.inbox.take(letter.key);
+    run.startTurn(start);
+    announceTurn(letter.key, progress);
+    await mailbox.cancellable(() => takeTurn(run, start));
+  }
+}
+
+/** Waits, with no timer, until there is a turn to take or nothing more to wait for. */
+async function rest(run: RunState): Promise<void> {
+  const { inbox } = run.mailbox;
+  const isWanted = (): boolean => inbox.turns.length > 0 || inbox.isClosed;
+  setCurrentDetails(AT_REST);
+  try {
+    await condition(() => isWanted() || isDueAtRest(run));
+    if (isDueAtRest(run) && !isCancelled()) await rollOver(run).catch(putOff);
+    await condition(isWanted);
+  } catch (error) {
+    if (!isCancellation(error)) throw error;
+  }
+}
+
+/** A conversation outlives a rollover that fails. It is tried again after the next turn. */
+function putOff(error: unknown): void {
+  if (!(error instanceof TemporalFailure)) throw error;
+  log.warn(`Could not roll over: ${describeFailure(error).message}`);
+}
+
+/** The user and the context hold until a message gives them. Other options are for one turn. */
+function toStart({ progress: { scope } }: RunState, { turn, request }: TurnLetter): RunStart {
+  return { user: scope.user, context: scope.context, ...request, agent: scope.agent, turn };
+}
+
+/** The client checks both before it sends, but anyone can send a signal. */
+function findRefusal({ progress }: RunState, start: RunStart): RunError | undefined {
+  if (start.user !== progress.scope.user) return { code: 'wrong_user', message: 'The conversation is another user’s.' };
+  const fault = findStartFault(start);
+  return fault === undefined ? undefined : { code: 'invalid_argument', message: `Cannot take the message: ${fault}.` };
+}

@@ -1,0 +1,100 @@
+import {
+  CancellationScope,
+  ContinueAsNew,
+  defineSignal,
+  setDefaultSignalHandler,
+  setHandler,
+} from '@temporalio/workflow';
+import { INBOX_SIGNALS, type Inbox, type InboxSignal, type SteeringLetter } from '../core/inbox.js';
+import { isObject } from '../core/json.js';
+import type { WindowMessage } from '../core/messages.js';
+import type { Progress } from '../core/protocol.js';
+import type { Ending } from '../core/result.js';
+import { publish } from './records.js';
+
+/** Takes the signals that are not answers. Its handlers never wait, so a rollover has none to wait for. */
+export class Mailbox {
+  /** Of the turn under way, or else of the next. */
+  private scope = new CancellationScope();
+  private isHeld = false;
+
+  constructor(
+    readonly inbox: Inbox,
+    private readonly progress: Progress,
+  ) {
+    // Signals that came before the workflow began are handed over by name, unless there is a default handler.
+    setDefaultSignalHandler((signal, payload) => {
+      if (Object.hasOwn(INBOX_SIGNALS, signal)) this.receive(signal as InboxSignal, payload);
+    });
+    setDefaultSignalHandler(undefined);
+    for (const [signal, description] of Object.entries(INBOX_SIGNALS) as [InboxSignal, string][]) {
+      setHandler(defineSignal<[unknown]>(signal), (payload) => this.receive(signal, payload), { description });
+    }
+    this.dropCancelled();
+  }
+
+  get hasSteering(): boolean {
+    return this.steering.length > 0;
+  }
+
+  takeSteering(): WindowMessage[] {
+    return this.steering.map(({ key, text }) => {
+      this.inbox.take(key);
+      publish({ type: 'took', key });
+      return { role: 'user', content: text, origin: 'steering' };
+    });
+  }
+
+  /** Runs a conversation's turn so that it can be cancelled alone. */
+  async cancellable(turn: () => Promise<unknown>): Promise<void> {
+    await this.scope.run(turn);
+    this.scope = new CancellationScope();
+  }
+
+  /** Ends a turn that has not begun. */
+  drop(turn: string, ending: Ending): void {
+    this.inbox.forget(turn);
+    publish({ type: 'dropped', turn, ending });
+  }
+
+  /** What is published after an execution has been archived is lost with it, so cancellations wait meanwhile. */
+  async holding(rollOver: () => Promise<void>): Promise<void> {
+    this.isHeld = true;
+    await rollOver().catch((error: unknown) => {
+      if (error instanceof ContinueAsNew) throw error;
+      this.isHeld = false;
+      this.dropCancelled();
+      throw error;
+    });
+  }
+
+  private get steering(): SteeringLetter[] {
+    const { turn: current } = this.progress;
+    return this.inbox.letters.filter(
+      (letter): letter is SteeringLetter => letter.kind === 'steering' && (letter.turn ?? current) === current,
+    );
+  }
+
+  private receive(signal: InboxSignal, payload: unknown): void {
+    const { inbox, progress } = this;
+    inbox.receive(signal, payload);
+    const named = isObject(payload) && typeof payload.turn === 'string' ? payload.turn : undefined;
+    const turn = named ?? progress.turn ?? inbox.turns[0]?.turn;
+    if (turn === undefined) return;
+    if (turn === progress.turn) {
+      if (signal === 'cancelTurn') this.scope.cancel();
+      return;
+    }
+    const letter = inbox.turns.find((each) => each.turn === turn);
+    // The turn has ended, as its sender finds out.
+    if (!letter) inbox.forget(turn);
+    else if (signal === 'cancelTurn') letter.isCancelled = true;
+    this.dropCancelled();
+  }
+
+  private dropCancelled(): void {
+    for (const { turn, isCancelled } of this.inbox.turns) {
+      if (isCancelled && !this.isHeld) this.drop(turn, { status: 'cancelled' });
+    }
+  }
+}

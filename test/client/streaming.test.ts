@@ -1,0 +1,135 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import fc from 'fast-check';
+import { describe, expect } from 'vitest';
+import { parseCursor } from '../../src/history/cursor.js';
+import { TextReader } from '../../src/history/live-text.js';
+import { openChat } from '../conversations/support.js';
+import { calling, eventsOf, gate, spyTool, test } from '../support/harness.js';
+import { FORMATS } from '../support/providers/index.js';
+
+const TEXT = `Early ${'words 😀 '.repeat(20)}end.`;
+
+/** What a reader shows: the deltas since the last reset. */
+const shown = (events) =>
+  events.reduce(
+    (text, event) => (event.type === 'text_reset' ? '' : text + (event.type === 'text_delta' ? event.text : '')),
+    '',
+  );
+
+/** Sends the first frames, and the rest once `hold` settles. */
+const until = (hold) => (sent) => sent.includes('Ear') && hold;
+
+async function* withNewReaderForEach(run) {
+  for (let after = '0.0.0', isOver = false; !isOver; ) {
+    for await (const event of run.events({ after })) {
+      yield event;
+      [after, isOver] = [event.cursor, event.type === 'finished'];
+      break;
+    }
+  }
+}
+
+describe.each(FORMATS)('%s', (format) => {
+  test('text arrives before the reply has ended, and adds up to it', async ({ bench }) => {
+    const hold = gate();
+    const provider = await bench.provider(() => ({ thinking: 'Private.', text: TEXT, pace: until(hold) }));
+    const run = await bench.start({ model: provider.model(format) }, { stream: true });
+    const events = [];
+    for await (const event of run.events()) {
+      events.push(event);
+      hold.open();
+    }
+
+    expect(events.map(({ type }) => type).join()).toMatch(/^(text_delta,){2,}model_reply,finished$/);
+    expect(shown(events)).toBe(TEXT);
+  });
+});
+
+test('a reader that reconnects after every event misses and repeats nothing, through a retry', async ({ bench }) => {
+  const hold = gate();
+  const provider = await bench.provider(({ step }) => {
+    if (provider.requests.length === 1)
+      return { text: 'Early and wrong.', pace: until(hold.then(() => Promise.reject())) };
+    return step === 0 ? { text: TEXT, ...calling('it'), pace: () => sleep(15) } : { text: ' Done.' };
+  });
+  const chat = await openChat(bench, { model: provider.model('chat'), tools: [spyTool('it')] });
+  const run = await chat.send('Go.', { stream: true, id: 'one' });
+  const events = [];
+  for await (const event of withNewReaderForEach(run)) {
+    events.push(event);
+    hold.open();
+  }
+
+  expect(events.map(({ type }) => type).join()).toMatch(
+    /^(text_delta,)+text_reset,(text_delta,)+model_reply,tool_started,tool_finished,(text_delta,)+model_reply,finished$/,
+  );
+  expect(shown(events)).toBe(`${TEXT} Done.`);
+  expect(events.every(({ text = '', turn }) => text.isWellFormed() && turn === 'one')).toBe(true);
+  expect(shown(await eventsOf(run))).toBe(`${TEXT} Done.`);
+  expect((await eventsOf(await chat.send('Again.'))).map(({ type }) => type)).toEqual(['model_reply', 'finished']);
+});
+
+test('leaving does not cancel, and cancelling takes back the text', async ({ bench }) => {
+  const provider = await bench.provider(() => ({ text: TEXT, pace: until(gate()) }));
+  const run = await bench.start({ model: provider.model('messages') }, { stream: true });
+  const leaving = new AbortController();
+  const reader = run.events({ signal: leaving.signal })[Symbol.asyncIterator]();
+  const { value: first } = await reader.next();
+  const waiting = reader.next();
+  leaving.abort(new Error('Left.'));
+  await expect(waiting).rejects.toThrow('Left.');
+  expect([(await run.info()).status, await eventsOf(run, { follow: false })]).toEqual(['running', []]);
+
+  await run.cancel();
+  await run.result();
+  expect((await eventsOf(run, { after: first.cursor })).map(({ type }) => type)).toEqual(['text_reset', 'finished']);
+});
+
+test('a beat holds only the end of a long reply, and a late reader gets the whole with the reply', async ({
+  bench,
+}) => {
+  const hold = gate();
+  const text = '\u0001'.repeat(40_000);
+  const frame = (choice) => `data: ${JSON.stringify({ choices: [choice] })}\n\n`;
+  async function* raw() {
+    yield frame({ delta: { content: text } });
+    await hold;
+    yield frame({ delta: {}, finish_reason: 'stop' });
+  }
+  const provider = await bench.provider(() => ({ raw: raw() }));
+  const run = await bench.start({ model: provider.model('chat') }, { stream: true });
+  const beat = async () =>
+    (await bench.describe(run)).raw.pendingActivities[0]?.heartbeatDetails?.payloads[0]?.data.length;
+  await expect.poll(beat, { timeout: 30_000 }).toBeGreaterThan(10_000);
+  expect(await beat()).toBeLessThan(64_000);
+  const events = eventsOf(run);
+  hold.open();
+
+  expect(shown(await events)).toBe(text);
+});
+
+test('whatever beats a reader catches, and wherever it reconnects, it ends with the reply', () => {
+  const beats = fc.array(fc.tuple(fc.nat(2), fc.nat(12), fc.nat(12), fc.boolean()));
+  fc.assert(
+    fc.property(
+      fc.array(fc.string({ unit: fc.constantFrom('a', 'b') }), { minLength: 3, maxLength: 3 }),
+      beats,
+      fc.nat(2),
+      (texts, seen, last) => {
+        const events = [];
+        let reader = new TextReader([0, 0, 0]);
+        for (const [attempt, from, to, reconnects] of seen) {
+          const offset = Math.min(from, texts[attempt].length);
+          events.push(
+            ...reader.fromBeat('2', { attempt, offset, text: texts[attempt].slice(offset, offset + to) }, { at: '' }),
+          );
+          const { position, mark } = parseCursor(events.at(-1)?.cursor ?? '0.0.0');
+          if (reconnects) reader = new TextReader(position, mark);
+        }
+        events.push(...reader.upTo({ type: 'model_reply', text: texts[last], streamed: true, cursor: '0.9.0' }));
+        expect(shown(events)).toBe(texts[last]);
+      },
+    ),
+    { seed: 1, numRuns: 500 },
+  );
+});
