@@ -11,7 +11,7 @@ const MAX_MESSAGE_LENGTH = 1_500;
 const REFUSAL_CODES: unknown[] = [-32700, -32600, -32601, -32602, -32042];
 /** The official SDK's servers give this with the code for bad arguments, although the tool has run. */
 const BAD_RESULT = 'Invalid tools/call result';
-const BUSY_STATUSES = [408, 425, 429];
+const BUSY_STATUSES = [425, 429];
 
 /** An HTTP response with an error status. */
 export class StatusError extends Error {
@@ -41,7 +41,8 @@ export function toCallError(error: unknown, redact: Redact): Error {
   if (error instanceof StatusError) {
     const isUnsent = BUSY_STATUSES.includes(error.status);
     // A proxy can answer with any status from 500 up after it has passed the call on.
-    if (error.status < 500 && !isUnsent) return new ToolError(message);
+    // Frameworks answer 408 when a handler that has begun takes too long.
+    if (error.status < 500 && error.status !== 408 && !isUnsent) return new ToolError(message);
     return new TransientError(message, { isUnsent, retryAfterMs: error.details.retryAfterMs });
   }
   const isRefusal = isObject(error) && REFUSAL_CODES.includes(error.code) && !message.includes(BAD_RESULT);

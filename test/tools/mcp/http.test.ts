@@ -73,6 +73,7 @@ test('a stream that the server closes early is resumed, with no second call', as
 test.each([
   [403, { kind: 'refused' }, 1],
   [404, { kind: 'refused' }, 2],
+  [408, { kind: 'unknown' }, 1],
   [429, { kind: 'unsent', retryAfterMs: 7000 }, 1],
   [503, { kind: 'unknown', retryAfterMs: 7000 }, 1],
 ])('status %i to a call counts as %j', async (status, expected, sent) => {

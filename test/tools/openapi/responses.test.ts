@@ -44,7 +44,7 @@ test.each([404, 500])('a %i reaches the model with its status and a bounded body
 test.each([
   ['400', reply(400), 'refused', 'refused'],
   ['401', reply(401), 'refused', 'refused'],
-  ['408', reply(408), 'retry', 'refused'],
+  ['408', reply(408), 'retry', 'unknown'],
   ['429', reply(429), 'retry', 'refused'],
   ['500', reply(500), 'retry', 'refused'],
   ['502', reply(502), 'retry', 'unknown'],

@@ -11,6 +11,9 @@ const MAX_ERROR_BODY_BYTES = 1_500;
 /** All that a response to HEAD or OPTIONS has to say is in its headers. */
 const DESCRIBING_HEADERS = ['Allow', 'Content-Type', 'Content-Length', 'Last-Modified', 'ETag'];
 
+/** With these, a gateway or a framework says only that it gave up on a handler, which may yet finish the work. */
+const GIVEN_UP_STATUSES = [408, 502, 504];
+
 interface Call {
   method: string;
   atMostOnce: boolean;
@@ -52,8 +55,7 @@ function toError(reply: Reply, { method, atMostOnce }: Call, details: string[]):
   ];
   const message = [summary.filter(Boolean).join(' '), ...details].filter(Boolean).join('\n');
   if (atMostOnce) {
-    // A gateway says only that it lost touch with the server, which may have finished the work.
-    return status === 502 || status === 504 || loss?.isPassing ? new Error(message) : new ToolError(message);
+    return GIVEN_UP_STATUSES.includes(status) || loss?.isPassing ? new Error(message) : new ToolError(message);
   }
   if (!isPassing(status)) return new ToolError(message);
   return new TransientError(message, { retryAfterMs: retryAfterMs({ get: (name) => String(headers[name] ?? '') }) });
