@@ -1,5 +1,5 @@
 /** What a kind of connector must supply. Names, policies, pins and validation are the same for all kinds. */
-import type { JsonObject } from '../../core/json.js';
+import type { Json, JsonObject } from '../../core/json.js';
 import type { RunContext, ToolContext } from '../context.js';
 
 export interface Driver {
@@ -34,6 +34,8 @@ export interface Operation {
   isIdempotent: boolean;
   /** The arguments, as a JSON Schema that refers to nothing outside itself. It is asked for on first use, and may throw. */
   schema(): JsonObject;
+  /** Whether a call would leave out the field at this path, if it had this value. */
+  omits?(path: readonly string[], value: Json): boolean;
   /**
    * Makes one attempt. A `ToolError` goes to the model, a `TransientError` can say that nothing was sent or how long
    * to wait, and any other error leaves the outcome unknown.

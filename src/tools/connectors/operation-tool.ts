@@ -47,7 +47,7 @@ export function operationTool(operation: Operation, options: OperationOptions & 
 
   async function execute(given: unknown, ctx: ToolContext): Promise<unknown> {
     let input = given as JsonObject;
-    for (const pin of usable().pins) input = withField(input, pin.path, await valueOfPin(pin, ctx));
+    for (const pin of usable().pins) input = withField(input, pin.path, await valueOfPin(pin, operation, ctx));
     return operation.call(input, ctx, { atMostOnce: Boolean(atMostOnce) });
   }
 
@@ -79,10 +79,13 @@ function compileOperation(operation: Operation, { name, pin = {}, unknownKeys }:
 }
 
 /** A pin that gives nothing must stop the call, as it is often what keeps the call within one customer's data. */
-async function valueOfPin({ key, value }: Pin, ctx: ToolContext): Promise<Json> {
+async function valueOfPin({ key, path, value }: Pin, operation: Operation, ctx: ToolContext): Promise<Json> {
+  if (typeof value !== 'function' && value !== undefined) return value;
   try {
-    const given: Json | undefined = typeof value === 'function' ? await value(ctx) : value;
-    if (given === undefined) throw new Error('It gave no value.');
+    const given: Json | undefined = await value?.(ctx);
+    // Servers read `null`, like a parameter that is left out, as no filter at all.
+    if (given === undefined || given === null) throw new Error('It gave no value.');
+    if (operation.omits?.(path, given)) throw new Error('It gave an empty value, which the request would leave out.');
     return given;
   } catch (error) {
     if (isToolError(error)) throw error;

@@ -11,6 +11,7 @@ import { select } from './document/select.js';
 import { baseUrlOf } from './document/servers.js';
 import { type Plan, planOf } from './input/plan.js';
 import type { OpenApiOptions } from './options.js';
+import { omits } from './request/build.js';
 import { call } from './request/call.js';
 import { type Scheme, schemesOf } from './request/credentials.js';
 import { isSafe } from './request/http.js';
@@ -53,6 +54,7 @@ function operationOf(
     description: describeEndpoint(endpoint),
     isIdempotent: isSafe(endpoint.method),
     schema: () => plan().schema,
+    omits: (path, value) => omits(plan(), path, value),
     call: (input, ctx, { atMostOnce }) => call(plan(), input, { ...api, ctx, atMostOnce }),
   };
 }

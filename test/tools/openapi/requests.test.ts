@@ -317,3 +317,23 @@ describe('pins', () => {
     expect(sent).toMatchObject(nothingSent(`may not set "${key}"`));
   });
 });
+
+describe('a pin is never dropped in silence', () => {
+  const owners = { type: 'array', items: STRING };
+  const filtered = withParameter({ name: 'owners', in: 'query', schema: owners });
+  const posted = (mediaType) => single('POST /a', taking({ type: 'object', properties: { owners } }, mediaType));
+
+  test.each([[null], [[]], [[null]]])('a function that gives %j for a parameter stops the call', async (value) => {
+    expect(await send(filtered, {}, { pin: { owners: () => value } })).toMatchObject({ kind: 'unsent', requests: [] });
+  });
+
+  test('an empty list stops a form, and is sent in JSON', async () => {
+    const sendAs = (mediaType) => send(posted(mediaType), { body: {} }, { pin: { 'body.owners': () => [] } });
+    expect(await sendAs('application/x-www-form-urlencoded')).toMatchObject({ kind: 'unsent', requests: [] });
+    expect(await sendAs('application/json')).toMatchObject({ body: '{"owners":[]}' });
+  });
+
+  test('a fixed null only hides a parameter', async () => {
+    expect(await send(filtered, {}, { pin: { owners: null } })).toMatchObject({ kind: 'result' });
+  });
+});

@@ -57,6 +57,14 @@ export function buildRequest(plan: Plan, input: JsonObject, baseUrl: URL, suppli
   return { method: plan.method, url, headers, body: content?.bytes };
 }
 
+/** Only JSON can write an empty list or object. Every style of a parameter or a form gives nothing for one. */
+export function omits({ fields, body }: Plan, [field = '']: readonly string[], value: Json): boolean {
+  const isEmpty = typeof value === 'object' && Object.values(value ?? {}).every((item) => item === null);
+  const parameter = fields.get(field);
+  const isStyled = parameter ? parameter.mediaType === undefined : body?.kind === 'form' || body?.kind === 'multipart';
+  return isEmpty && isStyled;
+}
+
 /** JSON has already rounded such a number, so as an id it would name some other resource. */
 function refuseRounded(value: Json, path: string[]): void {
   if (typeof value === 'object') {
