@@ -6,7 +6,7 @@ import { compileInput, type Tool, toInternals } from '../tool.js';
 import { isToolError, TransientError } from '../tool-error.js';
 import type { Operation } from './driver.js';
 import type { OperationOptions } from './options.js';
-import { findPath, hideField, type Path, withField } from './pin.js';
+import { findObstacle, findPath, hideField, type Path, withField } from './pin.js';
 
 interface Pin {
   key: string;
@@ -39,6 +39,8 @@ export function operationTool(operation: Operation, options: OperationOptions & 
   const validate: Validator['validate'] = async (supplied) => {
     const result = compile();
     if ('fault' in result) return invalid([{ path: [], message: result.fault }]);
+    const obstacle = result.pins.map(({ path }) => findObstacle(supplied as JsonObject, path)).find(Boolean);
+    if (obstacle) return invalid([{ path: obstacle, message: 'must be a single object' }]);
     // What the model gives for a pinned field would not run, so an approver must not see it.
     return result.validator.validate(
       result.pins.reduce((rest, { path }) => withField(rest, path), supplied as JsonObject),

@@ -49,6 +49,14 @@ export function hideField(document: JsonObject, path: Path): JsonObject {
   return hide(document, path, []);
 }
 
+/** The part of a path at which arguments have something other than an object, which setting the field would erase. */
+export function findObstacle(input: JsonObject, [name = '', ...deeper]: Path): string[] | undefined {
+  const child = Object.hasOwn(input, name) ? input[name] : undefined;
+  if (deeper.length === 0 || child === undefined || child === null) return undefined;
+  const rest = isObject(child) ? findObstacle(child, deeper) : [];
+  return rest && [name, ...rest];
+}
+
 /** Copies arguments with a field set or, given no value, removed. */
 export function withField(input: JsonObject, [name = '', ...deeper]: Path, value?: Json): JsonObject {
   const { [name]: _, ...others } = input;

@@ -69,3 +69,12 @@ test('a bad header is named, and its value is not', async () => {
   expect(error.message).toContain('"x-key"');
   expect(error.message).not.toContain('secret');
 });
+
+test('a list is refused where a pin needs an object, and is not replaced after approval', async () => {
+  const one = { type: 'object', properties: { account: { type: 'string' } } };
+  const schema = { type: 'object', properties: { body: { anyOf: [one, { type: 'array', items: one }] } } };
+  const { tool, calls } = await only({ schema }, { pin: { 'body.account': 'mine' } });
+  const { content } = await callTool(tool, { body: [{ account: 'theirs' }] });
+  expect(calls).toEqual([]);
+  expect(content).toContain('body: must be a single object');
+});
