@@ -61,7 +61,10 @@ test('a server that keeps crashing is explained by its stderr, and restarted eve
 });
 
 test.each([
-  [{ command: 'pawl-no-such-command --token hunter2' }, 'The command "pawl-no-such-command" could not be started'],
+  [{ command: 'pawl-no-such-command' }, 'The command "pawl-no-such-command" could not be started'],
+  [{ command: 'pawl-no-such-command --token hunter2' }, 'The command "pawl-no-such-command …" could'],
+  [{ command: 'pawl-no-such-command postgres://me:hunter2@db' }, 'The command "pawl-no-such-command …" could'],
+  [{ command: 'API_KEY=hunter2 pawl-no-such-command' }, 'The command "API_KEY …" could'],
   [{ command: 'sh', cwd: '/pawl-no-such-folder' }, 'Correct "cwd"'],
   [{ command: 'sh', args: ['-c', 'echo Bad flag. >&2; exit 2'] }, 'Bad flag.'],
 ])('a server that cannot start is explained: %j', async (entry, reason) => {

@@ -42,7 +42,8 @@ export class GroupTransport implements Transport {
     await once(leader, 'spawn').catch(({ code }: NodeJS.ErrnoException) => {
       if (cwd && !existsSync(cwd)) throw new Error(`The folder ${cwd} does not exist. Correct "cwd".`);
       const advice = 'Check that it is installed and on the PATH, and that its arguments are in "args"';
-      throw new Error(`The command "${command.split(/\s+-/)[0]}" could not be started (${code}). ${advice}.`);
+      // A whole command line may hold a password anywhere after its first word.
+      throw new Error(`The command "${command.replace(/[\s=].*/s, ' …')}" could not be started (${code}). ${advice}.`);
     });
     // A failed write is reported to its own callback, and the exit that follows explains it.
     leader.stdin.on('error', () => undefined);
