@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { declare, reach, remoteServer, text } from './support.js';
+import { declare, localServer, reach, remoteServer, text } from './support.js';
 
 const data = Buffer.alloc(300, 'picture').toString('base64');
 const image = { type: 'image', mimeType: 'image/png', data };
@@ -60,4 +60,25 @@ test('secrets are taken out of results, errors, descriptions and schemas', async
   });
   remote.intercept = (_, response) => response.writeHead(500).end(echo);
   expect((await failure('work')).message).toBe(`The MCP server answered with HTTP status 500. ${clean}`);
+});
+
+test('a secret is found under a short name and within JSON, and an author is none', async () => {
+  const env = {
+    MYSQL_PASS: 'hunter2',
+    DB_PWD: 'hunter3',
+    GITHUB_PAT: 'hunter4',
+    API_HEADERS: JSON.stringify({ Authorization: 'Bearer hunter5', Version: '2022-06-28' }),
+    GIT_AUTHOR_NAME: 'Jane Doe',
+    DATA_PATH: '/srv/data',
+    PWD: '/srv/work',
+  };
+  const content = await reach(localServer(env).entry).call('about');
+  expect(content).not.toContain('hunter');
+  for (const kept of ['2022-06-28', 'Jane Doe', '/srv/data', '/srv/work']) expect(content).toContain(kept);
+});
+
+test('the echo of one cookie is taken out', async () => {
+  const { url } = await remoteServer({ call: () => text('0123456789abcdef dark') });
+  const headers = () => ({ cookie: 'sid=0123456789abcdef; theme=dark' });
+  expect(await reach({ url, headers }).call('work')).toBe('[redacted] dark');
 });

@@ -1,6 +1,7 @@
 /** Finds the secrets in a server's settings. To hide a value that is none would garble every result that has it. */
 import { unescape as percentDecode } from 'node:querystring';
-import { secretsIn } from '../../connectors/headers.js';
+import { isObject } from '../../../core/json.js';
+import { secretsIn, secretsInCookies } from '../../connectors/headers.js';
 
 const SWITCH = /^(true|false|none|null|auto|enabled|disabled)$/i;
 const QUANTITY_NAME = /max|limit|timeout|ttl|tokens|port\b/i;
@@ -9,7 +10,22 @@ const QUANTITY_NAME = /max|limit|timeout|ttl|tokens|port\b/i;
 export function secretsAmong(named: Record<string, string | undefined>): string[] {
   const isSetting = (name: string, value = ''): boolean =>
     SWITCH.test(value) || (QUANTITY_NAME.test(name) && /^\d+$/.test(value));
-  return secretsIn(Object.fromEntries(Object.entries(named).filter(([name, value]) => !isSetting(name, value))));
+  const entries = Object.entries(named).filter(([name, value]) => !isSetting(name, value));
+  const parts = entries.flatMap(([name, value]) =>
+    /cookie/i.test(name) ? secretsInCookies(value) : secretsInJson(value),
+  );
+  return [...secretsIn(Object.fromEntries(entries)), ...parts];
+}
+
+/** Some servers take their headers or settings as a JSON object in one variable or argument. */
+function secretsInJson(text = ''): string[] {
+  try {
+    const value: unknown = JSON.parse(text);
+    const fields = Object.entries(isObject(value) ? value : {});
+    return fields.flatMap(([name, field]) => (typeof field === 'string' ? secretsAmong({ [name]: field }) : []));
+  } catch {
+    return [];
+  }
 }
 
 /** Finds the values in `--token x`, `--token=x`, `TOKEN=x` and `Authorization: x`. */

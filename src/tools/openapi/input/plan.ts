@@ -1,9 +1,10 @@
 import type { JsonObject } from '../../../core/json.js';
 import { asList, asNode } from '../../../core/schema.js';
+import { cookiesIn } from '../../connectors/headers.js';
 import { asText, type Document, follow } from '../document/document.js';
 import type { Endpoint } from '../document/endpoints.js';
 import type { OpenApiOptions } from '../options.js';
-import { cookiesIn, type Scheme, schemesFor } from '../request/credentials.js';
+import { type Scheme, schemesFor } from '../request/credentials.js';
 import { essenceOf, isJson } from '../request/media-types.js';
 import { type Body, bodyOf } from './body.js';
 import { inputSchema } from './input-schema.js';

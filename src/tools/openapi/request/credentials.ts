@@ -1,7 +1,7 @@
 import { messageOf } from '../../../core/errors.js';
 import type { Json, JsonObject } from '../../../core/json.js';
 import { asList, asNode } from '../../../core/schema.js';
-import { resolveHeaders, secretsIn } from '../../connectors/headers.js';
+import { cookiesIn, resolveHeaders, secretsIn, secretsInCookies } from '../../connectors/headers.js';
 import type { ToolContext } from '../../context.js';
 import { isToolError, ToolError, TransientError } from '../../tool-error.js';
 import { asText, type Document, follow } from '../document/document.js';
@@ -23,9 +23,6 @@ export interface Scheme {
 export interface Supplies extends Record<Scheme['in'], Map<string, string>> {
   secrets: string[];
 }
-
-/** A shorter cookie is more likely a setting than a secret, and hiding it would garble results. */
-const MIN_SECRET_COOKIE_LENGTH = 12;
 
 /** It throws if a credential names no scheme, or does not suit its own. */
 export function schemesOf(document: Document, credentials: OpenApiOptions['credentials'] = {}): Scheme[] {
@@ -95,11 +92,8 @@ export async function suppliesFor(
   }
   const { cookie, ...headers } = await resolveHeaders(option, ctx);
   for (const [name, value] of Object.entries(headers)) supplies.header.set(name, value);
-  supplies.secrets.push(...secretsIn(headers));
-  for (const [name, value] of cookiesIn(cookie)) {
-    supplies.cookie.set(name, value);
-    supplies.secrets.push(...(value.length >= MIN_SECRET_COOKIE_LENGTH ? [value] : secretsIn({ [name]: value })));
-  }
+  for (const [name, value] of cookiesIn(cookie)) supplies.cookie.set(name, value);
+  supplies.secrets.push(...secretsIn(headers), ...secretsInCookies(cookie));
   return supplies;
 }
 
@@ -127,8 +121,4 @@ function written({ kind }: Scheme, credential: Credential): { value: string; sec
   const { username, password } = credential;
   // Some APIs take a key as the user name, with no password.
   return { value: `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}`, secret: password || username };
-}
-
-export function cookiesIn(header = ''): [string, string][] {
-  return [...header.matchAll(/([^=;\s]+)\s*=([^;]*)/g)].map(([, name = '', value = '']) => [name, value.trim()]);
 }
