@@ -135,8 +135,22 @@ describe('a bad definition', () => {
     await expect(opened).rejects.toThrow(/^Connector "api": /);
   });
 
+  test.each(['', '// Ours.\r\n'])('comments in JSON change nothing, after %j', async (start) => {
+    const text = `${start}{ "openapi": "3.0.0", "paths": { "/a": {
+      // The list.
+      "get": { "operationId": "list", "summary": "See https://example.com/*a*/." }, /* And now: */
+      "delete": { "operationId": "purge", "parameters": [{ "name": "id", "in": "query",
+        "required": true // Or all would go.
+      }], },
+    } } }`;
+    expect(await toolsOf(fileOf(text, 'api.json'))).toMatchObject([
+      { name: 'list', description: expect.stringContaining('See https://example.com/*a*/.') },
+      { name: 'purge', schema: { required: ['id'] } },
+    ]);
+  });
+
   test('a broken .json file is not called YAML', async () => {
-    const spec = fileOf(`// Ours.\n${JSON.stringify(OBJECT, null, 2)}`, 'api.json');
+    const spec = fileOf(`Ours.\n${JSON.stringify(OBJECT, null, 2)}`, 'api.json');
     await expect(toolsOf(spec)).rejects.toMatchObject(mistake('api.json is not valid JSON'));
   });
 

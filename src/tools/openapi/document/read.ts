@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { readFile, stat } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
+import { stripComments } from 'jsonc-parser';
 import { messageOf, PawlError } from '../../../core/errors.js';
 import { preview } from '../../../core/text.js';
 import { decodeText } from '../../builtin/decode.js';
@@ -80,13 +81,17 @@ async function download(start: URL, options: ReadOptions): Promise<{ text: strin
 }
 
 /** YAML covers JSON, but is read many times more slowly. */
-async function parse(subject: string, text: string, { pathname }: URL): Promise<unknown> {
+async function parse(subject: string, text: string, url: URL): Promise<unknown> {
+  const { pathname } = url;
   let jsonError: unknown;
   try {
     if (pathname.endsWith('.json') || /^\s*\{/.test(text)) return JSON.parse(text);
   } catch (error) {
     jsonError = error;
   }
+  // YAML would take a comment in JSON as part of the next key or the last value, and say nothing.
+  const bare = /^\s*(\{\s*"|\{?\s*\/[/*])/.test(text) ? stripComments(text) : text;
+  if (bare.length < text.length) return parse(subject, bare, url);
   const { CORE_SCHEMA, load, mergeTag } = await import('js-yaml');
   try {
     // With `json`, the last of two equal keys wins, as it does in JSON.
