@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { messageOf, PawlError } from '../core/errors.js';
 import { describeToolFault } from '../core/events.js';
 import { isObject, type Json, type JsonObject } from '../core/json.js';
@@ -44,8 +45,10 @@ export async function tools(agentName: string | undefined, options: ToolsOptions
     process.once(signal, () => stop.abort(new PawlError('invalid_argument', 'Interrupted.')));
   const getContext = (): Promise<RunContext> => runContext(config, agent, options, stop.signal);
   try {
-    await openSources(agent.tools);
+    // A server may take half a minute to start.
+    await Promise.race([openSources(agent.tools), once(stop.signal, 'abort')]);
     const { tools: all, faults } = await new Catalogue(agent.tools).all({ getContext, signal: stop.signal });
+    stop.signal.throwIfAborted();
     for (const fault of faults) await print(`Warning: ${describeToolFault(fault)}`, process.stderr);
     if (options.call !== undefined)
       return await call(pickTool(all, options.call), input, agent, await getContext(), options);

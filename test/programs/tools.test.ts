@@ -1,4 +1,5 @@
 import { expect } from 'vitest';
+import { eventually } from '../support/eventually.js';
 import { test } from '../support/harness.js';
 import { isAlive, localServer } from '../tools/mcp/support.js';
 import { userProject } from './project.js';
@@ -50,4 +51,17 @@ test.for([
 ])('pawl tools --call echo %j', async ([args, code, output], { bench }) => {
   const pawlTools = await projectWith(bench);
   expect(await pawlTools('--call', 'echo', ...args)).toMatchObject({ code, output: expect.stringMatching(output) });
+});
+
+test('Ctrl-C ends pawl tools while a server is starting, and leaves no process', async ({ bench }) => {
+  const server = localServer({ MODE: 'mute' });
+  const tools = `mcpTools(${JSON.stringify({ mcpServers: { mute: server.entry } })})`;
+  const config = `import { mcpTools } from 'pawl'; export const agents = [agent({ name: 'a', tools: [${tools}] })];`;
+  const cli = (await userProject(bench, 'module', config))('tools');
+  await eventually(server.pids).toHaveLength(1);
+
+  cli.child.kill('SIGINT');
+
+  expect(await cli.exited).toMatchObject({ code: 1, output: 'pawl: Interrupted.\n' });
+  expect(server.pids().map(isAlive)).toEqual([false]);
 });
