@@ -16,6 +16,7 @@ import {
   required,
 } from '../core/options.js';
 import type { AgentRef } from '../core/start.js';
+import { modelFromEnv } from '../models/from-env.js';
 import type { Model } from '../models/model.js';
 import type { RunContext, ToolContext } from '../tools/context.js';
 import type { Objection } from '../tools/options.js';
@@ -47,6 +48,8 @@ export interface AgentOptions<Deps = unknown, Context = unknown> {
 
 /** An agent, to be hosted by `startWorker`. `Supplied` is the `context` that its runs start with. */
 export interface Agent<Deps = unknown, Supplied = unknown> extends AgentRef<Supplied> {
+  /** The names of its models. If it declares none, the environment is read when this is, and may name one. */
+  readonly models: readonly string[];
   /** How Pawl runs the agent. It is not part of the public API. */
   readonly internals: AgentOptions<Deps> & { tools: ToolList<Deps>; context?: Validator };
 }
@@ -86,5 +89,11 @@ export function agent(options: AgentOptions & { context?: Schema }): Agent {
   const fault = findDefinitionFault(options, fixedToolsIn(tools));
   if (fault !== undefined) throw new PawlError('invalid_definition', `${subject}: ${fault}.`);
   const context = options.context && compileSchema(`${subject}: "context"`, options.context);
-  return { name, internals: { ...options, tools, context } };
+  return {
+    name,
+    get models() {
+      return [options.model ?? modelFromEnv() ?? []].flat().map((model) => model.name);
+    },
+    internals: { ...options, tools, context },
+  };
 }
