@@ -1,0 +1,84 @@
+/** Middleware that refuses a request before any route sees it. */
+import { BlockList, isIP } from 'node:net';
+import type { MiddlewareHandler } from 'hono';
+import { bodyLimit } from 'hono/body-limit';
+import { LRUCache } from 'lru-cache';
+import { nestsDeeperThan } from '../core/json.js';
+import type { Env } from './api.js';
+import { HttpError, invalid } from './errors.js';
+
+const MINUTE_MS = 60_000;
+const MAX_COUNTED_IDENTITIES = 100_000;
+
+/** Takes a host's name or address, with or without the brackets that a URL gives IPv6. */
+export function isLoopback(host: string): boolean {
+  const address = host.replace(/^\[(.*)\]$/, '$1');
+  if (!isIP(address)) return address === 'localhost';
+  const loopback = new BlockList();
+  loopback.addSubnet('127.0.0.0', 8);
+  loopback.addAddress('::1', 'ipv6');
+  return loopback.check(address, isIP(address) === 6 ? 'ipv6' : 'ipv4');
+}
+
+/** Any site can point its own name at 127.0.0.1, and a browser then lets it read what answers there. */
+export const loopbackHostOnly: MiddlewareHandler = (c, next) => {
+  if (isLoopback(new URL(c.req.url).hostname)) return next();
+  throw new HttpError(403, 'wrong_host', 'A server with no keys answers only as localhost. Give it "apiKeys".');
+};
+
+/** A browser says where a request comes from, and sends cookies with it regardless. Other clients say nothing. */
+export const sameOriginOnly: MiddlewareHandler = (c, next) => {
+  const [site, origin] = [c.req.header('sec-fetch-site'), c.req.header('origin')];
+  const isOwnOrigin =
+    origin === undefined || (URL.canParse(origin) && new URL(origin).host === new URL(c.req.url).host);
+  if (site === undefined ? isOwnOrigin : site === 'same-origin') return next();
+  throw new HttpError(403, 'cross_site', 'A page on another site cannot post here. Send this from your own backend.');
+};
+
+export function limitRate(perMinute: number): MiddlewareHandler<Env> {
+  const windows = new LRUCache<string, { count: number; endsAtMs: number }>({ max: MAX_COUNTED_IDENTITIES });
+  return (c, next) => {
+    const { role, tenant, user, name } = c.var.access.identity;
+    const key = JSON.stringify([role, tenant, user, name]);
+    const nowMs = Date.now();
+    const last = windows.get(key);
+    const window = last && nowMs < last.endsAtMs ? last : { count: 0, endsAtMs: nowMs + MINUTE_MS };
+    windows.set(key, window);
+    if (++window.count <= perMinute) return next();
+    const seconds = Math.ceil((window.endsAtMs - nowMs) / 1_000);
+    c.header('Retry-After', String(seconds));
+    throw new HttpError(429, 'rate_limited', `The limit is ${perMinute} requests a minute. Try again in ${seconds} s.`);
+  };
+}
+
+export function limitBody(maxSize: number): MiddlewareHandler {
+  return bodyLimit({
+    maxSize,
+    onError() {
+      throw new HttpError(413, 'body_too_large', `The body is larger than ${maxSize} bytes. Send less.`);
+    },
+  });
+}
+
+/** Leaves the routes a body that is JSON of bounded depth. An empty one counts as `{}`. */
+export function requireJson(maxDepth: number): MiddlewareHandler {
+  return async (c, next) => {
+    const { url, method, headers, signal } = c.req.raw;
+    const text = await c.req.raw.text();
+    if (text !== '' && !/^application\/json\s*(;|$)/i.test(headers.get('content-type') ?? ''))
+      throw new HttpError(415, 'unsupported_media_type', 'Send JSON, with "Content-Type: application/json".');
+    const body = text || '{}';
+    if (nestsDeeperThan(parse(body), maxDepth)) throw invalid(`The body nests more than ${maxDepth} levels deep.`);
+    const asJson = { ...Object.fromEntries(headers), 'content-type': 'application/json' };
+    c.req.raw = new Request(url, { method, headers: asJson, body, signal });
+    await next();
+  };
+}
+
+function parse(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw invalid('The body is not valid JSON.');
+  }
+}

@@ -1,0 +1,44 @@
+/** What several routes need to know of a run. None of it waits for the run. */
+import type { ListOptions, Pause, Run, RunEvent, RunInfo, RunPage, RunResult } from '../client/index.js';
+import { parseRunId } from '../core/ids.js';
+import type { Access, FoundRun } from './access.js';
+
+export type RunDetails = RunInfo & { pending: Pause[]; result?: RunResult };
+
+export async function listRuns(access: Access, query: ListOptions): Promise<RunPage> {
+  const page = await access.pawl.list({ ...query, user: access.user(query.user) });
+  return { ...page, runs: page.runs.filter((run) => access.reaches(run)) };
+}
+
+export async function recordedEvents(run: Run, after?: string): Promise<RunEvent[]> {
+  const events: RunEvent[] = [];
+  for await (const event of run.events({ after, follow: false })) events.push(event);
+  return events;
+}
+
+export async function hasEnded({ run, info }: FoundRun): Promise<boolean> {
+  return isTurn(run) ? (await resultOfTurn(run)) !== undefined : isOver(info);
+}
+
+export async function detailsOf({ run, info }: FoundRun): Promise<RunDetails> {
+  if (!isTurn(run)) {
+    if (isOver(info)) return { ...info, pending: [], result: await run.result() };
+    return { ...info, pending: info.status === 'waiting' ? await run.pending() : [] };
+  }
+  // A turn's `info` is its conversation's, which may have gone on to another.
+  const [pending, result] = await Promise.all([run.pending(), resultOfTurn(run)]);
+  const status = result?.status ?? (pending.length > 0 ? 'waiting' : 'running');
+  return { ...info, id: run.id, status, pauses: pending.length > 0 ? info.pauses : [], pending, result };
+}
+
+export function isTurn({ id }: Pick<Run, 'id'>): boolean {
+  return parseRunId(id).turn !== undefined;
+}
+
+function isOver({ status }: RunInfo): boolean {
+  return status !== 'running' && status !== 'waiting' && status !== 'idle';
+}
+
+async function resultOfTurn(turn: Run): Promise<RunResult | undefined> {
+  return (await recordedEvents(turn)).find((event) => event.type === 'finished')?.result;
+}

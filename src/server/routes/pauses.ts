@@ -1,0 +1,107 @@
+import { z } from '@hono/zod-openapi';
+import type { Pause, Run } from '../../client/index.js';
+import { type Api, json, jsonBody, orError } from '../api.js';
+import { HttpError } from '../errors.js';
+import { recordedEvents } from '../reading.js';
+import { ById, JsonObject, PageQuery } from './requests.js';
+import { AnswerOutcome, PausePage } from './responses.js';
+
+const params = ById.extend({ pauseId: z.string().max(200) });
+const responses = orError({ 200: json('What came of the answer, even if it had no effect.', AnswerOutcome) });
+const remember = z.boolean().optional().describe('The choice also stands for this tool’s other calls in the run.');
+
+const Approval = z.strictObject({ input: JsonObject.optional().describe('Replaces the arguments.'), remember });
+const Denial = z.strictObject({ reason: z.string().optional().describe('The model is told.'), remember });
+const Submission = z
+  .strictObject({ result: z.unknown().optional(), error: z.string().optional() })
+  .refine(({ result, error }) => (result === undefined) !== (error === undefined), 'Give either "result" or "error"');
+
+/** The pauses that are put to whoever started the run. */
+const FOR_CALLERS: Pause['kind'][] = ['client_tool', 'question'];
+
+export function addPauseRoutes(api: Api): void {
+  api.openapi(
+    {
+      method: 'get',
+      path: '/v1/pending',
+      operationId: 'listPending',
+      summary: 'List the pauses that wait for an answer, across runs',
+      request: { query: PageQuery },
+      responses: orError({ 200: json('One page.', PausePage) }),
+    },
+    async (c) => {
+      const { access } = c.var;
+      const query = c.req.valid('query');
+      const page = await access.pawl.pending({ ...query, user: access.user(query.user) });
+      return c.json<object>({ ...page, pauses: page.pauses.filter((pause) => access.reaches(pause)) });
+    },
+  );
+  addAnswers(api);
+}
+
+function addAnswers(api: Api): void {
+  api.openapi(
+    {
+      method: 'post',
+      path: '/v1/runs/{id}/pauses/{pauseId}/approve',
+      operationId: 'approve',
+      summary: 'Let a paused call run',
+      request: { params, body: jsonBody(Approval) },
+      responses,
+    },
+    async (c) => {
+      const [{ access }, { id, pauseId }] = [c.var, c.req.valid('param')];
+      access.require('approver', 'approve a call');
+      const { run } = await access.open(id);
+      return c.json(await run.approve(pauseId, { ...c.req.valid('json'), by: access.by }));
+    },
+  );
+
+  api.openapi(
+    {
+      method: 'post',
+      path: '/v1/runs/{id}/pauses/{pauseId}/deny',
+      operationId: 'deny',
+      summary: 'Refuse a paused call',
+      request: { params, body: jsonBody(Denial) },
+      responses,
+    },
+    async (c) => {
+      const [{ access }, { id, pauseId }] = [c.var, c.req.valid('param')];
+      access.require('approver', 'deny a call');
+      const { run } = await access.open(id);
+      return c.json(await run.deny(pauseId, { ...c.req.valid('json'), by: access.by }));
+    },
+  );
+
+  api.openapi(
+    {
+      method: 'post',
+      path: '/v1/runs/{id}/pauses/{pauseId}/submit',
+      operationId: 'submit',
+      summary: 'Give a paused call its result or its error',
+      request: { params, body: jsonBody(Submission) },
+      responses,
+    },
+    async (c) => {
+      const [{ access }, { id, pauseId }] = [c.var, c.req.valid('param')];
+      const { run } = await access.open(id);
+      if (access.identity.role === 'caller') {
+        const { kind } = await findPause(run, pauseId);
+        if (!FOR_CALLERS.includes(kind)) access.require('approver', `answer a pause of the kind "${kind}"`);
+      }
+      const { result, error } = c.req.valid('json');
+      return c.json(await run.submit(pauseId, { ...(error === undefined ? { result } : { error }), by: access.by }));
+    },
+  );
+}
+
+/** Open or answered. One that is neither is refused here, since it could open before the answer arrived. */
+async function findPause(run: Run, id: string): Promise<Pause> {
+  const isIt = (pause: Pause): boolean => pause.id === id;
+  const found =
+    (await run.pending()).find(isIt) ??
+    (await recordedEvents(run)).flatMap((event) => (event.type === 'paused' ? event.pause : [])).find(isIt);
+  if (found) return found;
+  throw new HttpError(404, 'unknown_pause', `The run has no pause "${id}". Read the run for those that are open.`);
+}

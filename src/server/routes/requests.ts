@@ -1,0 +1,76 @@
+/** What the routes take. The schemas settle the shape, and the client then checks sizes and names. */
+import { z } from '@hono/zod-openapi';
+import type { StartOptions } from '../../client/index.js';
+import type { JsonObject as Fields } from '../../core/json.js';
+
+/** A body is parsed JSON, so the values need no look. Unlike `z.record`, this keeps a key named `__proto__`. */
+export const JsonObject = z
+  .custom<Fields>((value) => typeof value === 'object' && value !== null && !Array.isArray(value), 'Expected an object')
+  .openapi({ type: 'object' });
+
+const Count = z.int().positive();
+
+export const ToolCall = z
+  .strictObject({ id: z.string(), name: z.string(), input: JsonObject })
+  .meta({ id: 'ToolCall' });
+
+const Attachment = z.strictObject({
+  mediaType: z.enum(['image/png', 'image/jpeg', 'image/gif', 'image/webp', 'application/pdf']),
+  data: z.string().describe('The file, in base64.'),
+  name: z.string().optional(),
+});
+
+export const Message = z
+  .discriminatedUnion('role', [
+    z.strictObject({ role: z.literal('user'), content: z.string(), attachments: z.array(Attachment).optional() }),
+    z.strictObject({ role: z.literal('assistant'), content: z.string(), calls: z.array(ToolCall).optional() }),
+    z.strictObject({
+      role: z.literal('tool'),
+      callId: z.string(),
+      name: z.string(),
+      content: z.string(),
+      isError: z.boolean(),
+    }),
+  ])
+  .meta({ id: 'Message' });
+
+const START_OPTIONS = {
+  id: z.string().describe('Names the run or message, so that sending the request again makes no second one.'),
+  user: z.string().describe('Whom the run acts for. A key that is bound to a user can name no other.'),
+  context: z.unknown().describe('For the tools, as ctx.context. The model never sees it.'),
+  instructions: z.string().describe('Added to the agent’s.'),
+  model: z.string().describe('One of the models that the agent declares.'),
+  allowedTools: z.array(z.string()).describe('Absent means all, and [] none.'),
+  tools: z
+    .array(z.strictObject({ name: z.string(), description: z.string(), input: JsonObject }))
+    .describe('Tools that you run. A call to one pauses as client_tool.'),
+  execute: z.literal('client').describe('Hands you every call.'),
+  limits: z.strictObject({ steps: Count, tokens: Count, timeMs: Count }).partial(),
+  toolConcurrency: Count,
+  unattended: z.boolean().describe('Never pause. A call that would gets an error result.'),
+  stream: z.boolean().describe('Whether the events have the text as it is written.'),
+} satisfies { [Name in Exclude<keyof StartOptions, 'input'>]: z.ZodType<StartOptions[Name]> };
+
+export const Start = z
+  .strictObject(START_OPTIONS)
+  .partial()
+  .extend({
+    agent: z.string().optional().describe('By default, the first that the server offers.'),
+    input: z.union([z.string(), z.array(Message)], 'Expected text, or a list of messages'),
+  })
+  .meta({ id: 'Start' });
+
+export const ById = z.object({ id: z.string().max(1_000) });
+
+export const Nothing = z.strictObject({});
+
+export const Flag = z.enum(['true', 'false']).transform((text) => text === 'true');
+
+export const PageQuery = z.strictObject({
+  agent: z.string().optional(),
+  user: z.string().optional(),
+  limit: z.coerce.number().int().min(1).max(1_000).optional().describe('The most runs on a page; 50 by default.'),
+  after: z.string().optional().describe('The "next" of the page before.'),
+});
+
+export const ListQuery = PageQuery.extend({ waiting: Flag.optional() });

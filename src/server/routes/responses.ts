@@ -1,0 +1,103 @@
+/** What the routes give, for the OpenAPI document. */
+import { z } from '@hono/zod-openapi';
+import { JsonObject } from './requests.js';
+
+const ENDINGS = [
+  'completed',
+  'refused',
+  'truncated',
+  'step_limit',
+  'budget_exceeded',
+  'deadline_exceeded',
+  'cancelled',
+  'failed',
+] as const;
+
+const Next = z.string().optional().describe('Present if there may be more, even on an empty page.');
+const Counts = z.record(z.string(), z.int());
+const Kind = z.enum(['approval', 'unknown_outcome', 'client_tool', 'question']);
+const ABOUT_RUN = {
+  agent: z.string(),
+  request: z.string(),
+  user: z.string().optional(),
+  tenant: z.string().optional(),
+};
+
+export const Pause = z
+  .object({
+    id: z.string(),
+    kind: Kind,
+    callId: z.string(),
+    tool: z.string(),
+    input: JsonObject,
+    expiresAt: z.string().optional().describe('Of an approval.'),
+    reason: z.string().optional().describe('Of an unknown outcome.'),
+    idempotencyKey: z.string().optional().describe('Of an unknown outcome.'),
+  })
+  .meta({ id: 'Pause' });
+
+const RunResult = z
+  .object({
+    status: z.enum(ENDINGS),
+    text: z.string(),
+    error: z.object({ code: z.string(), message: z.string() }).optional(),
+    summary: z.object({
+      steps: z.int(),
+      toolCalls: Counts,
+      toolErrors: Counts,
+      usage: z.object({
+        inputTokens: z.int(),
+        outputTokens: z.int(),
+        cacheReadTokens: z.int(),
+        cacheWriteTokens: z.int(),
+      }),
+    }),
+  })
+  .meta({ id: 'RunResult' });
+
+const RunInfo = z
+  .object({
+    id: z.string(),
+    kind: z.enum(['run', 'conversation']),
+    status: z.enum(['running', 'waiting', 'idle', ...ENDINGS]),
+    ...ABOUT_RUN,
+    startedAt: z.string(),
+    pauses: z.array(z.object({ id: z.string(), kind: Kind, tool: z.string(), preview: z.string(), at: z.string() })),
+    namespace: z.string(),
+    workflowId: z.string(),
+  })
+  .meta({ id: 'RunInfo' });
+
+export const RunDetails = RunInfo.extend({ pending: z.array(Pause), result: RunResult.optional() }).meta({
+  id: 'RunDetails',
+});
+
+export const RunPage = z.object({ runs: z.array(RunInfo), next: Next }).meta({ id: 'RunPage' });
+
+export const PausePage = z
+  .object({ pauses: z.array(Pause.extend({ runId: z.string(), ...ABOUT_RUN, at: z.string() })), next: Next })
+  .meta({ id: 'PausePage' });
+
+export const Started = z.object({ id: z.string(), created: z.boolean() }).meta({ id: 'Started' });
+
+export const AnswerOutcome = z
+  .object({
+    outcome: z.enum(['accepted', 'already_answered', 'rejected', 'queued']),
+    by: z.string().optional(),
+    reason: z.string().optional(),
+  })
+  .meta({ id: 'AnswerOutcome' });
+
+export const RunEvent = z
+  .looseObject({
+    type: z.string().describe('Such as text_delta, model_reply, tool_finished, paused or finished.'),
+    cursor: z.string(),
+    at: z.string(),
+    turn: z.string().optional(),
+    text: z.string().optional(),
+    pause: Pause.optional(),
+    result: RunResult.optional(),
+  })
+  .meta({ id: 'RunEvent' });
+
+export const Accepted = z.object({});
