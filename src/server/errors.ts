@@ -46,7 +46,7 @@ export function unknownRun(): HttpError {
 }
 
 export function temporalUnreachable(): HttpError {
-  return new HttpError(503, 'temporal_unreachable', 'The server cannot reach Temporal. No run is lost; try again.');
+  return new HttpError(503, 'temporal_unreachable', 'The server cannot reach Temporal. Runs go on once it is back.');
 }
 
 export function invalid(message: string): HttpError {

@@ -1,11 +1,9 @@
 /** Middleware that refuses a request before any route sees it. */
 import { BlockList, isIP } from 'node:net';
 import type { MiddlewareHandler } from 'hono';
-import { bodyLimit } from 'hono/body-limit';
 import { LRUCache } from 'lru-cache';
-import { nestsDeeperThan } from '../core/json.js';
 import type { Env } from './api.js';
-import { HttpError, invalid } from './errors.js';
+import { HttpError } from './errors.js';
 
 const MINUTE_MS = 60_000;
 const MAX_COUNTED_IDENTITIES = 100_000;
@@ -49,36 +47,4 @@ export function limitRate(perMinute: number): MiddlewareHandler<Env> {
     c.header('Retry-After', String(seconds));
     throw new HttpError(429, 'rate_limited', `The limit is ${perMinute} requests a minute. Try again in ${seconds} s.`);
   };
-}
-
-export function limitBody(maxSize: number): MiddlewareHandler {
-  return bodyLimit({
-    maxSize,
-    onError() {
-      throw new HttpError(413, 'body_too_large', `The body is larger than ${maxSize} bytes. Send less.`);
-    },
-  });
-}
-
-/** Leaves the routes a body that is JSON of bounded depth. An empty one counts as `{}`. */
-export function requireJson(maxDepth: number): MiddlewareHandler {
-  return async (c, next) => {
-    const { url, method, headers, signal } = c.req.raw;
-    const text = await c.req.raw.text();
-    if (text !== '' && !/^application\/json\s*(;|$)/i.test(headers.get('content-type') ?? ''))
-      throw new HttpError(415, 'unsupported_media_type', 'Send JSON, with "Content-Type: application/json".');
-    const body = text || '{}';
-    if (nestsDeeperThan(parse(body), maxDepth)) throw invalid(`The body nests more than ${maxDepth} levels deep.`);
-    const asJson = { ...Object.fromEntries(headers), 'content-type': 'application/json' };
-    c.req.raw = new Request(url, { method, headers: asJson, body, signal });
-    await next();
-  };
-}
-
-function parse(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    throw invalid('The body is not valid JSON.');
-  }
 }

@@ -4,8 +4,10 @@ import { secureHeaders } from 'hono/secure-headers';
 import { aFunction, checkOptions, findFault, type Rule, required } from '../core/options.js';
 import { Access } from './access.js';
 import { type Api, createApi, type Env } from './api.js';
+import { requireJson } from './body.js';
+import { addChatRoutes } from './chat/routes.js';
 import { HttpError, respondToError } from './errors.js';
-import { limitBody, limitRate, requireJson, sameOriginOnly } from './guards.js';
+import { limitRate, sameOriginOnly } from './guards.js';
 import { type Authenticate, IDENTITY_RULES } from './identity.js';
 import { Menu } from './menu.js';
 import { API_RULES, type ApiOptions, resolveLimits } from './options.js';
@@ -61,13 +63,14 @@ function buildApi(options: HandlerOptions, closing: AbortSignal, base: string): 
   api.post('/v1/*', sameOriginOnly);
   api.use('/v1/*', admit(options, closing, new OutageWatch(options.pawl, limits.temporalMs)));
   api.use('/v1/*', limitRate(limits.requestsPerMinute));
-  api.post('/v1/*', limitBody(limits.bodyBytes), requireJson(limits.depth));
+  api.post('/v1/*', requireJson(limits));
 
   addMeRoute(api, options.temporalUiUrl);
   addRunRoutes(api, menu);
   addEventRoutes(api);
   addPauseRoutes(api);
   addConversationRoutes(api, menu);
+  addChatRoutes(api, menu, limits.toolCallsMs);
 
   const { version }: { version: string } = createRequire(import.meta.url)('../../package.json');
   api.openAPIRegistry.registerComponent('securitySchemes', 'key', { type: 'http', scheme: 'bearer' });

@@ -63,7 +63,7 @@ export async function serve(options: ServeOptions): Promise<Server> {
   return {
     url,
     close() {
-      closing.abort(new HttpError(503, 'server_closing', 'The server is shutting down. No run is lost; try again.'));
+      closing.abort(new HttpError(503, 'server_closing', 'The server is shutting down. Runs go on without it.'));
       closed ??= drain(server);
       return closed;
     },

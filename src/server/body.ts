@@ -1,0 +1,43 @@
+import type { MiddlewareHandler } from 'hono';
+import { nestsDeeperThan } from '../core/json.js';
+import { HttpError, invalid } from './errors.js';
+
+/** Leaves the routes a body that is JSON of bounded size and depth. An empty one counts as `{}`. */
+export function requireJson({ bodyBytes, depth }: { bodyBytes: number; depth: number }): MiddlewareHandler {
+  return async (c, next) => {
+    const { url, method, headers, signal } = c.req.raw;
+    const text = await readText(c.req.raw, bodyBytes);
+    if (text !== '' && !/^application\/json\s*(;|$)/i.test(headers.get('content-type') ?? ''))
+      throw new HttpError(415, 'unsupported_media_type', 'Send JSON, with "Content-Type: application/json".');
+    const body = text || '{}';
+    if (nestsDeeperThan(parse(body), depth)) throw invalid(`The body nests more than ${depth} levels deep.`);
+    const asJson = { ...Object.fromEntries(headers), 'content-type': 'application/json' };
+    c.req.raw = new Request(url, { method, headers: asJson, body, signal });
+    await next();
+  };
+}
+
+/** Hono's `bodyLimit` fails on a chunked body, unless its Node adapter has replaced the global `Request`. */
+async function readText({ body, headers }: Request, maxBytes: number): Promise<string> {
+  const requireFit = (bytes: number): void => {
+    if (bytes > maxBytes) throw new HttpError(413, 'body_too_large', `The body is over ${maxBytes} bytes. Send less.`);
+  };
+  requireFit(Number(headers.get('content-length')));
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  // Cancelling the body would break the connection before the sender had read why.
+  for await (const chunk of body?.values({ preventCancel: true }) ?? []) {
+    size += chunk.length;
+    requireFit(size);
+    chunks.push(chunk);
+  }
+  return new TextDecoder().decode(Buffer.concat(chunks));
+}
+
+function parse(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw invalid('The body is not valid JSON.');
+  }
+}

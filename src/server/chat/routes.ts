@@ -1,0 +1,78 @@
+import type { Context } from 'hono';
+import { type Api, type Env, json, jsonBody, jsonOrEvents, orError } from '../api.js';
+import type { Menu } from '../menu.js';
+import { respondWithEvents } from '../sse.js';
+import { cancelIfAbandoned } from './abandon.js';
+import { follow, type Piece } from './follow.js';
+import { toConversation } from './messages.js';
+import { type Leg, resume } from './resume.js';
+import { ChatCompletion, ChatHeaders, ChatRequest, ModelList } from './schema.js';
+import { startByKey, startOnce, toLaunch } from './start.js';
+import { toChunks, toCompletion } from './wire.js';
+
+export function addChatRoutes(api: Api, menu: Menu, toolCallsMs: number): void {
+  api.openapi(
+    {
+      method: 'get',
+      path: '/v1/models',
+      operationId: 'listModels',
+      summary: 'List what a chat completion’s "model" can name',
+      responses: orError({ 200: json('The agents, and then the default agent’s models.', ModelList) }),
+    },
+    (c) =>
+      c.json({ object: 'list', data: menu.names.map((id) => ({ id, object: 'model', created: 0, owned_by: 'pawl' })) }),
+  );
+
+  api.openapi(
+    {
+      method: 'post',
+      path: '/v1/chat/completions',
+      operationId: 'createChatCompletion',
+      summary: 'Run an agent as if it were one of OpenAI’s models',
+      request: { headers: ChatHeaders, body: jsonBody(ChatRequest) },
+      responses: orError({ 200: jsonOrEvents('The completion or, with "stream", its chunks.', ChatCompletion) }),
+    },
+    async (c) => {
+      c.var.access.require('caller', 'start a run');
+      const request = c.req.valid('json');
+      const leg = await begin(c, menu, request);
+      c.header('X-Request-Id', leg.run.id);
+      const head = { id: leg.run.id, created: Math.floor(Date.now() / 1_000), model: request.model ?? menu.agent() };
+      const maxCalls = request.parallel_tool_calls === false ? 1 : Number.POSITIVE_INFINITY;
+
+      async function* pieces(signal: AbortSignal): AsyncGenerator<Piece> {
+        for await (const piece of follow(leg, { signal, maxCalls })) {
+          if (typeof piece !== 'string' && piece.calls.length > 0) cancelIfAbandoned(leg.run, piece.calls, toolCallsMs);
+          yield piece;
+        }
+      }
+      if (request.stream) {
+        const includeUsage = request.stream_options?.include_usage ?? false;
+        return respondWithEvents(c, {
+          messages: (signal) => toChunks(head, pieces(signal), { includeUsage }),
+          // OpenAI's clients take a stream that merely stops for a whole one, and throw only on this.
+          failure: ({ body }) => ({ data: JSON.stringify(body) }),
+        });
+      }
+      for await (const piece of pieces(c.var.access.signal))
+        if (typeof piece !== 'string') return c.json(toCompletion(head, piece));
+      throw new Error(`The events of "${head.id}" ended with no result.`);
+    },
+  );
+}
+
+/** Finds or starts the run that a request is about. */
+async function begin(c: Context<Env>, menu: Menu, request: ChatRequest): Promise<Leg> {
+  const { access } = c.var;
+  const conversation = toConversation(request.messages);
+  const launch = toLaunch(menu, request, conversation, access.user(request.user ?? undefined));
+  const resumed = await resume(access, conversation);
+  if (resumed) return resumed;
+  const key = c.req.header('idempotency-key');
+  if (key !== undefined) return { run: await startByKey(access, launch, key) };
+
+  const run = await startOnce(access, launch, { isRetry: Number(c.req.header('x-stainless-retry-count')) > 0 });
+  // From here on, not even a 503 makes it safe to send the request again.
+  c.header('X-Should-Retry', 'false');
+  return { run };
+}

@@ -1,0 +1,77 @@
+/** Starts a chat completion's run, and never twice for one request. */
+import { randomUUID } from 'node:crypto';
+import type { Message, Run, StartOptions } from '../../client/index.js';
+import { requestOf } from '../../core/start.js';
+import type { Access } from '../access.js';
+import { HttpError } from '../errors.js';
+import type { Menu } from '../menu.js';
+import { toRunId } from './ids.js';
+import { instructionsOf } from './messages.js';
+import type { ChatRequest } from './schema.js';
+
+/** A retry is known for at least this long. OpenAI's clients give up on a request after ten minutes. */
+const RETRY_WINDOW_MS = 3_600_000;
+
+/** A run's input must end with the user's words. */
+const GO_ON: Message = { role: 'user', content: 'Go on, with these results.' };
+
+export interface Launch {
+  agent: string;
+  options: StartOptions;
+}
+
+export function toLaunch(menu: Menu, request: ChatRequest, conversation: Message[], user: string | undefined): Launch {
+  const { agent, model } = menu.choose(request.model);
+  const tools = request.tools?.map(({ function: { name, description, parameters } }) => ({
+    name,
+    description: description ?? '',
+    input: parameters ?? { type: 'object', properties: {} },
+  }));
+  const options: StartOptions = {
+    input: conversation.at(-1)?.role === 'tool' ? [...conversation, GO_ON] : conversation,
+    instructions: instructionsOf(request.messages),
+    model,
+    user,
+    stream: request.stream ?? undefined,
+    ...(request.tool_choice === 'none'
+      ? { allowedTools: [] }
+      : { allowedTools: request.allowed_tools ?? undefined, tools }),
+  };
+  return { agent, options };
+}
+
+/** Requests with one key share one run. */
+export async function startByKey(access: Access, { agent, options }: Launch, key: string): Promise<Run> {
+  const id = toRunId(options.user, key);
+  const run = (await access.claim(id))?.run ?? (await access.pawl.start(agent, { ...options, id }));
+  if (run.created) return run;
+  const { info } = await access.open(id);
+  if (info.agent === agent && info.user === options.user && info.request === requestOf({ input: options.input }))
+    return run;
+  throw new HttpError(
+    409,
+    'idempotency_key_reused',
+    'This Idempotency-Key was used for another request. Use a new one.',
+  );
+}
+
+/**
+ * OpenAI's clients repeat a request when its connection breaks, whatever the server would have said. So the first of
+ * equal requests in each hour gets an id made from its content, by which any server can tell that a retry may be one
+ * too many. It cannot tell whether that run is the retry's own, so it refuses rather than give its answer.
+ */
+export async function startOnce(access: Access, launch: Launch, { isRetry }: { isRetry: boolean }): Promise<Run> {
+  const start = (id: string): Promise<Run> => access.pawl.start(launch.agent, { ...launch.options, id });
+  const window = Math.floor(Date.now() / RETRY_WINDOW_MS);
+  const earlier = isRetry ? await access.claim(toRunId(launch, window - 1)) : undefined;
+  const id = toRunId(launch, window);
+  const first = (earlier ?? (await access.claim(id)))?.run ?? (await start(id));
+  if (first.created) return first;
+  if (!isRetry) return start(toRunId(randomUUID()));
+  throw new HttpError(
+    409,
+    'possible_duplicate',
+    `This is a retry, and an equal request has already started the run "${first.id}", so nothing was started. ` +
+      'Read that run, and send an Idempotency-Key with each request so that its retries can wait for its answer.',
+  );
+}

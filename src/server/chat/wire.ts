@@ -1,0 +1,76 @@
+/** A leg's pieces, in OpenAI's two forms. */
+import type { SSEMessage } from 'hono/streaming';
+import type { Outcome, Piece } from './follow.js';
+import { toHandedId } from './ids.js';
+
+/** What a completion and each of its chunks begin with. */
+export interface Head {
+  id: string;
+  created: number;
+  model: string;
+}
+
+export function toCompletion(head: Head, outcome: Outcome): object {
+  const { text, notice, calls, finishReason } = outcome;
+  const content = [text, notice].filter(Boolean).join('\n\n');
+  const message = {
+    role: 'assistant',
+    ...(calls.length > 0 ? { content: content || null, tool_calls: toToolCalls(head, outcome) } : { content }),
+    refusal: null,
+  };
+  return {
+    ...head,
+    object: 'chat.completion',
+    choices: [{ index: 0, message, finish_reason: finishReason, logprobs: null }],
+    usage: toUsage(outcome),
+    pawl: toExtension(outcome),
+  };
+}
+
+export async function* toChunks(
+  head: Head,
+  pieces: AsyncIterable<Piece>,
+  { includeUsage }: { includeUsage: boolean },
+): AsyncGenerator<SSEMessage> {
+  const chunk = (fields: object): SSEMessage => ({
+    data: JSON.stringify({ ...head, object: 'chat.completion.chunk', ...(includeUsage && { usage: null }), ...fields }),
+  });
+  const choice = (delta: object, finishReason: string | null = null): object => ({
+    choices: [{ index: 0, delta, finish_reason: finishReason, logprobs: null }],
+  });
+
+  yield chunk(choice({ role: 'assistant', content: '' }));
+  for await (const piece of pieces) {
+    if (typeof piece === 'string') {
+      yield chunk(choice({ content: piece }));
+      continue;
+    }
+    for (const [index, call] of toToolCalls(head, piece).entries())
+      yield chunk(choice({ tool_calls: [{ index, ...call }] }));
+    yield chunk({ ...choice({}, piece.finishReason), pawl: toExtension(piece) });
+    if (includeUsage) yield chunk({ choices: [], usage: toUsage(piece) });
+    yield { data: '[DONE]' };
+  }
+}
+
+function toToolCalls({ id }: Head, { calls }: Outcome): object[] {
+  return calls.map(({ callId, tool, input }) => ({
+    id: toHandedId(id, callId),
+    type: 'function',
+    function: { name: tool, arguments: JSON.stringify(input) },
+  }));
+}
+
+function toUsage({ usage: { inputTokens, outputTokens, cacheReadTokens } }: Outcome): object {
+  return {
+    prompt_tokens: inputTokens,
+    completion_tokens: outputTokens,
+    total_tokens: inputTokens + outputTokens,
+    prompt_tokens_details: { cached_tokens: cacheReadTokens },
+  };
+}
+
+/** What OpenAI's fields cannot say. */
+function toExtension({ status, text, pending }: Outcome): object {
+  return { status, text, pending };
+}
