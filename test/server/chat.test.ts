@@ -171,6 +171,18 @@ describe.concurrent('chat completions', () => {
     expect(refund.runs).toHaveLength(1);
   });
 
+  test('a reply that needs both the caller and an approver hands over its call first', async ({ bench }) => {
+    const script = (request) => (request.step === 1 ? calling('refund', 'locate') : resultsOf(request).join());
+    const api = await openApi(bench, { script, tools: [spyTool('refund', { approval: true })] });
+    const create = (body) => api.openai.chat.completions.create(body);
+    const request = asking(undefined, { tools: [locate] });
+    const followUp = answering(request, await create(request));
+    const { id, pawl } = await create(followUp);
+    expect(pawl.pending).toMatchObject([{ kind: 'approval' }]);
+    await api.post(runPath(id, `/pauses/${pawl.pending[0].id}/approve`));
+    expect((await create(followUp)).choices[0].message.content).toBe('refund ok,at {}');
+  });
+
   test('when a connection breaks, the client’s retry does not run the agent again', async ({ bench }) => {
     const pay = spyTool('pay');
     const api = await openApi(bench, { script: [calling('pay'), 'Paid.'], tools: [pay] });

@@ -1,12 +1,13 @@
 import { once } from 'node:events';
 import { get, Server } from 'node:http';
 import { join } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { afterEach, expect, vi } from 'vitest';
-import { connect } from '../../src/client/index.js';
+import { connect, PawlError } from '../../src/client/index.js';
 import { agent, directoryStore } from '../../src/index.js';
 import { createHandler, serve } from '../../src/server/index.js';
 import { startDevServer } from '../../src/worker/index.js';
-import { test } from '../support/harness.js';
+import { gate, test } from '../support/harness.js';
 import { openApi, refusal } from './support.js';
 
 afterEach(() => {
@@ -92,6 +93,7 @@ test('by default, a body can hold nearly all the input that a store allows', asy
   const api = await openApi(bench, undefined, { pawl });
   const attachments = [{ mediaType: 'application/pdf', data: 'A'.repeat(15_900_000) }];
   expect((await api.post('/v1/runs', { input: [{ role: 'user', content: '', attachments }] })).status).toBe(201);
+  expect(await api.post('/v1/runs', ' '.repeat(32_000_001))).toMatchObject(refusal(413, 'body_too_large'));
 });
 
 test('each key has a rate of its own, and is told when to come back', async ({ bench }) => {
@@ -121,6 +123,17 @@ test('when Temporal is down, every route gives 503 and keeps its address to itse
     expect(response).toMatchObject(refusal(503, 'temporal_unreachable', /^\D+$/));
     expect(response.headers.get('retry-after')).toBe('2');
   }
+});
+
+test('a request that has had its 503 starts nothing when Temporal comes back', async ({ bench }) => {
+  const [isBack, start] = [gate(), vi.fn()];
+  const info = () => isBack.then(() => Promise.reject(new PawlError('unknown_run', 'None.')));
+  const pawl = { ...bench.pawl, start, get: () => ({ info }) };
+  const api = await openApi(bench, undefined, { pawl, limits: { temporalMs: 1 } });
+  expect(await api.post('/v1/runs', { input: 'Go.' })).toMatchObject(refusal(503, 'temporal_unreachable'));
+  isBack.open();
+  await nextTurn();
+  expect(start).not.toHaveBeenCalled();
 });
 
 test('createHandler takes its rights from a login, under any path, and hides the login’s faults', async ({ bench }) => {

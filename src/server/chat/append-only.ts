@@ -27,20 +27,16 @@ export class AppendOnlyText {
     return rest;
   }
 
-  /** Sends a text of its own, after all replies. */
-  aside(text: string): string {
+  /** Sets a text apart from whatever has been sent. */
+  apart(text: string): string {
     return this.isBlank ? text : BETWEEN_REPLIES + text;
   }
 
   private catchUp(): string {
     const { written, sent } = this;
     if (written === sent) return '';
-    const news =
-      sent === ''
-        ? this.aside(written)
-        : written.startsWith(sent)
-          ? written.slice(sent.length)
-          : STARTING_AGAIN + written;
+    const rest = written.startsWith(sent) ? written.slice(sent.length) : STARTING_AGAIN + written;
+    const news = sent === '' ? this.apart(rest) : rest;
     [this.sent, this.isBlank] = [written, false];
     return news;
   }

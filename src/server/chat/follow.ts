@@ -60,8 +60,9 @@ export async function* follow(leg: Leg, { signal, maxCalls }: FollowOptions): As
     const calls = pending.filter(({ kind }) => kind === 'client_tool').slice(0, maxCalls);
     const waiting = { status: 'waiting', text, calls, pending, usage } as const;
     if (calls.length > 0) return yield { ...waiting, finishReason: 'tool_calls' };
-    const notice = `[Run ${run.id} is waiting for ${pending.map(describePause).join(', and for ')}. It goes on by itself once that is given.]`;
-    yield stream.aside(notice);
+    const awaited = pending.map(describePause).join(', and for ');
+    const notice = `[Run ${run.id} is waiting for ${awaited}. It goes on by itself once that is given.]`;
+    yield stream.apart(notice);
     return yield { ...waiting, finishReason: 'stop', notice };
   }
 }
