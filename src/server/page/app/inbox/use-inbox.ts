@@ -1,0 +1,88 @@
+import { useCallback, useRef, useState } from 'preact/hooks';
+import type { PendingPause } from '../../../../client/pending.js';
+import { hasStatus, listPauses, readEvents } from '../api.js';
+import { readPages } from '../paging.js';
+import { type Closure, findClosure } from '../pause/closure.js';
+import { usePolling } from '../polling.js';
+
+export interface InboxItem {
+  key: string;
+  pause: PendingPause;
+  closure?: Closure;
+}
+
+export interface InboxState {
+  /** Absent until the first page has come. An item keeps its place, answered or not, until it is cleared. */
+  items?: InboxItem[];
+  waiting: number;
+  hasMore: boolean;
+  error: unknown;
+  loadMore(): void;
+  clearClosed(): void;
+}
+
+const POLL_MS = 1000;
+const MAX_LOOKUPS_PER_POLL = 3;
+/** How often to ask about an item that newer ones have pushed off the pages that are read. */
+const RECHECK_MS = 15_000;
+
+export function useInbox(): InboxState {
+  const [items, setItems] = useState<InboxItem[]>();
+  const [hasMore, setHasMore] = useState(false);
+  const [pageCount, setPageCount] = useState(1);
+  /** The items that are open as far as is known, each with when to look it up if the list leaves it out. */
+  const open = useRef(new Map<string, InboxItem & { dueMs: number }>()).current;
+  /** The list lags behind the runs, so it may still hold an item that has been closed and cleared. */
+  const seen = useRef(new Set<string>()).current;
+
+  const error = usePolling(
+    useCallback(async () => {
+      const pages = await readPages(listPauses, ({ pauses }) => pauses, pageCount);
+      const listed = new Map(pages.items.map((pause) => [JSON.stringify([pause.runId, pause.id]), pause]));
+      const added = [...listed].flatMap(([key, pause]) => (seen.has(key) ? [] : { key, pause })).sort(oldestFirst);
+      for (const item of added) {
+        seen.add(item.key);
+        open.set(item.key, { ...item, dueMs: 0 });
+      }
+      setItems((old) => (old && added.length === 0 ? old : [...(old ?? []), ...added]));
+      setHasMore(pages.hasMore);
+
+      const due = [...open.values()].filter(({ key, dueMs }) => !listed.has(key) && dueMs <= Date.now());
+      for (const item of due.sort((a, b) => a.dueMs - b.dueMs).slice(0, MAX_LOOKUPS_PER_POLL)) {
+        item.dueMs = Date.now() + RECHECK_MS;
+        const closure = await lookUp(item.pause);
+        if (!closure) continue;
+        open.delete(item.key);
+        setItems((old) => old?.map((other) => (other.key === item.key ? { ...other, closure } : other)));
+      }
+      return POLL_MS * pages.requests;
+    }, [pageCount]),
+  );
+
+  return {
+    items,
+    waiting: items?.filter(isOpen).length ?? 0,
+    hasMore,
+    error,
+    loadMore: () => setPageCount(pageCount + 1),
+    clearClosed: () => setItems((old) => old?.filter(isOpen)),
+  };
+}
+
+function isOpen({ closure }: InboxItem): boolean {
+  return closure === undefined;
+}
+
+function oldestFirst(a: InboxItem, b: InboxItem): number {
+  return Date.parse(a.pause.at) - Date.parse(b.pause.at);
+}
+
+/** That a pause has left the list does not prove that it has ended. Its run's events say. */
+async function lookUp({ runId, id }: PendingPause): Promise<Closure | undefined> {
+  try {
+    return findClosure(await readEvents(runId), id);
+  } catch (error) {
+    if (hasStatus(error, 404)) return { outcome: 'stopped' };
+    throw error;
+  }
+}

@@ -1,0 +1,95 @@
+/** The ways to answer each kind of pause. */
+import type { Pause } from '../../../../core/pause.js';
+import type { Answer, Me } from '../api.js';
+import { parseJson } from './fields.js';
+import type { Prompt } from './text-form.js';
+
+/** A button on a card. It answers at once, or opens a form. */
+export type Choice = { label: string; tone?: 'primary' | 'wary' } & (
+  | { kind: 'answer'; answer: Answer }
+  | { kind: 'prompt'; prompt: Prompt }
+  | { kind: 'edit' }
+);
+
+const DENY: Prompt = {
+  label: 'Reason for denying',
+  hint: 'Optional. The agent is told, and may try something else.',
+  action: 'Deny this call',
+  tone: 'danger',
+  isOptional: true,
+  maxLength: 2000,
+  toAnswer: (reason) => ({ verb: 'deny', reason: reason || undefined }),
+};
+
+const REPLY: Prompt = {
+  label: 'Your answer',
+  hint: 'The agent reads this and carries on.',
+  action: 'Send answer',
+  toAnswer: (result) => ({ verb: 'submit', result }),
+};
+
+const HAPPENED: Prompt = {
+  label: 'What did you find?',
+  hint: 'Optional, such as a reference number. The agent carries on as if the call had succeeded.',
+  action: 'Confirm that it happened',
+  isOptional: true,
+  toAnswer: (note) => ({ verb: 'submit', result: `A person checked: the call took effect. ${note}`.trim() }),
+};
+
+const DID_NOT_HAPPEN: Prompt = {
+  label: 'What did you find?',
+  hint: 'Optional. The agent may make the call again, so be sure that the first can no longer go through.',
+  action: 'Confirm that it did not happen',
+  tone: 'danger',
+  isOptional: true,
+  toAnswer: (note) => ({ verb: 'submit', error: `A person checked: the call did not take effect. ${note}`.trim() }),
+};
+
+const RESULT: Prompt = {
+  label: 'Result',
+  hint: 'Plain text or JSON. The agent takes it as what the tool returned.',
+  action: 'Send result',
+  toAnswer: (text) => ({ verb: 'submit', result: parseJson(text) ?? text }),
+};
+
+const FAILURE: Prompt = {
+  label: 'What went wrong?',
+  hint: 'The agent is told that the tool failed, and why.',
+  action: 'Send failure',
+  tone: 'danger',
+  toAnswer: (error) => ({ verb: 'submit', error }),
+};
+
+/** The server has the last word. This only spares people a button that it would refuse. */
+export function mayAnswer({ role }: Me, { kind }: Pause): boolean {
+  return role !== 'caller' || kind === 'question' || kind === 'client_tool';
+}
+
+export function choicesFor(pause: Pause): Choice[] {
+  switch (pause.kind) {
+    case 'approval':
+      return [
+        { kind: 'answer', label: 'Approve', tone: 'primary', answer: { verb: 'approve' } },
+        { kind: 'edit', label: 'Edit' },
+        { kind: 'prompt', label: 'Deny', tone: 'wary', prompt: DENY },
+      ];
+    case 'question': {
+      const offered = (pause.input.choices ?? []).map(
+        (label): Choice => ({ kind: 'answer', label, answer: REPLY.toAnswer(label) }),
+      );
+      return offered.length > 0
+        ? [...offered, { kind: 'prompt', label: 'Write another answer', prompt: REPLY }]
+        : [{ kind: 'prompt', label: 'Write an answer', tone: 'primary', prompt: REPLY }];
+    }
+    case 'unknown_outcome':
+      return [
+        { kind: 'prompt', label: 'It happened', prompt: HAPPENED },
+        { kind: 'prompt', label: 'It did not happen', prompt: DID_NOT_HAPPEN },
+      ];
+    case 'client_tool':
+      return [
+        { kind: 'prompt', label: 'Enter the result', tone: 'primary', prompt: RESULT },
+        { kind: 'prompt', label: 'Report a failure', tone: 'wary', prompt: FAILURE },
+      ];
+  }
+}

@@ -1,0 +1,32 @@
+import type { RunEvent } from '../../../../core/events.js';
+import type { Resolution } from '../../../../core/pause.js';
+
+/** How a pause ended. It is `stopped` if its run ended first. */
+export type Closure = Omit<Resolution, 'outcome'> & { outcome: Resolution['outcome'] | 'stopped' };
+
+export function findClosure(events: readonly RunEvent[], pauseId: string): Closure | undefined {
+  let hasOpened = false;
+  for (const event of events) {
+    if (event.type === 'paused' && event.pause.id === pauseId) hasOpened = true;
+    if (event.type === 'resumed' && event.pause.id === pauseId) return event;
+    if (event.type === 'finished' && hasOpened) return { outcome: 'stopped' };
+  }
+  return undefined;
+}
+
+/** Such as "Approved with changes by finance". */
+export function describeClosure({ outcome, by, input }: Closure): string {
+  const who = by === undefined ? '' : ` by ${by}`;
+  switch (outcome) {
+    case 'approved':
+      return `Approved${input ? ' with changes' : ''}${who}`;
+    case 'denied':
+      return `Denied${who}`;
+    case 'submitted':
+      return `Answered${who}`;
+    case 'expired':
+      return 'Expired with no answer, so it did not run';
+    case 'stopped':
+      return 'The run stopped before anyone answered';
+  }
+}

@@ -1,0 +1,102 @@
+/** How each event reads on the timeline. */
+import type { ComponentChildren, VNode } from 'preact';
+import { Arguments } from '../pause/arguments.js';
+import { describeClosure } from '../pause/closure.js';
+import { Exact, Prose } from '../ui/text.js';
+import { Clock } from '../ui/time.js';
+import { STATUSES } from './status.js';
+import type { RecordedEvent } from './story.js';
+
+interface Wording {
+  title: string;
+  tone?: string;
+  tool?: string;
+  text?: string;
+  /** What is folded away, under its label. */
+  more?: [label: string, content: ComponentChildren];
+}
+
+const WAITS = {
+  approval: 'Asked for approval of',
+  question: 'Asked a question',
+  unknown_outcome: 'Lost track of',
+  client_tool: 'Asked for the result of',
+};
+
+export function Entry({ event }: { event: RecordedEvent }): VNode {
+  const { title, tone, tool, text, more } = wordingOf(event);
+  return (
+    <li class={tone}>
+      <p class="title">
+        <span>
+          <Prose text={title} />{' '}
+          {tool !== undefined && (
+            <code>
+              <Exact text={tool} />
+            </code>
+          )}
+        </span>
+        <Clock at={event.at} />
+      </p>
+      {text && (
+        <p>
+          <Prose text={text} />
+        </p>
+      )}
+      {more && (
+        <details>
+          <summary>{more[0]}</summary>
+          {more[1]}
+        </details>
+      )}
+    </li>
+  );
+}
+
+function wordingOf(event: RecordedEvent): Wording {
+  switch (event.type) {
+    case 'model_reply':
+      if (event.text || event.calls.length === 0) return { title: 'The agent wrote', text: event.text };
+      return { title: 'The agent chose', tool: [...new Set(event.calls.map(({ name }) => name))].join(', ') };
+    case 'steered':
+      return { title: 'The user added', text: event.text };
+    case 'tool_started':
+      return { title: 'Started', tool: event.tool, more: ['Details', <Arguments input={event.input} />] };
+    case 'tool_finished':
+      return event.isError
+        ? { title: 'Got an error from', tone: 'bad', tool: event.tool, more: ['Error', output(event.content)] }
+        : { title: 'Finished', tool: event.tool, more: ['Result', output(event.content)] };
+    case 'paused': {
+      const { pause } = event;
+      const wait = { title: WAITS[pause.kind], tone: 'warning' };
+      if (pause.kind === 'question') return { ...wait, text: pause.input.question };
+      return { ...wait, tool: pause.tool, more: ['Details', <Arguments input={pause.input} />] };
+    }
+    case 'resumed':
+      return {
+        title: `${describeClosure(event)}:`,
+        tone: event.outcome === 'approved' || event.outcome === 'submitted' ? 'good' : 'bad',
+        tool: event.pause.tool,
+        text: event.reason,
+        more: event.input && ['Details as approved', <Arguments input={event.input} />],
+      };
+    case 'compacted':
+      return event.reason === 'deleted'
+        ? { title: `Steps up to ${event.throughStep} are no longer on record` }
+        : { title: `Summarised ${event.messages} earlier messages`, more: ['Summary', output(event.summary)] };
+    case 'tools_unavailable':
+      return { title: 'Could not use', tone: 'bad', tool: event.tool ?? event.connector, text: event.reason };
+    case 'finished': {
+      const { name, tone } = STATUSES[event.result.status];
+      return { title: name, tone, text: event.result.error?.message };
+    }
+  }
+}
+
+function output(text: string): VNode {
+  return (
+    <p class="output">
+      <Prose text={text} />
+    </p>
+  );
+}

@@ -1,0 +1,39 @@
+import type { VNode } from 'preact';
+import type { RunInfo } from '../../../../client/list.js';
+import { Exact, Prose } from '../ui/text.js';
+import { Messages } from './messages.js';
+
+interface Props {
+  run: Pick<RunInfo, 'id' | 'request' | 'user' | 'tenant'>;
+  isConversation?: boolean;
+}
+
+/** Who asked for what. A run lists only the start of its request, so the rest is offered where there is more. */
+export function Origin({ run: { id, request, user, tenant }, isConversation }: Props): VNode {
+  return (
+    <div class="origin">
+      <p class="hint">
+        {isConversation ? 'Latest request' : 'Request'}
+        {user && <Party word="from" name={user} />}
+        {tenant && <Party word="at" name={tenant} />}
+      </p>
+      <p>
+        <Prose text={request} />
+      </p>
+      {(isConversation || request.endsWith('…')) && (
+        <Messages runId={id} label={isConversation ? 'Read the conversation' : 'Read all of it'} />
+      )}
+    </div>
+  );
+}
+
+function Party({ word, name }: { word: string; name: string }): VNode {
+  return (
+    <>
+      {` ${word} `}
+      <b>
+        <Exact text={name} />
+      </b>
+    </>
+  );
+}

@@ -1,0 +1,93 @@
+import type { VNode } from 'preact';
+import { useRef } from 'preact/hooks';
+import { hasStatus, type Me, type RunDetail } from '../api.js';
+import { PauseCard } from '../pause/card.js';
+import { findClosure } from '../pause/closure.js';
+import { Empty, Loading, Outage } from '../ui/states.js';
+import { SteadyList } from '../ui/steady-list.js';
+import { Exact } from '../ui/text.js';
+import { Age } from '../ui/time.js';
+import { Origin } from './origin.js';
+import { StatusBadge } from './status.js';
+import { eventsOfType, type Story } from './story.js';
+import { Timeline } from './timeline.js';
+import { Usage } from './usage.js';
+import { useRun } from './use-run.js';
+
+export function RunView({ runId, me }: { runId: string; me: Me }): VNode {
+  const { run, story, error } = useRun(runId);
+  if (hasStatus(error, 404) || hasStatus(error, 400)) {
+    return (
+      <>
+        <h1 class="unseen">Run</h1>
+        <Empty title="No such run">It may have been deleted, or you may not have access to it.</Empty>
+      </>
+    );
+  }
+  return (
+    <>
+      {run && story ? <Run run={run} story={story} me={me} /> : <Loading />}
+      <Outage error={error} />
+    </>
+  );
+}
+
+function Run({ run, story, me }: { run: RunDetail; story: Story; me: Me }): VNode {
+  return (
+    <div class="run">
+      <div class="heading">
+        <h1>
+          <Exact text={run.agent} />
+        </h1>
+        <p role="status">
+          <StatusBadge status={run.status} />
+        </p>
+        {me.temporalUiUrl && (
+          <a href={temporalLink(me.temporalUiUrl, run)} target="_blank" rel="noreferrer">
+            Open in Temporal
+          </a>
+        )}
+      </div>
+      <section class="panel" aria-label="Summary">
+        <p class="hint">
+          {run.kind === 'conversation' ? 'Conversation' : 'Run'} <Exact text={run.id} /> · started{' '}
+          <Age at={run.startedAt} />
+        </p>
+        <Origin run={run} isConversation={run.kind === 'conversation'} />
+        <Usage events={story.events} />
+      </section>
+      <Pauses run={run} story={story} me={me} />
+      <section class="panel" aria-label="Timeline">
+        <h2>Timeline</h2>
+        <Timeline story={story} />
+      </section>
+    </div>
+  );
+}
+
+/** The pauses that have been open since the view was. Like the inbox's, each keeps its place once it has ended. */
+function Pauses({ run, story: { events }, me }: { run: RunDetail; story: Story; me: Me }): VNode {
+  const all = eventsOfType(events, 'paused');
+  const past = useRef<Set<string>>(undefined);
+  past.current ??= new Set(all.map(({ pause }) => pause.id).filter((id) => findClosure(events, id)));
+  const { id: runId, agent, request } = run;
+  return (
+    <SteadyList>
+      {all
+        .filter(({ pause }) => !past.current?.has(pause.id))
+        .map(({ pause, at }) => (
+          <PauseCard
+            key={pause.id}
+            pause={{ ...pause, runId, agent, request, at }}
+            closure={findClosure(events, pause.id)}
+            me={me}
+          />
+        ))}
+    </SteadyList>
+  );
+}
+
+function temporalLink(root: string, { namespace, workflowId }: RunDetail): string {
+  const path = ['namespaces', namespace, 'workflows', workflowId].map(encodeURIComponent).join('/');
+  return `${root.replace(/\/+$/, '')}/${path}`;
+}

@@ -1,0 +1,63 @@
+import { useCallback, useRef, useState } from 'preact/hooks';
+import type { RunEvent } from '../../../../core/events.js';
+import { type RunDetail, readEvents, readRun, streamEvents } from '../api.js';
+import { usePolling } from '../polling.js';
+import { hasEnded } from './status.js';
+import { EMPTY_STORY, extendStory, type Story } from './story.js';
+
+export interface RunState {
+  run?: RunDetail;
+  story?: Story;
+  error: unknown;
+}
+
+/** A conversation's next turn has no event until the model replies, so the status is polled as well. */
+const STATUS_POLL_MS = 3000;
+const RECONNECT_MS = 1000;
+
+/** Follows a run. A stream that breaks, or is dropped while the tab is hidden, goes on from its cursor. */
+export function useRun(runId: string): RunState {
+  const [run, setRun] = useState<RunDetail>();
+  const [story, setStory] = useState<Story>();
+  const [isStreaming, setIsStreaming] = useState(false);
+  const last = useRef<RunEvent>(undefined);
+
+  const streamError = usePolling(
+    useCallback(
+      async (signal) => {
+        function add(batch: RunEvent[]): void {
+          signal.throwIfAborted();
+          last.current = batch.at(-1) ?? last.current;
+          setStory((old) => extendStory(old ?? EMPTY_STORY, batch));
+        }
+        // The past comes in one piece, so that a pause that ended long ago never shows as open.
+        if (!last.current) add(await readEvents(runId));
+        try {
+          for await (const batch of streamEvents(runId, last.current?.cursor, signal)) {
+            setIsStreaming(true);
+            add(batch);
+          }
+        } finally {
+          setIsStreaming(false);
+        }
+        const isOver = last.current?.type === 'finished' && hasEnded((await readRun(runId)).status);
+        return isOver ? undefined : RECONNECT_MS;
+      },
+      [runId],
+    ),
+  );
+
+  const milestone = story?.events.findLast(({ type }) => ['paused', 'resumed', 'finished'].includes(type));
+  const statusError = usePolling(
+    useCallback(
+      async (signal) => {
+        const detail = await readRun(runId);
+        if (!signal.aborted) setRun(detail);
+        return hasEnded(detail.status) ? undefined : STATUS_POLL_MS;
+      },
+      [runId, milestone],
+    ),
+  );
+
+  return { run, story, error: statusError ?? (isStreaming ? undefined : streamError) };
+}

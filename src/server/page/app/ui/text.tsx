@@ -1,0 +1,38 @@
+/** Shows text that a model, a tool or a user wrote. None of it is ever read as markup. */
+import type { VNode } from 'preact';
+
+/** All that has no shape of its own or passes for a space, apart from the plain space and the line feed. */
+const UNSEEN = /((?:(?![ \n])[\p{Cc}\p{Cf}\p{Cs}\p{Co}\p{Z}\p{Default_Ignorable_Code_Point}\u2800\uFFFC])+)/u;
+/** What can reorder or hide words. The joiners that emoji and many scripts need are left alone. */
+const MISLEADING = /((?:(?![\t\r\n])[\p{Cc}\p{Bidi_Control}])+)/u;
+
+export function hasUnseen(text: string): boolean {
+  return UNSEEN.test(text);
+}
+
+/** For names and arguments, where every character counts. */
+export function Exact({ text }: { text: string }): VNode {
+  return marked(text, UNSEEN);
+}
+
+/** For sentences. */
+export function Prose({ text }: { text: string }): VNode {
+  return marked(text, MISLEADING);
+}
+
+function marked(text: string, pattern: RegExp): VNode {
+  const parts = text.split(pattern).map((part, index) =>
+    index % 2 === 0 ? (
+      part
+    ) : (
+      <mark key={index} title="Characters that would otherwise be invisible">
+        {[...part].map(toCodePoint).join(' ')}
+      </mark>
+    ),
+  );
+  return <bdi>{parts}</bdi>;
+}
+
+function toCodePoint(character: string): string {
+  return `U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')}`;
+}
