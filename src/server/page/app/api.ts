@@ -1,5 +1,5 @@
 /** The server's routes, as the page uses them. Every URL is relative, so the page works under any base path. */
-import { createParser } from 'eventsource-parser';
+import { createParser, type EventSourceMessage } from 'eventsource-parser';
 import type { AnswerOutcome } from '../../../client/answer.js';
 import type { RunInfo, RunPage } from '../../../client/list.js';
 import type { PausePage } from '../../../client/pending.js';
@@ -39,6 +39,8 @@ export const refusals = new EventTarget();
 const READ_TIMEOUT_MS = 15_000;
 /** The server may wait over half a minute for a worker's verdict. */
 const ANSWER_TIMEOUT_MS = 60_000;
+/** The server writes to a stream every 15 seconds, so one that is silent for this long has died unnoticed. */
+const MAX_SILENCE_MS = 40_000;
 
 export function readMe(): Promise<Me> {
   return read('v1/me');
@@ -64,22 +66,28 @@ export async function readEvents(runId: string): Promise<RunEvent[]> {
   return (await read<{ events: RunEvent[] }>(`${runPath(runId)}/events?follow=false`)).events;
 }
 
-/** Gives events as they arrive, until the stream ends. `EventSource` would not do, as it cannot send a key. */
-export async function* streamEvents(
+/**
+ * Hands over events as they arrive, and says whether more may come after the stream has ended. `EventSource` would
+ * not do, as it cannot send a key.
+ */
+export async function streamEvents(
   runId: string,
-  after: string | undefined,
-  signal: AbortSignal,
-): AsyncGenerator<RunEvent[]> {
-  const { body } = await request(`${runPath(runId)}/events${query(after)}`, { signal });
-  const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
-  const events: RunEvent[] = [];
-  // Only a run's own events have an id.
-  const parser = createParser({ onEvent: ({ id, data }) => id && events.push(JSON.parse(data)) });
-  // An empty batch says that the stream is open.
-  yield [];
-  for (let chunk = await reader?.read(); chunk && !chunk.done; chunk = await reader?.read()) {
-    parser.feed(chunk.value);
-    yield events.splice(0);
+  { after, signal }: { after?: string; signal: AbortSignal },
+  onEvents: (batch: RunEvent[]) => void,
+): Promise<{ isOver: boolean }> {
+  const { status, body } = await request(`${runPath(runId)}/events${query(after)}`, { signal });
+  if (status === 204 || !body) return { isOver: true };
+  const reader = body.pipeThrough(new TextDecoderStream()).getReader();
+  const messages: EventSourceMessage[] = [];
+  const parser = createParser({ onEvent: (message) => messages.push(message) });
+  for (;;) {
+    const silence = setTimeout(() => reader.cancel(), MAX_SILENCE_MS);
+    const { done, value } = await reader.read().finally(() => clearTimeout(silence));
+    if (done) return { isOver: false };
+    parser.feed(value);
+    const failure = messages.find(({ event }) => event === 'error');
+    if (failure) throw toApiError(500, JSON.parse(failure.data));
+    onEvents(messages.splice(0).map(({ data }) => JSON.parse(data)));
   }
 }
 
@@ -117,6 +125,9 @@ async function request(path: string, init: RequestInit): Promise<Response> {
   const response = await fetch(path, { ...init, headers, cache: 'no-store' });
   if (response.ok) return response;
   if (response.status === 401 && key === currentKey()) refusals.dispatchEvent(new Event('unauthorized'));
-  const body: { error?: { message?: string } } | undefined = await response.json().catch(() => undefined);
-  throw new ApiError(response.status, body?.error?.message ?? `The server answered with status ${response.status}.`);
+  throw toApiError(response.status, await response.json().catch(() => undefined));
+}
+
+function toApiError(status: number, body?: { error?: { message?: string } }): ApiError {
+  return new ApiError(status, body?.error?.message ?? `The server answered with status ${status}.`);
 }

@@ -32,15 +32,10 @@ export function useRun(runId: string): RunState {
         }
         // The past comes in one piece, so that a pause that ended long ago never shows as open.
         if (!last.current) add(await readEvents(runId));
-        try {
-          for await (const batch of streamEvents(runId, last.current?.cursor, signal)) {
-            setIsStreaming(true);
-            add(batch);
-          }
-        } finally {
-          setIsStreaming(false);
-        }
-        const isOver = last.current?.type === 'finished' && hasEnded((await readRun(runId)).status);
+        const { isOver } = await streamEvents(runId, { after: last.current?.cursor, signal }, (batch) => {
+          setIsStreaming(true);
+          add(batch);
+        }).finally(() => setIsStreaming(false));
         return isOver ? undefined : RECONNECT_MS;
       },
       [runId],
@@ -59,5 +54,6 @@ export function useRun(runId: string): RunState {
     ),
   );
 
+  // A round lasts as long as its stream, so the error of the one before says nothing of a stream that is open.
   return { run, story, error: statusError ?? (isStreaming ? undefined : streamError) };
 }
