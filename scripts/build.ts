@@ -35,7 +35,7 @@ async function bundlePage(): Promise<void> {
     bundle: true,
     minify: true,
     format: 'esm',
-    target: ['chrome111', 'firefox115', 'safari16.4'],
+    target: ['chrome111', 'firefox121', 'safari16.4'],
     footer: { js: licences.join('\n') },
   });
 }
