@@ -28,7 +28,7 @@ describeInChromium('deciding on the page', () => {
 
     const run = await office.pawl.start('support', { input: 'Refund order A1', user: 'acct-9', id: 'ticket/17 #1' });
     const card = cardOf(page);
-    await shows(card, 'support wants to run refund', 'from acct-9', 'Refund order A1', '12900', 'Expires in 3 days');
+    await shows(card, 'support wants to run refund', 'from acct-9', 'Refund order A1', '12900', 'expires in 3 days');
 
     await button(card, 'Edit').click();
     await card.getByLabel('cents').fill('9,900');
@@ -38,7 +38,11 @@ describeInChromium('deciding on the page', () => {
     await shows(card.getByRole('status'), 'Your answer was not accepted.', '20000');
     expect(await card.getByLabel('cents').inputValue()).toBe('99000');
 
-    await card.getByLabel('cents').fill('9900');
+    await button(card, 'Edit as JSON').click();
+    expect(JSON.parse(await card.getByRole('textbox').inputValue())).toEqual({ ...REFUND, cents: 99000 });
+    await card.getByRole('textbox').fill('[]');
+    await shows(card, 'This must be a JSON object');
+    await card.getByRole('textbox').fill(JSON.stringify({ ...REFUND, cents: 9900 }));
     await button(card, 'Approve with changes').click();
     await shows(card, 'You approved this with changes.', '9900');
 
@@ -162,8 +166,10 @@ describeInChromium('deciding on the page', () => {
     await press('Enter');
     await expectFocus(button(page, 'Deny'));
     await press('Shift+Tab', 'Enter');
+    await expectFocus(page.getByLabel('account'));
+    // Enter in a field neither decides nor adds a line.
+    await press('Enter');
     await tabTo(page.getByLabel('cents'));
-    // Enter in a field decides nothing, so the last digit is part of what runs.
     await press('5', 'Enter', '0');
     await tabTo(button(page, 'Approve with changes'));
     await press('Enter');
@@ -178,13 +184,16 @@ describeInChromium('deciding on the page', () => {
     await shows(page.getByRole('heading'), 'Sign in to Pawl');
   });
 
-  test('an answer that no worker judges is shown as saved, and then as decided', async ({ bench }) => {
+  test('an answer is shown as lost, then as saved while no worker runs, then as decided', async ({ bench }) => {
     const { worker } = await hostRefunds(bench);
     const office = await openOffice(bench);
     await pausesOf(await office.pawl.start('support', { input: 'Refund order A1' }));
     await worker.shutdown();
     const page = await office.signIn('finance');
 
+    await page.route('**/approve', (route) => route.abort(), { times: 1 });
+    await button(page, 'Approve').click();
+    await shows(cardOf(page), 'Your answer may not have arrived.');
     await button(page, 'Approve').click();
     await shows(cardOf(page), 'Your answer is saved, but has not taken effect.');
     await hostRefunds(bench);

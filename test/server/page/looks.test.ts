@@ -5,7 +5,7 @@ import { askUser } from '../../../src/index.js';
 import { type Bench, calling, pausesOf, spyTool, test, testAgent } from '../../support/harness.js';
 import { button, cardOf, describeInChromium, openOffice, shows } from './support.js';
 
-const DESKTOP = { width: 900, height: 860 };
+const DESKTOP = { width: 900, height: 828 };
 const PHONE = { width: 320, height: 700 };
 
 /** Starts three runs, which wait for an approval, an answer and an outcome. */
@@ -25,7 +25,7 @@ async function fillInbox(bench: Bench, pawl): Promise<void> {
     testAgent({
       name: 'payables',
       tools: [askUser()],
-      script: [calling(['ask_user', { ...question, choices: ['The invoice’s', 'The order’s'] }])],
+      script: [calling(['ask_user', { ...question, choices: ['The invoice’s', 'The order’s'] }]), 'Paid.'],
     }),
     testAgent({
       name: 'payouts',
@@ -51,7 +51,7 @@ async function expectSound(page: Page): Promise<void> {
     await page.emulateMedia({ colorScheme });
     await page.setViewportSize(size);
     const faults = await page.evaluate(async () => {
-      const { violations } = await axe.run({ resultTypes: ['violations'] });
+      const { violations } = await window.axe.run({ resultTypes: ['violations'] });
       return violations.map(({ id, nodes }) => `${id}: ${nodes.map(({ html }) => html)}`);
     });
     expect(faults).toEqual([]);

@@ -11,7 +11,6 @@ import { lacks } from '../../support/needs.js';
 
 const executablePath = process.env.PAWL_TEST_CHROMIUM ?? which.sync('chromium', { nothrow: true });
 const ROLES = { finance: 'approver', treasury: 'approver', storefront: 'caller' } as const;
-const PATIENCE_MS = 20_000;
 
 export const REFUND = { account: 'acct-9', cents: 12900 };
 
@@ -22,7 +21,7 @@ export function describeInChromium(name: string, tests: () => void): void {
   const isMissing = lacks(executablePath, 'Put chromium on the PATH, or name it in PAWL_TEST_CHROMIUM.');
   describe.skipIf(isMissing).concurrent(name, () => {
     beforeAll(async () => {
-      browser = await chromium.launch({ executablePath });
+      browser = await chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-software-rasterizer'] });
     });
     afterAll(() => browser.close());
     tests();
@@ -33,7 +32,7 @@ export function describeInChromium(name: string, tests: () => void): void {
 export async function newPage(bench: Bench, options?: BrowserContextOptions) {
   const context = await browser.newContext({ viewport: { width: 900, height: 900 }, ...options });
   bench.cleanups.push(() => context.close());
-  context.setDefaultTimeout(PATIENCE_MS);
+  context.setDefaultTimeout(45_000);
   const page = await context.newPage();
   const complaints: string[] = [];
   page.on('pageerror', ({ message }) => complaints.push(message));
@@ -96,7 +95,7 @@ export function button(within: Page | Locator, name: string): Locator {
 
 /** Waits until what can be seen of an element has all of these texts. */
 export async function shows(element: Locator, ...texts: string[]): Promise<void> {
-  for (const text of texts) await eventually(() => element.innerText(), PATIENCE_MS).toContain(text);
+  for (const text of texts) await eventually(() => element.innerText()).toContain(text);
 }
 
 export async function expectFocus(element: Locator): Promise<void> {

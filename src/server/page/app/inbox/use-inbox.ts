@@ -47,6 +47,7 @@ export function useInbox(): InboxState {
       setItems((old) => (old && added.length === 0 ? old : [...(old ?? []), ...added]));
       setHasMore(pages.hasMore);
 
+      for (const item of open.values()) if (listed.has(item.key)) item.dueMs = 0;
       const due = [...open.values()].filter(({ key, dueMs }) => !listed.has(key) && dueMs <= Date.now());
       for (const item of due.sort((a, b) => a.dueMs - b.dueMs).slice(0, MAX_LOOKUPS_PER_POLL)) {
         item.dueMs = Date.now() + RECHECK_MS;

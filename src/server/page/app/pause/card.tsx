@@ -40,12 +40,15 @@ export function PauseCard({ pause, closure, me, hasContext }: Props): VNode {
     <article class={`card ${pause.kind}`} aria-labelledby={id} data-closed={isClosed || undefined}>
       <div class="meta">
         <span class="badge">{KIND_NAMES[pause.kind]}</span>
-        <Age at={pause.at} />
-        {pause.kind === 'approval' && pause.expiresAt && (
-          <span class="expiry">
-            Expires <Expiry at={pause.expiresAt} />
-          </span>
-        )}
+        <span class="when">
+          Asked <Age at={pause.at} />
+          {pause.kind === 'approval' && pause.expiresAt && (
+            <span class="expiry">
+              {' · expires '}
+              <Expiry at={pause.expiresAt} />
+            </span>
+          )}
+        </span>
         {hasContext && <a href={runLink(pause.runId)}>View run</a>}
       </div>
       <h2 id={id}>

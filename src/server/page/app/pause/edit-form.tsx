@@ -136,6 +136,6 @@ function parseObject(text: string): JsonObject | undefined {
 
 function faultOf(old: Json): string {
   return typeof old === 'number'
-    ? 'Enter a number of at most 15 digits, with no commas or units, such as 1250 or 12.5.'
+    ? 'Enter a number such as 1250 or 12.5, of at most 15 digits.'
     : 'Enter JSON, such as 12, true or "text in quotation marks".';
 }

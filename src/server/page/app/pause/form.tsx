@@ -25,11 +25,6 @@ export function AnswerForm({ answer, action, tone = 'primary', children, onAnswe
     else form.current?.querySelector<HTMLElement>('[aria-invalid=true]')?.focus();
   }
 
-  /** Enter in a field would otherwise submit the form, and so decide with an edit half made. */
-  function holdEnter(event: KeyboardEvent): void {
-    if (event.key === 'Enter' && event.target instanceof HTMLInputElement) event.preventDefault();
-  }
-
   return (
     <form ref={form} onSubmit={submit} onKeyDown={holdEnter}>
       {children}
@@ -43,4 +38,10 @@ export function AnswerForm({ answer, action, tone = 'primary', children, onAnswe
       </div>
     </form>
   );
+}
+
+/** A habitual Enter must neither decide with an edit half made, nor add a line to a value such as an account number. */
+function holdEnter(event: KeyboardEvent): void {
+  const held = event.shiftKey ? 'input, select' : 'input, select, textarea[rows="1"]';
+  if (event.key === 'Enter' && event.target instanceof Element && event.target.matches(held)) event.preventDefault();
 }

@@ -1,6 +1,7 @@
 import type { AnswerOutcome } from '../../../../client/answer.js';
 import type { Answer } from '../api.js';
 import { type Closure, describeClosure } from './closure.js';
+import { toText } from './fields.js';
 
 /** What became of the answer last sent from this page. It is `unconfirmed` if the server did not say. */
 export interface Attempt extends Omit<AnswerOutcome, 'outcome'> {
@@ -47,7 +48,11 @@ function accepted(answer: Answer): Notice {
     case 'deny':
       return { tone: 'plain', title: 'You denied this.', detail: 'It will not run.' };
     case 'submit':
-      return { tone: 'good', title: 'Your answer was accepted.' };
+      return {
+        tone: 'good',
+        title: 'Your answer was accepted.',
+        detail: `You sent: ${toText('error' in answer ? answer.error : answer.result)}`,
+      };
   }
 }
 

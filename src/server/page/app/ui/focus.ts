@@ -4,6 +4,6 @@ import { useLayoutEffect, useRef } from 'preact/hooks';
 /** Gives a ref for a form whose first field takes the focus when the form appears. */
 export function useFirstFocus<Form extends HTMLElement>(): RefObject<Form | null> {
   const form = useRef<Form>(null);
-  useLayoutEffect(() => form.current?.querySelector<HTMLElement>('input, textarea, select')?.focus(), []);
+  useLayoutEffect(() => form.current?.querySelector<HTMLElement>('input, textarea, select, button')?.focus(), []);
   return form;
 }
