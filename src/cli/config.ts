@@ -1,8 +1,6 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { register as registerForRequire } from 'tsx/cjs/api';
-import { register as registerForImport } from 'tsx/esm/api';
 import { messageOf, PawlError } from '../core/errors.js';
 import { isObject } from '../core/json.js';
 import type { WorkerOptions } from '../worker/start-worker.js';
@@ -20,8 +18,8 @@ export async function loadConfig(file: string): Promise<WorkerOptions> {
       `There is no ${path}. Create it with ${EXAMPLE}, or name another with --config.`,
     );
   }
-  registerForImport();
-  registerForRequire();
+  (await import('tsx/esm/api')).register();
+  (await import('tsx/cjs/api')).register();
   let exported: unknown = await import(pathToFileURL(path).href).catch((cause: unknown) => {
     throw new PawlError('invalid_definition', `Cannot load ${path}: ${describe(cause)}`, { cause });
   });

@@ -1,11 +1,54 @@
-import { promisify } from 'node:util';
+/** All that the commands print passes through here, so that no model, tool, user or server can drive the terminal. */
+import { styleText } from 'node:util';
 
-/** Prints text that a server or a tool wrote, with nothing left that a terminal would obey. In JSON, it stays the same value. */
-export async function print(text: string, stream: NodeJS.WriteStream = process.stdout): Promise<void> {
-  const escaped = text.replace(
-    /[^\P{Cc}\n\t]|\p{Bidi_Control}/gu,
-    (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
-  // The process ends as soon as its command has, which would cut a long output short.
-  await promisify<string, void>((line, done) => stream.write(line, () => done(null)))(`${escaped}\n`);
+export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow';
+
+const CONTROLS = /[^\P{Cc}\n\t]|\p{Bidi_Control}/gu;
+const UNSEEN = /[\p{Cc}\p{Default_Ignorable_Code_Point}\p{Zl}\p{Zp}]/gu;
+
+/** Escapes whatever a terminal would obey. In JSON, it stays the same value. */
+export function harmless(text: string): string {
+  return text.replace(CONTROLS, toEscapes);
+}
+
+/** Escapes line breaks and invisible characters too, for what must be read exactly: an id, or a line of arguments. */
+export function exact(line: string): string {
+  return line.replace(UNSEEN, toEscapes);
+}
+
+function toEscapes(character: string): string {
+  return character.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+/** Writes harmless text. It resolves once that is done, as the process ends as soon as its command has. */
+export function write(text: string, stream: NodeJS.WriteStream = process.stdout, style?: Style): Promise<void> {
+  const plain = harmless(text);
+  const shown =
+    style && stream.isTTY && stream.hasColors() ? styleText(style, plain, { validateStream: false }) : plain;
+  return new Promise((resolve) => stream.write(shown, () => resolve()));
+}
+
+export function print(text: string, stream: NodeJS.WriteStream = process.stdout, style?: Style): Promise<void> {
+  return write(`${text}\n`, stream, style);
+}
+
+export function printJson(value: unknown): Promise<void> {
+  return print(JSON.stringify(value, null, 2));
+}
+
+/** Prints what is for the person, and is no part of a command's result. */
+export function tell(text: string, style?: Style): Promise<void> {
+  return print(text, process.stderr, style);
+}
+
+/** Makes a closed pipe quiet, and takes over Node's printing of warnings, which can quote a provider. */
+export function guardOutput(): void {
+  for (const stream of [process.stdout, process.stderr]) {
+    stream.on('error', (error: NodeJS.ErrnoException) => {
+      if (error.code !== 'EPIPE') throw error;
+    });
+  }
+  // Node has no listener if it was told to keep warnings quiet.
+  if (process.listenerCount('warning') === 0) return;
+  process.removeAllListeners('warning').on('warning', ({ message }) => void tell(`Warning: ${message}`, 'yellow'));
 }

@@ -1,0 +1,16 @@
+import { type ClientFlags, withPawl } from './connection.js';
+import { standingOf } from './standing.js';
+import { exact, print, printJson } from './terminal.js';
+
+/** `pawl cancel`. It does not wait for the run to stop, which takes a worker. */
+export function cancel(id: string, flags: ClientFlags): Promise<void> {
+  return withPawl(flags, async (pawl) => {
+    const run = pawl.get(id);
+    const { status } = await standingOf(run);
+    const requested = status === 'running' || status === 'waiting';
+    // A conversation can look idle while a turn is still to be taken up.
+    await run.cancel();
+    if (flags.json) await printJson({ id, requested, status });
+    else await print(requested ? `Asked ${exact(id)} to stop.` : `Nothing is under way in ${exact(id)}: ${status}.`);
+  });
+}

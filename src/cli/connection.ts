@@ -1,0 +1,52 @@
+/** How every command finds Temporal: by its flags, then the config, then Temporal's own variables. */
+import { Console } from 'node:console';
+import { existsSync } from 'node:fs';
+import { connect, type Pawl } from '../client/connect.js';
+import type { TemporalOptions } from '../client/settings.js';
+import { PawlError } from '../core/errors.js';
+import type { WorkerOptions } from '../worker/start-worker.js';
+import { DEFAULT_CONFIG, loadConfig } from './config.js';
+import { UsageError } from './exit.js';
+
+export interface ConnectionFlags extends Omit<TemporalOptions, 'store'> {
+  config?: string;
+}
+
+export interface ClientFlags extends ConnectionFlags {
+  tenant?: string;
+  json?: boolean;
+}
+
+export interface Project {
+  connection: TemporalOptions;
+  /** Absent if there is no config. */
+  agents?: WorkerOptions['agents'];
+}
+
+/** What is still undefined is left to the environment. */
+export function connectionOf(flags: ConnectionFlags, config: TemporalOptions = {}): TemporalOptions {
+  const { address = config.address, namespace = config.namespace, taskQueue = config.taskQueue } = flags;
+  return { address, namespace, taskQueue, store: config.store };
+}
+
+/** For the commands that can do without a config. */
+export async function findProject(flags: ConnectionFlags): Promise<Project> {
+  const file = flags.config ?? (existsSync(DEFAULT_CONFIG) ? DEFAULT_CONFIG : undefined);
+  // What the config logs as it loads must not get into a command's output.
+  globalThis.console = new Console(process.stderr);
+  const config = file === undefined ? undefined : await loadConfig(file);
+  return { connection: connectionOf(flags, config), agents: config?.agents };
+}
+
+/** Lends a client to a command. Every argument that the client is given comes from the command line. */
+export async function withPawl<T>(flags: ClientFlags, use: (pawl: Pawl) => Promise<T>, project?: Project): Promise<T> {
+  const pawl = await connect((project ?? (await findProject(flags))).connection);
+  try {
+    return await use(flags.tenant === undefined ? pawl : pawl.tenant(flags.tenant));
+  } catch (cause) {
+    const isUsage = cause instanceof PawlError && cause.code === 'invalid_argument';
+    throw isUsage ? new UsageError(cause.message, { cause }) : cause;
+  } finally {
+    await pawl.close();
+  }
+}

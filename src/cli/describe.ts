@@ -1,0 +1,94 @@
+/** Runs, events and pauses in words. */
+import { describeToolFault, type EventOf, type RunEvent } from '../core/events.js';
+import type { JsonObject } from '../core/json.js';
+import type { Pause } from '../core/pause.js';
+import type { RunResult } from '../core/result.js';
+import { preview } from '../core/text.js';
+import type { Usage } from '../core/usage.js';
+import { exact, type Style } from './terminal.js';
+
+export interface Line {
+  text: string;
+  style?: Style;
+}
+
+const PREVIEW_LENGTH = 160;
+
+const AWAITED: Record<Pause['kind'], string> = {
+  approval: 'needs approval',
+  question: 'asks a question',
+  client_tool: 'is for the caller to run',
+  unknown_outcome: 'may or may not have taken effect',
+};
+
+/** One line for an event. The model's text is left to the caller. */
+export function describeEvent(event: RunEvent): Line | undefined {
+  const line = (text: string, style?: Style): Line => ({ text: preview(text, PREVIEW_LENGTH), style });
+  switch (event.type) {
+    case 'text_delta':
+    case 'text_reset':
+    case 'model_reply':
+      return undefined;
+    case 'tools_unavailable':
+      return { text: `! ${describeToolFault(event)}`, style: 'yellow' };
+    case 'steered':
+      return line(`> ${event.text}`);
+    case 'tool_started':
+      return line(`→ ${event.tool} ${JSON.stringify(event.input)}`, 'dim');
+    case 'tool_finished':
+      return line(`${event.isError ? '✗' : '✓'} ${event.tool}: ${event.content}`, event.isError ? 'red' : 'dim');
+    case 'paused':
+      return { text: headline(event.pause), style: 'yellow' };
+    case 'resumed':
+      return line(`· ${describeResolution(event)}`, 'dim');
+    case 'compacted':
+      return event.reason === 'deleted'
+        ? line(`· Temporal has deleted the record up to step ${event.throughStep}`, 'dim')
+        : line(`· A summary has replaced ${count(event.messages, 'message')}`, 'dim');
+    case 'finished':
+      return { text: describeEnding(event.result), style: event.result.status === 'completed' ? 'green' : 'red' };
+  }
+}
+
+export function headline({ tool, kind }: Pause): string {
+  return `? ${exact(tool)} ${AWAITED[kind]}`;
+}
+
+/** All that a person needs in order to answer. Nothing of the arguments is cut or hidden. */
+export function detailsOf(pause: Pause): string {
+  const lines = JSON.stringify(pause.input, null, 2).split('\n');
+  if (pause.kind === 'approval' && pause.expiresAt) lines.push(`Expires: ${localTime(pause.expiresAt)}`);
+  if (pause.kind === 'unknown_outcome')
+    lines.push(`Cause: ${pause.reason}`, `Idempotency key: ${pause.idempotencyKey}`);
+  return lines.map((line) => `  ${exact(line)}`).join('\n');
+}
+
+export function oneLineJson(input: JsonObject): string {
+  return exact(JSON.stringify(input));
+}
+
+function describeResolution({ pause, outcome, by, reason, input, remember }: EventOf<'resumed'>): string {
+  const manner = [by && ` by ${by}`, input && ', edited', remember && ', remembered', reason && `: ${reason}`];
+  return `${pause.tool} ${outcome}${manner.filter(Boolean).join('')}`;
+}
+
+function describeEnding({ status, error, summary }: RunResult): string {
+  const calls = Object.values(summary.toolCalls).reduce((sum, each) => sum + each, 0);
+  const totals = `${status}: ${count(summary.steps, 'step')}, ${count(calls, 'call')}, ${describeUsage(summary.usage)}`;
+  return error ? `${totals}\n${error.code}: ${error.message}` : totals;
+}
+
+export function describeUsage({ inputTokens, outputTokens, cacheReadTokens }: Usage): string {
+  const cached = cacheReadTokens > 0 ? ` (${cacheReadTokens.toLocaleString('en')} cached)` : '';
+  return `${count(inputTokens, 'token')} in${cached}, ${outputTokens.toLocaleString('en')} out`;
+}
+
+function count(number: number, noun: string): string {
+  return `${number.toLocaleString('en')} ${noun}${number === 1 ? '' : 's'}`;
+}
+
+/** As `2026-01-31 14:05:09`, in this machine's time zone. */
+export function localTime(iso: string): string {
+  const time = new Date(iso);
+  return new Date(time.getTime() - time.getTimezoneOffset() * 60_000).toISOString().slice(0, 19).replace('T', ' ');
+}

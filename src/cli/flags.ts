@@ -1,0 +1,73 @@
+/** The flags that several commands share, and how their values are read. */
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { messageOf } from '../core/errors.js';
+import { isObject, type Json, type JsonObject } from '../core/json.js';
+
+export const requiredConfig: Option = new Option(
+  '-c, --config <file>',
+  'the module that exports the options of startWorker',
+).default('pawl.config.ts');
+
+const optionalConfig: Option = new Option(
+  '-c, --config <file>',
+  'take settings from this config (default: pawl.config.ts, if there is one)',
+);
+
+/** Adds `ConnectionFlags`, after the command's own. */
+export function withConnection(command: Command, config: Option = optionalConfig): Command {
+  return command
+    .optionsGroup('Connection:')
+    .addOption(config)
+    .option('--address <host:port>', 'Temporal’s address', toText)
+    .option('--namespace <name>', 'Temporal’s namespace', toText)
+    .option('--task-queue <name>', 'the workers’ task queue', toText);
+}
+
+/** Adds `ClientFlags`. */
+export function withClient(command: Command): Command {
+  return withConnection(command.option('--json', 'print only JSON')).option(
+    '--tenant <name>',
+    'keep to this tenant’s runs',
+    toText,
+  );
+}
+
+/** An unset shell variable gives an empty string, which must not pass for a choice. */
+export function toText(text: string): string {
+  if (text.trim() === '') throw new InvalidArgumentError('It is empty.');
+  return text;
+}
+
+export function toNumber(text: string): number {
+  const number = Number(toText(text));
+  if (number >= 0) return number;
+  throw new InvalidArgumentError('It must be a number, 0 or more.');
+}
+
+export function toPort(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) <= 65_535) return Number(text);
+  throw new InvalidArgumentError('It must be a port number, from 0 to 65535.');
+}
+
+export function toJson(text: string): Json {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw new InvalidArgumentError(`It is not JSON: ${messageOf(error)}.`);
+  }
+}
+
+export function toJsonObject(text: string): JsonObject {
+  const value = toJson(text);
+  if (isObject(value)) return value;
+  throw new InvalidArgumentError('It must be a JSON object.');
+}
+
+/** Names with commas between them. The flag can also be repeated. */
+export function toNames(text: string, earlier: string[] = []): string[] {
+  return [...earlier, ...text.split(/[\s,]+/).filter(Boolean)];
+}
+
+export function toEach(text: string, earlier: string[] = []): string[] {
+  return [...earlier, text];
+}

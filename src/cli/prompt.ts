@@ -1,0 +1,92 @@
+/** Asks the person at the terminal to answer a pause. */
+import { createInterface } from 'node:readline/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { AnswerOutcome, Run } from '../client/index.js';
+import { messageOf, PawlError } from '../core/errors.js';
+import type { EventOf } from '../core/events.js';
+import type { Pause } from '../core/pause.js';
+import { describeRefusal, localUser } from './answer.js';
+import { oneLineJson } from './describe.js';
+import { toJsonObject } from './flags.js';
+import { tell } from './terminal.js';
+
+/** Gives the line that was typed, which starts out as `draft`. */
+type Ask = (question: string, draft?: string) => Promise<string>;
+type Decision = (() => Promise<AnswerOutcome>) | 'later';
+
+const TYPE_AHEAD_MS = 100;
+
+/** The question is withdrawn if the pause ends meanwhile, as when someone answers on the approvals page. */
+export async function prompt(run: Run, event: EventOf<'paused'>): Promise<'settled' | 'later'> {
+  const done = new AbortController();
+  const lines = createInterface({ input: process.stdin, output: process.stderr, prompt: '', historySize: 0 });
+  // While it reads a line, the terminal sends Ctrl-C as a key and not as a signal.
+  lines.on('SIGINT', () => process.kill(process.pid, 'SIGINT'));
+  const endOfInput = new Promise<'later'>((resolve) => lines.once('close', () => resolve('later')));
+  const ask: Ask = async (question, draft = '') => {
+    // What was typed before the question appeared is no answer to it.
+    await sleep(TYPE_AHEAD_MS, undefined, { signal: done.signal });
+    lines.write(null, { ctrl: true, name: 'u' });
+    const answer = lines.question(question, { signal: done.signal });
+    lines.write(draft);
+    return (await answer).trim();
+  };
+  try {
+    return await Promise.race([endOfInput, untilSettled(run, event, done.signal), converse(run, event.pause, ask)]);
+  } finally {
+    done.abort();
+    lines.close();
+  }
+}
+
+async function untilSettled(run: Run, { cursor, pause }: EventOf<'paused'>, signal: AbortSignal): Promise<'settled'> {
+  for await (const event of run.events({ after: cursor, signal })) {
+    if (event.type === 'resumed' && event.pause.id === pause.id) break;
+    if (event.type === 'tool_finished' && event.callId === pause.callId) break;
+  }
+  return 'settled';
+}
+
+async function converse(run: Run, pause: Pause, ask: Ask): Promise<'settled' | 'later'> {
+  for (;;) {
+    const decision = await (pause.kind === 'approval' ? askApproval : askResult)(run, pause, ask);
+    if (decision === 'later') return decision;
+    const answer = await decision().catch(toRejection);
+    if (answer.outcome !== 'accepted') await tell(describeRefusal(answer), 'yellow');
+    if (answer.outcome !== 'rejected') return 'settled';
+  }
+}
+
+/** An answer that is too long, say, can be given again. */
+function toRejection(error: unknown): AnswerOutcome {
+  if (error instanceof PawlError && error.code === 'invalid_argument')
+    return { outcome: 'rejected', reason: error.message };
+  throw error;
+}
+
+async function askApproval(run: Run, { id, input }: Pause, ask: Ask): Promise<Decision> {
+  const by = localUser();
+  for (;;) {
+    const choice = (await ask('Approve? [y]es, [n]o, [e]dit, [l]ater: ')).toLowerCase();
+    const chose = (word: string): boolean => choice === word || choice === word[0];
+    if (chose('later')) return 'later';
+    if (chose('yes')) return () => run.approve(id, { by });
+    if (chose('no')) {
+      const reason = (await ask('Reason, if any: ')) || undefined;
+      return () => run.deny(id, { reason, by });
+    }
+    if (!chose('edit')) continue;
+    const line = await ask('Approve with: ', oneLineJson(input));
+    try {
+      const edited = toJsonObject(line);
+      return () => run.approve(id, { input: edited, by });
+    } catch (error) {
+      await tell(messageOf(error), 'yellow');
+    }
+  }
+}
+
+async function askResult(run: Run, { id, kind }: Pause, ask: Ask): Promise<Decision> {
+  const result = await ask(`${kind === 'question' ? 'Your answer' : 'Its result'}, or nothing to answer later: `);
+  return result === '' ? 'later' : () => run.submit(id, { result, by: localUser() });
+}

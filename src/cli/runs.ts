@@ -1,0 +1,47 @@
+import type { ListOptions, Pawl, RunInfo, RunPage } from '../client/index.js';
+import { preview } from '../core/text.js';
+import { toColumns } from './columns.js';
+import { type ClientFlags, withPawl } from './connection.js';
+import { localTime } from './describe.js';
+import { print, printJson, tell } from './terminal.js';
+
+export interface RunsFlags extends ClientFlags, ListOptions {
+  limit: number;
+}
+
+const HEADINGS = ['ID', 'AGENT', 'STATUS', 'STARTED', 'REQUEST'];
+
+/** `pawl runs` */
+export function runs(flags: RunsFlags): Promise<void> {
+  return withPawl(flags, async (pawl) => {
+    const page = await fillPage(pawl, flags);
+    if (flags.json) return printJson(page);
+    await (page.runs.length > 0
+      ? print(toColumns([HEADINGS, ...page.runs.map(toRow)]))
+      : tell('There are no such runs.'));
+    if (page.next !== undefined) await tell(`For more, add --after=${page.next}`, 'dim');
+  });
+}
+
+/** Where the server cannot filter, its pages can be short or empty. */
+async function fillPage(pawl: Pawl, { agent, user, waiting, limit, after }: RunsFlags): Promise<RunPage> {
+  const found: RunInfo[] = [];
+  let next = after;
+  do {
+    const page = await pawl.list({ agent, user, waiting, limit: limit - found.length, after: next });
+    found.push(...page.runs);
+    next = page.next;
+  } while (next !== undefined && found.length < limit);
+  return { runs: found, next };
+}
+
+function toRow({ id, agent, status, pauses, startedAt, request }: RunInfo): string[] {
+  const awaited = [...new Set(pauses.map(({ tool }) => tool))].join(', ');
+  return [
+    id,
+    agent,
+    awaited ? `${status}: ${preview(awaited, 30)}` : status,
+    localTime(startedAt),
+    preview(request, 50),
+  ];
+}
