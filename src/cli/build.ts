@@ -2,13 +2,14 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, relative } from 'node:path';
 import { messageOf, PawlError } from '../core/errors.js';
 import { buildManifest } from '../tools/functions/build.js';
+import { print, tell } from './terminal.js';
 
 export interface BuildOptions {
   outDir?: string;
 }
 
 /** `pawl build` */
-export function build(files: string[], { outDir }: BuildOptions): void {
+export async function build(files: string[], { outDir }: BuildOptions): Promise<void> {
   // Every module is read first, so that one that cannot be leaves no manifest half of a set.
   const builds = [...new Set(files)].map((file) => buildManifest(file, outDir));
   const twin = builds.find(({ path, text }) => builds.some((other) => other.path === path && other.text !== text));
@@ -23,12 +24,12 @@ export function build(files: string[], { outDir }: BuildOptions): void {
     } catch (cause) {
       throw new PawlError('invalid_argument', `Cannot write ${path}: ${messageOf(cause)}. Check --out-dir.`, { cause });
     }
-    console.log(`Wrote ${relative('.', path)}: ${functions.map(({ name }) => name).join(', ')}`);
+    await print(`Wrote ${relative('.', path)}: ${functions.map(({ name }) => name).join(', ')}`);
     if (!isCompiled) {
       const advice = 'If you deploy compiled code, compile it first';
-      console.warn(`Warning: no compiled module is beside it, so a mismatch with one cannot be noticed. ${advice}.`);
+      await tell(`Warning: no compiled module is beside it, so a mismatch with one cannot be noticed. ${advice}.`);
     }
     // Only `functionTools` sees the options, which may leave such a function out or give it a schema.
-    for (const { name, fault } of functions) if (fault) console.warn(`Warning: function "${name}": ${fault}.`);
+    for (const { name, fault } of functions) if (fault) await tell(`Warning: function "${name}": ${fault}.`);
   }
 }
