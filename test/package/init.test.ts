@@ -6,6 +6,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { launch } from '../support/processes.js';
 
 const INSTALL = ['install', '--prefer-offline', '--no-audit'];
+const CLEAN_UP_MS = 120_000;
 
 async function succeed(cwd: string, command: string, ...args: string[]): Promise<string> {
   const { code, stdout, output } = await launch(command, args, { cwd }).exited;
@@ -17,7 +18,7 @@ test('init from the packed package gives a project that installs, type-checks an
   const [tools, project] = ['tools', 'project'].map((name) => mkdtempSync(join(tmpdir(), `pawl-${name}-`)));
   onTestFinished(() => {
     for (const folder of [tools, project]) rmSync(folder, { recursive: true, force: true, maxRetries: 10 });
-  });
+  }, CLEAN_UP_MS);
   const packed = await succeed('.', 'npm', 'pack', '--silent', '--pack-destination', tools);
   await succeed(tools, 'npm', 'init', '--yes');
   await succeed(tools, 'npm', ...INSTALL, `./${packed}`);
@@ -30,7 +31,7 @@ test('init from the packed package gives a project that installs, type-checks an
 
   const pawl = join(project, 'node_modules/.bin/pawl');
   const dev = launch(pawl, ['dev', '--port', `${await getPort()}`], { cwd: project });
-  onTestFinished(async () => void (await dev.end('SIGINT')));
+  onTestFinished(async () => void (await dev.end('SIGINT')), CLEAN_UP_MS);
   const [, address] = await dev.printed(/Temporal is at (\S+),.*polling/s);
   const run = ['run', 'Please refund order A1', '--id', 'first', '--address', address];
   expect((await launch(pawl, run, { cwd: project }).exited).code).toBe(4);
