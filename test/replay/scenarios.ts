@@ -78,9 +78,9 @@ export const SCENARIOS: Record<string, (benches: { bench: Bench; short: Bench })
   async conversation({ short }) {
     const chat = await openChat(short, { tools: gated(), onEvent: { finished() {} } });
     const [first, dropped] = [await chat.send('call pay', { id: 'a', stream: true }), await chat.send('Never.')];
+    await pausesOf(first);
     await first.send('Quickly.');
     await dropped.cancel();
-    await pausesOf(first);
     await first.cancel();
     await short.temporal.workflow.getHandle(chat.id).signal('message', { input: 'Mine.', user: 'stranger' });
     for (const id of 'abc') await ask(chat, id, { id, instructions: id });
