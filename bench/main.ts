@@ -7,11 +7,14 @@ import { install } from './rig/install.js';
 import { endless } from './rows/endless.js';
 import { github } from './rows/github.js';
 import { importing } from './rows/import.js';
+import { inbox } from './rows/inbox.js';
 import { kill } from './rows/kill.js';
+import { live } from './rows/live.js';
 import { long } from './rows/long.js';
 import type { Row } from './rows/row.js';
 import { parallel, stock, throughput, workers } from './rows/speed.js';
 import { steps } from './rows/steps.js';
+import { turns } from './rows/turns.js';
 import { waiting } from './rows/waiting.js';
 import { FULL, QUICK } from './sizes.js';
 
@@ -27,6 +30,9 @@ const ROWS: Record<string, Row> = {
   import: importing,
   stock,
   github,
+  live,
+  turns,
+  inbox,
 };
 const CHART = new URL('../docs/images/history.svg', import.meta.url);
 

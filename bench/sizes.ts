@@ -10,6 +10,8 @@ export const FULL = {
   longSteps: 1_000,
   endless: { steps: 10_000, contextTokens: 128_000 },
   waiting: { runs: 2_000, steps: 30 },
+  live: { pieces: 600, streams: 50 },
+  turns: { late: 500, contextTokens: 16_000 },
   /** An import is brief and noisy, so it gets more rounds. */
   importRounds: 21,
   /** Server settings for the rows that must roll over. */
@@ -29,6 +31,8 @@ export const QUICK: Sizes = {
   longSteps: 20,
   endless: { steps: 40, contextTokens: 16_000 },
   waiting: { runs: 5, steps: 2 },
+  live: { pieces: 40, streams: 3 },
+  turns: { late: 20, contextTokens: 4_000 },
   importRounds: 1,
   rollover: { 'limit.historyCount.suggestContinueAsNew': 150 },
 };

@@ -15,6 +15,9 @@ export interface Mark extends Shape {
 }
 
 export const RESULT_BYTES = 4096;
+/** A slow reply comes in pieces, of which 600 make 100 KB in 15 seconds. */
+export const PIECE_BYTES = 167;
+export const PIECE_MS = 25;
 export const ANSWER = 'Every record is read.';
 /** Base64 has no tilde, so the mock finds the marks in a request without parsing it. */
 export const FENCE = '~~';

@@ -7,6 +7,7 @@ import { serve } from '../rig/serve.js';
 import { ANSWER, promptFor, toKey } from '../workload.js';
 import { type Reply, sendReply } from './chat.js';
 import { checkResults, findMarks } from './conversation.js';
+import { talk } from './talk.js';
 
 /** What the mock saw of one run. */
 export interface Ledger {
@@ -40,6 +41,7 @@ const server = createServer((request, response) => {
   request.on('data', (chunk: Buffer) => chunks.push(chunk));
   request.on('end', () => {
     const body = Buffer.concat(chunks);
+    if (request.url?.includes('/talk/')) return void talk(response, body);
     try {
       sendReply(response, body, replyTo(body));
     } catch (error) {

@@ -12,14 +12,8 @@ const { address, taskQueue, modelUrl, storePath, contextTokens } = workerSetting
 const [pawl, { startWorker }] = await Promise.all([loadPawl(), loadWorker()]);
 const { agent, openai, tool } = pawl;
 
-const model = openai({
-  model: MODEL,
-  api: 'chat',
-  baseURL: modelUrl,
-  apiKey: 'mock',
-  ...(contextTokens && { contextTokens }),
-});
-const common = { instructions: INSTRUCTIONS, model };
+const modelAt = (baseURL: string) => openai({ model: MODEL, api: 'chat', baseURL, apiKey: 'mock', contextTokens });
+const common = { instructions: INSTRUCTIONS, model: modelAt(modelUrl) };
 const definition = { ...TOOL, input: z.object({ key: z.string() }) };
 
 /** The first attempt at a run's middle call hangs, so that its worker can be killed in the midst of it. */
@@ -43,6 +37,7 @@ const worker = await startWorker({
   agents: [
     agent({ ...common, name: 'reader', tools: [tool({ ...definition, execute: readRecord })] }),
     agent({ ...common, name: 'guarded', tools: [tool({ ...definition, execute: readRecord, approval: true })] }),
+    agent({ name: 'talker', model: modelAt(`${modelUrl}/talk`) }),
     agent({ ...common, name: 'stalling', tools: [stalling] }),
   ],
 });

@@ -6,7 +6,7 @@ import { interleave, medianMs, timeRuns } from '../rig/measure.js';
 import { withRig } from '../rig/rig.js';
 import type { Row } from './row.js';
 
-const BATCH = 50;
+export const BATCH = 50;
 
 /** Two workers on task queues of their own, so that the one with waiting runs and the idle one can take turns. */
 export const waiting: Row = ({ waiting: { runs, steps }, rounds }) =>
@@ -43,7 +43,7 @@ export const waiting: Row = ({ waiting: { runs, steps }, rounds }) =>
     };
   });
 
-async function startPaused({ client }: PawlContender): Promise<Run> {
+export async function startPaused({ client }: PawlContender): Promise<Run> {
   const { workflowId, prompt } = newJob({ steps: 1, calls: 1 });
   const run = await client.start('guarded', { id: workflowId, input: prompt });
   for await (const event of run.events()) if (event.type === 'paused') return run;
