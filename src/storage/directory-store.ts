@@ -1,9 +1,10 @@
 import { createHash, randomUUID } from 'node:crypto';
-import { mkdir, open, readdir, readFile, rename, rm, rmdir, stat, writeFile } from 'node:fs/promises';
+import { readdir, readFile, rename, rm, rmdir, stat, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { PawlError } from '../core/errors.js';
-import { isObject } from '../core/json.js';
 import { aText, checkOptions, required } from '../core/options.js';
+import { flush, ifMissing, inFolderOf } from './file-system.js';
+import { underLock } from './folder-lock.js';
 import type { Store, StoreKey } from './store.js';
 
 /** Writes begin under this key. A crash can leave one there. */
@@ -29,34 +30,59 @@ export function directoryStore(path: string): Store {
     }
   }
 
+  async function get(key: StoreKey): Promise<Buffer | undefined> {
+    const file = await readFile(fileOf(key)).catch(ifMissing);
+    const bytes = file?.subarray(HEADER_BYTES);
+    if (!file || !bytes || headerFor(bytes).equals(file.subarray(0, HEADER_BYTES))) return bytes;
+    throw new PawlError('store_failed', `${fileOf(key)} is corrupt: it fails its checksum. Restore it from a backup.`);
+  }
+
+  async function write(key: StoreKey, bytes: Uint8Array, draft: string): Promise<void> {
+    await writeFile(draft, [headerFor(bytes), bytes], { flush: true });
+    await inFolderOf(fileOf(key), () => rename(draft, fileOf(key)));
+  }
+
+  /** A rename, and any folder that was made for it, last only once their parents are flushed. */
+  async function settle(key: StoreKey): Promise<void> {
+    for (const folder of [...foldersOf(root, fileOf(key)), root]) await flush(folder);
+  }
+
+  /** This fails, as it should, for a folder that still holds something. */
+  async function tidy(key: StoreKey): Promise<void> {
+    for (const folder of foldersOf(root, fileOf(key))) await rmdir(folder).catch(() => {});
+  }
+
   return {
     location: root,
+    get,
     async put(key, bytes) {
       const draft = fileOf([...UNFINISHED, randomUUID()]);
       try {
-        await inFolderOf(draft, () => writeFile(draft, [headerFor(bytes), bytes], { flush: true }));
-        await inFolderOf(fileOf(key), () => rename(draft, fileOf(key)));
+        await inFolderOf(draft, () => write(key, bytes, draft));
       } catch (error) {
         await rm(draft, { force: true }).catch(() => {});
         throw error;
       }
-      // The rename, and any folder that was made for it, last only once their parents are flushed.
-      for (const folder of [...foldersOf(root, fileOf(key)), root]) await flush(folder);
+      await settle(key);
     },
-    async get(key) {
-      const file = await readFile(fileOf(key)).catch(ifMissing);
-      const bytes = file?.subarray(HEADER_BYTES);
-      if (!file || !bytes || headerFor(bytes).equals(file.subarray(0, HEADER_BYTES))) return bytes;
-      throw new PawlError(
-        'store_failed',
-        `${fileOf(key)} is corrupt: it fails its checksum. Restore it from a backup.`,
-      );
+    async swap(key, expected, next) {
+      // No key has a dot in its path, so a lock is never listed.
+      const place = { lock: `${fileOf(key)}.lock`, drafts: fileOf(UNFINISHED) };
+      const isSwapped = await underLock(place, async (workspace) => {
+        const current = await get(key);
+        if (current && expected ? !current.equals(expected) : current !== expected) return false;
+        if (next) await write(key, next, join(workspace, 'next'));
+        else if (current) await rename(fileOf(key), join(workspace, 'removed'));
+        return true;
+      });
+      if (isSwapped) await settle(key);
+      await tidy(key);
+      return isSwapped;
     },
     list: (prefix) => list(toPath(prefix)),
     async delete(key) {
       await rm(fileOf(key), { force: true });
-      // This fails, as it should, for a folder that still holds something.
-      for (const folder of foldersOf(root, fileOf(key))) await rmdir(folder).catch(() => {});
+      await tidy(key);
     },
   };
 }
@@ -93,31 +119,4 @@ function toKey(path: string): StoreKey | undefined {
 function foldersOf(root: string, file: string): string[] {
   const folder = dirname(file);
   return folder.length > root.length ? [folder, ...foldersOf(root, folder)] : [];
-}
-
-/** Another process can remove an empty folder between its being made and its being used, so this tries again. */
-async function inFolderOf(file: string, write: () => Promise<void>, tries = 3): Promise<void> {
-  try {
-    await mkdir(dirname(file), { recursive: true });
-    await write();
-  } catch (error) {
-    if (tries === 1 || !isMissing(error)) throw error;
-    await inFolderOf(file, write, tries - 1);
-  }
-}
-
-async function flush(folder: string): Promise<void> {
-  // Windows cannot flush a folder.
-  if (process.platform === 'win32') return;
-  const handle = await open(folder);
-  await handle.sync().finally(() => handle.close());
-}
-
-function isMissing(error: unknown): boolean {
-  return isObject(error) && error.code === 'ENOENT';
-}
-
-function ifMissing(error: unknown): undefined {
-  if (isMissing(error)) return undefined;
-  throw error;
 }

@@ -12,6 +12,11 @@ export interface Store {
   put(key: StoreKey, bytes: Uint8Array): Promise<void>;
   /** Gives `undefined` if there is no such key, and throws if the bytes are damaged. */
   get(key: StoreKey): Promise<Uint8Array | undefined>;
+  /**
+   * Writes `next`, or deletes the key, only if it now holds exactly `expected`, where `undefined` is no such key. Of
+   * several swaps from the same bytes, in any processes, one wins. A key that is swapped must be changed in no other way.
+   */
+  swap(key: StoreKey, expected: Uint8Array | undefined, next: Uint8Array | undefined): Promise<boolean>;
   /** Everything below a prefix, in no set order. */
   list(prefix: StoreKey): AsyncIterable<{ key: StoreKey; bytes: number; writtenAt: Date }>;
   /** Does nothing if there is no such key. */

@@ -22,14 +22,15 @@ export interface LoneResult {
 
 /**
  * Makes one attempt at a call with no Temporal, within the tool's timeout. Whatever goes wrong is an error result,
- * unless `signal` aborts. A call that needs approval runs only if `approval` is given. `requires` is left to the caller.
+ * unless `signal` aborts. A call that needs approval runs only if `approval` is given, and one that needs
+ * sign-in only if `token` is. `requires` is left to the caller.
  */
 export async function callAlone(
   tool: Tool,
   input: JsonObject,
   given: Partial<ToolContext> & { guard?: Guard } = {},
 ): Promise<LoneResult> {
-  const { initialState, policy } = tool.internals;
+  const { initialState, policy, auth } = tool.internals;
   const state = (given.state === undefined ? initialState : given.state) as Json | undefined;
   const contextWith = (signal: AbortSignal): ToolContext => ({
     deps: given.deps,
@@ -54,8 +55,10 @@ export async function callAlone(
     if (!admission.admitted) return { error: admission.reason };
     isUnapproved = !ctx.approval && (await needsApproval(tool, admission.value, ctx));
     if (isUnapproved) return { error: 'This call did not run, because it needs approval and nobody can be asked.' };
+    const token = auth && given.token;
+    if (auth && !token) return { error: 'This call did not run, because it needs sign-in and nobody can be asked.' };
     ctx.signal.throwIfAborted();
-    return execute(tool, admission.value, ctx, (outcome) => {
+    return execute(tool, admission.value, { ...ctx, token }, (outcome) => {
       fallback = outcome;
     });
   }

@@ -22,6 +22,8 @@ export interface ToolContext<Deps = unknown, Context = unknown, State = unknown>
   idempotencyKey: string;
   /** Set when the call runs because someone approved it. */
   approval?: Approval;
+  /** The credential of the run's user, for a tool that declares `auth`. Checks that come before `execute` never get it. */
+  token?: string;
   /** The tool's `state` in this run or conversation. What `execute` leaves here is recorded together with its result. */
   state: State;
 }

@@ -1,3 +1,4 @@
+import { checkNeed, type Need } from '../auth/need.js';
 import { MAX_TOOLS, MAX_WAIT_MS } from '../core/bounds.js';
 import { PawlError } from '../core/errors.js';
 import { isObject, type JsonObject } from '../core/json.js';
@@ -41,6 +42,8 @@ export interface ToolOptions<S extends Schema, Deps = unknown, Context = unknown
   requires?: readonly string[];
   /** What `ctx.state` is at the start of each run: plain JSON. The tool's calls then run one at a time. */
   state?: State;
+  /** The tool acts for the run's user, and gets `ctx.token`. If there is none with these scopes, the run pauses as `sign_in`. */
+  auth?: Need;
   /** Run the tool on the workers of this task queue. */
   taskQueue?: string;
   /** Whether a person must approve a call before it runs. */
@@ -115,6 +118,7 @@ export const TOOL_RULES: Record<keyof ToolOptions<Schema>, Rule> = {
     accepts: (value) => Array.isArray(value) && value.length <= MAX_TOOLS && value.every(aName.accepts),
   },
   state: anything,
+  auth: { ...anObject, expected: '{ provider, scopes }' },
   taskQueue: aText(255),
   approval: {
     expected: 'true, false, a function or an object',
@@ -134,7 +138,7 @@ const APPROVAL_RULES: Record<keyof ApprovalOptions<unknown>, Rule> = {
 };
 
 /** What would have no effect on a tool that no worker runs. */
-const WORKER_ONLY = ['atMostOnce', 'attempts', 'timeoutMs', 'taskQueue', 'state'] as const;
+const WORKER_ONLY = ['atMostOnce', 'attempts', 'timeoutMs', 'taskQueue', 'state', 'auth'] as const;
 
 /** Throws if the options are unusable. `subject` opens the message, as in `Tool "refund"`. */
 export function checkToolOptions(subject: string, options: ToolOptions<Schema>): void {
@@ -149,8 +153,10 @@ export function checkToolOptions(subject: string, options: ToolOptions<Schema>):
 /** Checks what lies inside and between options that have each passed their rule. */
 export function checkPolicy(
   subject: string,
-  { approval, atMostOnce, attempts = 1 }: { approval?: unknown; atMostOnce?: unknown; attempts?: number },
+  options: { approval?: unknown; atMostOnce?: unknown; attempts?: number; auth?: unknown },
 ): void {
+  const { approval, atMostOnce, attempts = 1, auth } = options;
+  if (auth !== undefined) checkNeed(`${subject}, in "auth"`, auth);
   if (isObject(approval)) checkOptions(`${subject}, in "approval"`, approval, APPROVAL_RULES, 'invalid_definition');
   if (isObject(atMostOnce)) {
     checkOptions(`${subject}, in "atMostOnce"`, atMostOnce, { lookUp: required(aFunction) }, 'invalid_definition');

@@ -18,7 +18,7 @@ export interface Tool<Deps = unknown, Context = unknown> {
   readonly internals: ToolInternals<Deps, Context>;
 }
 
-interface ToolInternals<Deps, Context> extends Pick<Untyped<Deps, Context>, 'preprocess' | 'postprocess'> {
+interface ToolInternals<Deps, Context> extends Pick<Untyped<Deps, Context>, 'preprocess' | 'postprocess' | 'auth'> {
   validate: Validator['validate'];
   /** Absent if the caller runs the tool. */
   execute?: (input: unknown, ctx: ToolContext<Deps, Context>) => unknown;
@@ -55,11 +55,12 @@ export function toInternals<Deps, Context>(
   options: Omit<Untyped<Deps, Context>, 'input'>,
   validate: Validator['validate'],
 ): ToolInternals<Deps, Context> {
-  const { name, execute, preprocess, postprocess, atMostOnce } = options;
+  const { name, execute, preprocess, postprocess, atMostOnce, auth } = options;
   return {
     validate,
     preprocess,
     postprocess,
+    auth,
     execute: execute === 'client' ? undefined : execute,
     approval: toApprovalOptions(options.approval),
     lookUp: typeof atMostOnce === 'object' ? atMostOnce.lookUp : undefined,

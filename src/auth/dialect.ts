@@ -1,0 +1,21 @@
+/** How one provider speaks OAuth. A preset supplies these, and a provider's own options override them. */
+export interface Dialect {
+  authorizeUrl?: string;
+  tokenUrl?: string;
+  /** Where a revoked token is reported, as RFC 7009 has it. */
+  revokeUrl?: string;
+  /** Where the client's secret goes: in the form, by default, or in HTTP Basic. */
+  clientAuth?: 'body' | 'basic';
+  /** `scope` by default. With `false`, scopes are set where the client is registered, and a token has all that it needs. */
+  scopeParam?: string | false;
+  /** A space by default. */
+  scopeSeparator?: string;
+  /** More parameters for the sign-in link. */
+  authorizeParams?: Readonly<Record<string, string>>;
+  /** The field of the token response that holds the user's token, where that is not at the top. */
+  tokenField?: string;
+  /** The scopes that come with a granted one, though the provider does not list them. */
+  impliedScopes?: Readonly<Record<string, readonly string[]>>;
+  /** How long a token lasts if the provider does not say. By default, until it is rejected. */
+  lifetimeMs?: number;
+}
