@@ -1,5 +1,8 @@
 export { type Agent, type AgentOptions, agent } from './agents/agent.js';
 export { define } from './agents/define.js';
+export { type Auth, type AuthOptions, type CredentialInfo, createAuth } from './auth/auth.js';
+export type { CallbackResult } from './auth/callback.js';
+export type { Provider } from './auth/providers.js';
 export * from './core/public.js';
 export { type AnthropicOptions, anthropic } from './models/anthropic.js';
 export { modelFromEnv } from './models/from-env.js';
@@ -27,4 +30,4 @@ export type { ApprovalOptions, Decision, ToolOptions } from './tools/options.js'
 export { type JsonSchema, jsonSchema, type Schema } from './tools/schema/schema.js';
 export type { Connector, ToolSource } from './tools/source.js';
 export { type Tool, tool } from './tools/tool.js';
-export { ToolError } from './tools/tool-error.js';
+export { TokenError, ToolError } from './tools/tool-error.js';

@@ -1,30 +1,22 @@
 import { isDeepStrictEqual } from 'node:util';
 import { activityInfo } from '@temporalio/activity';
 import { MAX_ERROR_BYTES } from '../core/bounds.js';
-import { type DoneMove, expiry, failure, type RunMove, type Verdict } from '../core/calls.js';
-import {
-  type ApprovalAnswer,
-  answerIdOf,
-  findAnswerFault,
-  type Resolution,
-  SIGNAL_FOR,
-  type SubmitAnswer,
-} from '../core/pause.js';
+import { expiry, failure, type Judgement, type Verdict } from '../core/calls.js';
+import { type ApprovalAnswer, answerIdOf, findAnswerFault, SIGNAL_FOR, type SubmitAnswer } from '../core/pause.js';
 import type { CheckAnswerInput, Choice, SentAnswer } from '../core/protocol.js';
 import { fitText } from '../core/text.js';
 import { timeOf } from '../history/source.js';
 import type { ToolContext } from '../tools/context.js';
 import { finish, type Outcome, objectionOf, validateArguments } from '../tools/invoke.js';
 import type { Tool } from '../tools/tool.js';
+import { SignInNeeded } from '../tools/tool-error.js';
 import { admit } from './admit.js';
 import { ownHistory, toolContext } from './context.js';
 import { findTool, requireTool } from './find-tool.js';
 import type { Host } from './host.js';
 import { keepResult } from './keep-result.js';
+import { askToSignInFirst, judgeSignIn } from './sign-in.js';
 import { runUserCode } from './user-code.js';
-
-/** What an answer does to its call, or why it is rejected. */
-type Judgement = { resolution: Resolution; move: RunMove | DoneMove } | string;
 
 interface Received {
   at: string;
@@ -38,9 +30,12 @@ const ATTEMPTS_TO_FIND_TOOL = 3;
 export async function checkAnswer(host: Host, input: CheckAnswerInput): Promise<Verdict> {
   const { pause, call, answer } = input;
   const { at, payload } = 'signal' in answer ? await readSignal(host, answer) : fromChoice(answer);
-  if (pause.expiresAt !== undefined && at > pause.expiresAt) return expiry(pause.id, call.id, at);
+  if (pause.expiresAt !== undefined && at > pause.expiresAt) return expiry(pause, call.id, at);
 
-  const judgement = await runUserCode(() => judge(host, input, payload, at));
+  const judgement = await runUserCode(() => judge(host, input, payload, at)).catch((error: unknown) => {
+    if (error instanceof SignInNeeded) return askToSignInFirst(host, input.run, error.need);
+    throw error;
+  });
   const ids = { pauseId: pause.id, answerId: answerIdOf(payload) };
   if (typeof judgement === 'string') return { ...ids, accepted: false, reason: fitText(judgement, MAX_ERROR_BYTES) };
   return { ...ids, accepted: true, callId: call.id, at, ...judgement };
@@ -66,13 +61,14 @@ async function judge(host: Host, input: CheckAnswerInput, sent: Received['payloa
   const { kind, id } = input.pause;
   const signal = 'signal' in input.answer ? input.answer.signal : 'approval';
   if (signal !== SIGNAL_FOR[kind]) {
-    return `This pause is of the kind "${kind}". Answer it with ${kind === 'approval' ? 'approve or deny' : 'submit'}.`;
+    return `This pause is of the kind "${kind}". Answer it with ${SIGNAL_FOR[kind] === 'approval' ? 'approve or deny' : 'submit'}.`;
   }
   // Other languages send null for a field that is not set.
   const fields = Object.entries(sent).filter(([key, value]) => value !== null || (key === 'result' && !sent.error));
   const payload = { ...Object.fromEntries(fields), id };
   const fault = findAnswerFault(signal, payload);
   if (fault !== undefined) return `The answer cannot be used: ${fault}.`;
+  if (kind === 'sign_in') return judgeSignIn(host, payload as ApprovalAnswer, input);
   return signal === 'submit'
     ? takeOutcome(host, payload, input)
     : judgeApproval(host, payload as ApprovalAnswer, input, at);

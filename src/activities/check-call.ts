@@ -2,23 +2,41 @@ import { MAX_ARGUMENT_BYTES } from '../core/bounds.js';
 import { failure } from '../core/calls.js';
 import { jsonBytes } from '../core/json.js';
 import type { CheckCallInput, CheckedCall } from '../core/protocol.js';
+import type { Tool } from '../tools/tool.js';
+import { isToolError, SignInNeeded } from '../tools/tool-error.js';
 import { admit, findApprovalPause } from './admit.js';
 import { toolContext } from './context.js';
 import { requireTool } from './find-tool.js';
 import type { Host } from './host.js';
+import { mustSignIn, pauseForSignIn } from './sign-in.js';
 import { runUserCode } from './user-code.js';
 
-/** Decides whether a call is refused, must be approved or may run, and fixes the arguments that will. */
+/** Decides whether a call is refused, must wait for a person or may run, and fixes the arguments that will. */
 export async function checkCall(host: Host, input: CheckCallInput): Promise<CheckedCall> {
-  const agent = host.agent(input.run.agent);
-  const tool = await requireTool(host, input);
-  const move = await runUserCode(async (): Promise<CheckedCall['move']> => {
-    const ctx = await toolContext(host, tool, input);
-    const admission = await admit(agent, tool, { ...input.call, isRaw: !input.isChecked }, ctx);
-    if (!admission.admitted) return failure(admission.reason);
-    const { json } = admission;
-    if (jsonBytes(json) > MAX_ARGUMENT_BYTES) return failure(`The arguments exceed ${MAX_ARGUMENT_BYTES} bytes.`);
-    return (await findApprovalPause(tool, admission, ctx)) ?? { kind: 'run', checked: json, approval: input.approval };
-  });
-  return { policy: tool.internals.policy, move };
+  let tool: Tool | undefined;
+  try {
+    const found = await requireTool(host, input);
+    tool = found;
+    return { policy: found.internals.policy, move: await runUserCode(() => check(host, found, input)) };
+  } catch (error) {
+    if (!(error instanceof SignInNeeded)) throw error;
+    return { policy: tool?.internals.policy, move: await pauseForSignIn(host, input, error.need) };
+  }
+}
+
+async function check(host: Host, tool: Tool, input: CheckCallInput): Promise<CheckedCall['move']> {
+  const ctx = await toolContext(host, tool, input);
+  const admission = await admit(host.agent(input.run.agent), tool, { ...input.call, isRaw: !input.isChecked }, ctx);
+  if (!admission.admitted) return failure(admission.reason);
+  const { json } = admission;
+  if (jsonBytes(json) > MAX_ARGUMENT_BYTES) return failure(`The arguments exceed ${MAX_ARGUMENT_BYTES} bytes.`);
+  // The sign-in comes before the approval, so that nobody approves a call that may never be able to run.
+  const { auth } = tool.internals;
+  try {
+    if (auth && (await mustSignIn(host, input.run, auth))) throw new SignInNeeded(auth);
+  } catch (error) {
+    if (isToolError(error)) return failure(error.message);
+    throw error;
+  }
+  return (await findApprovalPause(tool, admission, ctx)) ?? { kind: 'run', checked: json, approval: input.approval };
 }

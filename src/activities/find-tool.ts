@@ -2,20 +2,28 @@ import { ApplicationFailure, cancellationSignal } from '@temporalio/activity';
 import { MAX_ERROR_BYTES } from '../core/bounds.js';
 import type { RunScope } from '../core/protocol.js';
 import { fitText } from '../core/text.js';
+import type { RunContext } from '../tools/context.js';
 import type { Asker } from '../tools/source.js';
 import type { Tool } from '../tools/tool.js';
+import { SignInNeeded } from '../tools/tool-error.js';
 import { runContext } from './context.js';
 import type { Host } from './host.js';
 import type { ToolQuery } from './hosted-agent.js';
 import { throwIfInterrupted } from './user-code.js';
 
 export function askerFor(host: Host, run: RunScope): Asker {
-  return { signal: cancellationSignal(), getContext: () => runContext(host, run, {}) };
+  const getContext = (): Promise<RunContext> => runContext(host, run, {});
+  return {
+    signal: cancellationSignal(),
+    getContext,
+    withToken: async (need, use) => host.gate.withToken(need, await getContext(), use),
+  };
 }
 
 /** A call's tool, or nothing if it has been removed. If its connector is out of reach, the failure is retryable. */
 export async function findTool(host: Host, query: ToolQuery): Promise<Tool | undefined> {
-  const { tool, outage } = await host.agent(query.run.agent).findTool(query, askerFor(host, query.run));
+  const { tool, outage, signIn } = await host.agent(query.run.agent).findTool(query, askerFor(host, query.run));
+  if (signIn) throw new SignInNeeded(signIn);
   if (outage === undefined) return tool;
   throwIfInterrupted();
   const message = `Connector "${query.origin?.connector}" is out of reach. ${outage}`;

@@ -1,5 +1,6 @@
 import { ApplicationFailure, activityInfo } from '@temporalio/activity';
 import type { Agent } from '../agents/agent.js';
+import { Gate } from '../auth/gate.js';
 import { PawlError } from '../core/errors.js';
 import type { ToolFault } from '../core/events.js';
 import { NAMES, RunStore } from '../storage/run-store.js';
@@ -20,6 +21,7 @@ export class Host {
   constructor(
     agents: readonly Agent[],
     readonly deps: unknown,
+    readonly gate: Gate = new Gate(),
   ) {
     const readResult = readResultTool((workflowId, id) => this.findResult(workflowId, id));
     for (const { name, internals } of agents) {
@@ -36,7 +38,7 @@ export class Host {
   async open(taskQueue: string): Promise<ToolFault[]> {
     await openSources(this.sources);
     const agents = [...this.agents.values()];
-    const faults = await Promise.all(agents.map((agent) => agent.check()));
+    const faults = await Promise.all(agents.map((agent) => agent.check(this.gate)));
     // The workers of a tool's own task queue need no key for a model that they never call.
     if (!taskQueuesOf(toolsIn(this.sources)).includes(taskQueue)) for (const agent of agents) agent.model();
     return faults.flat();

@@ -1,12 +1,13 @@
 import { ApplicationFailure } from '@temporalio/activity';
 import type { Agent } from '../agents/agent.js';
 import { findDefinitionFault, findRequiresFault } from '../agents/faults.js';
+import type { Gate } from '../auth/gate.js';
 import { messageOf, PawlError } from '../core/errors.js';
 import type { ToolFault } from '../core/events.js';
 import type { CallInput } from '../core/protocol.js';
 import { modelFromEnv } from '../models/from-env.js';
 import type { Model } from '../models/model.js';
-import { Catalogue } from '../tools/catalogue/catalogue.js';
+import { Catalogue, type Finding } from '../tools/catalogue/catalogue.js';
 import { broughtTool, handedOver } from '../tools/client-tools.js';
 import type { Asker } from '../tools/source.js';
 import type { Tool } from '../tools/tool.js';
@@ -37,13 +38,22 @@ export class HostedAgent {
    * Throws if the agent could never run, so that the fault shows at start-up and not in the first run. Its sources
    * must be open. It gives what the agent lacks for now.
    */
-  async check(): Promise<ToolFault[]> {
+  async check(gate: Gate): Promise<ToolFault[]> {
     const { tools, faults } = await this.catalogue.all({});
     const isWhole =
       faults.length === 0 && ![...this.catalogue.connectors.values()].some((each) => each.internals.isPersonal);
     const fault = findDefinitionFault(this.definition, tools) ?? (isWhole ? findRequiresFault(tools) : undefined);
     if (fault !== undefined) throw new PawlError('invalid_definition', `Agent "${this.name}": ${fault}.`);
-    return faults;
+    for (const { name, internals } of tools) {
+      const lack = internals.auth && gate.findFault(internals.auth);
+      if (lack) throw new PawlError('invalid_definition', `Agent "${this.name}", tool "${name}": ${lack}`);
+    }
+    // A config that other programs share may hold a server that this worker was never meant to sign in to.
+    const unmet = [...this.catalogue.connectors].flatMap(([connector, { internals }]) => {
+      const reason = internals.auth && gate.findFault(internals.auth);
+      return reason ? { connector, reason } : [];
+    });
+    return [...faults, ...unmet];
   }
 
   /** The model that a run has picked, or else the first. */
@@ -59,7 +69,7 @@ export class HostedAgent {
   }
 
   /** A call's tool, as its run uses it, or the reason why its connector could not be asked. */
-  async findTool(query: ToolQuery, asker: Asker): Promise<{ tool?: Tool; outage?: string }> {
+  async findTool(query: ToolQuery, asker: Asker): Promise<Finding> {
     const { call, run, isBrought, origin } = query;
     // Its arguments were validated with the reply, where the schema was at hand.
     if (isBrought) {
@@ -67,8 +77,8 @@ export class HostedAgent {
       return { tool: { ...anyBroughtTool, name: call.name } };
     }
     if (call.name === this.readResult.name) return { tool: this.readResult };
-    const { tool, outage } = await this.catalogue.find(call.name, origin, asker);
-    return { tool: tool && run.execute === 'client' ? handedOver(tool) : tool, outage };
+    const { tool, ...obstacles } = await this.catalogue.find(call.name, origin, asker);
+    return { tool: tool && run.execute === 'client' ? handedOver(tool) : tool, ...obstacles };
   }
 }
 

@@ -7,9 +7,10 @@ import { messageOf } from '../core/errors.js';
 import { HOOK_NAMES, type ToolFault } from '../core/events.js';
 import type { JsonObject } from '../core/json.js';
 import { resolveLimits } from '../core/limits.js';
-import type { PrepareInput, TurnPlan } from '../core/protocol.js';
+import type { PrepareInput, SignInsFirst, TurnPlan } from '../core/protocol.js';
 import { DEFAULT_TOOL_CONCURRENCY } from '../core/slots.js';
 import { preview } from '../core/text.js';
+import type { WholeStock } from '../tools/catalogue/catalogue.js';
 import { broughtTool } from '../tools/client-tools.js';
 import { qualify } from '../tools/connectors/names.js';
 import type { Stock } from '../tools/source.js';
@@ -17,6 +18,7 @@ import type { Tool } from '../tools/tool.js';
 import { parseContext } from './context.js';
 import { askerFor } from './find-tool.js';
 import type { Host } from './host.js';
+import { linkFor } from './sign-in.js';
 import { runUserCode, throwIfInterrupted } from './user-code.js';
 
 /** They are published in the memo, which must stay small. */
@@ -24,7 +26,7 @@ const MAX_FAULTS = 20;
 const MAX_REASON_LENGTH = 600;
 
 /** Records what the turn needs of the agent's definition, so that a deploy can change neither it nor its replay. */
-export async function prepare(host: Host, input: PrepareInput): Promise<TurnPlan> {
+export async function prepare(host: Host, input: PrepareInput): Promise<TurnPlan | SignInsFirst> {
   const agent = host.agent(input.agent);
   const { definition } = agent;
   const { name, attempts, contextTokens = MAX_CONTEXT_TOKENS } = agent.model(input.model);
@@ -33,6 +35,8 @@ export async function prepare(host: Host, input: PrepareInput): Promise<TurnPlan
   const brought = broughtBy(input);
   const stock = await agent.catalogue.all(askerFor(host, { ...input, context: context.json }));
   throwIfInterrupted();
+  const signIns = await linksFor(host, stock, input);
+  if (signIns.length > 0) return { signIns };
   // A name may not be taken over even from a tool that is not allowed, as `requires` and `beforeTool` go by names.
   refuseIf(findNamesFault([...stock.tools, ...brought]), input);
 
@@ -59,6 +63,27 @@ export async function prepare(host: Host, input: PrepareInput): Promise<TurnPlan
     storesResults,
     hooks: HOOK_NAMES.filter((name) => definition.onEvent?.[name]),
   };
+}
+
+/** Nobody is asked to sign in for tools that the run would not be allowed. */
+async function linksFor(host: Host, stock: WholeStock, input: PrepareInput): Promise<SignInsFirst['signIns']> {
+  const wanted = stock.signIns.filter(({ connector }) => !input.asked?.includes(connector));
+  if (wanted.length === 0 || input.unattended || findUnknown(stock, input)?.length === 0) return [];
+  const linking = wanted.map(async ({ connector, need }) => {
+    try {
+      return [{ connector, link: await linkFor(host, input, need, 'turn') }];
+    } catch (error) {
+      stock.faults.push({ connector, reason: messageOf(error) });
+      return [];
+    }
+  });
+  return (await Promise.all(linking)).flat();
+}
+
+/** The names in `allowedTools` that no tool has. */
+function findUnknown({ tools }: Stock, { allowedTools, tools: brought = [] }: PrepareInput): string[] | undefined {
+  const known = new Set([...tools.flatMap(namesOf), ...brought.map(({ name }) => name)]);
+  return allowedTools?.filter((name) => !known.has(name));
 }
 
 function refuseIf(fault: string | undefined, { agent }: PrepareInput): void {
@@ -88,11 +113,11 @@ function refusal(message: string): ApplicationFailure {
   return ApplicationFailure.nonRetryable(preview(message, 1000), 'invalid_argument');
 }
 
-function allowedOf({ tools, faults }: Stock, { agent, allowedTools, tools: brought = [] }: PrepareInput): Tool[] {
+function allowedOf(stock: Stock, input: PrepareInput): Tool[] {
+  const [{ tools, faults }, { agent, allowedTools, tools: brought = [] }] = [stock, input];
   if (!allowedTools) return tools;
   const wanted = new Set(allowedTools);
-  const known = new Set([...tools.flatMap(namesOf), ...brought.map(({ name }) => name)]);
-  const unknown = allowedTools.filter((name) => !known.has(name));
+  const unknown = findUnknown(stock, input) ?? [];
   // The missing tools may be those of a server that is down, which the run's events report.
   if (unknown.length === 0 || faults.length > 0)
     return tools.filter((tool) => namesOf(tool).some((name) => wanted.has(name)));

@@ -4,7 +4,7 @@ import { messageOf } from '../core/errors.js';
 import { isObject } from '../core/json.js';
 import { NOT_STARTED } from '../core/protocol.js';
 import { fitText } from '../core/text.js';
-import { isToolError, TransientError } from '../tools/tool-error.js';
+import { isToolError, SignInNeeded, TransientError } from '../tools/tool-error.js';
 
 /** After its signal aborts, code has this long to finish. If it does, its result is kept. */
 const WIND_DOWN_MS = 3_000;
@@ -33,6 +33,7 @@ export async function runUserCode<T>(code: (signal: AbortSignal) => Promise<T>, 
     return await Promise.race([code(stop.signal), abandoned]);
   } catch (error) {
     throwIfInterrupted();
+    if (error instanceof SignInNeeded) throw error;
     throw toFailure(stop.signal.aborted ? stop.signal.reason : error);
   } finally {
     cancellation.removeEventListener('abort', cancel);

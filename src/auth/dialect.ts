@@ -2,6 +2,8 @@
 export interface Dialect {
   authorizeUrl?: string;
   tokenUrl?: string;
+  /** What the provider sends back as `iss`. By default, anything on the origin of one of the two URLs will do. */
+  issuer?: string;
   /** Where a revoked token is reported, as RFC 7009 has it. */
   revokeUrl?: string;
   /** Where the client's secret goes: in the form, by default, or in HTTP Basic. */

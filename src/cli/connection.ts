@@ -4,6 +4,7 @@ import { existsSync } from 'node:fs';
 import { connect, type Pawl } from '../client/connect.js';
 import type { TemporalOptions } from '../client/settings.js';
 import { PawlError } from '../core/errors.js';
+import type { ServeOptions } from '../server/index.js';
 import type { WorkerOptions } from '../worker/start-worker.js';
 import { DEFAULT_CONFIG, loadConfig } from './config.js';
 import { UsageError } from './exit.js';
@@ -21,6 +22,7 @@ export interface Project {
   connection: TemporalOptions;
   /** Absent if there is no config. */
   agents?: WorkerOptions['agents'];
+  auth?: WorkerOptions['auth'];
 }
 
 /** What is still undefined is left to the environment. */
@@ -35,7 +37,12 @@ export async function findProject(flags: ConnectionFlags): Promise<Project> {
   // What the config logs as it loads must not get into a command's output.
   globalThis.console = new Console(process.stderr);
   const config = file === undefined ? undefined : await loadConfig(file);
-  return { connection: connectionOf(flags, config), agents: config?.agents };
+  return { connection: connectionOf(flags, config), agents: config?.agents, auth: config?.auth };
+}
+
+/** The command line has no login, so it cannot say whose browser comes back. */
+export function signInOf({ auth }: Pick<Project, 'auth'>): ServeOptions['signIn'] {
+  return auth?.redirectUrl === undefined ? undefined : { auth };
 }
 
 /** Lends a client to a command. Every argument that the client is given comes from the command line. */

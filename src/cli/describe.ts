@@ -18,6 +18,7 @@ const AWAITED: Record<Pause['kind'], string> = {
   approval: 'needs approval',
   question: 'asks a question',
   client_tool: 'is for the caller to run',
+  sign_in: 'needs its user to sign in',
   unknown_outcome: 'may or may not have taken effect',
 };
 
@@ -57,7 +58,8 @@ export function headline({ tool, kind }: Pause): string {
 /** All that a person needs in order to answer. Nothing of the arguments is cut or hidden. */
 export function detailsOf(pause: Pause): string {
   const lines = JSON.stringify(pause.input, null, 2).split('\n');
-  if (pause.kind === 'approval' && pause.expiresAt) lines.push(`Expires: ${localTime(pause.expiresAt)}`);
+  if (pause.kind === 'sign_in') lines.push(`Sign in to ${pause.provider}: ${pause.url}`);
+  if ('expiresAt' in pause && pause.expiresAt) lines.push(`Expires: ${localTime(pause.expiresAt)}`);
   if (pause.kind === 'unknown_outcome')
     lines.push(`Cause: ${pause.reason}`, `Idempotency key: ${pause.idempotencyKey}`);
   return lines.map((line) => `  ${exact(line)}`).join('\n');
@@ -69,7 +71,7 @@ export function oneLineJson(input: JsonObject): string {
 
 function describeResolution({ pause, outcome, by, reason, input, remember }: EventOf<'resumed'>): string {
   const manner = [by && ` by ${by}`, input && ', edited', remember && ', remembered', reason && `: ${reason}`];
-  return `${pause.tool} ${outcome}${manner.filter(Boolean).join('')}`;
+  return `${pause.tool} ${outcome.replace('_', ' ')}${manner.filter(Boolean).join('')}`;
 }
 
 function describeEnding({ status, error, summary }: RunResult): string {

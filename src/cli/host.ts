@@ -7,7 +7,7 @@ import type { ServeOptions } from '../server/index.js';
 import { DEFAULT_DB_FILE, type DevServerOptions, startDevServer } from '../worker/dev-server.js';
 import { startWorker, type WorkerOptions } from '../worker/start-worker.js';
 import { loadConfig } from './config.js';
-import { type ConnectionFlags, connectionOf } from './connection.js';
+import { type ConnectionFlags, connectionOf, signInOf } from './connection.js';
 import { print } from './terminal.js';
 import { guardWorkerLog } from './worker-log.js';
 
@@ -49,7 +49,8 @@ async function runWithApi(options: WorkerOptions, api: Pick<ServeOptions, 'port'
   const { serve } = await import('../server/index.js');
   const pawl = await connect(connectionOf({}, options));
   try {
-    const serveOn = (port?: number): ReturnType<typeof serve> => serve({ ...api, pawl, agents: options.agents, port });
+    const serveOn = (port?: number): ReturnType<typeof serve> =>
+      serve({ ...api, pawl, agents: options.agents, signIn: signInOf(options), port });
     const server = await (api.port === undefined ? serveOn().catch(() => serveOn(0)) : serveOn(api.port));
     await print(`The API and the approvals page are at ${server.url}`);
     await runUntilStopped(options).finally(() => server.close());

@@ -19,6 +19,8 @@ const TYPE_AHEAD_MS = 100;
 /** The question is withdrawn if the pause ends meanwhile, as when someone answers on the approvals page. */
 export async function prompt(run: Run, event: EventOf<'paused'>): Promise<'settled' | 'later'> {
   const done = new AbortController();
+  // That is answered in a browser.
+  if (event.pause.kind === 'sign_in') return untilSettled(run, event, done.signal);
   const lines = createInterface({ input: process.stdin, output: process.stderr, prompt: '', historySize: 0 });
   // While it reads a line, the terminal sends Ctrl-C as a key and not as a signal.
   lines.on('SIGINT', () => process.kill(process.pid, 'SIGINT'));

@@ -1,6 +1,6 @@
 import { connect } from '../client/connect.js';
 import { serve } from '../server/index.js';
-import { type ConnectionFlags, findProject } from './connection.js';
+import { type ConnectionFlags, findProject, signInOf } from './connection.js';
 import { readKeys } from './keys.js';
 import { print } from './terminal.js';
 
@@ -14,10 +14,10 @@ export interface ServeFlags extends ConnectionFlags {
 /** `pawl serve` */
 export async function serveUntilStopped({ port, host, keysFile, temporalUiUrl, ...flags }: ServeFlags): Promise<void> {
   const apiKeys = await readKeys(keysFile);
-  const { connection, agents } = await findProject(flags);
+  const { connection, agents, auth } = await findProject(flags);
   const pawl = await connect(connection);
   try {
-    const server = await serve({ pawl, port, host, apiKeys, agents, temporalUiUrl });
+    const server = await serve({ pawl, port, host, apiKeys, agents, temporalUiUrl, signIn: signInOf({ auth }) });
     const stopped = new Promise((resolve) => process.on('SIGINT', resolve).on('SIGTERM', resolve));
     const access = apiKeys ? 'It needs a key' : 'It has no keys, so anyone on this machine has every right';
     await print(`The API and the approvals page are at ${server.url}\n${access}. Press Ctrl-C to stop.`);

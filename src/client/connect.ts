@@ -30,6 +30,8 @@ export interface Pawl {
   pending(options?: PendingOptions): Promise<PausePage>;
   /** A client that reaches only this tenant's runs, by ids of their own. It shares this one's connection. */
   tenant(name: string): Pawl;
+  /** Set on a client that `tenant` gave. */
+  readonly tenantName?: string;
   /** Closes the connection. Runs go on, and calls that are waiting on it reject. */
   close(): Promise<void>;
 }
@@ -59,6 +61,7 @@ function clientFor(link: Link, tenant: string | undefined): Pawl {
         'A tenant’s client cannot reach another tenant. Use the one from connect().',
       );
     },
+    tenantName: tenant,
     close: () => link.close(),
   };
 }

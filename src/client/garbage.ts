@@ -1,3 +1,4 @@
+import { MAX_LINK_MS } from '../core/bounds.js';
 import { PawlError } from '../core/errors.js';
 import { GRPC, grpcCodeOf } from '../history/grpc.js';
 import { readReferences } from '../history/references.js';
@@ -5,7 +6,7 @@ import { HistorySource } from '../history/source.js';
 import { findClaims } from '../storage/claims.js';
 import { UNFINISHED } from '../storage/directory-store.js';
 import { runKey, runsKey } from '../storage/run-store.js';
-import type { Store, StoreKey } from '../storage/store.js';
+import { SIGN_INS, type Store, type StoreKey } from '../storage/store.js';
 import type { Backend } from './connection.js';
 
 export interface GarbageOptions {
@@ -40,9 +41,13 @@ export async function collectGarbage(
 
   const total = { removed: 0, bytes: 0, kept: 0 };
   const newestMs = Date.now() - minAgeMs;
-  async function sweep(from: Store, prefix: StoreKey, isNeeded: (name: StoreKey) => boolean): Promise<void> {
+  async function sweep(
+    from: Store,
+    prefix: StoreKey,
+    isNeeded: (name: StoreKey, writtenAt: Date) => boolean,
+  ): Promise<void> {
     for await (const { key, bytes, writtenAt } of from.list(prefix)) {
-      if (writtenAt.getTime() > newestMs || isNeeded(key.slice(prefix.length))) {
+      if (writtenAt.getTime() > newestMs || isNeeded(key.slice(prefix.length), writtenAt)) {
         total.kept++;
         continue;
       }
@@ -56,6 +61,7 @@ export async function collectGarbage(
     await sweep(store, runKey({ namespace, workflowId }), await markNeeded(backend, workflowId));
   }
   await sweep(store, UNFINISHED, () => false);
+  await sweep(store, [SIGN_INS], (_, writtenAt) => writtenAt.getTime() > Date.now() - MAX_LINK_MS);
   if (!dryRun) for (const key of otherClaims) await store.delete(key);
   return total;
 }

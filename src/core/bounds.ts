@@ -50,3 +50,6 @@ export function resultBytesFor(calls: number, spareTokens: number): number {
 
 /** Ten years. Temporal's timers hold longer, but a larger number is a mistaken unit. */
 export const MAX_WAIT_MS = 10 * 365 * 24 * 3_600_000;
+
+/** How long a sign-in link can be made to last. */
+export const MAX_LINK_MS = 90 * 24 * 3_600_000;

@@ -1,7 +1,7 @@
 import { MAX_ERROR_BYTES } from './bounds.js';
 import type { Json, JsonObject } from './json.js';
 import type { StopReason, ToolCall, ToolMessage } from './messages.js';
-import type { Approval, HandOver, Pause, Resolution } from './pause.js';
+import type { Approval, HandOver, Pause, Resolution, SignInPause } from './pause.js';
 import { fitText } from './text.js';
 
 /** How the workflow must schedule a tool's calls. It travels with each call, so a deploy never changes a replay. */
@@ -42,7 +42,11 @@ export interface CheckMove {
 export type PauseMove =
   | { kind: 'pause'; for: 'approval'; input: JsonObject; expiresInMs?: number }
   | { kind: 'pause'; for: 'unknown_outcome'; input: JsonObject; reason: string }
-  | { kind: 'pause'; for: HandOver['kind']; input: JsonObject };
+  | { kind: 'pause'; for: HandOver['kind']; input: JsonObject }
+  /** A call may need several sign-ins, so the activity that makes the link names the pause. */
+  | { kind: 'pause'; for: 'sign_in'; input: JsonObject; isChecked: boolean; link: NamedLink };
+
+export type NamedLink = Omit<SignInPause, 'kind' | 'callId' | 'tool' | 'input'>;
 
 export interface RunMove {
   kind: 'run';
@@ -68,9 +72,15 @@ export interface DoneMove {
   state?: Json;
 }
 
+/** After a sign-in, a call is checked again. */
+export type AnsweredMove = CheckMove | RunMove | DoneMove;
+
+/** What an answer does to its call, or why it is rejected. */
+export type Judgement = { resolution: Resolution; move: AnsweredMove } | string;
+
 /** The judgement on one answer to a pause. */
 export type Verdict = { pauseId: string; answerId?: string } & (
-  | { accepted: true; callId: string; at: string; resolution: Resolution; move: RunMove | DoneMove }
+  | { accepted: true; callId: string; at: string; resolution: Resolution; move: AnsweredMove }
   | { accepted: false; reason: string }
 );
 
@@ -91,20 +101,25 @@ export function findStopFault(stop: StopReason): string | undefined {
     : undefined;
 }
 
-export function expiry(pauseId: string, callId: string, at: string): Verdict {
+export function expiry({ id, kind }: Pick<Pause, 'id' | 'kind'>, callId: string, at: string): Verdict {
+  const [reason, cause] =
+    kind === 'sign_in'
+      ? ['The user did not sign in before the link expired.', 'the user did not sign in']
+      : ['Nobody answered before the approval expired.', 'nobody approved it'];
   return {
-    pauseId,
+    pauseId: id,
     accepted: true,
     callId,
     at,
-    resolution: { outcome: 'expired', reason: 'Nobody answered before the approval expired.' },
-    move: failure('This call was denied, because nobody approved it in time. It did not run.'),
+    resolution: { outcome: 'expired', reason },
+    move: failure(`This call was denied, because ${cause} in time. It did not run.`),
   };
 }
 
-/** A call pauses at most once for each kind, so the two together name the pause. */
+/** Sign-ins apart, a call pauses at most once for each kind, so the two together name the pause. */
 export function toPause(call: ToolCall, move: PauseMove, idempotencyKey: string, nowMs: number): Pause {
   const paused = { callId: call.id, tool: call.name, input: move.input };
+  if (move.for === 'sign_in') return { kind: move.for, ...paused, ...move.link };
   if (move.for === 'unknown_outcome') {
     return { id: `${call.id}-outcome`, kind: move.for, ...paused, reason: move.reason, idempotencyKey };
   }

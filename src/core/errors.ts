@@ -24,6 +24,9 @@ export type PawlErrorCode =
   | 'inbox_full'
   | 'store_required'
   | 'store_failed'
+  | 'cannot_decrypt'
+  | 'invalid_link'
+  | 'sign_in_failed'
   | 'client_closed';
 
 /** The message of anything that was thrown. */

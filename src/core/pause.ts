@@ -38,10 +38,28 @@ export interface QuestionPause extends PausedCall {
   input: JsonObject & { question: string; choices?: string[] };
 }
 
+/** Where a user signs in. */
+export interface SignInLink {
+  /** For the run's user alone. It works once. */
+  url: string;
+  provider: string;
+  scopes: string[];
+  /** When the link lapses and the call is denied, in ISO 8601. */
+  expiresAt: string;
+}
+
+/**
+ * The run's user must follow `url`, and the callback answers. `deny` gives up. If an MCP server needs the sign-in even
+ * to list its tools, `tool` is the server's name and `callId` is empty.
+ */
+export interface SignInPause extends PausedCall, SignInLink {
+  kind: 'sign_in';
+}
+
 /** The pauses that take the place of running a call. */
 export type HandOver = ClientToolPause | QuestionPause;
 
-export type Pause = ApprovalPause | UnknownOutcomePause | HandOver;
+export type Pause = ApprovalPause | UnknownOutcomePause | HandOver | SignInPause;
 
 /** The signal that answers each kind of pause. */
 export const SIGNAL_FOR = {
@@ -49,6 +67,8 @@ export const SIGNAL_FOR = {
   unknown_outcome: 'submit',
   client_tool: 'submit',
   question: 'submit',
+  // Approving it only asks a worker to look for the token.
+  sign_in: 'approval',
 } as const;
 export type AnswerSignal = (typeof SIGNAL_FOR)[Pause['kind']];
 
@@ -99,7 +119,7 @@ export function answerIdOf({ answerId }: Record<string, unknown>): string | unde
 
 /** How a pause ended. */
 export interface Resolution {
-  outcome: 'approved' | 'denied' | 'expired' | 'submitted';
+  outcome: 'approved' | 'signed_in' | 'denied' | 'expired' | 'submitted';
   by?: string;
   reason?: string;
   /** The arguments that will run, where the approver edited them. */

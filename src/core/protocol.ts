@@ -2,7 +2,7 @@
  * Everything that a run writes to Temporal. The workflow, the activities and the readers of history all meet here.
  * Recorded histories hold these names and shapes, so changing one is a migration.
  */
-import type { CallPolicy, DoneMove, Move, PauseMove, RunMove, Verdict } from './calls.js';
+import type { CallPolicy, DoneMove, Move, NamedLink, PauseMove, RunMove, Verdict } from './calls.js';
 import type { CompactionReason, HookName, ToolFault } from './events.js';
 import type { CarriedInbox } from './inbox.js';
 import { isObject, type Json } from './json.js';
@@ -18,7 +18,7 @@ export const WORKFLOW_TYPE = 'pawlAgent';
 
 /** The names are prefixed, so that they can share a worker with other activities. */
 export interface Activities {
-  'pawl.prepare'(input: PrepareInput): Promise<TurnPlan>;
+  'pawl.prepare'(input: PrepareInput): Promise<TurnPlan | SignInsFirst>;
   'pawl.callModel'(input: CallModelInput): Promise<Reply>;
   'pawl.checkCall'(input: CheckCallInput): Promise<CheckedCall>;
   'pawl.runTool'(input: RunToolInput): Promise<Move>;
@@ -40,6 +40,13 @@ export type RunScope = Pick<RunStart, 'agent' | 'context' | 'user' | 'execute'>;
 export interface PrepareInput extends Omit<RunStart, 'input' | 'turn'> {
   /** Of the preamble that the window has from an earlier turn. */
   preambleHash?: string;
+  /** The connectors whose sign-in is not to be asked for again. */
+  asked?: string[];
+}
+
+/** These connectors will not list their tools until the user has signed in. */
+export interface SignInsFirst {
+  signIns: { connector: string; link: NamedLink }[];
 }
 
 /** All that a turn takes from the agent's definition, fixed when the turn starts. */
@@ -121,7 +128,8 @@ export interface CheckCallInput extends CallInput, Pick<RunMove, 'approval'> {
 }
 
 export interface CheckedCall {
-  policy: CallPolicy;
+  /** Absent if it takes a sign-in to find the tool. */
+  policy?: CallPolicy;
   move: PauseMove | RunMove | DoneMove;
 }
 
@@ -145,7 +153,7 @@ export interface SentAnswer {
   answerId?: string;
 }
 
-/** An earlier answer that stands for a tool's other calls. */
+/** An earlier answer that stands for a tool's other calls, or the workflow's own look for a token. */
 export interface Choice {
   approved: boolean;
   by?: string;
@@ -156,7 +164,7 @@ export interface Choice {
 export type Answer = SentAnswer | Choice;
 
 export interface CheckAnswerInput extends ResultInput {
-  pause: Pick<Pause, 'id' | 'kind'> & { expiresAt?: string };
+  pause: Pick<Pause, 'id' | 'kind'> & Partial<Pick<NamedLink, 'expiresAt' | 'provider' | 'scopes'>>;
   answer: Answer;
 }
 

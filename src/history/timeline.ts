@@ -56,6 +56,8 @@ export class Timeline {
   private readonly settled: Message[] = [];
   /** The calls of the latest reply, in the model's order. */
   private calls = new Map<string, CallState>();
+  /** The open pauses that come before the turn's first call. */
+  private readonly opening = new Set<string>();
   private isStreamed = false;
   private text = '';
   private summary = EMPTY_SUMMARY;
@@ -81,7 +83,7 @@ export class Timeline {
 
   isOpen({ pause, resolution }: PauseState): boolean {
     const state = this.calls.get(pause.callId);
-    return !resolution && state !== undefined && !state.result;
+    return !resolution && (state ? !state.result : this.opening.has(pause.id));
   }
 
   /** Whether a conversation's turn is under way or waiting. */
@@ -141,7 +143,9 @@ export class Timeline {
       case 'settled':
         return this.move(fact.callId, fact.move);
       case 'paused': {
-        const pause = { ...fact.pause, input: this.stateOf(fact.pause.callId).input } as Pause;
+        const { id, callId } = fact.pause;
+        const pause = { ...fact.pause, input: callId ? this.stateOf(callId).input : {} } as Pause;
+        if (!callId) this.opening.add(id);
         this.pauses.set(pause.id, { pause });
         return [{ type: 'paused', pause }];
       }
@@ -232,7 +236,7 @@ export class Timeline {
 
   private judge(verdict: Verdict): EventBody[] {
     if (!verdict.accepted) return [];
-    const moved = this.move(verdict.callId, verdict.move);
+    const moved = verdict.callId ? this.move(verdict.callId, verdict.move) : [];
     const state = this.pauses.get(verdict.pauseId);
     // A remembered choice settles a call that never paused.
     if (!state) return moved;
@@ -257,6 +261,7 @@ export class Timeline {
     this.result = { ...ending, text: this.text, summary };
     this.turn = undefined;
     this.writer = undefined;
+    this.opening.clear();
     this.isOver = !this.inbox.isConversation;
     return [{ type: 'finished', result: this.result }];
   }

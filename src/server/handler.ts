@@ -18,6 +18,7 @@ import { addEventRoutes } from './routes/events.js';
 import { addMeRoute } from './routes/me.js';
 import { addPauseRoutes } from './routes/pauses.js';
 import { addRunRoutes } from './routes/runs.js';
+import { signInCallback } from './sign-in.js';
 
 export interface HandlerOptions extends ApiOptions {
   /** Says who has made a request, by your own login. Giving nothing refuses it with 401. It must not read the body. */
@@ -49,6 +50,7 @@ export function createApp(options: HandlerOptions, closing: AbortSignal, ...guar
     throw new HttpError(404, 'unknown_route', `There is no such route. They are listed in ${base}/openapi.json.`);
   });
   for (const guard of guards) app.use(guard);
+  if (options.signIn) app.use(signInCallback(options.pawl, options.signIn));
   // The page's URLs are relative, so its own must end with a slash.
   if (base) app.get(base, (c) => c.redirect(`${base.split('/').at(-1)}/`, 308));
   return app.route(`${base}/`, pageRoutes()).route(`${base}/`, buildApi(options, closing, base));

@@ -1,6 +1,7 @@
 import type { Pawl } from '../client/index.js';
 import { isObject } from '../core/json.js';
 import { aCount, aName, checkOptions, type Rule, required } from '../core/options.js';
+import { aSignIn, type SignInOptions } from './sign-in.js';
 
 /** An agent's name, with those of the models that it declares. A value made by `agent()` fits. */
 export type OfferedAgent = string | { readonly name: string; readonly models?: readonly string[] };
@@ -27,6 +28,8 @@ export interface ApiOptions {
   /** The root of Temporal's UI, for the page to link to. */
   temporalUiUrl?: string;
   limits?: ServerLimits;
+  /** Serves the OAuth callback too. */
+  signIn?: SignInOptions;
 }
 
 /** The longest that one of Node's timers can wait. */
@@ -55,6 +58,7 @@ export const API_RULES: Record<keyof ApiOptions, Rule> = {
     accepts: (value) => typeof value === 'string' && /^https?:\/\//.test(value) && URL.canParse(value),
   },
   limits: { expected: 'an object', accepts: isObject },
+  signIn: aSignIn,
 };
 
 export function resolveLimits(limits: ServerLimits = {}): Required<ServerLimits> {

@@ -23,6 +23,9 @@ export interface Store {
   delete(key: StoreKey): Promise<void>;
 }
 
+/** The first part of the keys of sign-in links. */
+export const SIGN_INS = 'sign-ins';
+
 export const aStore: Rule = {
   expected: 'a store, such as directoryStore(path)',
   accepts: (value) => isObject(value) && typeof value.put === 'function' && typeof value.get === 'function',

@@ -21,6 +21,7 @@ const RULES: Record<keyof CallToolOptions, Rule> = {
   state: anything,
   user: aString,
   tenant: aString,
+  token: aString,
   workflowId: aString,
   callId: aString,
   idempotencyKey: aString,

@@ -4,11 +4,12 @@ import { MAX_DEPTH } from '../core/bounds.js';
 import { messageOf } from '../core/errors.js';
 import { isObject, type Json, type JsonObject, nestsDeeperThan } from '../core/json.js';
 import type { ToolCall } from '../core/messages.js';
+import { conceal, concealError } from './conceal.js';
 import type { ToolContext } from './context.js';
 import type { Objection } from './options.js';
 import { toState } from './state.js';
 import type { Tool } from './tool.js';
-import { isToolError, ToolError } from './tool-error.js';
+import { isTokenError, isToolError, ToolError } from './tool-error.js';
 
 /** `json` is what an approver sees, and `value` what the tool gets. */
 export type Admission = { admitted: true; json: JsonObject; value: unknown } | { admitted: false; reason: string };
@@ -86,17 +87,19 @@ type OnFinished = (fallback: Outcome) => void;
 export async function execute(tool: Tool, value: unknown, ctx: ToolContext, onFinished: OnFinished): Promise<Outcome> {
   const run = tool.internals.execute;
   if (!run) return { error: `Tool "${tool.name}" is run by the caller.` };
+  const { token } = ctx;
   const before = structuredClone(ctx.state);
   let result: unknown;
   try {
     result = await run(value, ctx);
   } catch (error) {
     // After an abort, even a `ToolError` may be no more than the abort, passed on.
-    if (isToolError(error) && !ctx.signal.aborted) return { error: error.message };
-    throw error;
+    const isFinal = isToolError(error) && !ctx.signal.aborted && !(token !== undefined && isTokenError(error));
+    if (isFinal) return conceal({ error: error.message }, token);
+    throw concealError(error, token);
   }
-  onFinished(withState(afterwards('processing its result was interrupted'), tool, ctx, before));
-  return withState(await finish(tool, result, ctx), tool, ctx, before);
+  onFinished(conceal(withState(afterwards('processing its result was interrupted'), tool, ctx, before), token));
+  return conceal(withState(await finish(tool, result, ctx), tool, ctx, before), token);
 }
 
 /** Adds the state that the tool's code has left, if that differs from `before`. */

@@ -1,7 +1,8 @@
+import type { Need } from '../auth/need.js';
 import type { ToolFault } from '../core/events.js';
 import { isObject } from '../core/json.js';
 import type { Rule } from '../core/options.js';
-import type { RunContext } from './context.js';
+import type { RunContext, ToolContext } from './context.js';
 import type { Tool } from './tool.js';
 
 /** Several tools that go into `tools` as one item. It is read again for each run, so it may change. */
@@ -20,12 +21,15 @@ export interface Connector<Deps = unknown, Context = unknown> extends Required<T
   readonly name: string;
   /** What the server or document says of itself, once it has been read. */
   readonly description: string;
-  /** Lists its tools, any of which can go into an agent's `tools`. `ctx` is for a `headers` function. */
-  operations(ctx?: Partial<Pick<RunContext, 'deps' | 'context' | 'user' | 'tenant'>>): Promise<Tool<Deps, Context>[]>;
+  /** Lists its tools, any of which can go into an agent's `tools`. `ctx` is for a `headers` function, or `auth`. */
+  operations(
+    ctx?: Partial<Pick<ToolContext, 'deps' | 'context' | 'user' | 'tenant' | 'token'>>,
+  ): Promise<Tool<Deps, Context>[]>;
   /** How Pawl reads the connector. It is not part of the public API. */
   readonly internals: {
     /** Whether each user has a list of their own. */
     isPersonal: boolean;
+    auth?: Need;
     /** It never rejects. */
     list(asker: Asker): Promise<Stock>;
   };
@@ -36,6 +40,8 @@ export interface Asker {
   signal?: AbortSignal;
   /** It is called only for a connector that is personal. Without it, such a connector lists nothing. */
   getContext?(): Promise<RunContext>;
+  /** Runs `use` with the user's token. It throws `SignInNeeded` if there is none. */
+  withToken?<T>(need: Need, use: (token: string) => Promise<T>): Promise<T>;
 }
 
 export interface Stock {
@@ -43,6 +49,8 @@ export interface Stock {
   faults: ToolFault[];
   /** Why a connector could not list its tools at all. */
   outage?: string;
+  /** What the user must sign in to before a connector will list its tools. */
+  signIn?: Need;
 }
 
 export type ToolList<Deps = unknown, Context = unknown> = readonly (Tool<Deps, Context> | ToolSource<Deps, Context>)[];

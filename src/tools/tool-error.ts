@@ -1,3 +1,5 @@
+import type { Need } from '../auth/need.js';
+
 const BRAND = Symbol.for('pawl.ToolError');
 
 /**
@@ -15,6 +17,31 @@ export class ToolError extends Error {
 /** Unlike `instanceof`, this holds when the tool was loaded with another copy of Pawl. */
 export function isToolError(error: unknown): error is ToolError {
   return typeof error === 'object' && error !== null && BRAND in error;
+}
+
+/**
+ * Throw this from a tool whose `ctx.token` a service has turned away, as with status 401. It vouches that the call had
+ * no effect. The token is refreshed, or the user signs in again, and the call runs once more.
+ */
+export class TokenError extends ToolError {
+  override readonly name: string = 'TokenError';
+
+  constructor(message = 'The service did not accept the token.') {
+    super(message);
+  }
+}
+
+export function isTokenError(error: unknown): error is TokenError {
+  return isToolError(error) && error.name === 'TokenError';
+}
+
+/** Ends whatever needed a token that the user has yet to give. */
+export class SignInNeeded extends Error {
+  override readonly name: string = 'SignInNeeded';
+
+  constructor(readonly need: Need) {
+    super(`The user has not signed in to "${need.provider}".`);
+  }
 }
 
 /** Thrown by a connector when another attempt may do better. */

@@ -133,9 +133,9 @@ function toPolicy<Deps, Context>(options: Omit<Untyped<Deps, Context>, 'input'>)
 }
 
 /** Whether a call must pass `checkCall` first: it may pause, runs elsewhere, or has no attempt to spare for a check. */
-export function needsCheck({ internals: { approval, policy } }: Tool<never, never>): boolean {
+export function needsCheck({ internals: { approval, auth, policy } }: Tool<never, never>): boolean {
   return (
-    approval !== undefined || policy.pausesAs !== undefined || policy.taskQueue !== undefined || policy.attempts === 1
+    [approval, auth, policy.pausesAs, policy.taskQueue].some((each) => each !== undefined) || policy.attempts === 1
   );
 }
 

@@ -3,6 +3,7 @@ import { NativeConnection, Runtime, type WorkerOptions as SdkWorkerOptions, Work
 import { Host } from '../activities/host.js';
 import { createActivities } from '../activities/index.js';
 import type { Agent } from '../agents/agent.js';
+import { type Auth, anAuth } from '../auth/auth.js';
 import { connectionFault, openBackend } from '../client/connection.js';
 import { resolveSettings, type Settings, TEMPORAL_RULES, type TemporalOptions } from '../client/settings.js';
 import { describeToolFault } from '../core/events.js';
@@ -17,6 +18,8 @@ import { BUNDLE_PATH } from './bundle.js';
 export type WorkerOptions<Agents extends Agent<never> = Agent> = TemporalOptions & {
   /** Every worker on one task queue must host the same agents. */
   agents: readonly Agents[];
+  /** From `createAuth`, for the tools that declare `auth`. */
+  auth?: Auth;
   /** Passed to the SDK's `Worker.create`, over Pawl's defaults. */
   temporal?: Omit<SdkWorkerOptions, 'taskQueue' | 'namespace' | 'workflowBundle' | 'workflowsPath'>;
 } & DepsOption<[Agents] extends [Agent<infer Deps>] ? Deps : never>;
@@ -37,6 +40,7 @@ const WORKER_RULES: Record<keyof WorkerOptions, Rule> = {
     accepts: (value) => Array.isArray(value) && value.length > 0 && value.every((item) => isObject(item?.internals)),
   }),
   deps: anything,
+  auth: anAuth,
   temporal: anObject,
 };
 
@@ -58,7 +62,11 @@ const SDK_DEFAULTS = {
 export async function startWorker<Agents extends Agent<never>>(options: WorkerOptions<Agents>): Promise<PawlWorker> {
   checkOptions('startWorker', options, WORKER_RULES, 'invalid_definition');
   // The options' type has matched `deps` to the agents, so the host need not know it.
-  const host = new Host(options.agents as readonly Agent<never>[] as readonly Agent[], options.deps);
+  const host = new Host(
+    options.agents as readonly Agent<never>[] as readonly Agent[],
+    options.deps,
+    options.auth?.internals,
+  );
   const settings = resolveSettings(options);
   let ownConnection: NativeConnection | undefined;
   const release = (): Promise<unknown> => Promise.all([host.close(), ownConnection?.close()]);

@@ -57,7 +57,7 @@ const TOOL_TIMEOUT_SLACK_MS = 15_000;
 /** Temporal terminates a workflow if what one of its tasks schedules comes to more than 4 MiB. */
 const MAX_BYTES_PER_TASK = 2_500_000;
 
-export function prepare(input: PrepareInput): Promise<TurnPlan> {
+export function prepare(input: PrepareInput): Promise<OutputOf<'pawl.prepare'>> {
   return schedule('pawl.prepare', input, { summary: input.agent });
 }
 

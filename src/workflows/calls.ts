@@ -29,6 +29,8 @@ import type { RunState } from './state.js';
 
 /** How often a call with one attempt is handed out while workers vouch that they did not begin it. */
 const MAX_HANDOUTS = 3;
+/** A service that turns every new token away must not keep its user signing in. */
+const MAX_SIGN_INS = 2;
 
 interface OpenCall extends CallPlan {
   call: ToolCall;
@@ -38,6 +40,7 @@ interface OpenCall extends CallPlan {
   hasWaited: boolean;
   /** How often a worker has vouched that it did not begin it. */
   declines: number;
+  signIns: number;
   approval?: Approval;
 }
 
@@ -53,7 +56,8 @@ export async function settleCalls(run: RunState, plan: RunningPlan, reply: Reply
   const calls = reply.message.calls.map((call, position): OpenCall => {
     const callPlan = reply.plans[position];
     if (!callPlan) throw new Error(`Call ${call.id} came without a plan.`);
-    return { ...callPlan, call: toRealCall(call), running: false, mayHaveRun: false, hasWaited: false, declines: 0 };
+    const fresh = { running: false, mayHaveRun: false, hasWaited: false, declines: 0, signIns: 0 };
+    return { ...callPlan, call: toRealCall(call), ...fresh };
   });
   const batch = { run, calls, plan };
   // Checks come first, so that all pauses open together and no call overtakes one that is still being checked.
@@ -118,14 +122,11 @@ function makeMove(batch: Batch, open: OpenCall): Promise<Move> | Move {
     case 'check':
       open.hasWaited = false;
       return checkCall({ ...input, ...withArguments(call, move), approval: open.approval }).then((checked) => {
-        open.policy = checked.policy;
+        open.policy = checked.policy ?? open.policy;
         return checked.move;
       });
     case 'pause':
-      if (plan.unattended) return settle(open, describeUnattended(move));
-      open.hasWaited = true;
-      open.mayHaveRun ||= move.for === 'client_tool';
-      return run.pauses.wait(toPause(call, move, idempotencyKey, Date.now()), forResult);
+      return plan.unattended ? settle(open, describeUnattended(move)) : pause(run, open, move, forResult);
     case 'run':
       if (!policy.pausesAs) return dispatch(run, open, move, forResult);
       // A worker checks a call again just before it runs. The caller cannot.
@@ -138,6 +139,19 @@ function makeMove(batch: Batch, open: OpenCall): Promise<Move> | Move {
     case 'done':
       return move;
   }
+}
+
+async function pause(run: RunState, open: OpenCall, move: PauseMove, input: ResultInput): Promise<Move> {
+  if (move.for === 'sign_in') {
+    if (++open.signIns > MAX_SIGN_INS)
+      return settle(open, 'This call did not run, because signing in gave no token that works.');
+    // The attempt that asked for the sign-in did nothing, though an earlier one may have.
+    open.mayHaveRun &&= open.policy.attempts > 1;
+  }
+  open.hasWaited = true;
+  open.mayHaveRun ||= move.for === 'client_tool';
+  const next = await run.pauses.wait(toPause(open.call, move, open.idempotencyKey, Date.now()), input);
+  return next.kind === 'check' && move.for === 'sign_in' && move.isChecked ? { ...next, checked: move.input } : next;
 }
 
 function dispatch(run: RunState, open: OpenCall, move: RunMove, input: ResultInput): Promise<Move> {
@@ -181,7 +195,8 @@ function describeUnattended(move: PauseMove): string {
   if (move.for === 'unknown_outcome') {
     return `This call may or may not have taken effect, and nobody can be asked. Do not repeat it. ${move.reason}`;
   }
-  return `This call did not run, because it needs ${move.for === 'approval' ? 'approval' : 'an answer'} and the run is unattended.`;
+  const needed = move.for === 'approval' ? 'approval' : move.for === 'sign_in' ? 'the user to sign in' : 'an answer';
+  return `This call did not run, because it needs ${needed} and the run is unattended.`;
 }
 
 function describeCancelled({ mayHaveRun }: OpenCall): string {

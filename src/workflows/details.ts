@@ -14,6 +14,7 @@ const AWAITED: Record<Pause['kind'], string> = {
   unknown_outcome: 'the outcome of',
   client_tool: 'the caller to run',
   question: 'an answer to',
+  sign_in: 'a sign-in for',
 };
 
 export const AT_REST = 'Waiting for the next `message` signal. The `close` signal ends the conversation.';
@@ -68,6 +69,12 @@ function describePause(pause: Pause): string[] {
         `**Waiting for an answer** to ${quote(JSON.stringify(pause.input))}.`,
         'Answer with the `submit` signal.',
         command(pause, { id, result: 'your answer', by: 'your name' }),
+      ];
+    case 'sign_in':
+      return [
+        `**Waiting for the user to sign in** to ${markdownCode(pause.provider)} for ${call}, until ${pause.expiresAt}.`,
+        'The link is in the pause, and is for that user alone. To give up, send the `approval` signal.',
+        command(pause, { id, approved: false, by: 'your name' }),
       ];
   }
 }

@@ -1,5 +1,5 @@
 import { ActivityFailure, condition, defineSignal, log, setCurrentDetails, setHandler } from '@temporalio/workflow';
-import { type DoneMove, expiry, type RunMove, type Verdict } from '../core/calls.js';
+import { type AnsweredMove, expiry, type Verdict } from '../core/calls.js';
 import { isObject } from '../core/json.js';
 import { type AnswerSignal, answerIdOf, type Pause, SIGNAL_FOR } from '../core/pause.js';
 import type { Answer, CheckAnswerInput, Choice, Progress } from '../core/protocol.js';
@@ -34,7 +34,7 @@ export class Pauses {
     remembered?: [string, Choice][],
   ) {
     this.remembered = new Map(remembered);
-    for (const signal of Object.values(SIGNAL_FOR)) {
+    for (const signal of new Set(Object.values(SIGNAL_FOR))) {
       let received = 0;
       setHandler(defineSignal<[unknown]>(signal), (payload) => this.receive(signal, received++, payload), {
         description: 'Answers a pause. The run’s current details give the payload.',
@@ -48,13 +48,15 @@ export class Pauses {
   }
 
   /** Waits for a pause's answer, and gives the call's next move. */
-  async wait(pause: Pause, call: PausedCall): Promise<RunMove | DoneMove> {
+  async wait(pause: Pause, call: PausedCall): Promise<AnsweredMove> {
     const choice = pause.kind === 'approval' ? this.remembered.get(pause.tool) : undefined;
     const standing = choice && (await judge(pause, call, choice));
     if (standing?.accepted) return standing.move;
     throwIfCancelled();
 
-    const entry: OpenPause = { pause, answers: [] };
+    // A sign-in that ended just before this pause opened could not signal it, so it begins with a look for the token.
+    const answers: Answer[] = pause.kind === 'sign_in' ? [{ approved: true, at: new Date().toJSON() }] : [];
+    const entry: OpenPause = { pause, answers };
     this.open.set(pause.id, entry);
     announce(pause);
     this.show();
@@ -74,7 +76,7 @@ export class Pauses {
 
   private async firstAccepted({ pause, answers }: OpenPause, call: PausedCall): Promise<Acceptance> {
     const expiresAtMs =
-      pause.kind === 'approval' && pause.expiresAt ? Date.parse(pause.expiresAt) : Number.POSITIVE_INFINITY;
+      'expiresAt' in pause && pause.expiresAt ? Date.parse(pause.expiresAt) : Number.POSITIVE_INFINITY;
     const hasAnswer = (): boolean => answers.length > 0;
     for (;;) {
       // There is a timer even with no expiry, since its summary is what shows the wait on the UI's timeline.
@@ -85,8 +87,9 @@ export class Pauses {
       const answer = answers.shift();
       const verdict = answer
         ? await judge(pause, call, answer)
-        : record(expiry(pause.id, pause.callId, new Date().toJSON()));
+        : record(expiry(pause, pause.callId, new Date().toJSON()));
       if (verdict.accepted) return verdict;
+      if (pause.kind === 'sign_in' && !verdict.answerId) continue;
       this.complain(`An answer to ${pause.id} was rejected: ${verdict.reason}`);
     }
   }

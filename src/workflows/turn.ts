@@ -9,11 +9,12 @@ import type { UserMessage } from '../core/messages.js';
 import type { Reply, RunningPlan } from '../core/protocol.js';
 import { countReply, countResult, type Ending } from '../core/result.js';
 import { type RunStart, toMessages } from '../core/start.js';
-import { callModel, describeFailure, isCancelled, prepare, throwIfCancelled } from './activities.js';
+import { callModel, describeFailure, isCancelled, throwIfCancelled } from './activities.js';
 import { settleCalls } from './calls.js';
 import { withinContext } from './compaction.js';
 import { withDeadline } from './deadline.js';
 import { describeEnding } from './details.js';
+import { planTurn } from './preparation.js';
 import { announceEnding, publish } from './records.js';
 import { isDue, rollOver } from './rollover.js';
 import type { RunState } from './state.js';
@@ -59,7 +60,7 @@ async function runTurn(run: RunState, start: RunStart | undefined): Promise<Endi
 async function beginTurn(run: RunState, { input, turn: _, ...request }: RunStart): Promise<RunningPlan> {
   const { window, progress } = run;
   window.add(toMessages(input));
-  const prepared = await prepare({ ...request, preambleHash: window.gauge.preamble.hash });
+  const prepared = await planTurn(run, { ...request, preambleHash: window.gauge.preamble.hash });
   const { preamble, preambleHash, context, faults, ...plan } = prepared;
   if (faults) publish({ type: 'unavailable', faults });
   window.setPreamble(preamble, preambleHash);

@@ -69,6 +69,7 @@ export async function* follow(leg: Leg, { signal, maxCalls }: FollowOptions): As
 
 function describePause(pause: Pause): string {
   if (pause.kind === 'question') return `an answer to ${JSON.stringify(pause.input.question)}`;
+  if (pause.kind === 'sign_in') return `you to sign in to ${pause.provider} at ${pause.url} `;
   return pause.kind === 'approval' ? `approval to call ${pause.tool}` : `the outcome of a call to ${pause.tool}`;
 }
 

@@ -15,7 +15,7 @@ const ENDINGS = [
 
 const Next = z.string().optional().describe('Present if there may be more, even on an empty page.');
 const Counts = z.record(z.string(), z.int());
-const Kind = z.enum(['approval', 'unknown_outcome', 'client_tool', 'question']);
+const Kind = z.enum(['approval', 'unknown_outcome', 'client_tool', 'question', 'sign_in']);
 const ABOUT_RUN = {
   agent: z.string(),
   request: z.string(),
@@ -30,7 +30,10 @@ export const Pause = z
     callId: z.string(),
     tool: z.string(),
     input: JsonObject,
-    expiresAt: z.string().optional().describe('Of an approval.'),
+    expiresAt: z.string().optional().describe('Of an approval or a sign-in.'),
+    url: z.string().optional().describe('Of a sign-in: the link, for the run’s user alone.'),
+    provider: z.string().optional().describe('Of a sign-in.'),
+    scopes: z.array(z.string()).optional().describe('Of a sign-in.'),
     reason: z.string().optional().describe('Of an unknown outcome.'),
     idempotencyKey: z.string().optional().describe('Of an unknown outcome.'),
   })

@@ -1,3 +1,4 @@
+import type { Need } from '../../auth/need.js';
 import type { Origin } from '../../core/calls.js';
 import type { Shelf } from '../../core/messages.js';
 import { CALL_TOOL, SEARCH_TOOLS } from '../../core/routing.js';
@@ -8,6 +9,9 @@ import { derive, type Tool } from '../tool.js';
 import { nameOn } from './roster.js';
 
 export const RESERVED_NAMES = [READ_RESULT, SEARCH_TOOLS, CALL_TOOL];
+
+export type WholeStock = Stock & { signIns: { connector: string; need: Need }[] };
+export type Finding = { tool?: Tool } & Pick<Stock, 'outage' | 'signIn'>;
 
 /** All the tools of an agent: those with a fixed name, and those that its connectors list when they are asked. */
 export class Catalogue {
@@ -29,7 +33,7 @@ export class Catalogue {
   }
 
   /** Every tool that can be had now, each with a name of its own. */
-  async all(asker: Asker): Promise<Stock> {
+  async all(asker: Asker): Promise<WholeStock> {
     const { fixed } = this;
     const stocks = await Promise.all([...this.connectors.keys()].map((name) => this.stockOf(name, asker)));
     const listed = stocks.flatMap(({ connector, tools }) =>
@@ -39,6 +43,7 @@ export class Catalogue {
     return {
       tools: [...fixed, ...listed.map(({ connector, tool }, at) => place(tool, connector, names[at]))],
       faults: stocks.flatMap(({ faults }) => faults),
+      signIns: stocks.flatMap(({ connector, signIn }) => (signIn ? { connector, need: signIn } : [])),
     };
   }
 
@@ -59,12 +64,12 @@ export class Catalogue {
     return { tools: stocks.flatMap(({ tools }) => tools), faults: stocks.flatMap(({ faults }) => faults) };
   }
 
-  /** One tool or, if its connector is out of reach, the reason. With neither, there is no such tool. */
-  async find(name: string, origin: Origin | undefined, asker: Asker): Promise<{ tool?: Tool; outage?: string }> {
+  /** One tool or, if its connector will not say, the reason. With neither, there is no such tool. */
+  async find(name: string, origin: Origin | undefined, asker: Asker): Promise<Finding> {
     if (!origin) return { tool: this.fixed.find((tool) => tool.name === name) };
-    const { tools, outage } = await this.stockOf(origin.connector, asker);
+    const { tools, outage, signIn } = await this.stockOf(origin.connector, asker);
     const tool = tools.find((each) => each.name === origin.name);
-    return { tool: tool && place(tool, origin.connector, name), outage };
+    return { tool: tool && place(tool, origin.connector, name), outage, signIn };
   }
 
   private async stockOf(connector: string, asker: Asker): Promise<Stock & { connector: string }> {

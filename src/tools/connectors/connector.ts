@@ -1,10 +1,10 @@
 import { messageOf, PawlError } from '../../core/errors.js';
 import { preview } from '../../core/text.js';
-import type { RunContext } from '../context.js';
-import type { Connector, Stock } from '../source.js';
+import type { Asker, Connector, Stock } from '../source.js';
 import type { Tool } from '../tool.js';
+import { isTokenError, SignInNeeded } from '../tool-error.js';
 import { withinTime } from '../within-time.js';
-import type { Driver, Listing, Operation } from './driver.js';
+import type { Driver, ListContext, Listing, Operation } from './driver.js';
 import { toToolName } from './names.js';
 import { operationTool } from './operation-tool.js';
 import { type ConnectorOptions, joinPolicies, type OperationOptions } from './options.js';
@@ -26,7 +26,7 @@ export function connectorOf(driver: Driver, options: ConnectorOptions): Connecto
   let patienceMs = PATIENCE_MS;
   let users = 0;
 
-  async function fetchStock(ctx?: RunContext, signal?: AbortSignal): Promise<Checked> {
+  async function fetchStock(ctx?: ListContext, signal?: AbortSignal): Promise<Checked> {
     const timeoutMs = patienceMs;
     function timeoutError(): Error {
       patienceMs = SHORT_PATIENCE_MS;
@@ -39,6 +39,21 @@ export function connectorOf(driver: Driver, options: ConnectorOptions): Connecto
     // One user's tools are never shown as everyone's.
     if (!isPersonal) known = { description: listing.description, tools: stock.tools };
     return stock;
+  }
+
+  /** Some servers list their tools to anyone, and then nobody need sign in until one is called. */
+  async function fetchPersonal(ctx: ListContext, { signal, withToken }: Asker): Promise<Stock> {
+    if (!options.auth || !withToken) return fetchStock(ctx, signal);
+    try {
+      return await withToken(options.auth, (token) => fetchStock({ ...ctx, token }, signal));
+    } catch (error) {
+      if (!(error instanceof SignInNeeded)) throw error;
+      const open = await fetchStock(ctx, signal).catch((refusal: unknown) =>
+        isTokenError(refusal) ? undefined : Promise.reject(refusal),
+      );
+      if (open?.tools.length) return open;
+      return { tools: [], faults: [{ connector: name, reason: error.message }], signIn: error.need };
+    }
   }
 
   const connector: Connector = {
@@ -62,16 +77,20 @@ export function connectorOf(driver: Driver, options: ConnectorOptions): Connecto
       users = Math.max(0, users - 1);
       if (users === 0) await driver.close();
     },
-    async operations({ deps, context, user, tenant } = {}) {
+    async operations({ deps, context, user, tenant, token } = {}) {
       const signal = new AbortController().signal;
-      return [...(await fetchStock({ deps, context, user, tenant, workflowId: '', attempt: 1, signal })).tools];
+      return [...(await fetchStock({ deps, context, user, tenant, token, workflowId: '', attempt: 1, signal })).tools];
     },
     internals: {
       isPersonal,
-      async list({ signal, getContext }) {
+      auth: options.auth,
+      async list(asker) {
+        const { signal, getContext } = asker;
         if (isPersonal && !getContext) return { tools: [], faults: [] };
         try {
-          return await fetchStock(isPersonal ? await getContext?.() : undefined, signal);
+          return await (isPersonal && getContext
+            ? fetchPersonal(await getContext(), asker)
+            : fetchStock(undefined, signal));
         } catch (error) {
           return { tools: [], faults: [{ connector: name, reason: messageOf(error) }], outage: messageOf(error) };
         }

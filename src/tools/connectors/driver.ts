@@ -2,6 +2,8 @@
 import type { Json, JsonObject } from '../../core/json.js';
 import type { RunContext, ToolContext } from '../context.js';
 
+export type ListContext = RunContext & Pick<ToolContext, 'token'>;
+
 export interface Driver {
   readonly kind: 'mcp' | 'openapi';
   readonly name: string;
@@ -12,7 +14,7 @@ export interface Driver {
    * object. A `PawlError` says that the definition is wrong, and stops a worker from starting. Any other error says
    * that the server is out of reach for now. Messages must hold no secret, as they enter history.
    */
-  list(ctx?: RunContext): Promise<Listing>;
+  list(ctx?: ListContext): Promise<Listing>;
   /** Ends every connection and process. A later `list` or call may open new ones. */
   close(): Promise<void>;
 }

@@ -8,6 +8,7 @@ import type { JsonSchema } from '../schema/schema.js';
 const POLICY_KEYS = [
   'approval',
   'atMostOnce',
+  'auth',
   'attempts',
   'timeoutMs',
   'parallelSafe',

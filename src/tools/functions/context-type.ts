@@ -15,6 +15,7 @@ const CONTEXT_KEYS: Record<keyof ToolContext, true> = {
   callId: true,
   idempotencyKey: true,
   approval: true,
+  token: true,
   state: true,
 };
 

@@ -1,5 +1,5 @@
 import type { JsonObject } from '../../core/json.js';
-import type { Driver, Listing } from '../connectors/driver.js';
+import type { Driver, ListContext, Listing } from '../connectors/driver.js';
 import { type HeadersOption, resolveHeaders } from '../connectors/headers.js';
 import type { RunContext } from '../context.js';
 import { POOL_LIMITS } from './bounds.js';
@@ -16,6 +16,8 @@ interface DriverOptions {
   /** Later ones win. */
   headers: (HeadersOption<RunContext> | undefined)[];
   trusted: boolean;
+  /** Whether any of its tools gets a token. */
+  hasAuth: boolean;
 }
 
 /** A server as one set of headers sees it. */
@@ -25,12 +27,8 @@ interface View {
   close(): Promise<void>;
 }
 
-const SIGN_IN =
-  'It is set up for OAuth sign-in, which Pawl does not do for MCP servers. ' +
-  'Remove "oauth" or "auth" from its entry, and give it a token in "headers".';
-
-export function mcpDriver(entry: Entry, { headers: layers, trusted }: DriverOptions): Driver {
-  const isPersonal = layers.some((layer) => typeof layer === 'function');
+export function mcpDriver(entry: Entry, { headers: layers, trusted, hasAuth }: DriverOptions): Driver {
+  const isPersonal = hasAuth || layers.some((layer) => typeof layer === 'function');
   const pool = new Pool<View>(isPersonal ? POOL_LIMITS : { maxSize: 1 });
   const reading: Reading = { trusted, allows: entry.allows, call };
   let endpoint: Endpoint | undefined;
@@ -42,13 +40,13 @@ export function mcpDriver(entry: Entry, { headers: layers, trusted }: DriverOpti
     return { link, cache, close: () => link.close() };
   }
 
-  async function withView<T>(ctx: RunContext | undefined, work: (view: View) => Promise<T>): Promise<T> {
-    if (entry.needsSignIn) throw new Error(SIGN_IN);
+  async function withView<T>(ctx: ListContext | undefined, work: (view: View) => Promise<T>): Promise<T> {
     endpoint ??= toEndpoint(entry);
     const [shared, closingsBefore] = [endpoint, closings];
     const headers: Strings = {};
     // Only a function reads the context, and a driver that has one is always given it.
     for (const layer of layers) Object.assign(headers, await resolveHeaders(layer, ctx as RunContext));
+    if (ctx?.token !== undefined) headers.authorization = `Bearer ${ctx.token}`;
     // Nothing would close a connection that was asked for before `close` and made after it.
     if (closings !== closingsBefore) throw unsent('The connector was closed.');
     const key = isPersonal ? JSON.stringify(Object.entries(headers).sort()) : '';
@@ -56,7 +54,7 @@ export function mcpDriver(entry: Entry, { headers: layers, trusted }: DriverOpti
   }
 
   /** The connection is found by the call's own context, so a tool that one user listed never carries their key. */
-  function call(name: string, input: JsonObject, ctx: RunContext): Promise<string> {
+  function call(name: string, input: JsonObject, ctx: ListContext): Promise<string> {
     return withView(ctx, async ({ link }) =>
       readResult(await link.request('tools/call', { name, arguments: input }, ctx.signal), link.redact),
     );

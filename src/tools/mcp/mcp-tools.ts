@@ -31,18 +31,22 @@ export function mcpTools<Deps = unknown, Context = unknown>(
   const entries = [...config.servers]
     .filter(([name, fields]) => byName.get(name) !== false && !isDisabled(fields))
     .map(([name, fields]) => readEntry(config, name, fields));
-  if (general.headers) checkRecipient(config, entries);
+  for (const option of ['headers', 'auth'] as const) if (general[option]) checkRecipient(config, entries, option);
   return groupOf(entries.map((entry) => toConnector(entry, general, byName.get(entry.name) || {})));
 }
 
 function toConnector(entry: Entry, general: McpServerOptions, own: McpServerOptions): Connector {
-  if (entry.target.type === 'stdio' && (own.headers || entry.options.headers)) {
-    throw mistake(entry.subject, '"headers" are only for a server with a "url". Pass keys to this one in "env"');
-  }
-  const layers = [{ timeoutMs: entry.timeoutMs }, general, entry.options, own];
+  const isLocal = entry.target.type === 'stdio';
+  const shared = isLocal ? { ...general, auth: undefined } : general;
+  const layers = [{ timeoutMs: entry.timeoutMs, auth: isLocal ? undefined : entry.auth }, shared, entry.options, own];
   const { headers: _, trusted = false, ...options } = layers.reduce(joinServerOptions);
-  const headers = entry.target.type === 'stdio' ? [] : [general, entry.options, own].map((layer) => layer.headers);
-  return connectorOf(mcpDriver(entry, { headers, trusted }), options);
+  const hasAuth = [options, ...Object.values(options.tools ?? {})].some((each) => each !== false && each?.auth);
+  if (isLocal && (own.headers || entry.options.headers || hasAuth)) {
+    const what = hasAuth ? '"auth" is' : '"headers" are';
+    throw mistake(entry.subject, `${what} only for a server with a "url". Pass keys to this one in "env"`);
+  }
+  const headers = isLocal ? [] : [general, entry.options, own].map((layer) => layer.headers);
+  return connectorOf(mcpDriver(entry, { headers, trusted, hasAuth }), options);
 }
 
 /** A misspelt name would otherwise let a server's tools run without their `approval`. */
@@ -54,10 +58,10 @@ function checkNames({ subject, servers }: Config, names: string[]): void {
 }
 
 /** Whoever adds a server to the config must not thereby be sent the key that was meant for another. */
-function checkRecipient({ subject }: Config, entries: Entry[]): void {
+function checkRecipient({ subject }: Config, entries: Entry[], option: string): void {
   const remote = entries.filter(({ target }) => target.type !== 'stdio').map(({ name }) => name);
   if (remote.length === 1 || entries.length === 0) return;
   const fault = remote.length === 0 ? 'no server, as none has a "url"' : `several servers (${remote.join(', ')})`;
-  const advice = 'Give them to the one that they are for, as in servers: { name: { headers } }';
-  throw mistake(subject, `the option "headers" would go to ${fault}. ${advice}`);
+  const advice = `Name the one that is meant, as in servers: { name: { ${option} } }`;
+  throw mistake(subject, `the option "${option}" would go to ${fault}. ${advice}`);
 }

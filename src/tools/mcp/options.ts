@@ -16,7 +16,7 @@ export interface McpServerOptions<Deps = unknown, Context = unknown> extends Con
   trusted?: boolean;
 }
 
-/** Options for all servers. `headers` is refused unless just one of them has a `url`. */
+/** Options for all servers. `headers` and `auth` are refused unless just one of them has a `url`. */
 export interface McpOptions<Deps = unknown, Context = unknown>
   extends ConnectorPolicy<Deps, Context>,
     Pick<McpServerOptions<Deps, Context>, 'headers' | 'trusted'> {

@@ -120,5 +120,7 @@ test('Agent Chassis’s config works, with a server that needs sign-in left out'
   const allowedTools = ['resolve-library-id', 'get-library-docs'];
   const run = await bench.start({ tools, script }, { input: 'Search for Python docs', allowedTools });
   expect(await contentsOf(run)).toEqual(['resolve-library-id ok', 'get-library-docs ok']);
-  expect(await faultsOf(run)).toMatchObject([{ connector: 'private', reason: expect.stringContaining('OAuth') }]);
+  expect(await faultsOf(run)).toMatchObject([
+    { connector: 'private', reason: expect.stringContaining('provider "private"') },
+  ]);
 });

@@ -1,3 +1,4 @@
+import { aScopeList, type Need } from '../../../auth/need.js';
 import { isObject } from '../../../core/json.js';
 import { checkOptions } from '../../../core/options.js';
 import { checkServerOptions, type McpServerOptions, SERVER_OPTION_KEYS } from '../options.js';
@@ -27,7 +28,8 @@ export interface RemoteTarget {
 export interface Entry extends Pick<Config, 'subject' | 'folder' | 'inputs'> {
   name: string;
   target: LocalTarget | RemoteTarget;
-  needsSignIn: boolean;
+  /** What an entry that is set up for OAuth asks for: the provider with the server's own name. */
+  auth?: Need;
   timeoutMs?: number;
   /** Those that a config in code has in the entry. */
   options: McpServerOptions;
@@ -73,7 +75,11 @@ export function readEntry({ subject: whole, isFile, folder, inputs }: Config, na
     name,
     options,
     target: toTarget(subject, fields),
-    needsSignIn: SIGN_IN_KEYS.some((key) => fields[key] && !isDisabled(fields[key])),
+    auth: toNeed(
+      subject,
+      name,
+      SIGN_IN_KEYS.map((key) => fields[key]).find((value) => value && !isDisabled(value)),
+    ),
     timeoutMs: timeout && Math.ceil(timeout <= MAX_SECONDS ? timeout * 1000 : timeout),
     allows(tool) {
       const names = (list: string[]): boolean => list.includes(tool) || list.includes('*');
@@ -82,9 +88,18 @@ export function readEntry({ subject: whole, isFile, folder, inputs }: Config, na
   };
 }
 
-/** Two keys are both an option and a field, and only their values tell which. */
+function toNeed(subject: string, provider: string, settings: unknown): Need | undefined {
+  if (!settings) return undefined;
+  const given = isObject(settings) ? (settings.scopes ?? settings.scope ?? []) : [];
+  const scopes = typeof given === 'string' ? given.split(' ').filter(Boolean) : given;
+  if (!aScopeList.accepts(scopes)) throw mistake(subject, `its OAuth "scopes" must be ${aScopeList.expected}`);
+  return { provider: provider.replace(/[^\w.:/-]/g, '_'), scopes: scopes as string[] };
+}
+
+/** Three keys are both an option and a field, and only their values tell which. */
 function isOption([key, value]: [string, unknown]): boolean {
   if (key === 'headers') return typeof value === 'function';
+  if (key === 'auth') return isObject(value) && 'provider' in value;
   return key === 'tools' ? isObject(value) : SERVER_OPTION_KEYS.includes(key);
 }
 

@@ -32,7 +32,7 @@ export async function call(plan: Plan, input: JsonObject, options: CallOptions):
     // Once another origin has chosen the way, even a way back to the API is taken without secrets.
     hasLeft ||= url?.origin !== baseUrl.origin;
     if (!url || !mayFollow(request, reply, { atMostOnce, hasLeft })) {
-      return toResult(reply, { method: plan.method, atMostOnce, redact });
+      return toResult(reply, { method: plan.method, atMostOnce, redact, isFirst: redirects === 0 });
     }
     request = hasLeft ? withoutSecrets(request, url, redact) : withKeys(request, url, supplies);
   }

@@ -85,9 +85,15 @@ export async function suppliesFor(
   ctx: ToolContext,
 ): Promise<Supplies> {
   const supplies: Supplies = { header: new Map(), query: new Map(), cookie: new Map(), secrets: [] };
+  // A `credentials` function gets the token too, and then says where it goes.
+  if (ctx.token !== undefined && !schemes.some(({ given }) => typeof given === 'function')) {
+    supplies.header.set('authorization', `Bearer ${ctx.token}`);
+  }
+  supplies.secrets.push(...(ctx.token === undefined ? [] : [ctx.token]));
   for (const scheme of schemes) {
     const { value, secret } = written(scheme, await credentialOf(scheme, ctx));
-    supplies[scheme.in].set(scheme.name, value);
+    // The service's own key must not take the place of the user's token.
+    if (!supplies[scheme.in].has(scheme.name) || ctx.token === undefined) supplies[scheme.in].set(scheme.name, value);
     supplies.secrets.push(value, secret);
   }
   const { cookie, ...headers } = await resolveHeaders(option, ctx);

@@ -1,7 +1,7 @@
 import { retryAfterMs } from '../../../core/retry-after.js';
 import { fitText } from '../../../core/text.js';
 import { decodeText } from '../../builtin/decode.js';
-import { ToolError, TransientError } from '../../tool-error.js';
+import { TokenError, ToolError, TransientError } from '../../tool-error.js';
 import { isPassing, isSafe, type Reply, statusLine, typeOf } from './http.js';
 import { isText } from './media-types.js';
 
@@ -17,6 +17,8 @@ const GIVEN_UP_STATUSES = [408, 502, 504];
 interface Call {
   method: string;
   atMostOnce: boolean;
+  /** Whether the reply is to the call itself, and not to where it was redirected. */
+  isFirst: boolean;
   redact(text: string): string;
 }
 
@@ -44,7 +46,7 @@ export async function toResult(reply: Reply, call: Call): Promise<string> {
   return [`[${fault} The call has run, so do not repeat it.]`, ...notes].join('\n');
 }
 
-function toError(reply: Reply, { method, atMostOnce }: Call, details: string[]): Error {
+function toError(reply: Reply, { method, atMostOnce, isFirst }: Call, details: string[]): Error {
   const { status, loss, headers } = reply;
   const isRedirect = status >= 300 && status < 400;
   const mayHaveRun = !isSafe(method) && (isRedirect || status >= 500);
@@ -54,6 +56,7 @@ function toError(reply: Reply, { method, atMostOnce }: Call, details: string[]):
     mayHaveRun && atMostOnce && 'The call may have taken effect, so check before you repeat it.',
   ];
   const message = [summary.filter(Boolean).join(' '), ...details].filter(Boolean).join('\n');
+  if (status === 401 && isFirst) return new TokenError(message);
   if (atMostOnce) {
     return GIVEN_UP_STATUSES.includes(status) || loss?.isPassing ? new Error(message) : new ToolError(message);
   }

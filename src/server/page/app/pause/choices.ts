@@ -86,6 +86,8 @@ export function choicesFor(pause: Pause): Choice[] {
         { kind: 'prompt', label: 'It happened', prompt: HAPPENED },
         { kind: 'prompt', label: 'It did not happen', prompt: DID_NOT_HAPPEN },
       ];
+    case 'sign_in':
+      return [{ kind: 'prompt', label: 'Deny', tone: 'wary', prompt: DENY }];
     case 'client_tool':
       return [
         { kind: 'prompt', label: 'Enter the result', tone: 'primary', prompt: RESULT },

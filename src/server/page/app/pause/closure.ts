@@ -18,6 +18,8 @@ export function findClosure(events: readonly RunEvent[], pauseId: string): Closu
 export function describeClosure({ outcome, by, input }: Closure): string {
   const who = by === undefined ? '' : ` by ${by}`;
   switch (outcome) {
+    case 'signed_in':
+      return 'The user signed in';
     case 'approved':
       return `Approved${input ? ' with changes' : ''}${who}`;
     case 'denied':

@@ -11,12 +11,14 @@ export const KIND_NAMES: Record<Pause['kind'], string> = {
   question: 'Question',
   unknown_outcome: 'Unknown outcome',
   client_tool: 'Result needed',
+  sign_in: 'Sign-in',
 };
 
 const WISHES: Record<Exclude<Pause['kind'], 'question'>, string> = {
   approval: 'wants to run',
   unknown_outcome: 'may or may not have run',
   client_tool: 'needs the result of',
+  sign_in: 'needs its user to sign in for',
 };
 
 export function Headline({ pause }: { pause: PendingPause }): VNode {
@@ -51,6 +53,23 @@ export function Subject({ pause, edited }: { pause: Pause; edited?: JsonObject }
   return (
     <>
       <Arguments input={edited ?? pause.input} />
+      {pause.kind === 'sign_in' && (
+        <>
+          <dl class="facts">
+            <dt>Service</dt>
+            <dd>
+              <Exact text={[pause.provider, ...pause.scopes].join(' · ')} />
+            </dd>
+            <dt>Link</dt>
+            <dd>
+              <code class="copyable">{pause.url}</code>
+            </dd>
+          </dl>
+          <p class="hint">
+            Send this link to the user who made the request. The agent acts as whoever signs in with it.
+          </p>
+        </>
+      )}
       {pause.kind === 'unknown_outcome' && (
         <>
           <dl class="facts">

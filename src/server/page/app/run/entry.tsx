@@ -21,6 +21,7 @@ const WAITS = {
   question: 'Asked a question',
   unknown_outcome: 'Lost track of',
   client_tool: 'Asked for the result of',
+  sign_in: 'Asked the user to sign in for',
 };
 
 export function Entry({ event }: { event: RecordedEvent }): VNode {
@@ -75,7 +76,7 @@ function wordingOf(event: RecordedEvent): Wording {
     case 'resumed':
       return {
         title: `${describeClosure(event)}:`,
-        tone: event.outcome === 'approved' || event.outcome === 'submitted' ? 'good' : 'bad',
+        tone: event.outcome === 'denied' || event.outcome === 'expired' ? 'bad' : 'good',
         tool: event.pause.tool,
         text: event.reason,
         more: event.input && ['Details as approved', <Arguments input={event.input} />],

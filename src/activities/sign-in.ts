@@ -1,0 +1,56 @@
+import { randomUUID } from 'node:crypto';
+import type { Need } from '../auth/need.js';
+import { failure, type Judgement, type NamedLink, type PauseMove } from '../core/calls.js';
+import { tenantOf } from '../core/ids.js';
+import type { ApprovalAnswer } from '../core/pause.js';
+import type { CheckAnswerInput, CheckCallInput, RunScope } from '../core/protocol.js';
+import { currentExecution } from './context.js';
+import type { Host } from './host.js';
+import { runUserCode } from './user-code.js';
+
+function ownerOf({ user }: Pick<RunScope, 'user'>): { user?: string; tenant?: string } {
+  return { user, tenant: tenantOf(currentExecution().workflowId) };
+}
+
+export function mustSignIn(host: Host, run: RunScope, need: Need): Promise<boolean> {
+  return host.gate.lacks(need, ownerOf(run));
+}
+
+/** Makes a link whose callback answers a pause, which is yet to open. The pause's id begins with `prefix`. */
+export async function linkFor(host: Host, run: RunScope, need: Need, prefix: string): Promise<NamedLink> {
+  const id = `${prefix}-sign-in-${randomUUID().slice(0, 8)}`;
+  const waiter = { workflowId: currentExecution().workflowId, pauseId: id };
+  return { id, ...(await host.gate.link(need, ownerOf(run), waiter)) };
+}
+
+export async function pauseForSignIn(
+  host: Host,
+  { run, call, isChecked }: CheckCallInput,
+  need: Need,
+): Promise<PauseMove> {
+  const link = await runUserCode(() => linkFor(host, run, need, call.id));
+  return { kind: 'pause', for: 'sign_in', input: call.input, isChecked, link };
+}
+
+/** Anyone who can signal may say that the user has signed in. Only the store is believed. */
+export async function judgeSignIn(
+  host: Host,
+  { approved, by, reason }: ApprovalAnswer,
+  { pause: { provider = '', scopes }, run }: CheckAnswerInput,
+): Promise<Judgement> {
+  if (!approved) {
+    const move = failure(
+      `This call was denied, so it did not run. ${reason || `The sign-in to "${provider}" was refused.`}`,
+    );
+    return { resolution: { outcome: 'denied', by, reason }, move };
+  }
+  if (await mustSignIn(host, run, { provider, scopes }))
+    return `The user has not signed in to "${provider}". Send them the pause’s "url".`;
+  return { resolution: { outcome: 'signed_in', by: run.user }, move: { kind: 'check' } };
+}
+
+/** A pause of another kind cannot wait for a sign-in as well, so whoever answers it is handed the link. */
+export async function askToSignInFirst(host: Host, run: RunScope, need: Need): Promise<string> {
+  const { url } = await host.gate.link(need, ownerOf(run));
+  return `The tool cannot be found until the user signs in again. Then send the answer once more. Their link: ${url}`;
+}

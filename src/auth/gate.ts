@@ -1,0 +1,97 @@
+import { messageOf } from '../core/errors.js';
+import type { SignInLink } from '../core/pause.js';
+import type { RunContext } from '../tools/context.js';
+import { isTokenError, isToolError, SignInNeeded, ToolError, TransientError } from '../tools/tool-error.js';
+import { Credentials } from './credentials.js';
+import type { Links, Waiter } from './links.js';
+import type { Need } from './need.js';
+import type { HeldProvider } from './providers.js';
+import type { Owner } from './vault.js';
+
+/**
+ * What a worker asks of sign-in. The owner is always taken from a run's context, never from a call's arguments.
+ * A `ToolError` says that no sign-in would help. Any other failure may pass, and comes before the tool has begun.
+ */
+export class Gate {
+  constructor(
+    private readonly providers: ReadonlyMap<string, Credentials | HeldProvider> = new Map(),
+    private readonly links?: Links,
+  ) {}
+
+  /** Why a need can never be met, if it cannot. */
+  findFault({ provider }: Need): string | undefined {
+    if (this.providers.has(provider)) return undefined;
+    const known = [...this.providers.keys()].join(', ') || 'none';
+    return (
+      `It needs the OAuth or token provider "${provider}", and this worker has: ${known}. ` +
+      'Add it to the "providers" of createAuth, and give that to the worker as "auth".'
+    );
+  }
+
+  /** Whether the user must sign in first, as far as is known without asking the provider. */
+  lacks(need: Need, owner: Owner): Promise<boolean> {
+    return this.using(
+      need,
+      owner,
+      async (provider) => isForUsers(provider) && !(await provider.has(owner, need.scopes)),
+    );
+  }
+
+  /** Runs `use` with a token, and once more with a new one if it throws a `TokenError`. With none, it throws `SignInNeeded`. */
+  async withToken<T>(need: Need, ctx: RunContext, use: (token: string) => Promise<T>): Promise<T> {
+    for (let isRetry = false; ; isRetry = true) {
+      const token = await this.using(need, ctx, (provider) => tokenFrom(provider, need, ctx));
+      if (token === undefined) throw new SignInNeeded(need);
+      try {
+        return await use(token);
+      } catch (error) {
+        if (isRetry || !isTokenError(error) || ctx.signal.aborted) throw error;
+      }
+      await this.using(need, ctx, async (provider) => provider instanceof Credentials && provider.expire(ctx, token));
+    }
+  }
+
+  link(need: Need, { user, tenant }: Owner, waiter?: Waiter): Promise<SignInLink> {
+    return this.using(need, { user }, async (provider) => {
+      if (!isForUsers(provider) || !this.links || user === undefined) throw new Error('It has no token just now.');
+      return this.links.issue(provider, { user, tenant }, need.scopes ?? [], waiter);
+    });
+  }
+
+  private async using<T>(
+    need: Need,
+    { user }: Owner,
+    use: (provider: Credentials | HeldProvider) => Promise<T>,
+  ): Promise<T> {
+    const name = need.provider;
+    try {
+      const provider = this.providers.get(name);
+      if (!provider) throw new Error(this.findFault(need));
+      if (isForUsers(provider) && user === undefined) {
+        throw new ToolError(
+          `This call did not run, because it acts for a user of "${name}", and the run was started with no "user".`,
+        );
+      }
+      return await use(provider);
+    } catch (error) {
+      if (isToolError(error)) throw error;
+      throw new TransientError(`Cannot get a token for "${name}": ${messageOf(error)}`, { isUnsent: true });
+    }
+  }
+}
+
+async function tokenFrom(
+  provider: Credentials | HeldProvider,
+  need: Need,
+  ctx: RunContext,
+): Promise<string | undefined> {
+  if (provider instanceof Credentials) return provider.token(ctx, need.scopes, ctx.signal);
+  const token = await provider.getToken({ ...ctx, scopes: need.scopes ?? [] });
+  // A key that was read from a file often ends in a line break.
+  if (typeof token === 'string' && token.trim() !== '') return token.trim();
+  throw new ToolError(`This call did not run, because there is no "${need.provider}" credential for this user.`);
+}
+
+function isForUsers(provider: Credentials | HeldProvider): provider is Credentials & { isForUsers: true } {
+  return provider instanceof Credentials && provider.isForUsers;
+}

@@ -1,0 +1,109 @@
+import { PawlError } from '../core/errors.js';
+import { isObject } from '../core/json.js';
+import { aCount, aFunction, aName, aText, checkOptions, oneOf, type Rule, required } from '../core/options.js';
+import type { RunContext } from '../tools/context.js';
+import type { Dialect } from './dialect.js';
+import { aScopeList } from './need.js';
+import { PRESETS } from './presets.js';
+
+/** A provider whose name is a preset's needs only the client. */
+export interface OAuthProvider extends Dialect {
+  /** Only an `mcpServer` can do without, as Pawl then registers a client itself. */
+  clientId?: string;
+  /** Absent for a public client. */
+  clientSecret?: string;
+  /** With `client_credentials` the token is the service's own, and nobody signs in. */
+  grant?: 'authorization_code' | 'client_credentials';
+  /** Asked for beside those of the tool, such as `offline_access`. */
+  scopes?: readonly string[];
+  /** More parameters for every token request, such as `audience`. */
+  tokenParams?: Readonly<Record<string, string>>;
+  /** The preset to start from, if not the one with the provider's name. */
+  preset?: string;
+  /** The URL of an MCP server, which is asked for the other URLs. */
+  mcpServer?: string;
+}
+
+/** For API keys, and tokens that the service holds already. */
+export interface HeldProvider<Deps = unknown, Context = unknown> {
+  /** It is asked for every call. If it gives nothing, the call gets an error result. */
+  getToken(
+    ctx: RunContext<Deps, Context> & { scopes: readonly string[] },
+  ): string | undefined | null | Promise<string | undefined | null>;
+}
+
+export type Provider<Deps = unknown, Context = unknown> = OAuthProvider | HeldProvider<Deps, Context>;
+
+const LOOPBACK = /^(localhost|127\.\d+\.\d+\.\d+|\[::1\])$/;
+
+/** Secrets travel to and from these. */
+export const aSecureUrl: Rule = {
+  expected: 'an https URL, or an http one on loopback, with no password or fragment',
+  accepts(value) {
+    if (typeof value !== 'string' || !URL.canParse(value)) return false;
+    const { protocol, hostname, password, hash } = new URL(value);
+    return !password && !hash && (protocol === 'https:' || (protocol === 'http:' && LOOPBACK.test(hostname)));
+  },
+};
+
+function aRecordOf(expected: string, accepts: Rule['accepts']): Rule {
+  return {
+    expected: `an object of ${expected}`,
+    accepts: (value) => isObject(value) && Object.values(value).every(accepts),
+  };
+}
+
+const someParams = aRecordOf('strings', (value) => typeof value === 'string');
+
+const OAUTH_RULES: Record<keyof OAuthProvider, Rule> = {
+  clientId: aText(2000),
+  clientSecret: aText(8000),
+  grant: oneOf('authorization_code', 'client_credentials'),
+  scopes: aScopeList,
+  preset: { expected: 'the name of a preset', accepts: (value) => PRESETS.has(String(value)) },
+  mcpServer: aSecureUrl,
+  authorizeUrl: aSecureUrl,
+  tokenUrl: aSecureUrl,
+  revokeUrl: aSecureUrl,
+  issuer: aText(2000),
+  clientAuth: oneOf('body', 'basic'),
+  scopeParam: { expected: 'a name or false', accepts: (value) => value === false || aName.accepts(value) },
+  scopeSeparator: aText(1),
+  authorizeParams: someParams,
+  tokenParams: someParams,
+  tokenField: aName,
+  impliedScopes: aRecordOf('lists of scopes', aScopeList.accepts),
+  lifetimeMs: aCount(),
+};
+
+/** Checks a provider, and fills it in from its preset. */
+export function resolveProvider(name: string, given: Provider): Provider {
+  const subject = `createAuth, provider ${JSON.stringify(name)}`;
+  checkOptions(subject, { name }, { name: aName }, 'invalid_definition');
+  if (isObject(given) && 'getToken' in given) {
+    checkOptions(subject, given, { getToken: required(aFunction) }, 'invalid_definition');
+    return given;
+  }
+  checkOptions(subject, given, OAUTH_RULES, 'invalid_definition');
+  const own: OAuthProvider = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined));
+  // A service's MCP server has an authorization server of its own, whatever its name.
+  const { envKeys: _, ...preset } = (!own.mcpServer && PRESETS.get(own.preset ?? name)) || {};
+  // One host's tokens must never be reported to another.
+  if (own.tokenUrl && own.tokenUrl !== preset.tokenUrl) preset.revokeUrl = undefined;
+  const provider = { ...preset, ...own, authorizeParams: { ...preset.authorizeParams, ...own.authorizeParams } };
+  const missing = findMissing(provider);
+  if (!missing) return provider;
+  const advice = missing.endsWith('Url') ? 'as no preset has it. For an API key, give "getToken"' : 'and is not set';
+  throw new PawlError('invalid_definition', `${subject}: "${missing}" is needed, ${advice}.`);
+}
+
+function findMissing(provider: OAuthProvider): string | undefined {
+  const isForUsers = provider.grant !== 'client_credentials';
+  const needed: (keyof OAuthProvider)[] = [
+    ...(provider.mcpServer && isForUsers ? [] : (['clientId'] as const)),
+    ...(isForUsers ? [] : (['clientSecret'] as const)),
+    ...(provider.mcpServer ? [] : (['tokenUrl'] as const)),
+    ...(provider.mcpServer || !isForUsers ? [] : (['authorizeUrl'] as const)),
+  ];
+  return needed.find((key) => provider[key] === undefined);
+}

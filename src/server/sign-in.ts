@@ -1,0 +1,80 @@
+import type { Context, MiddlewareHandler } from 'hono';
+import { html } from 'hono/html';
+import type { ContentfulStatusCode } from 'hono/utils/http-status';
+import type { Auth } from '../auth/auth.js';
+import type { Pawl } from '../client/index.js';
+import { PawlError, type PawlErrorCode } from '../core/errors.js';
+import { isObject } from '../core/json.js';
+import type { Rule } from '../core/options.js';
+
+type Visitor = string | { user: string; tenant?: string } | undefined | null;
+
+export interface SignInOptions {
+  /** The callback is served at the path of its `redirectUrl`. */
+  auth: Auth;
+  /** Says whose browser this is, by your own login. Anyone else's link is refused. */
+  user?(request: Request): Visitor | Promise<Visitor>;
+}
+
+export const aSignIn: Rule = {
+  expected: '{ auth, user }, where "auth" is from a createAuth() with a "redirectUrl" and "user" is a function',
+  accepts: (value) =>
+    isObject(value) &&
+    isObject(value.auth) &&
+    typeof value.auth.redirectUrl === 'string' &&
+    Object.entries(value).every(
+      ([key, each]) => key === 'auth' || (key === 'user' && ['function', 'undefined'].includes(typeof each)),
+    ),
+};
+
+/** These messages are written for the user. Any other may name a host or a path. */
+const STATUSES: Partial<Record<PawlErrorCode, ContentfulStatusCode>> = {
+  invalid_link: 400,
+  wrong_user: 403,
+  sign_in_failed: 502,
+};
+
+/** It takes no key, as it is a user's browser that comes back from the provider. */
+export function signInCallback(pawl: Pawl, { auth, user: identify }: SignInOptions): MiddlewareHandler {
+  const { pathname } = new URL(auth.redirectUrl ?? '');
+  return async (c, next) => {
+    const url = new URL(c.req.url);
+    if (c.req.raw.method !== 'GET' || url.pathname !== pathname || (pathname === '/' && !url.searchParams.has('state')))
+      return next();
+    try {
+      const visitor = await identify?.(c.req.raw);
+      const { user, tenant } = typeof visitor === 'string' || !visitor ? { user: visitor, tenant: undefined } : visitor;
+      const { outcome, provider } = await auth.handleCallback(url, {
+        pawl: tenant === undefined ? pawl : pawl.tenant(tenant),
+        user,
+      });
+      return outcome === 'signed_in'
+        ? page(c, 200, `You are signed in to ${provider}`, 'The agent is carrying on. You can close this page.')
+        : page(c, 200, `Access to ${provider} was not given`, 'The agent has been told. You can close this page.');
+    } catch (error) {
+      const status = error instanceof PawlError && STATUSES[error.code];
+      if (status) return page(c, status, 'You are not signed in', error.message);
+      console.error(error);
+      return page(c, 503, 'The sign-in could not be finished', 'Reload this page in a moment.');
+    }
+  };
+}
+
+function page(c: Context, status: ContentfulStatusCode, title: string, text: string): Response | Promise<Response> {
+  const headers = {
+    'Content-Security-Policy': "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'",
+    // The URL holds the code.
+    'Referrer-Policy': 'no-referrer',
+    'Cache-Control': 'no-store',
+  };
+  const body = html`<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
+<title>${title}</title>
+<style>main { font: 1.1rem/1.5 system-ui, sans-serif; max-width: 34rem; margin: 20vh auto; padding: 0 1rem }</style>
+<main><h1>${title}</h1><p>${text}</p></main>
+</html>`;
+  return c.html(body, status, headers);
+}

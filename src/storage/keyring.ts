@@ -1,0 +1,74 @@
+import { createCipheriv, createDecipheriv, createHmac, randomBytes } from 'node:crypto';
+import { PawlError } from '../core/errors.js';
+import type { Rule } from '../core/options.js';
+
+const MAX_KEYS = 16;
+
+/** Sealed bytes are the format's number, the key's id, a nonce, the ciphertext and its tag. */
+const FORMAT = 1;
+const ID_BYTES = 4;
+const NONCE_BYTES = 12;
+const TAG_BYTES = 16;
+const HEAD_BYTES = 1 + ID_BYTES + NONCE_BYTES;
+
+export const aKeyList: Rule = {
+  expected: `a list of 1 to ${MAX_KEYS} keys, each 32 bytes in base64, as "openssl rand -base64 32" prints`,
+  accepts: (value) =>
+    Array.isArray(value) &&
+    value.length > 0 &&
+    value.length <= MAX_KEYS &&
+    value.every((key) => typeof key === 'string' && /^[\w+/-]{43}=?$/.test(key.trim())),
+};
+
+interface Key {
+  id: Buffer;
+  secret: Buffer;
+}
+
+/** AES-256-GCM under keys that can be rotated: the first encrypts, and all decrypt. */
+export class Keyring {
+  readonly #keys: Key[];
+
+  /** The keys must have passed `aKeyList`. */
+  constructor(keys: readonly string[]) {
+    this.#keys = keys.map((key) => {
+      const secret = Buffer.from(key.trim(), 'base64');
+      return { id: createHmac('sha256', secret).update('pawl key id').digest().subarray(0, ID_BYTES), secret };
+    });
+  }
+
+  /** `place` says where the bytes belong. They open nowhere else, so one user's cannot be copied over another's. */
+  seal(plain: Uint8Array, place: string): Buffer {
+    const [{ id, secret }] = this.#keys as [Key];
+    const nonce = randomBytes(NONCE_BYTES);
+    const cipher = createCipheriv('aes-256-gcm', secret, nonce).setAAD(Buffer.from(place));
+    return Buffer.concat([Buffer.of(FORMAT), id, nonce, cipher.update(plain), cipher.final(), cipher.getAuthTag()]);
+  }
+
+  open(sealed: Uint8Array, place: string): Buffer {
+    if (sealed[0] !== FORMAT) throw unreadable(place, 'is in a format that this version lacks. Upgrade Pawl');
+    const key = this.#keyOf(sealed);
+    if (!key) throw unreadable(place, 'was encrypted with a key that is not in "encryptionKeys". Add that key');
+    try {
+      const nonce = sealed.subarray(1 + ID_BYTES, HEAD_BYTES);
+      const decipher = createDecipheriv('aes-256-gcm', key.secret, nonce, { authTagLength: TAG_BYTES });
+      decipher.setAAD(Buffer.from(place)).setAuthTag(sealed.subarray(-TAG_BYTES));
+      return Buffer.concat([decipher.update(sealed.subarray(HEAD_BYTES, -TAG_BYTES)), decipher.final()]);
+    } catch {
+      throw unreadable(place, 'was changed or moved after it was encrypted. Restore it from a backup');
+    }
+  }
+
+  /** Whether the bytes are under the first key. */
+  isCurrent(sealed: Uint8Array): boolean {
+    return this.#keyOf(sealed) === this.#keys[0];
+  }
+
+  #keyOf(sealed: Uint8Array): Key | undefined {
+    return this.#keys.find(({ id }) => id.equals(sealed.subarray(1, 1 + ID_BYTES)));
+  }
+}
+
+function unreadable(place: string, fault: string): PawlError {
+  return new PawlError('cannot_decrypt', `The record at ${place} ${fault}.`);
+}

@@ -1,0 +1,63 @@
+import { randomBytes } from 'node:crypto';
+import { createAuth, directoryStore, TokenError } from '../../src/index.js';
+import { type Bench, calling, pausesOf, spyTool, testAgent } from '../support/harness.js';
+import { startOAuth } from './provider.js';
+
+export const newKey = () => randomBytes(32).toString('base64');
+export const REDIRECT = 'https://app.example/callback';
+export const NEED = { provider: 'chat', scopes: ['write'] };
+
+/** A provider, and sign-in for it with no Temporal. `another()` is the same in a second process. */
+export async function openAuth(bench: Bench, { behaviour, provider = {}, name = 'chat', ...rest } = {}) {
+  const oauth = await startOAuth(bench, behaviour);
+  const options = {
+    providers: { [name]: { ...oauth.provider, revokeUrl: `${oauth.url}/revoke`, ...provider } },
+    redirectUrl: REDIRECT,
+    store: directoryStore(await bench.tempDir()),
+    encryptionKeys: [newKey()],
+    ...rest,
+  };
+  const auth = createAuth(options);
+  const need = { ...NEED, provider: name };
+  const finish = (link, consent?, callback?) =>
+    auth.handleCallback(oauth.consent(link, consent), { pawl: bench.pawl, ...callback });
+  return {
+    oauth,
+    auth,
+    options,
+    finish,
+    another: (change = {}) => createAuth({ ...options, ...change }),
+    async signIn(owner = { user: 'u1' }, scopes = need.scopes, consent?) {
+      return finish((await auth.internals.link({ ...need, scopes }, owner)).url, { as: owner.user, ...consent });
+    },
+    /** The token that a call would get, or the name of the error. */
+    token: (from = auth, owner = { user: 'u1' }, scopes = need.scopes) =>
+      from.internals
+        .withToken({ ...need, scopes }, { ...owner, signal: new AbortController().signal }, async (token) => token)
+        .catch((error) => (error.name === 'SignInNeeded' ? error.name : Promise.reject(error))),
+  };
+}
+
+/** An agent whose model calls `post`, which says whose account its token is for. */
+export async function openScene(
+  bench: Bench,
+  { tool = {}, tools = [], script = [calling('post'), 'Done.'], ...rest } = {},
+) {
+  const desk = await openAuth(bench, rest);
+  function execute(_input, { token }) {
+    if (!desk.oauth.tokens.has(token)) throw new TokenError();
+    return `posted as ${desk.oauth.tokens.get(token).account}`;
+  }
+  const post = spyTool('post', { auth: NEED, execute, ...tool });
+  const agent = testAgent({
+    tools: [post, ...tools.map(([name, options]) => spyTool(name, { execute, ...options }))],
+    script,
+  });
+  const worker = await bench.host(agent, { auth: desk.auth });
+  const start = (options = {}, pawl = bench.pawl) => pawl.start('tester', { input: 'Go.', user: 'u1', ...options });
+  async function paused(options?, pawl?) {
+    const run = await start(options, pawl);
+    return { run, pause: (await pausesOf(run))[0] };
+  }
+  return { ...desk, post, agent, worker, start, paused };
+}
