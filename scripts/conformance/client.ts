@@ -1,9 +1,32 @@
 /** The client that the official suite drives. It calls every tool of the server whose URL it is given. */
-import { mcpTools } from '../../src/index.js';
+import { randomBytes } from 'node:crypto';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { Pawl } from '../../src/client/index.js';
+import { createAuth, directoryStore, mcpTools } from '../../src/index.js';
 import { callTool } from '../../src/testing/call-tool.js';
+import { SignInNeeded } from '../../src/tools/tool-error.js';
 
-const source = mcpTools({ mcpServers: { suite: { url: process.argv.at(-1) } } });
-try {
+const url = process.argv.at(-1) ?? '';
+const scenario = process.env.MCP_CONFORMANCE_SCENARIO ?? '';
+const given: { client_id?: string; client_secret?: string } = JSON.parse(process.env.MCP_CONFORMANCE_CONTEXT ?? '{}');
+const need = { provider: 'suite' };
+
+const MAX_SIGN_INS = 2;
+
+const isGuarded = scenario.startsWith('auth/');
+const folder = await mkdtemp(join(tmpdir(), 'pawl-conformance-'));
+const source = mcpTools({ mcpServers: { suite: { url, auth: isGuarded ? need : undefined } } });
+const grant = scenario.includes('client-credentials') ? 'client_credentials' : undefined;
+const auth = createAuth({
+  providers: { suite: { mcpServer: url, grant, clientId: given.client_id, clientSecret: given.client_secret } },
+  redirectUrl: 'http://127.0.0.1/callback',
+  store: directoryStore(folder),
+  encryptionKeys: [randomBytes(32).toString('base64')],
+});
+
+async function callAll(): Promise<void> {
   for (const connector of source.connectors) {
     for (const tool of await connector.operations()) {
       const { content, isError } = await callTool(tool, tool.name === 'add_numbers' ? { a: 2, b: 3 } : {});
@@ -11,6 +34,29 @@ try {
       if (isError) process.exitCode = 1;
     }
   }
+}
+
+/** Does what a run and its user would. The suite's authorization server consents at once. */
+async function callSignedIn(signIns = 0): Promise<void> {
+  const ctx = { user: 'user', deps: {}, context: {}, workflowId: '', attempt: 1, signal: new AbortController().signal };
+  try {
+    await auth.internals.withToken(need, ctx, async (token) => {
+      const call = { ...ctx, token, callId: '', idempotencyKey: '', state: undefined };
+      for (const tool of (await source.connectors[0]?.operations({ token })) ?? [])
+        await tool.internals.execute?.({}, call);
+    });
+  } catch (error) {
+    if (!(error instanceof SignInNeeded) || signIns === MAX_SIGN_INS) throw error;
+    const consent = await fetch((await auth.internals.link(error.need, ctx)).url, { redirect: 'manual' });
+    // No run waits for this link, so the client is never used.
+    await auth.handleCallback(consent.headers.get('location') ?? '', { pawl: {} as Pawl });
+    await callSignedIn(signIns + 1);
+  }
+}
+
+try {
+  await (isGuarded ? callSignedIn() : callAll());
 } finally {
   await source.close();
+  await rm(folder, { recursive: true });
 }

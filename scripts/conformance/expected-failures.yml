@@ -1,22 +1,9 @@
 client:
   # Pawl does not declare elicitation.
   - elicitation-sep1034-client-defaults
-  # Pawl does not sign in to MCP servers. For that reason alone, auth/resource-mismatch passes.
-  - auth/metadata-default
-  - auth/metadata-var1
-  - auth/metadata-var2
-  - auth/metadata-var3
+  # It registers a client where it could name a metadata document, which earns a warning.
   - auth/basic-cimd
-  - auth/scope-from-www-authenticate
-  - auth/scope-from-scopes-supported
-  - auth/scope-omitted-when-undefined
-  - auth/scope-step-up
-  - auth/scope-retry-limit
-  - auth/token-endpoint-auth-basic
-  - auth/token-endpoint-auth-post
-  - auth/token-endpoint-auth-none
-  - auth/pre-registration
-  - auth/2025-03-26-oauth-metadata-backcompat
+  # It does not guess at the URLs of a server that publishes none.
   - auth/2025-03-26-oauth-endpoint-fallback
+  # A client has a secret, and no private key.
   - auth/client-credentials-jwt
-  - auth/client-credentials-basic

@@ -6,6 +6,7 @@ import { Credentials } from './credentials.js';
 import type { Links, Waiter } from './links.js';
 import type { Need } from './need.js';
 import type { HeldProvider } from './providers.js';
+import { joinScopes } from './scopes.js';
 import type { Owner } from './vault.js';
 
 /**
@@ -37,17 +38,22 @@ export class Gate {
     );
   }
 
-  /** Runs `use` with a token, and once more with a new one if it throws a `TokenError`. With none, it throws `SignInNeeded`. */
+  /**
+   * Runs `use` with a token, and once more with another if it throws a `TokenError`. With no token to give it, this
+   * throws `SignInNeeded`.
+   */
   async withToken<T>(need: Need, ctx: RunContext, use: (token: string) => Promise<T>): Promise<T> {
-    for (let isRetry = false; ; isRetry = true) {
-      const token = await this.using(need, ctx, (provider) => tokenFrom(provider, need, ctx));
-      if (token === undefined) throw new SignInNeeded(need);
-      try {
-        return await use(token);
-      } catch (error) {
-        if (isRetry || !isTokenError(error) || ctx.signal.aborted) throw error;
+    const first = await this.token(need, ctx);
+    try {
+      return await use(first);
+    } catch (error) {
+      if (!isTokenError(error) || ctx.signal.aborted) throw error;
+      if (!error.scopes) {
+        await this.using(need, ctx, async (provider) => provider instanceof Credentials && provider.expire(ctx, first));
       }
-      await this.using(need, ctx, async (provider) => provider instanceof Credentials && provider.expire(ctx, token));
+      const second = await this.token({ ...need, scopes: joinScopes(need.scopes, error.scopes) }, ctx);
+      if (second === first) throw error;
+      return use(second);
     }
   }
 
@@ -56,6 +62,12 @@ export class Gate {
       if (!isForUsers(provider) || !this.links || user === undefined) throw new Error('It has no token just now.');
       return this.links.issue(provider, { user, tenant }, need.scopes ?? [], waiter);
     });
+  }
+
+  private async token(need: Need, ctx: RunContext): Promise<string> {
+    const token = await this.using(need, ctx, (provider) => tokenFrom(provider, need, ctx));
+    if (token === undefined) throw new SignInNeeded(need);
+    return token;
   }
 
   private async using<T>(

@@ -26,8 +26,12 @@ export function isToolError(error: unknown): error is ToolError {
 export class TokenError extends ToolError {
   override readonly name: string = 'TokenError';
 
-  constructor(message = 'The service did not accept the token.') {
+  /** If given, the token is good, and the user is asked to grant these too. */
+  readonly scopes?: readonly string[];
+
+  constructor(message = 'The service did not accept the token.', { scopes }: Pick<Need, 'scopes'> = {}) {
     super(message);
+    this.scopes = scopes;
   }
 }
 

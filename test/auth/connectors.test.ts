@@ -50,6 +50,27 @@ test('an OpenAPI operation waits for a sign-in, sends the token, and refreshes o
   ]);
 });
 
+test('an API that demands another scope gets one more sign-in, and no third', async ({ bench }) => {
+  const { auth, oauth, finish, signIn } = await openAuth(bench);
+  let isContent = true;
+  const api = await listen(({ headers }, response) => {
+    const isEnough = isContent && oauth.tokens.get(bearer(headers)).scope.includes('admin');
+    response
+      .writeHead(isEnough ? 200 : 403, { 'www-authenticate': 'Bearer error="insufficient_scope", scope="admin"' })
+      .end('ok');
+  });
+  const spec = { openapi: '3.0.0', info: {}, paths: { '/work': { post: { operationId: 'work' } } } };
+  await bench.host(testAgent({ tools: [openApiTools({ spec, baseUrl: api.url, auth: NEED })], script }), { auth });
+  await signIn();
+  const start = () => bench.pawl.start('tester', { input: 'Go.', user: 'u1' });
+  const run = await start();
+  const [pause] = await pausesOf(run);
+  await finish(pause.url);
+  expect([pause.scopes, await contentsOf(run)]).toEqual([['write', 'admin'], ['ok']]);
+  isContent = false;
+  expect(await contentsOf(await start())).toEqual([expect.stringContaining('403')]);
+});
+
 test('an MCP server with "oauth" in its entry is discovered, and signed in to before the turn', async ({ bench }) => {
   const remote = await guardedServer(() => desk.oauth);
   const provider = {

@@ -2,7 +2,8 @@
 import { messageOf } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
 import { preview } from '../../core/text.js';
-import { TokenError, ToolError, TransientError } from '../tool-error.js';
+import { toTokenError } from '../connectors/challenge.js';
+import { ToolError, TransientError } from '../tool-error.js';
 
 export type Redact = (text: string) => string;
 
@@ -18,7 +19,7 @@ export class StatusError extends Error {
   constructor(
     readonly status: number,
     body: string,
-    readonly details: { hadSession: boolean; retryAfterMs?: number },
+    readonly details: { hadSession: boolean; retryAfterMs?: number; challenge?: string },
   ) {
     const advice = status === 401 ? ' It needs a valid key in "headers", or a sign-in by "auth".' : '';
     super(`The MCP server answered with HTTP status ${status}.${advice} ${body}`.trim());
@@ -39,7 +40,8 @@ export function toCallError(error: unknown, redact: Redact): Error {
   const message = describe(error, redact);
   if (error instanceof TransientError) return new TransientError(message, error.details);
   if (error instanceof StatusError) {
-    if (error.status === 401) return new TokenError(message);
+    const rejection = toTokenError(message, error.status, error.details.challenge);
+    if (rejection) return rejection;
     const isUnsent = BUSY_STATUSES.includes(error.status);
     // A proxy can answer with any status from 500 up after it has passed the call on.
     // Frameworks answer 408 when a handler that has begun takes too long.
@@ -52,8 +54,9 @@ export function toCallError(error: unknown, redact: Redact): Error {
 
 export function toConnectError(error: unknown, redact: Redact): Error {
   const message = `Could not connect. ${describe(error, redact)}`;
-  if (error instanceof StatusError && error.status === 401) return new TokenError(message);
-  if (error instanceof StatusError && error.status === 403) return new ToolError(message);
+  if (error instanceof StatusError && [401, 403].includes(error.status)) {
+    return toTokenError(message, error.status, error.details.challenge) ?? new ToolError(message);
+  }
   const details = error instanceof StatusError || error instanceof TransientError ? error.details : {};
   return new TransientError(message, { isUnsent: true, retryAfterMs: details.retryAfterMs });
 }

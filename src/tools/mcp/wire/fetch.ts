@@ -44,7 +44,12 @@ export async function watchedFetch(url: string | URL, init: RequestInit = {}, in
       .arrayBuffer()
       .then((bytes) => decodeText(new Uint8Array(bytes)), messageOf);
     const hadSession = inSession || sent.has('mcp-session-id');
-    throw new StatusError(response.status, body, { hadSession, retryAfterMs: retryAfterMs(response.headers) });
+    const challenge = response.headers.get('www-authenticate') ?? undefined;
+    throw new StatusError(response.status, body, {
+      hadSession,
+      retryAfterMs: retryAfterMs(response.headers),
+      challenge,
+    });
   } catch (error) {
     // The request itself went out earlier, so this failure must not pass for proof that it did not.
     if (isResuming) own?.fail(lost(messageOf(error)));

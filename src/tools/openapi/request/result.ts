@@ -1,7 +1,8 @@
 import { retryAfterMs } from '../../../core/retry-after.js';
 import { fitText } from '../../../core/text.js';
 import { decodeText } from '../../builtin/decode.js';
-import { TokenError, ToolError, TransientError } from '../../tool-error.js';
+import { toTokenError } from '../../connectors/challenge.js';
+import { ToolError, TransientError } from '../../tool-error.js';
 import { isPassing, isSafe, type Reply, statusLine, typeOf } from './http.js';
 import { isText } from './media-types.js';
 
@@ -56,7 +57,8 @@ function toError(reply: Reply, { method, atMostOnce, isFirst }: Call, details: s
     mayHaveRun && atMostOnce && 'The call may have taken effect, so check before you repeat it.',
   ];
   const message = [summary.filter(Boolean).join(' '), ...details].filter(Boolean).join('\n');
-  if (status === 401 && isFirst) return new TokenError(message);
+  const rejection = isFirst && toTokenError(message, status, headers['www-authenticate']);
+  if (rejection) return rejection;
   if (atMostOnce) {
     return GIVEN_UP_STATUSES.includes(status) || loss?.isPassing ? new Error(message) : new ToolError(message);
   }

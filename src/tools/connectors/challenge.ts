@@ -1,0 +1,10 @@
+import { aScopeList } from '../../auth/need.js';
+import { TokenError } from '../tool-error.js';
+
+/** The error for a response that turns a bearer token away, if this one does. `challenge` is its WWW-Authenticate. */
+export function toTokenError(message: string, status: number, challenge = ''): TokenError | undefined {
+  if (status === 401) return new TokenError(message);
+  if (status !== 403 || !/\berror="?insufficient_scope\b/.test(challenge)) return undefined;
+  const scopes = /\bscope="([^"]*)"/.exec(challenge)?.[1]?.match(/\S+/g);
+  return scopes && aScopeList.accepts(scopes) ? new TokenError(message, { scopes }) : undefined;
+}
