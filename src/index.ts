@@ -9,6 +9,7 @@ export { modelFromEnv } from './models/from-env.js';
 export type { Model } from './models/model.js';
 export { type OpenAIOptions, openai } from './models/openai.js';
 export { directoryStore } from './storage/directory-store.js';
+export { postgresStore } from './storage/postgres-store.js';
 export type { Store } from './storage/store.js';
 export { type CalculatorOptions, calculator } from './tools/builtin/calculator.js';
 export { type ClockOptions, clock } from './tools/builtin/clock.js';

@@ -3,6 +3,7 @@ import type { TLSConfig } from '@temporalio/client';
 import { messageOf, PawlError } from '../core/errors.js';
 import { aText, type Rule } from '../core/options.js';
 import { directoryStore } from '../storage/directory-store.js';
+import { postgresStore } from '../storage/postgres-store.js';
 import { aStore, type Store } from '../storage/store.js';
 
 /** Where runs live. A client and its workers must agree on all of these. */
@@ -13,7 +14,7 @@ export interface TemporalOptions {
   namespace?: string;
   /** `pawl` by default. */
   taskQueue?: string;
-  /** For what is too large for Temporal, or must outlast it. By default, the directory in `PAWL_STORE`, or none. */
+  /** For what is too large for Temporal, or must outlast it. By default, the one in `PAWL_STORE`, or none. */
   store?: Store;
 }
 
@@ -46,11 +47,14 @@ export function resolveSettings(options: TemporalOptions, env: NodeJS.ProcessEnv
 }
 
 function storeFrom(env: NodeJS.ProcessEnv): Store | undefined {
-  const path = env.PAWL_STORE?.trim();
-  // The value is not quoted, as a URL may hold a password.
-  if (path?.includes('://'))
-    throw new PawlError('invalid_argument', 'PAWL_STORE must be the path of a directory, not a URL.');
-  return path ? directoryStore(path) : undefined;
+  const place = env.PAWL_STORE?.trim();
+  if (!place) return undefined;
+  try {
+    return /^postgres(ql)?:/i.test(place) ? postgresStore(place) : directoryStore(place);
+  } catch (cause) {
+    const message = `PAWL_STORE must be the path of a directory, or a postgres:// URL. ${messageOf(cause)}`;
+    throw new PawlError('invalid_argument', message, { cause });
+  }
 }
 
 /** With no setting at all, the SDK turns TLS on if there is an API key. */

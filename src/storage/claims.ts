@@ -14,7 +14,8 @@ export async function claimStore(store: Store, namespace: string, namespaceId: s
   try {
     await store.put([...claimsKey(namespace), namespaceId], new Uint8Array());
   } catch (cause) {
-    const message = `Cannot write to the store at ${store.location}: ${messageOf(cause)}. Correct "store" or PAWL_STORE.`;
+    const reason = messageOf(cause).replace(/\.$/, '');
+    const message = `Cannot write to the store at ${store.location}: ${reason}. Correct "store" or PAWL_STORE.`;
     throw new PawlError('store_failed', message, { cause });
   }
 }

@@ -2,7 +2,7 @@ import { createHash, randomUUID } from 'node:crypto';
 import { readdir, readFile, rename, rm, rmdir, stat, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { PawlError } from '../core/errors.js';
-import { aText, checkOptions, required } from '../core/options.js';
+import { aText, checkOptions, type Rule, required } from '../core/options.js';
 import { flush, ifMissing, inFolderOf } from './file-system.js';
 import { underLock } from './folder-lock.js';
 import type { Store, StoreKey } from './store.js';
@@ -14,9 +14,15 @@ export const UNFINISHED: StoreKey = ['unfinished'];
 const MAX_NAME_LENGTH = 200;
 const HEADER_BYTES = headerFor(new Uint8Array()).length;
 
+/** A URL would otherwise become a folder, with its password in the name. */
+const aPath: Rule = {
+  expected: 'a path of 1 to 4096 characters, not a URL',
+  accepts: (value) => aText(4096).accepts(value) && !String(value).includes('://'),
+};
+
 /** A store in a directory, which is made if it is missing. For several hosts, it must be on a shared file system. */
 export function directoryStore(path: string): Store {
-  checkOptions('directoryStore', { path }, { path: required(aText(4096)) }, 'invalid_definition');
+  checkOptions('directoryStore', { path }, { path: required(aPath) }, 'invalid_definition');
   const root = resolve(path);
   const fileOf = (key: StoreKey): string => join(root, toPath(key));
 

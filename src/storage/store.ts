@@ -1,7 +1,7 @@
 import { isObject } from '../core/json.js';
 import type { Rule } from '../core/options.js';
 
-/** A path of non-empty parts, each of which may hold any text. */
+/** A path of non-empty parts, each of which may hold any text. No key may be the start of another. */
 export type StoreKey = readonly string[];
 
 /** Bytes by key. Every worker and client of a namespace must see the same ones. */
@@ -15,6 +15,7 @@ export interface Store {
   /**
    * Writes `next`, or deletes the key, only if it now holds exactly `expected`, where `undefined` is no such key. Of
    * several swaps from the same bytes, in any processes, one wins. A key that is swapped must be changed in no other way.
+   * One that throws may still take effect.
    */
   swap(key: StoreKey, expected: Uint8Array | undefined, next: Uint8Array | undefined): Promise<boolean>;
   /** Everything below a prefix, in no set order. */
@@ -27,6 +28,6 @@ export interface Store {
 export const SIGN_INS = 'sign-ins';
 
 export const aStore: Rule = {
-  expected: 'a store, such as directoryStore(path)',
+  expected: 'a store, such as directoryStore(path) or postgresStore(url)',
   accepts: (value) => isObject(value) && typeof value.put === 'function' && typeof value.get === 'function',
 };
