@@ -8,6 +8,8 @@ export interface Dialect {
   revokeUrl?: string;
   /** Where the client's secret goes: in the form, by default, or in HTTP Basic. */
   clientAuth?: 'body' | 'basic';
+  /** `false` is for a provider that refuses PKCE. It takes a `clientSecret`. */
+  pkce?: boolean;
   /** `scope` by default. With `false`, scopes are set where the client is registered, and a token has all that it needs. */
   scopeParam?: string | false;
   /** A space by default. */

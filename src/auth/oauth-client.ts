@@ -59,7 +59,7 @@ export class OAuthClient {
     state: string,
     scopes: readonly string[],
   ): Promise<{ url: string; verifier: string }> {
-    const { authorizeUrl = '', clientId, authorizeParams, resource } = this.provider;
+    const { authorizeUrl = '', clientId, authorizeParams, resource, pkce = true } = this.provider;
     const verifier = oauth.generateRandomCodeVerifier();
     const url = new URL(authorizeUrl);
     const params = {
@@ -72,8 +72,7 @@ export class OAuthClient {
       client_id: clientId,
       redirect_uri: redirectUrl,
       state,
-      code_challenge: await oauth.calculatePKCECodeChallenge(verifier),
-      code_challenge_method: 'S256',
+      ...(pkce && { code_challenge: await oauth.calculatePKCECodeChallenge(verifier), code_challenge_method: 'S256' }),
     };
     for (const [name, value] of Object.entries(params)) url.searchParams.set(name, value);
     return { url: url.href, verifier };
@@ -88,10 +87,9 @@ export class OAuthClient {
   }
 
   redeem(code: string, verifier: string, redirectUrl: string): Promise<Tokens> {
-    return this.ask('authorization_code', { code, code_verifier: verifier, redirect_uri: redirectUrl }, [
-      code,
-      verifier,
-    ]);
+    const { pkce = true } = this.provider;
+    const params = { code, redirect_uri: redirectUrl, ...(pkce && { code_verifier: verifier }) };
+    return this.ask('authorization_code', params, [code, verifier]);
   }
 
   refresh(refreshToken: string): Promise<Tokens> {

@@ -111,6 +111,7 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map(
       envKeys: ['LINKEDIN_BASIC_AUTH'],
       authorizeUrl: 'https://www.linkedin.com/oauth/v2/authorization',
       tokenUrl: 'https://www.linkedin.com/oauth/v2/accessToken',
+      pkce: false,
     },
     mailchimp: {
       authorizeUrl: 'https://login.mailchimp.com/oauth2/authorize',

@@ -1,6 +1,16 @@
 import { PawlError } from '../core/errors.js';
 import { isObject } from '../core/json.js';
-import { aCount, aFunction, aName, aText, checkOptions, oneOf, type Rule, required } from '../core/options.js';
+import {
+  aBoolean,
+  aCount,
+  aFunction,
+  aName,
+  aText,
+  checkOptions,
+  oneOf,
+  type Rule,
+  required,
+} from '../core/options.js';
 import type { RunContext } from '../tools/context.js';
 import type { Dialect } from './dialect.js';
 import { aScopeList } from './need.js';
@@ -68,6 +78,7 @@ const OAUTH_RULES: Record<keyof OAuthProvider, Rule> = {
   issuer: aText(2000),
   clientAuth: oneOf('body', 'basic'),
   scopeParam: { expected: 'a name or false', accepts: (value) => value === false || aName.accepts(value) },
+  pkce: aBoolean,
   scopeSeparator: aText(1),
   authorizeParams: someParams,
   tokenParams: someParams,
@@ -101,7 +112,7 @@ function findMissing(provider: OAuthProvider): string | undefined {
   const isForUsers = provider.grant !== 'client_credentials';
   const needed: (keyof OAuthProvider)[] = [
     ...(provider.mcpServer && isForUsers ? [] : (['clientId'] as const)),
-    ...(isForUsers ? [] : (['clientSecret'] as const)),
+    ...(isForUsers && provider.pkce !== false ? [] : (['clientSecret'] as const)),
     ...(provider.mcpServer ? [] : (['tokenUrl'] as const)),
     ...(provider.mcpServer || !isForUsers ? [] : (['authorizeUrl'] as const)),
   ];

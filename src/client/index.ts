@@ -1,6 +1,7 @@
 export * from '../core/public.js';
 export type { AgentRef } from '../core/start.js';
 export { directoryStore } from '../storage/directory-store.js';
+export { postgresStore } from '../storage/postgres-store.js';
 export type { Store } from '../storage/store.js';
 export type { AnswerOutcome } from './answer.js';
 export { type ConnectOptions, connect, type Pawl } from './connect.js';

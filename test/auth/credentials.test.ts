@@ -1,7 +1,8 @@
 import { afterEach, expect, vi } from 'vitest';
-import { createAuth, directoryStore } from '../../src/index.js';
+import { createAuth, directoryStore, postgresStore } from '../../src/index.js';
 import { eventually } from '../support/eventually.js';
 import { gate, test } from '../support/harness.js';
+import { lacksPostgres, startPostgres } from '../support/postgres.js';
 import { NEED, newKey, openAuth, REDIRECT } from './support.js';
 
 const DAY_MS = 24 * 3_600_000;
@@ -42,10 +43,8 @@ test('a link stays good when its exchange fails, and another link’s code is us
   expect(await finish(mine.url)).toMatchObject({ outcome: 'signed_in' });
 });
 
-test('F23: twenty calls in four processes refresh once, and the token is saved before it is used', async ({
-  bench,
-}) => {
-  const { signIn, token, another, oauth } = await openAuth(bench);
+async function refreshTogether(bench, options) {
+  const { signIn, token, another, oauth } = await openAuth(bench, options);
   await signIn();
   const first = await token();
   skipAhead(3_400_000);
@@ -57,6 +56,14 @@ test('F23: twenty calls in four processes refresh once, and the token is saved b
     false,
     1,
   ]);
+}
+
+test('F23: twenty calls that share only a directory refresh once', ({ bench }) => refreshTogether(bench, {}));
+
+test.skipIf(lacksPostgres())('F23: twenty calls that share only PostgreSQL refresh once', async ({ bench }) => {
+  const postgres = await startPostgres();
+  bench.cleanups.push(postgres.stop);
+  await refreshTogether(bench, { store: postgresStore(postgres.url) });
 });
 
 test.for([
@@ -215,6 +222,14 @@ test.for([
   expect(Object.fromEntries(new URL(url).searchParams)).toMatchObject(params);
   await finish(url);
   expect(oauth.tokens.has(await token(auth, U1, ['b']))).toBe(true);
+});
+
+test('a provider that refuses PKCE is sent none', async ({ bench }) => {
+  const { auth, oauth } = await openAuth(bench, { name: 'linkedin' });
+  const { searchParams } = new URL((await auth.internals.link({ provider: 'linkedin' }, U1)).url);
+  oauth.intercept = () => [200, { access_token: 'token' }];
+  await auth.handleCallback(`?code=1&state=${searchParams.get('state')}`, { pawl: bench.pawl });
+  expect([searchParams.has('code_challenge'), 'code_verifier' in oauth.requests[0]]).toEqual([false, false]);
 });
 
 test('an error that comes with status 200 ends the grant', async ({ bench }) => {

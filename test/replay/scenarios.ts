@@ -1,11 +1,13 @@
-import { askUser, ToolError } from '../../src/index.js';
+import { askUser, mcpTools, ToolError } from '../../src/index.js';
 import { ModelError } from '../../src/models/errors.js';
 import { scriptedModel } from '../../src/testing/index.js';
+import { NEED, openAuth, openScene } from '../auth/support.js';
 import { ask, chatOn, obedient, openChat } from '../conversations/support.js';
 import { pageOf, pagesScript } from '../length/counting.js';
 import { eventually } from '../support/eventually.js';
 import { type Bench, calling, gate, pausesOf, spyTool, testAgent, untilAborted } from '../support/harness.js';
 import { fakeConnector, fillers } from '../tools/connectors/fake.js';
+import { listen } from '../tools/mcp/support.js';
 
 const reset = () => Promise.reject(new Error('socket hang up'));
 const gated = (approval = true) => [spyTool('pay', { approval })];
@@ -48,6 +50,27 @@ export const SCENARIOS: Record<string, (benches: { bench: Bench; short: Bench })
     ];
     const run = await bench.start({ tools, script: [calling('asked', 'found'), 'Done.'] });
     await run.submit((await pausesOf(run))[0].id, { result: 'Sent.', by: 'ops' });
+    return { run };
+  },
+
+  async 'sign-in'({ bench }) {
+    const tools = [['admin', { auth: { ...NEED, scopes: ['admin'] } }]];
+    const { start, finish } = await openScene(bench, { tools, script: [calling('post', 'admin'), 'Done.'] });
+    const run = await start();
+    for (const { tool, url } of await pausesOf(run, 2))
+      await finish(url, tool === 'admin' ? { error: 'access_denied' } : {});
+    return { run };
+  },
+
+  async 'sign-in-before-turn'({ bench }) {
+    const { auth, finish } = await openAuth(bench);
+    const { url } = await listen((_, response) => response.writeHead(401).end());
+    await bench.host(
+      testAgent({ tools: [mcpTools({ mcpServers: { docs: { url, auth: NEED } } })], script: ['Done.'] }),
+      { auth },
+    );
+    const run = await bench.pawl.start('tester', { input: 'Go.', user: 'u1' });
+    await finish((await pausesOf(run))[0].url, { error: 'access_denied' });
     return { run };
   },
 
