@@ -8,8 +8,7 @@ import { preview } from '../core/text.js';
 import type { ModelReply, RequestedCall } from '../models/model.js';
 import { locate } from '../tools/catalogue/roster.js';
 import { ROUTING_FAULT, search } from '../tools/catalogue/search-tools.js';
-import { broughtTool } from '../tools/client-tools.js';
-import { validateArguments } from '../tools/invoke.js';
+import { validateBroughtArguments } from '../tools/client-tools.js';
 import type { Asker } from '../tools/source.js';
 import { DEFAULT_POLICY, needsCheck } from '../tools/tool.js';
 import type { HostedAgent } from './hosted-agent.js';
@@ -82,7 +81,7 @@ function findObstacle(position: number, { stop }: ModelReply, step: Step): strin
 async function findCallFault(call: RequestedCall, spec: ToolSpec | undefined): Promise<string | undefined> {
   if (call.name === CALL_TOOL) return ROUTING_FAULT;
   if (!spec?.isBrought) return undefined;
-  const admission = await validateArguments(broughtTool(spec), call.input);
+  const admission = await validateBroughtArguments(spec, call.input);
   return admission.admitted ? undefined : admission.reason;
 }
 

@@ -11,7 +11,7 @@ import type { PrepareInput, SignInsFirst, TurnPlan } from '../core/protocol.js';
 import { DEFAULT_TOOL_CONCURRENCY } from '../core/slots.js';
 import { preview } from '../core/text.js';
 import type { WholeStock } from '../tools/catalogue/catalogue.js';
-import { broughtTool } from '../tools/client-tools.js';
+import { broughtTools } from '../tools/client-tools.js';
 import { qualify } from '../tools/connectors/names.js';
 import type { Stock } from '../tools/source.js';
 import type { Tool } from '../tools/tool.js';
@@ -103,7 +103,9 @@ function toRecord(faults: ToolFault[]): ToolFault[] | undefined {
 
 function broughtBy({ tools = [] }: PrepareInput): Tool[] {
   try {
-    return tools.map(({ name, description, input }) => broughtTool({ name, description, schema: input as JsonObject }));
+    return broughtTools(
+      tools.map(({ name, description, input }) => ({ name, description, schema: input as JsonObject })),
+    );
   } catch (error) {
     throw refusal(messageOf(error));
   }

@@ -1,8 +1,17 @@
 /** Tools that no worker runs. A call to one pauses the run, and the answer is its result. */
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import PQueue from 'p-queue';
+import { messageOf } from '../core/errors.js';
+import type { JsonObject } from '../core/json.js';
 import type { ToolSpec } from '../core/messages.js';
 import { aName, aString, checkOptions } from '../core/options.js';
+import { type Admission, validateArguments } from './invoke.js';
+import { withinSchemaTime } from './schema/time-limit.js';
 import { READ_RESULT } from './stored-results.js';
-import { derive, type Tool, tool } from './tool.js';
+import { compileInput, derive, type Tool, toInternals, tool } from './tool.js';
+
+/** One check to a turn of the event loop, so that a reply full of slow ones lets other activities beat. */
+const checks = new PQueue({ concurrency: 1 });
 
 /** Lets the model put a question to a person. The run pauses as `question` until the answer is submitted. */
 export function askUser(options: { name?: string; description?: string } = {}): Tool {
@@ -27,7 +36,27 @@ export function askUser(options: { name?: string; description?: string } = {}): 
 
 /** A tool that a run has brought. It throws if the schema is unusable. */
 export function broughtTool({ name, description, schema }: ToolSpec): Tool {
-  return derive(tool({ name, description, input: schema, execute: 'client' }), { isBrought: true });
+  const compiled = compileInput(`Tool "${name}"`, { input: schema }, { isForeign: true });
+  const internals = toInternals({ name, description, execute: 'client' }, compiled.validate);
+  return derive({ name, description, schema: compiled.schema, internals }, { isBrought: true });
+}
+
+/** The same for all of a run's tools, which share one time limit. */
+export function broughtTools(specs: readonly ToolSpec[]): Tool[] {
+  return specs.length === 0 ? [] : withinSchemaTime(() => specs.map(broughtTool));
+}
+
+/** A schema that is too slow, or never ends, refuses the call. To throw would have the model asked again and again. */
+export function validateBroughtArguments(spec: ToolSpec, input: JsonObject): Promise<Admission> {
+  return checks.add(async () => {
+    await nextTurn();
+    try {
+      // A JSON Schema is applied before the first `await`, and so within the limit.
+      return await withinSchemaTime(() => validateArguments(broughtTool(spec), input));
+    } catch (error) {
+      return { admitted: false, reason: `The arguments could not be checked. ${messageOf(error)}` };
+    }
+  });
 }
 
 /** The same tool in a run that hands every call to its caller. Only a worker can read a stored result. */

@@ -44,6 +44,10 @@ export function compile(
   return compiler.ajv.removeSchema().compile(schema);
 }
 
+export function forgetCompilers(): void {
+  compilers.clear();
+}
+
 function compilerFor(dialect: Dialect, useDefaults: boolean): { ajv: Ajv; schemas: number } {
   const key = `${dialect} ${useDefaults}`;
   const current = compilers.get(key);
