@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import type { MiddlewareHandler } from 'hono';
 import { nestsDeeperThan } from '../core/json.js';
 import { HttpError, invalid } from './errors.js';
@@ -31,7 +32,10 @@ async function readText({ body, headers }: Request, maxBytes: number): Promise<s
     requireFit(size);
     chunks.push(chunk);
   }
-  return new TextDecoder().decode(Buffer.concat(chunks));
+  const bytes = Buffer.concat(chunks);
+  // To replace what does not fit would let an edit or an answer through with a name misspelt.
+  if (!isUtf8(bytes)) throw invalid('The body is not UTF-8. Encode it so, whatever "charset" says.');
+  return new TextDecoder().decode(bytes);
 }
 
 function parse(text: string): unknown {

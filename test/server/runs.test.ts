@@ -91,6 +91,8 @@ describe.concurrent('runs', () => {
     expect(await start({ input: 'Go.', id: 'tenant~x~y' })).toMatchObject(refusal(400, 'invalid_argument', /"id"/));
     expect(await start({ input: 'Go.', agent: 'other' })).toMatchObject(refusal(404, 'unknown_agent', /: tester/));
     expect(await start('{"input":')).toMatchObject(refusal(400, 'invalid_argument', /not valid JSON/));
+    const latin1 = { headers: { 'content-type': 'application/json' }, body: Buffer.from('{"input":"Zoë"}', 'latin1') };
+    expect(await (await api.send('/v1/runs', { method: 'POST', ...latin1 })).text()).toContain('not UTF-8');
     expect(await api.get('/v1/runs?limit=0')).toMatchObject(refusal(400, 'invalid_argument', /^limit: /));
     expect(await api.get('/v1/runs?after=nonsense')).toMatchObject(refusal(400, 'invalid_argument', /"after"/));
     expect(await api.get('/v1/runs/none')).toMatchObject(refusal(404, 'unknown_run'));
