@@ -7,8 +7,12 @@ import { decodeText } from '../tools/builtin/decode.js';
 
 type Keys = ServeOptions['apiKeys'];
 
-const BARE_KEY = /^[\w.~+/=-]+$/;
-const FORMS = 'It must hold one key, or a JSON list such as [{ "key": "…", "role": "approver" }]';
+/** RFC 6750's form of a token, so that a line such as `NAME=key` is not taken whole. */
+const BARE_KEY = /^[\w.~+/-]+=*$/;
+/** A shorter word is more likely what is left of a lost secret, such as `null` or `//TODO`, and would open everything. */
+const MIN_BARE_KEY_LENGTH = 16;
+const FORMS =
+  'It must hold one key and nothing else, in letters, digits and - . _ ~ + /, or a JSON list such as [{ "key": "…", "role": "approver" }]';
 
 /** A source that is there but has no key is an error, so that a lost secret never leaves the server open. */
 export async function readKeys(file: string | undefined): Promise<Keys> {
@@ -22,7 +26,12 @@ export async function readKeys(file: string | undefined): Promise<Keys> {
 
 /** No message quotes the text. `serve` checks each key. */
 function parseKeys(text: string, source: string): Keys {
-  if (BARE_KEY.test(text.trim())) return [text.trim()];
+  const bare = text.trim();
+  if (BARE_KEY.test(bare)) {
+    if (bare.length >= MIN_BARE_KEY_LENGTH) return [bare];
+    const fault = `holds one word of under ${MIN_BARE_KEY_LENGTH} characters, too short for a key with every right`;
+    throw new PawlError('invalid_argument', `${source} ${fault}. Make one with "openssl rand -hex 32".`);
+  }
   const errors: ParseError[] = [];
   const keys: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
   const [error] = errors;

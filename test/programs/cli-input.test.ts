@@ -7,7 +7,7 @@ describe('PAWL_API_KEYS', () => {
 
   test.for([
     [undefined, undefined],
-    [' c2VjcmV0+/==\n', ['c2VjcmV0+/==']],
+    [' c2VjcmV0c2VjcmV0+/==\n', ['c2VjcmV0c2VjcmV0+/==']],
     ['["a", { "key": "b", "role": "caller" }]', ['a', { key: 'b', role: 'caller' }]],
   ])('%j gives %j', async ([text, keys]) => {
     vi.stubEnv('PAWL_API_KEYS', text);
@@ -17,6 +17,9 @@ describe('PAWL_API_KEYS', () => {
   test.for([
     ['', 'lists no keys'],
     ['[]', 'lists no keys'],
+    ['null', 'holds one word of under 16'],
+    ['//secret', 'holds one word of under 16'],
+    ['PAWL_API_KEYS=secret0123456789', 'cannot be read at line 1'],
     ['# Ours\nsecret', 'cannot be read at line 1'],
     ['[\n{ "key": "secret" "role": "caller" }]', 'cannot be read at line 2'],
   ])('%j is refused, and not quoted', async ([text, fault]) => {
