@@ -56,6 +56,23 @@ describeInChromium('deciding on the page', () => {
     expect([refund.runs, page.complaints]).toEqual([[{ ...REFUND, cents: 9900 }], []]);
   });
 
+  test('an approver can read what came before a request that says little', async ({ bench }) => {
+    await bench.host(
+      testAgent({ tools: [spyTool('refund', { approval: true })], script: () => calling(['refund', REFUND]) }),
+    );
+    const office = await openOffice(bench);
+    const input = [
+      { role: 'user', content: 'The kettle is cracked.' },
+      { role: 'assistant', content: 'Shall I refund it?' },
+      { role: 'user', content: 'Yes.' },
+    ];
+    await office.pawl.start('tester', { input });
+    const card = cardOf(await office.signIn('finance'));
+
+    await card.getByText('Read all messages').click();
+    await shows(card, 'The kettle is cracked.', 'Shall I refund it?');
+  });
+
   test('two approvers at once get one decision and one notice', async ({ bench }) => {
     const { refund } = await hostRefunds(bench);
     const office = await openOffice(bench);

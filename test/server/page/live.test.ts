@@ -114,7 +114,7 @@ describeInChromium('the page as things change', () => {
 
     await eventually(said).toEqual(['Right answer.', 'Second answer.']);
     expect(await page.getByRole('heading', { level: 3 }).allTextContents()).toEqual(['Turn 1', 'Turn 2']);
-    await page.getByText('Read the conversation').click();
+    await page.getByText('Read all messages').click();
     await shows(page.getByRole('region', { name: 'Summary' }), 'First question', 'Second question');
 
     await page.goto(`${office.url}/#/runs/no-such-run`);

@@ -49,7 +49,7 @@ describeInChromium('the page’s safety', () => {
 
     const card = cardOf(page, 'wants to run');
     await shows(card, `from ${MARKUP}`, 'acct-U+202E91U+200B', 'normally invisible', input.note);
-    await card.getByText('Read all of it').click();
+    await card.getByText('Read all messages').click();
     await shows(card, request);
     await button(page, MARKUP).waitFor();
     await card.getByRole('link').click();

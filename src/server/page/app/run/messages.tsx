@@ -6,11 +6,11 @@ import { usePolling } from '../polling.js';
 import { Prose } from '../ui/text.js';
 
 /** What the user and the agent said to each other, read each time that it is opened. */
-export function Messages({ runId, label }: { runId: string; label: string }): VNode {
+export function Messages({ runId }: { runId: string }): VNode {
   const [isOpen, setIsOpen] = useState(false);
   return (
     <details onToggle={(event) => setIsOpen(event.currentTarget.open)}>
-      <summary>{label}</summary>
+      <summary>Read all messages</summary>
       {isOpen && <MessageList runId={runId} />}
     </details>
   );

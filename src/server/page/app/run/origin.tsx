@@ -8,7 +8,7 @@ interface Props {
   isConversation?: boolean;
 }
 
-/** Who asked for what. A run lists only the start of its request, so the rest is offered where there is more. */
+/** Who asked for what. A run lists only the start of its last message, which may be just "Yes, do it". */
 export function Origin({ run: { id, request, user, tenant }, isConversation }: Props): VNode {
   return (
     <div class="origin">
@@ -20,9 +20,7 @@ export function Origin({ run: { id, request, user, tenant }, isConversation }: P
       <p>
         <Prose text={request} />
       </p>
-      {(isConversation || request.endsWith('…')) && (
-        <Messages runId={id} label={isConversation ? 'Read the conversation' : 'Read all of it'} />
-      )}
+      <Messages runId={id} />
     </div>
   );
 }
