@@ -5,6 +5,7 @@ import type { Pause } from '../core/pause.js';
 import type { RunResult } from '../core/result.js';
 import { preview } from '../core/text.js';
 import type { Usage } from '../core/usage.js';
+import { totalsOfResult } from '../server/status.js';
 import { exact, type Style } from './terminal.js';
 
 export interface Line {
@@ -74,9 +75,9 @@ function describeResolution({ pause, outcome, by, reason, input, remember }: Eve
   return `${pause.tool} ${outcome.replace('_', ' ')}${manner.filter(Boolean).join('')}`;
 }
 
-function describeEnding({ status, error, summary }: RunResult): string {
-  const calls = Object.values(summary.toolCalls).reduce((sum, each) => sum + each, 0);
-  const totals = `${status}: ${count(summary.steps, 'step')}, ${count(calls, 'call')}, ${describeUsage(summary.usage)}`;
+function describeEnding(result: RunResult): string {
+  const [{ status, error }, { steps, calls, usage }] = [result, totalsOfResult(result)];
+  const totals = `${status}: ${count(steps, 'step')}, ${count(calls, 'call')}, ${describeUsage(usage)}`;
   return error ? `${totals}\n${error.code}: ${error.message}` : totals;
 }
 

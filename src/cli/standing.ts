@@ -2,7 +2,9 @@ import type { Run, RunInfo } from '../client/index.js';
 import type { RunEvent } from '../core/events.js';
 import type { Pause } from '../core/pause.js';
 import type { RunResult } from '../core/result.js';
-import { addUsage, NO_USAGE, type Usage } from '../core/usage.js';
+import type { Usage } from '../core/usage.js';
+import { isTurn, recordedEvents } from '../server/reading.js';
+import { statusOfTurn, totalsOf } from '../server/status.js';
 
 /** All that is recorded of a run, a conversation or a turn. */
 export interface Standing extends Omit<RunInfo, 'kind' | 'request' | 'pauses'> {
@@ -17,23 +19,10 @@ export interface Standing extends Omit<RunInfo, 'kind' | 'request' | 'pauses'> {
 }
 
 export async function standingOf(run: Run): Promise<Standing> {
-  const events: RunEvent[] = [];
-  for await (const event of run.events({ follow: false })) if (event.type !== 'text_delta') events.push(event);
+  const events = (await recordedEvents(run)).filter(({ type }) => type !== 'text_delta');
   const [{ pauses: _, ...info }, pending] = await Promise.all([run.info(), run.pending()]);
   const result = events.findLast((event) => event.type === 'finished')?.result;
-  const standing = { ...info, usage: usageOf(events), pending, result, events };
-  if (info.id === run.id) return standing;
-  const status = result?.status ?? (pending.length > 0 ? 'waiting' : 'running');
-  return { ...standing, id: run.id, kind: 'turn', status, request: undefined };
-}
-
-/** A turn that has ended is counted by its summary, which also covers events that Temporal has deleted. */
-function usageOf(events: RunEvent[]): Usage {
-  let [ended, underWay] = [NO_USAGE, NO_USAGE];
-  for (const event of events) {
-    if ('usage' in event) underWay = addUsage(underWay, event.usage);
-    if (event.type !== 'finished' || event.result.summary.steps === 0) continue;
-    [ended, underWay] = [addUsage(ended, event.result.summary.usage), NO_USAGE];
-  }
-  return addUsage(ended, underWay);
+  const standing = { ...info, usage: totalsOf(events).usage, pending, result, events };
+  if (!isTurn(run)) return standing;
+  return { ...standing, id: run.id, kind: 'turn', status: statusOfTurn(result, pending), request: undefined };
 }

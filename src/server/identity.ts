@@ -1,10 +1,16 @@
 import { aTenant } from '../core/ids.js';
 import { aText, oneOf, type Rule, required } from '../core/options.js';
+import type { Pause } from '../core/pause.js';
 
 export const ROLES = ['caller', 'approver', 'admin'] as const;
 
 /** All can read. A `caller` starts and steers runs, an `approver` decides on their pauses, and an `admin` does both. */
 export type Role = (typeof ROLES)[number];
+
+/** A caller answers only the pauses that are put to whoever started the run. */
+export function mayAnswer(role: Role, kind: Pause['kind']): boolean {
+  return role !== 'caller' || kind === 'client_tool' || kind === 'question';
+}
 
 /** Who has made a request. */
 export interface Identity {

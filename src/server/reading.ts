@@ -2,6 +2,7 @@
 import type { ListOptions, Pause, Run, RunEvent, RunInfo, RunPage, RunResult } from '../client/index.js';
 import { parseRunId } from '../core/ids.js';
 import type { Access, FoundRun } from './access.js';
+import { isOver, statusOfTurn } from './status.js';
 
 export type RunDetails = RunInfo & { pending: Pause[]; result?: RunResult };
 
@@ -17,26 +18,21 @@ export async function recordedEvents(run: Run, after?: string): Promise<RunEvent
 }
 
 export async function hasEnded({ run, info }: FoundRun): Promise<boolean> {
-  return isTurn(run) ? (await resultOfTurn(run)) !== undefined : isOver(info);
+  return isTurn(run) ? (await resultOfTurn(run)) !== undefined : isOver(info.status);
 }
 
 export async function detailsOf({ run, info }: FoundRun): Promise<RunDetails> {
   if (!isTurn(run)) {
-    if (isOver(info)) return { ...info, pending: [], result: await run.result() };
+    if (isOver(info.status)) return { ...info, pending: [], result: await run.result() };
     return { ...info, pending: info.status === 'waiting' ? await run.pending() : [] };
   }
-  // A turn's `info` is its conversation's, which may have gone on to another.
   const [pending, result] = await Promise.all([run.pending(), resultOfTurn(run)]);
-  const status = result?.status ?? (pending.length > 0 ? 'waiting' : 'running');
+  const status = statusOfTurn(result, pending);
   return { ...info, id: run.id, status, pauses: pending.length > 0 ? info.pauses : [], pending, result };
 }
 
 export function isTurn({ id }: Pick<Run, 'id'>): boolean {
   return parseRunId(id).turn !== undefined;
-}
-
-function isOver({ status }: RunInfo): boolean {
-  return status !== 'running' && status !== 'waiting' && status !== 'idle';
 }
 
 async function resultOfTurn(turn: Run): Promise<RunResult | undefined> {

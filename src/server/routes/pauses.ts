@@ -2,6 +2,7 @@ import { z } from '@hono/zod-openapi';
 import type { Pause, Run } from '../../client/index.js';
 import { type Api, json, jsonBody, orError } from '../api.js';
 import { HttpError } from '../errors.js';
+import { mayAnswer } from '../identity.js';
 import { recordedEvents } from '../reading.js';
 import { ById, JsonObject, PageQuery } from './requests.js';
 import { AnswerOutcome, PausePage } from './responses.js';
@@ -15,9 +16,6 @@ const Denial = z.strictObject({ reason: z.string().optional().describe('The mode
 const Submission = z
   .strictObject({ result: z.unknown().optional(), error: z.string().optional() })
   .refine(({ result, error }) => (result === undefined) !== (error === undefined), 'Give either "result" or "error"');
-
-/** The pauses that are put to whoever started the run. */
-const FOR_CALLERS: Pause['kind'][] = ['client_tool', 'question'];
 
 export function addPauseRoutes(api: Api): void {
   api.openapi(
@@ -88,7 +86,7 @@ function addAnswers(api: Api): void {
       const { run } = await access.open(id);
       if (access.identity.role === 'caller') {
         const { kind } = await findPause(run, pauseId);
-        if (!FOR_CALLERS.includes(kind)) access.require('approver', `answer a pause of the kind "${kind}"`);
+        if (!mayAnswer('caller', kind)) access.require('approver', `answer a pause of the kind "${kind}"`);
       }
       const { result, error } = c.req.valid('json');
       return c.json(await run.submit(pauseId, { ...(error === undefined ? { result } : { error }), by: access.by }));

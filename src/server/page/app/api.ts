@@ -7,10 +7,11 @@ import type { RunEvent } from '../../../core/events.js';
 import type { Json, JsonObject } from '../../../core/json.js';
 import type { Message } from '../../../core/messages.js';
 import type { RunResult } from '../../../core/result.js';
+import type { Role } from '../../identity.js';
 import { currentKey } from './key.js';
 
 export interface Me {
-  role: 'caller' | 'approver' | 'admin';
+  role: Role;
   by: string;
   temporalUiUrl?: string;
 }

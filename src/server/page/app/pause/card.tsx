@@ -1,12 +1,12 @@
 import type { VNode } from 'preact';
 import { useId, useLayoutEffect, useRef } from 'preact/hooks';
 import type { PendingPause } from '../../../../client/pending.js';
+import { mayAnswer } from '../../../identity.js';
 import type { Me } from '../api.js';
 import { runLink } from '../route.js';
 import { Origin } from '../run/origin.js';
 import { Prose } from '../ui/text.js';
 import { Age, Expiry } from '../ui/time.js';
-import { mayAnswer } from './choices.js';
 import type { Closure } from './closure.js';
 import { Controls } from './controls.js';
 import { type Notice, noticeFor } from './notice.js';
@@ -58,7 +58,7 @@ export function PauseCard({ pause, closure, me, hasContext }: Props): VNode {
       <Subject pause={pause} edited={closure?.input ?? ownEdit} />
       <div class="answer" ref={footer}>
         <fieldset aria-labelledby={id} aria-busy={attempt?.outcome === 'sending'} disabled={isClosed}>
-          {mayAnswer(me, pause) ? (
+          {mayAnswer(me.role, pause.kind) ? (
             // A new key closes the form once its answer has counted. Otherwise what was typed stays.
             <Controls key={isAccepted} pause={pause} onAnswer={send} />
           ) : (

@@ -1,6 +1,6 @@
 /** The ways to answer each kind of pause. */
 import type { Pause } from '../../../../core/pause.js';
-import type { Answer, Me } from '../api.js';
+import type { Answer } from '../api.js';
 import { parseJson } from './fields.js';
 import type { Prompt } from './text-form.js';
 
@@ -59,11 +59,6 @@ const FAILURE: Prompt = {
   tone: 'danger',
   toAnswer: (error) => ({ verb: 'submit', error }),
 };
-
-/** The server has the last word. This only spares people a button that it would refuse. */
-export function mayAnswer({ role }: Me, { kind }: Pause): boolean {
-  return role !== 'caller' || kind === 'question' || kind === 'client_tool';
-}
 
 export function choicesFor(pause: Pause): Choice[] {
   switch (pause.kind) {

@@ -17,10 +17,6 @@ export const STATUSES: Record<Status, { name: string; tone: 'good' | 'busy' | 'p
   failed: { name: 'Failed', tone: 'bad' },
 };
 
-export function hasEnded(status: Status): boolean {
-  return status !== 'running' && status !== 'waiting' && status !== 'idle';
-}
-
 export function StatusBadge({ status }: { status: Status }): VNode {
   return <span class={`badge ${STATUSES[status].tone}`}>{STATUSES[status].name}</span>;
 }

@@ -1,15 +1,13 @@
 import type { VNode } from 'preact';
 import type { RunEvent } from '../../../../core/events.js';
-import { addUsage, NO_USAGE } from '../../../../core/usage.js';
-import { eventsOfType } from './story.js';
+import { totalsOf } from '../../../status.js';
 
 /** Totals for all the events, so for all of a conversation's turns. */
 export function Usage({ events }: { events: readonly RunEvent[] }): VNode {
-  const replies = eventsOfType(events, 'model_reply');
-  const usage = events.flatMap((event) => ('usage' in event ? event.usage : [])).reduce(addUsage, NO_USAGE);
+  const { steps, calls, usage } = totalsOf(events);
   const totals = {
-    Steps: replies.length,
-    'Tool calls': replies.reduce((sum, { calls }) => sum + calls.length, 0),
+    Steps: steps,
+    'Tool calls': calls,
     'Input tokens': usage.inputTokens,
     'Read from cache': usage.cacheReadTokens,
     'Output tokens': usage.outputTokens,

@@ -1,8 +1,8 @@
 import { useCallback, useRef, useState } from 'preact/hooks';
 import type { RunEvent } from '../../../../core/events.js';
+import { isOver } from '../../../status.js';
 import { type RunDetail, readEvents, readRun, streamEvents } from '../api.js';
 import { usePolling } from '../polling.js';
-import { hasEnded } from './status.js';
 import { EMPTY_STORY, extendStory, type Story } from './story.js';
 
 export interface RunState {
@@ -32,11 +32,11 @@ export function useRun(runId: string): RunState {
         }
         // The past comes in one piece, so that a pause that ended long ago never shows as open.
         if (!last.current) add(await readEvents(runId));
-        const { isOver } = await streamEvents(runId, { after: last.current?.cursor, signal }, (batch) => {
+        const stream = await streamEvents(runId, { after: last.current?.cursor, signal }, (batch) => {
           setIsStreaming(true);
           add(batch);
         }).finally(() => setIsStreaming(false));
-        return isOver ? undefined : RECONNECT_MS;
+        return stream.isOver ? undefined : RECONNECT_MS;
       },
       [runId],
     ),
@@ -48,7 +48,7 @@ export function useRun(runId: string): RunState {
       async (signal) => {
         const detail = await readRun(runId);
         if (!signal.aborted) setRun(detail);
-        return hasEnded(detail.status) ? undefined : STATUS_POLL_MS;
+        return isOver(detail.status) ? undefined : STATUS_POLL_MS;
       },
       [runId, milestone],
     ),
