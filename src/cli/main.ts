@@ -2,6 +2,7 @@
 import { inspect } from 'node:util';
 import { Command, CommanderError } from 'commander';
 import { PawlError } from '../core/errors.js';
+import { readVersion } from '../server/version.js';
 import { addHostCommands, addUpkeepCommands } from './commands/project.js';
 import { addAnswerCommands, addRunCommands } from './commands/runs.js';
 import { EXIT, type ExitCode, exitCodeOfError } from './exit.js';
@@ -17,6 +18,9 @@ async function report(error: unknown): Promise<ExitCode> {
 
 const program = new Command('pawl')
   .description('Durable tool-calling agents on Temporal.')
+  .version(readVersion())
+  // A command's own values, such as a reason that begins "-V", are not read for this program's flags.
+  .enablePositionalOptions()
   .showHelpAfterError('Add --help to see the usage.')
   .configureOutput({ outputError: (text, write) => write(harmless(text)) })
   .exitOverride();

@@ -1,4 +1,3 @@
-import { createRequire } from 'node:module';
 import { Hono, type MiddlewareHandler } from 'hono';
 import { secureHeaders } from 'hono/secure-headers';
 import { aFunction, checkOptions, findFault, type Rule, required } from '../core/options.js';
@@ -19,6 +18,7 @@ import { addMeRoute } from './routes/me.js';
 import { addPauseRoutes } from './routes/pauses.js';
 import { addRunRoutes } from './routes/runs.js';
 import { signInCallback } from './sign-in.js';
+import { readVersion } from './version.js';
 
 export interface HandlerOptions extends ApiOptions {
   /** Says who has made a request, by your own login. Giving nothing refuses it with 401. It must not read the body. */
@@ -74,9 +74,8 @@ function buildApi(options: HandlerOptions, closing: AbortSignal, base: string): 
   addConversationRoutes(api, menu);
   addChatRoutes(api, menu, limits.toolCallsMs);
 
-  const { version }: { version: string } = createRequire(import.meta.url)('../../package.json');
   api.openAPIRegistry.registerComponent('securitySchemes', 'key', { type: 'http', scheme: 'bearer' });
-  const head = { openapi: '3.1.0', info: { title: 'Pawl', version }, servers: [{ url: base || '/' }] };
+  const head = { openapi: '3.1.0', info: { title: 'Pawl', version: readVersion() }, servers: [{ url: base || '/' }] };
   let document: object | undefined;
   api.get('/openapi.json', (c) => {
     document ??= api.getOpenAPI31Document({ ...head, security: [{ key: [] }] });

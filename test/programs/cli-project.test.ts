@@ -25,6 +25,11 @@ function install(cwd: string) {
   symlinkSync(resolve('node_modules/zod'), join(cwd, 'node_modules/zod'));
 }
 
+test('--version prints the package’s', async ({ bench }) => {
+  const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
+  expect(await pawlIn(bench, '.')('--version').exited).toMatchObject({ code: 0, stdout: `${version}\n` });
+});
+
 describe.concurrent('pawl init', () => {
   test('makes a project that depends on an archive of this copy', async ({ bench }) => {
     const parent = await bench.tempDir();
