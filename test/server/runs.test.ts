@@ -89,6 +89,9 @@ describe.concurrent('runs', () => {
     expect(await start({ input: ' ' })).toMatchObject(refusal(400, 'invalid_argument', /"input" must be/));
     expect(await start({ input: 'Go.', tenant: 'x' })).toMatchObject(refusal(400, 'invalid_argument', /"tenant"/));
     expect(await start({ input: 'Go.', id: 'tenant~x~y' })).toMatchObject(refusal(400, 'invalid_argument', /"id"/));
+    for (const id of ['', '.', '..', '~turn~a'])
+      expect(await start({ input: 'Go.', id })).toMatchObject(refusal(400, 'invalid_argument', /^id: /));
+    expect(await api.get('/v1/runs/~turn~a')).toMatchObject(refusal(400, 'invalid_argument', /^id: /));
     expect(await start({ input: 'Go.', agent: 'other' })).toMatchObject(refusal(404, 'unknown_agent', /: tester/));
     expect(await start('{"input":')).toMatchObject(refusal(400, 'invalid_argument', /not valid JSON/));
     const latin1 = { headers: { 'content-type': 'application/json' }, body: Buffer.from('{"input":"Zoë"}', 'latin1') };

@@ -1,6 +1,7 @@
 /** What the routes take. The schemas settle the shape, and the client then checks sizes and names. */
 import { z } from '@hono/zod-openapi';
 import type { StartOptions } from '../../client/index.js';
+import { parseRunId } from '../../core/ids.js';
 import type { JsonObject as Fields } from '../../core/json.js';
 
 /** A body is parsed JSON, so the values need no look. Unlike `z.record`, this keeps a key named `__proto__`. */
@@ -35,7 +36,11 @@ export const Message = z
   .meta({ id: 'Message' });
 
 const START_OPTIONS = {
-  id: z.string().describe('Names the run or message, so that sending the request again makes no second one.'),
+  id: z
+    .string()
+    .min(1)
+    .refine((id) => !/^(\.\.?$|~turn~)/.test(id), 'No URL can name this id, so choose another')
+    .describe('Names the run or message, so that sending the request again makes no second one.'),
   user: z.string().describe('Whom the run acts for. A key that is bound to a user can name no other.'),
   context: z.unknown().describe('For the tools, as ctx.context. The model never sees it.'),
   instructions: z.string().describe('Added to the agent’s.'),
@@ -60,7 +65,12 @@ export const Start = z
   })
   .meta({ id: 'Start' });
 
-export const ById = z.object({ id: z.string().max(1_000) });
+export const ById = z.object({
+  id: z
+    .string()
+    .max(1_000)
+    .refine((id) => parseRunId(id).base !== '', 'A turn’s id begins with its conversation’s'),
+});
 
 export const Nothing = z.strictObject({});
 
