@@ -5,7 +5,7 @@ import { askUser } from '../../../src/index.js';
 import { type Bench, calling, pausesOf, spyTool, test, testAgent } from '../../support/harness.js';
 import { button, cardOf, describeInChromium, openOffice, shows } from './support.js';
 
-const DESKTOP = { width: 900, height: 828 };
+const DESKTOP = { width: 900, height: 878 };
 const PHONE = { width: 320, height: 700 };
 
 /** Starts three runs, which wait for an approval, an answer and an outcome. */
