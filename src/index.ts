@@ -28,6 +28,8 @@ export {
 } from './tools/mcp/mcp-tools.js';
 export { type OpenApiOptions, openApiTools } from './tools/openapi/open-api-tools.js';
 export type { ApprovalOptions, Decision, ToolOptions } from './tools/options.js';
+export type { PocketOptions } from './tools/sandbox/options.js';
+export { pocketTool } from './tools/sandbox/pocket-tool.js';
 export { type JsonSchema, jsonSchema, type Schema } from './tools/schema/schema.js';
 export type { Connector, ToolSource } from './tools/source.js';
 export { type Tool, tool } from './tools/tool.js';

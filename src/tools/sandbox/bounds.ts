@@ -1,0 +1,22 @@
+export const MB = 1024 * 1024;
+
+export const MAX_MANIFEST_BYTES = MB;
+export const MAX_FOLDER_BYTES = 200 * MB;
+export const MAX_FOLDER_ENTRIES = 20_000;
+/** Linux takes at most 128 KiB in one argument or variable. */
+export const MAX_ARGUMENT_BYTES = 100_000;
+export const MAX_VARIABLES = 200;
+export const MAX_MOUNTS = 100;
+
+/** Threads count as processes, and Node and Go start one for each core. */
+export const MAX_PROCESSES = 1_024;
+export const MAX_FILE_BYTES = 4_096 * MB;
+/** How much of the end of a stream an error quotes. */
+export const TAIL_LENGTH = 2_000;
+
+export const CALL_LIMITS = { memoryMb: 1_024, scratchMb: 256, outputLength: 4_000_000 };
+export const BUILD_LIMITS = { memoryMb: 4_096, scratchMb: 4_096, timeoutMs: 600_000 };
+export const MAX_BUILD_MS = 3_600_000;
+export const GIT_TIMEOUT_MS = 300_000;
+/** For asking a program whether it works. */
+export const PROBE_TIMEOUT_MS = 30_000;

@@ -1,0 +1,58 @@
+import { toVariables } from '../../auth/presets.js';
+import type { ToolContext } from '../context.js';
+import { compileInput, type Tool, toInternals } from '../tool.js';
+import { CALL_LIMITS } from './bounds.js';
+import type { Built } from './build/build.js';
+import type { Sandbox } from './isolation/sandbox.js';
+import type { Manifest } from './manifest.js';
+import type { PocketOptions, Policy } from './options.js';
+import { toResult } from './result.js';
+import { supervise, throwUnstarted } from './supervise.js';
+import { secretsInVariables, toEnvironment } from './variables.js';
+
+/** A program that is ready to be called. */
+export interface Program extends Built {
+  sandbox: Sandbox;
+}
+
+interface Definition {
+  subject: string;
+  /** What `pawl tools` shows as its source. */
+  origin: string;
+  manifest: Manifest;
+  options: PocketOptions;
+  policy: Policy;
+}
+
+/** Makes the tool whose every call is one run of the program. */
+export function toTool(
+  { subject, origin, manifest, options, policy }: Definition,
+  prepare: () => Promise<Program>,
+): Tool {
+  const { name = manifest.name, description = manifest.description, auth = manifest.auth } = policy;
+  const { memoryMb = CALL_LIMITS.memoryMb, scratchMb = CALL_LIMITS.scratchMb, outputLength } = options;
+  const network = options.network ?? (auth !== undefined || options.sandbox === 'none');
+  // A manifest does not say whether a call is safe to repeat, but one that can reach nothing outside always is.
+  const atMostOnce = policy.atMostOnce ?? (network && policy.attempts === undefined);
+  const given = toEnvironment(options.variables);
+  // The program reads the variable that its manifest implies, whichever provider the token is from.
+  const keyOwner = (manifest.auth ?? auth)?.provider;
+
+  async function execute(input: unknown, { token, idempotencyKey, signal }: ToolContext): Promise<string> {
+    const { sandbox, ...program } = await prepare().catch(throwUnstarted);
+    const credentials = keyOwner && token ? toVariables(keyOwner, token) : {};
+    const secrets = [token ?? '', ...Object.values(credentials), ...secretsInVariables(given)];
+    const own = { ...credentials, PAWL_IDEMPOTENCY_KEY: idempotencyKey };
+    const variables = { ...program.variables, ...manifest.variables, ...given, ...own };
+    const job = { ...program, variables, isBuild: false, network, memoryMb, scratchMb };
+    const supervision = { input: `${JSON.stringify(input)}\n`, signal, secrets, outputLength };
+    return toResult(await supervise(() => sandbox.start(job), supervision), {
+      network,
+      atMostOnce: Boolean(atMostOnce),
+    });
+  }
+
+  const { schema, validate } = compileInput(subject, { ...policy, input: manifest.input }, { isForeign: true });
+  const definition = { ...policy, name, description, auth, atMostOnce, execute } as Parameters<typeof toInternals>[0];
+  return { name, description, schema, internals: { ...toInternals(definition, validate), source: origin } };
+}

@@ -1,0 +1,65 @@
+import { describe, expect } from 'vitest';
+import { pocketTool } from '../../../src/index.js';
+import { calling, contentsOf, pausesOf, test, testAgent } from '../../support/harness.js';
+import { CREATE_ISSUE, packageIndex } from './create-issue.js';
+import { call, folderOf, get, lacksProgram, noBubblewrap, program, serverOf } from './support.js';
+
+describe.skipIf(noBubblewrap)('a sandboxed program', () => {
+  test.skipIf(lacksProgram('python3'))('creates an issue, as on hyperpocket’s page', async () => {
+    const index = await serverOf(packageIndex);
+    const github = await serverOf(({ headers }) => JSON.stringify({ number: 7, echo: headers.authorization }));
+    const source = pocketTool(folderOf(CREATE_ISSUE), {
+      variables: { API_URL: github.url },
+      build: { variables: { PIP_INDEX_URL: `${index.url}/simple` } },
+      cacheDir: folderOf(),
+    });
+    const [issue, ctx] = [
+      { owner: 'acme', repo: 'shop', title: 'Prices in €', labels: ['bug'] },
+      { token: 'gho_12345' },
+    ];
+    expect((await call(source, issue)).content).toContain('needs sign-in');
+    expect((await call(source, { ...issue, title: undefined }, ctx)).content).toContain('arguments are not valid');
+    expect(await call(source, issue, ctx)).toEqual({
+      content: '{"number":7,"echo":"Bearer [redacted]"}',
+      isError: false,
+    });
+    expect(github.requests).toMatchObject([
+      { url: '/repos/acme/shop/issues', headers: { authorization: 'Bearer gho_12345' } },
+    ]);
+    expect(JSON.parse(github.requests[0].body)).toEqual({ title: 'Prices in €', labels: ['bug'] });
+  });
+
+  test('waits for approval, and is not run again after a non-zero exit', async ({ bench }) => {
+    const { url, requests } = await serverOf();
+    const options = { name: 'pay', approval: true, network: true, attempts: 3 };
+    const tools = [program({ run: `${get(url)}; echo declined >&2; exit 2` }, options)];
+    const run = await bench.start({ tools, script: [calling('pay'), '.'] });
+    const [pause] = await pausesOf(run);
+    expect([pause.kind, requests.length]).toEqual(['approval', 0]);
+    await run.approve(pause.id);
+    expect(await contentsOf(run)).toEqual(['The program exited with code 2. The end of its stderr:\ndeclined']);
+    expect(requests).toHaveLength(1);
+  });
+
+  test('that has the network and is killed leaves a person to say what happened', async ({ bench }) => {
+    const tools = [program({ run: `sh -c 'kill -KILL $$'` }, { network: true })];
+    const run = await bench.start({ tools, script: [calling('program'), '.'] });
+    expect(await pausesOf(run)).toMatchObject([
+      { kind: 'unknown_outcome', reason: expect.stringContaining('SIGKILL') },
+    ]);
+  });
+
+  test('that may be repeated has the same idempotency key after a timeout', async ({ bench }) => {
+    const { url, requests } = await serverOf(() => (requests.length === 1 ? new Promise(() => {}) : 'paid'));
+    const tools = [
+      program({ run: get(`${url}/$PAWL_IDEMPOTENCY_KEY`) }, { network: true, attempts: 9, timeoutMs: 1_500 }),
+    ];
+    expect(await contentsOf(await bench.start({ tools, script: [calling('program'), '.'] }))).toEqual(['paid']);
+    expect([requests[0].url, requests[1].url]).toEqual([expect.stringMatching(/^\/[\da-f-]{36}$/), requests[0].url]);
+  });
+
+  test('that cannot be built stops the worker from starting', async ({ bench }) => {
+    const tools = [program({ build: 'echo broken; false', run: 'true' })];
+    await expect(bench.host(testAgent({ tools, script: ['.'] }))).rejects.toThrow('build exited with code 1:\nbroken');
+  });
+});
