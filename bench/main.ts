@@ -12,6 +12,7 @@ import { kill } from './rows/kill.js';
 import { live } from './rows/live.js';
 import { long } from './rows/long.js';
 import type { Row } from './rows/row.js';
+import { sandbox } from './rows/sandbox.js';
 import { parallel, stock, throughput, workers } from './rows/speed.js';
 import { steps } from './rows/steps.js';
 import { turns } from './rows/turns.js';
@@ -33,6 +34,7 @@ const ROWS: Record<string, Row> = {
   live,
   turns,
   inbox,
+  sandbox,
 };
 const CHART = new URL('../docs/images/history.svg', import.meta.url);
 

@@ -14,6 +14,7 @@ export const FULL = {
   turns: { late: 500, contextTokens: 16_000 },
   /** An import is brief and noisy, so it gets more rounds. */
   importRounds: 21,
+  spawnRounds: 101,
   /** Server settings for the rows that must roll over. */
   rollover: {} as Record<string, number>,
 };
@@ -34,5 +35,6 @@ export const QUICK: Sizes = {
   live: { pieces: 40, streams: 3 },
   turns: { late: 20, contextTokens: 4_000 },
   importRounds: 1,
+  spawnRounds: 1,
   rollover: { 'limit.historyCount.suggestContinueAsNew': 150 },
 };
