@@ -86,8 +86,8 @@ describe.skipIf(noBubblewrap)('in the sandbox', () => {
   });
 
   test('memory and the scratch folder are bounded', async () => {
-    const allocate = (mb) => outputOf(`node -p 'Buffer.alloc(${mb} * 2 ** 20).length / 2 ** 20'`, { memoryMb: 256 });
-    expect([await allocate(20), await allocate(300)]).toEqual(['20', expect.stringContaining('allocation failed')]);
+    const allocate = (mb) => outputOf(`node -p 'Buffer.alloc(${mb} * 2 ** 20).length / 2 ** 20'`, { memoryMb: 800 });
+    expect([await allocate(20), await allocate(850)]).toEqual(['20', expect.stringContaining('allocation failed')]);
     for (const folder of ['/tmp', '/dev/shm']) {
       expect(await outputOf(`head -c 2000000 /dev/zero > ${folder}/x`, { scratchMb: 1 })).toContain('No space left');
     }
