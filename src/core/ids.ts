@@ -9,13 +9,13 @@ export const MAX_WORKFLOW_ID_LENGTH = 255;
 
 /** An id of the caller's choosing must not pass for a tenant's run or for a turn. */
 export const aRunId: Rule = {
-  expected: `a string of 1 to ${MAX_WORKFLOW_ID_LENGTH} characters that neither begins "tenant~" nor holds "~turn"`,
+  expected: `a string of 1 to ${MAX_WORKFLOW_ID_LENGTH} characters that is not "tenant", and neither begins "tenant~" nor holds "~turn"`,
   accepts: (value) =>
     typeof value === 'string' &&
     value.length > 0 &&
     value.length <= MAX_WORKFLOW_ID_LENGTH &&
     value.isWellFormed() &&
-    !/^tenant~|~turn/.test(value),
+    !/^tenant(~|$)|~turn/.test(value),
 };
 
 export const aTenant: Rule = {
@@ -48,7 +48,8 @@ export function toTurnId(conversation: string, turn: string): string {
   return conversation + TURN_MARK + turn;
 }
 
+/** A tenant's prefix is passed over, as the tenant "turn" or the id "turn~1" would make a mark with it. */
 export function parseRunId(id: string): { base: string; turn?: string } {
-  const at = id.indexOf(TURN_MARK);
+  const at = id.indexOf(TURN_MARK, TENANT_ID.exec(id)?.[0].length);
   return at < 0 ? { base: id } : { base: id.slice(0, at), turn: id.slice(at + TURN_MARK.length) };
 }

@@ -64,6 +64,22 @@ describe.each(['with', 'without'])('%s search attributes', (kind) => {
   });
 });
 
+test('no name or id passes for a turn, so the operator reaches every tenant’s run', async ({ bench }) => {
+  await bench.host(testAgent({ script: obedient }));
+  const unique = randomUUID();
+  for (const [name, id] of [
+    ['turn', unique],
+    [unique, 'turn~1'],
+    [unique, 'turn'],
+  ]) {
+    await bench.pawl.tenant(name).session('tester', id).send(id, { id: 'm' });
+    const workflowId = `tenant~${name}~${id}`;
+    for (const each of [workflowId, `${workflowId}~turn~m`])
+      expect((await bench.pawl.get(each).result()).text).toBe(id);
+  }
+  expect(() => bench.pawl.session('tester', 'tenant')).toThrow(/"id" must be/);
+});
+
 test.for(['', undefined, '\ud800', 'é'.repeat(30)])('the tenant %j is refused', (name, { bench }) => {
   expect(() => bench.pawl.tenant(name)).toThrow(/"name" must be/);
 });
