@@ -5,14 +5,13 @@ import { aRunId, toTurnId } from '../core/ids.js';
 import { aMessageId } from '../core/inbox.js';
 import type { Message } from '../core/messages.js';
 import { aName, checkOptions, required } from '../core/options.js';
-import { MEMO } from '../core/protocol.js';
 import type { AgentRef, RunStart } from '../core/start.js';
 import { readTranscript } from '../history/segments.js';
 import { type Address, addressOf } from './address.js';
 import { deliver, signalIfOpen } from './deliver.js';
 import type { Link } from './link.js';
 import { type Run, runHandle } from './run.js';
-import { launch, requireSameKind, type StartOptions, toStart } from './start.js';
+import { launch, requireSame, type StartOptions, toStart } from './start.js';
 
 /** The options of one turn. Only `user` and `context` carry on to later turns that leave them out. */
 export interface SendOptions<Context = unknown> extends Omit<StartOptions<Context>, 'input' | 'id'> {
@@ -39,7 +38,7 @@ export function sessionHandle(link: Link, tenant: string | undefined, agent: str
 
   async function isOpened(): Promise<boolean> {
     const found = await link.describe(workflowId).catch(ifUnknown);
-    if (found) requireSameKind(found, address, { agent: name, turn: '' });
+    if (found) requireSame(found, address, { agent: name, turn: '' });
     return found !== undefined;
   }
 
@@ -66,10 +65,7 @@ async function post(link: Link, address: Address, start: RunStart & { turn: stri
   if (!known && (await launch(link, address, start))) return true;
   const found = known ?? (await link.describe(address.workflowId));
   const { agent: _, turn, ...request } = start;
-  if (request.user !== undefined && request.user !== found.memo?.[MEMO.user]) {
-    throw new PawlError('wrong_user', `The conversation "${address.id}" is not this user’s. Use another id.`);
-  }
-  requireSameKind(found, address, start);
+  requireSame(found, address, start);
   return deliver(link, found, 'message', ({ inbox, isOver }) => {
     if (inbox.segmentOf(turn) !== undefined) return undefined;
     if (!isOver && !inbox.isClosed) return { id: turn, ...request };

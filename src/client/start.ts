@@ -45,7 +45,7 @@ export async function startRun(
   const start = toStart(link, agent, options, { subject: 'Cannot start the run', id: aRunId });
   const address = addressOf(tenant, options.id ?? `${start.agent}-${randomUUID()}`);
   const created = await launch(link, address, start);
-  if (!created) requireSameKind(await link.describe(address.workflowId), address, start);
+  if (!created) requireSame(await link.describe(address.workflowId), address, start);
   return runHandle(link, address, { created, exists: true });
 }
 
@@ -85,12 +85,15 @@ export async function launch(link: Link, { workflowId, tenant }: Address, start:
   }
 }
 
-/** Throws if the id is taken by something else than the caller means. */
-export function requireSameKind(
+/** Throws if the id is taken by something else than the caller means. Another user learns no more than that. */
+export function requireSame(
   { memo = {} }: WorkflowExecutionDescription,
   { id }: Address,
-  { agent, turn }: Pick<RunStart, 'agent' | 'turn'>,
+  { agent, turn, user }: Pick<RunStart, 'agent' | 'turn' | 'user'>,
 ): void {
+  if (user !== undefined && user !== memo[MEMO.user]) {
+    throw new PawlError('wrong_user', `The id "${id}" is taken, and not by this user. Use another id.`);
+  }
   const owner = memo[MEMO.agent] ?? agent;
   const isConversation = MEMO.turn in memo;
   if (owner === agent && isConversation === (turn !== undefined)) return;

@@ -80,6 +80,14 @@ test('no name or id passes for a turn, so the operator reaches every tenant’s 
   expect(() => bench.pawl.session('tester', 'tenant')).toThrow(/"id" must be/);
 });
 
+test('starting another user’s id does not hand over their run', async ({ bench }) => {
+  const start = (user) => bench.pawl.start('tester', { input: 'Hi.', id: bench.settings.taskQueue, user });
+  await start('ann');
+
+  await expect(start('bob')).rejects.toMatchObject({ code: 'wrong_user' });
+  expect((await start('ann')).created).toBe(false);
+});
+
 test.for(['', undefined, '\ud800', 'é'.repeat(30)])('the tenant %j is refused', (name, { bench }) => {
   expect(() => bench.pawl.tenant(name)).toThrow(/"name" must be/);
 });
