@@ -57,19 +57,23 @@ export function runHandle(
   { created, exists }: { created: boolean; exists: boolean },
 ): Run {
   const { id, workflowId, turn } = address;
-  const explaining = <T>(operation: () => Promise<T>): Promise<T> => link.explaining(workflowId, operation);
-  const requireTurn = async (): Promise<unknown> => exists || turn === undefined || readTimeline(link, address);
+  let isTurnKnown = exists || turn === undefined;
+  async function requireTurn(): Promise<void> {
+    if (!isTurnKnown) await readTimeline(link, address);
+    isTurnKnown = true;
+  }
+  const explaining = <T>(operation: () => Promise<T>): Promise<T> =>
+    link.explaining(workflowId, () => requireTurn().then(operation));
   return {
     id,
     created,
     result: () =>
       explaining(async () => {
-        await requireTurn();
         const wanted = turn ?? (exists ? undefined : await findNewestTurn(link, workflowId));
         return wanted === undefined ? awaitClose(link, workflowId) : awaitTurn(link, { ...address, turn: wanted });
       }),
     async *events(options = {}) {
-      await explaining(requireTurn);
+      await link.explaining(workflowId, requireTurn);
       yield* followEvents(link, address, options);
     },
     transcript: () => explaining(() => readTranscript(link.history(workflowId))),
@@ -78,7 +82,7 @@ export function runHandle(
         toRunInfo(link, address.tenant, (await link.describe(workflowId)).raw.workflowExecutionInfo ?? {}),
       ),
     pending: () =>
-      explaining(async () => {
+      link.explaining(workflowId, async () => {
         const timeline = await readTimeline(link, address);
         return turn === undefined || turn === timeline.turn ? timeline.pending : [];
       }),
@@ -88,12 +92,8 @@ export function runHandle(
       explaining(() => sendAnswer(link, workflowId, 'approval', { ...options, id: pauseId, approved: false })),
     submit: (pauseId, outcome) =>
       explaining(() => sendAnswer(link, workflowId, 'submit', { ...withResult(outcome), id: pauseId })),
-    send: (text) => link.inOrder(workflowId, () => steer(link, address, text)),
-    cancel: () =>
-      explaining(async () => {
-        await requireTurn();
-        await cancel(link, address);
-      }),
+    send: (text) => link.inOrder(workflowId, () => explaining(() => steer(link, address, text))),
+    cancel: () => explaining(() => cancel(link, address)),
   };
 }
 

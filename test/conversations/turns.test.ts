@@ -21,8 +21,16 @@ test('turns keep the order of their calls, with no worker, and a resent id count
     { type: 'finished', turn: 'b' },
   ]);
   expect((await bench.pawl.get(chat.id).result()).text).toBe('a|b|c');
-  await expect(bench.pawl.get(`${chat.id}~turn~z`).result()).rejects.toMatchObject({ code: 'unknown_run' });
 });
+
+test.for(['result', 'transcript', 'info', 'pending', 'approve', 'send', 'cancel'])(
+  '%s() of a turn that never was throws',
+  async (method, { bench }) => {
+    const chat = chatOn(bench);
+    await chat.send('Hi.');
+    await expect(bench.pawl.get(`${chat.id}~turn~z`)[method]('x')).rejects.toMatchObject({ code: 'unknown_run' });
+  },
+);
 
 test('of two clients that race with one id, one makes the turn', async ({ bench }) => {
   await openChat(bench);
