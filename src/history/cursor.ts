@@ -3,8 +3,11 @@ import { PawlError } from '../core/errors.js';
 /** An event's place in its run: the execution, the event of Temporal's that it came from, and its place among those. */
 export type Position = readonly [segment: number, eventId: number, index: number];
 
-/** How much of a reply's text a reader has had. The checksum tells whether the finished reply begins with it. */
-export type TextMark = readonly [activityId: number, attempt: number, length: number, checksum: number];
+/**
+ * How much of a reply's text a reader has had. The checksum tells whether the finished reply begins with it, and `turn`
+ * is that of its turn's id.
+ */
+export type TextMark = readonly [activityId: number, attempt: number, length: number, checksum: number, turn: number];
 
 export const BEGINNING: Position = [0, 0, 0];
 
@@ -14,7 +17,7 @@ export function toCursor(position: Position, mark?: TextMark): string {
 }
 
 export function parseCursor(cursor: unknown): { position: Position; mark?: TextMark } {
-  if (typeof cursor !== 'string' || !/^\d{1,15}(\.\d{1,15}){2}((\.\d{1,15}){4})?$/.test(cursor))
+  if (typeof cursor !== 'string' || !/^\d{1,15}(\.\d{1,15}){2}((\.\d{1,15}){5})?$/.test(cursor))
     throw new PawlError('invalid_argument', '"after" must be the cursor of one of this run’s events.');
   const [segment = 0, eventId = 0, index = 0, ...mark] = cursor.split('.').map(Number);
   return {

@@ -3,7 +3,7 @@ import type { RunEvent } from '../core/events.js';
 import type { LiveText } from '../core/protocol.js';
 import { type Position, parseCursor, type TextMark, toCursor } from './cursor.js';
 
-const NOTHING: TextMark = [0, 0, 0, 0];
+const NOTHING: TextMark = [0, 0, 0, 0, 0];
 
 type Stamp = Pick<RunEvent, 'at' | 'turn'>;
 
@@ -21,13 +21,17 @@ export class TextReader {
   fromBeat(activityId: string, { attempt, offset, text }: LiveText, stamp: Stamp): RunEvent[] {
     const isSameAttempt = this.mark[0] === Number(activityId) && this.mark[1] === attempt;
     const resets = isSameAttempt ? [] : this.reset(stamp);
-    const [, , length, checksum] = this.mark;
-    this.mark = [Number(activityId), attempt, length, checksum];
+    const [, , length, checksum, turn] = this.mark;
+    this.mark = [Number(activityId), attempt, length, checksum, turn];
     return offset > length ? resets : [...resets, ...this.add(text.slice(length - offset), stamp)];
   }
 
   /** A recorded event, after whatever must come before it. */
   upTo(event: RunEvent): RunEvent[] {
+    if (this.isAside(event)) {
+      this.position = parseCursor(event.cursor).position;
+      return [{ ...event, cursor: toCursor(this.position, this.mark) }];
+    }
     const stamp = { at: event.at, ...(event.turn !== undefined && { turn: event.turn }) };
     const isReply = event.type === 'model_reply';
     const before = isReply && event.streamed ? this.complete(event.text, stamp) : this.reset(stamp);
@@ -36,16 +40,22 @@ export class TextReader {
     return [...before, event];
   }
 
+  /** A turn that was waiting can be cancelled in the middle of another's reply, whose text still stands. */
+  private isAside(event: RunEvent): boolean {
+    const [, , length, , turn] = this.mark;
+    return event.type === 'finished' && length > 0 && checksumOf(event.turn) !== turn;
+  }
+
   private complete(text: string, stamp: Stamp): RunEvent[] {
     const [, , length, checksum] = this.mark;
-    const resets = length <= text.length && checksumOf(text.slice(0, length), 0) === checksum ? [] : this.reset(stamp);
+    const resets = length <= text.length && checksumOf(text.slice(0, length)) === checksum ? [] : this.reset(stamp);
     return [...resets, ...this.add(text.slice(this.mark[2]), stamp)];
   }
 
   private add(text: string, stamp: Stamp): RunEvent[] {
     if (text === '') return [];
     const [activityId, attempt, length, checksum] = this.mark;
-    this.mark = [activityId, attempt, length + text.length, checksumOf(text, checksum)];
+    this.mark = [activityId, attempt, length + text.length, checksumOf(text, checksum), checksumOf(stamp.turn)];
     return [{ cursor: toCursor(this.position, this.mark), ...stamp, type: 'text_delta', text }];
   }
 
@@ -56,6 +66,6 @@ export class TextReader {
   }
 }
 
-function checksumOf(text: string, before: number): number {
+function checksumOf(text = '', before = 0): number {
   return text === '' ? before : crc32(Buffer.from(text, 'utf16le'), before % 2 ** 32);
 }

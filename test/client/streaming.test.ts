@@ -21,9 +21,10 @@ const until = (hold) => (sent) => sent.includes('Ear') && hold;
 
 async function* withNewReaderForEach(run) {
   for (let after = '0.0.0', isOver = false; !isOver; ) {
+    isOver = true;
     for await (const event of run.events({ after })) {
       yield event;
-      [after, isOver] = [event.cursor, event.type === 'finished'];
+      [after, isOver] = [event.cursor, false];
       break;
     }
   }
@@ -68,6 +69,26 @@ test('a reader that reconnects after every event misses and repeats nothing, thr
   expect(shown(await eventsOf(run))).toBe(`${TEXT} Done.`);
   expect((await eventsOf(await chat.send('Again.'))).map(({ type }) => type)).toEqual(['model_reply', 'finished']);
 });
+
+test.for([(run) => run.events(), withNewReaderForEach])(
+  'cancelling a turn that waits neither takes back nor repeats the text of the one under way: %$',
+  async (read, { bench }) => {
+    const hold = gate();
+    const provider = await bench.provider(() => ({ text: TEXT, pace: until(hold) }));
+    const chat = await openChat(bench, { model: provider.model('chat') });
+    await chat.send('Go.', { stream: true, id: 'one' });
+    const waiting = await chat.send('Never mind.', { id: 'two' });
+    await chat.close();
+    const events = [];
+    for await (const event of read(bench.pawl.get(chat.id))) {
+      if (events.push(event) === 1) await waiting.cancel();
+      if (event.turn === 'two') hold.open();
+    }
+
+    expect(events.filter(({ turn }) => turn === 'two')).toMatchObject([{ type: 'finished' }]);
+    expect(shown(events.filter(({ turn }) => turn === 'one'))).toBe(TEXT);
+  },
+);
 
 test('leaving does not cancel, and cancelling takes back the text', async ({ bench }) => {
   const provider = await bench.provider(() => ({ text: TEXT, pace: until(gate()) }));
