@@ -1,4 +1,4 @@
-import { ApplicationFailure } from '@temporalio/activity';
+import { ApplicationFailure, activityInfo } from '@temporalio/activity';
 import { MAX_REPLY_BYTES } from '../core/bounds.js';
 import { jsonBytes } from '../core/json.js';
 import type { CallModelInput, Reply } from '../core/protocol.js';
@@ -10,6 +10,8 @@ import { planCalls } from './plan-calls.js';
 import type { Pulse } from './pulse.js';
 
 export async function callModel(host: Host, input: CallModelInput, pulse: Pulse): Promise<Reply> {
+  // Readers take back the failed attempt's text now, as this one may think for minutes before it writes.
+  if (input.stream && activityInfo().attempt > 1) pulse.show('');
   const agent = host.agent(input.run.agent);
   const model = agent.model(input.model);
   const { hash, preamble, messages } = await host.windows.extend(ownHistory(host), input.delta);

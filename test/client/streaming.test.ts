@@ -90,6 +90,23 @@ test.for([(run) => run.events(), withNewReaderForEach])(
   },
 );
 
+test('text is taken back when the next attempt starts, before that has written any', async ({ bench }) => {
+  const [shownEarly, wasReset] = [gate(), gate()];
+  const provider = await bench.provider(() =>
+    provider.requests.length === 1
+      ? { text: 'Early and wrong.', pace: until(shownEarly.then(() => Promise.reject())) }
+      : wasReset.then(() => ({ text: TEXT })),
+  );
+  const run = await bench.start({ model: provider.model('chat') }, { stream: true });
+  const events = [];
+  for await (const event of run.events({ signal: AbortSignal.timeout(20_000) })) {
+    events.push(event);
+    (event.type === 'text_reset' ? wasReset : shownEarly).open();
+  }
+
+  expect(shown(events)).toBe(TEXT);
+});
+
 test('leaving does not cancel, and cancelling takes back the text', async ({ bench }) => {
   const provider = await bench.provider(() => ({ text: TEXT, pace: until(gate()) }));
   const run = await bench.start({ model: provider.model('messages') }, { stream: true });
