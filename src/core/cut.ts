@@ -18,7 +18,7 @@ interface Boundary {
 
 /**
  * Chooses what a compaction removes, or gives `undefined` if nothing should go. It never parts a call from its result
- * or its reasoning, and never removes a message of the user's that the model has yet to answer.
+ * or its reasoning. What the model has yet to see goes only if that alone does not fit, and the user's last words never.
  */
 export function chooseCut(messages: readonly WindowMessage[], { capacity, readable }: CutLimits): Cut | undefined {
   const sizes = messages.map(jsonBytes);
@@ -29,8 +29,14 @@ export function chooseCut(messages: readonly WindowMessage[], { capacity, readab
     keepFrom,
     pinned: request >= 0 && request < keepFrom ? request : undefined,
   });
-  const [first, end] = [boundaries[0], boundaries.at(-1)];
-  const latest = boundaries.findLast(({ keepFrom }) => keepFrom < messages.length);
+  const unanswered = messages.findLastIndex((message) => message.role !== 'user' || isSummary(message)) + 1;
+  // Steering that follows results belongs to their step, as the model has seen neither.
+  const endsInStep = unanswered === messages.length || (request < unanswered && messages[unanswered - 1]?.role === 'tool');
+  const first = boundaries[0];
+  const latest = boundaries.findLast(({ keepFrom }) => keepFrom <= unanswered - Number(endsInStep));
+  const end =
+    boundaries.find(({ keepFrom, kept, removed }) => keepFrom >= unanswered && removed > 0 && kept <= capacity) ??
+    boundaries.at(-1);
   if (!first || !end || !latest) return undefined;
 
   // The older steps go first, until those that are left fill a quarter of the room beside the request.
