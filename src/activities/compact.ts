@@ -1,12 +1,12 @@
 import { ApplicationFailure, log } from '@temporalio/activity';
 import { labelAttachment } from '../core/attachments.js';
-import { chooseCut, isSummary } from '../core/cut.js';
+import { chooseCut } from '../core/cut.js';
 import { jsonBytes } from '../core/json.js';
 import type { WindowMessage } from '../core/messages.js';
 import type { Compacted, CompactInput } from '../core/protocol.js';
 import { fitText, preview } from '../core/text.js';
 import { NO_USAGE } from '../core/usage.js';
-import { applyDelta, type Cut, estimateTokens } from '../core/window.js';
+import { applyDelta, type Cut, estimateTokens, isSummary } from '../core/window.js';
 import type { Model, ModelReply } from '../models/model.js';
 import { listStored } from '../tools/stored-results.js';
 import { askModel } from './ask-model.js';

@@ -1,6 +1,6 @@
 import { jsonBytes } from './json.js';
 import type { WindowMessage } from './messages.js';
-import type { Cut } from './window.js';
+import { type Cut, isSummary } from './window.js';
 
 export interface CutLimits {
   /** The bytes of messages that would fill the window. */
@@ -31,7 +31,8 @@ export function chooseCut(messages: readonly WindowMessage[], { capacity, readab
   });
   const unanswered = messages.findLastIndex((message) => message.role !== 'user' || isSummary(message)) + 1;
   // Steering that follows results belongs to their step, as the model has seen neither.
-  const endsInStep = unanswered === messages.length || (request < unanswered && messages[unanswered - 1]?.role === 'tool');
+  const endsInStep =
+    unanswered === messages.length || (request < unanswered && messages[unanswered - 1]?.role === 'tool');
   const first = boundaries[0];
   const latest = boundaries.findLast(({ keepFrom }) => keepFrom <= unanswered - Number(endsInStep));
   const end =
@@ -68,8 +69,4 @@ function boundariesOf(messages: readonly WindowMessage[], sizes: number[], reque
   const last = messages.at(-1);
   const awaitsAnswer = last?.role === 'user' && !isSummary(last);
   return awaitsAnswer ? boundaries : [...boundaries, { keepFrom: messages.length, kept, removed }];
-}
-
-export function isSummary(message: WindowMessage | undefined): boolean {
-  return message?.role === 'user' && message.origin === 'summary';
 }

@@ -210,6 +210,8 @@ export interface Gauge {
   /** Those of the preamble and the request, which compaction leaves. */
   fixed: number;
   preamble: { hash?: string; tokens: number };
+  /** What has been added since the model last replied. */
+  unanswered?: { messages: number; tokens: number };
 }
 
 /** The workflow's argument: a start, or what the execution before handed on. */

@@ -16,8 +16,8 @@ export interface WindowDelta {
   preamble?: Preamble;
   /** It applies before `messages` are added. */
   compaction?: Compaction;
-  /** Whether the request that ends the window is then taken back. */
-  retracts?: boolean;
+  /** How many of the messages that end the window are then taken back, unless a summary has replaced them. */
+  retracts?: number;
   messages: WindowMessage[];
 }
 
@@ -35,13 +35,16 @@ const SUMMARY_HEADING = '[Earlier steps were removed to save space. This is a re
 
 export function applyDelta(window: ModelWindow, delta: WindowDelta): ModelWindow {
   const compacted = delta.compaction ? compact(window.messages, delta.compaction) : window.messages;
-  const before = delta.retracts ? withoutUnanswered(compacted) : compacted;
+  const before = delta.retracts ? retract(compacted, delta.retracts) : compacted;
   return { preamble: delta.preamble ?? window.preamble, messages: before.concat(delta.messages) };
 }
 
-/** Leaves out what the user has said since the model last did. */
-export function withoutUnanswered(messages: readonly WindowMessage[]): WindowMessage[] {
-  return messages.slice(0, messages.findLastIndex((each) => each.role !== 'user' || each.origin === 'summary') + 1);
+export function isSummary(message: WindowMessage | undefined): boolean {
+  return message?.role === 'user' && message.origin === 'summary';
+}
+
+function retract(messages: readonly WindowMessage[], count: number): WindowMessage[] {
+  return messages.slice(0, Math.max(messages.length - count, messages.findLastIndex(isSummary) + 1));
 }
 
 function compact(messages: readonly WindowMessage[], { keepFrom, pinned, summary }: Compaction): WindowMessage[] {

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
-import { isSummary } from '../core/cut.js';
 import type { WindowMessage } from '../core/messages.js';
 import { startOf } from '../core/text.js';
+import { isSummary } from '../core/window.js';
 import { jsonSchema } from './schema/schema.js';
 import { type Tool, tool } from './tool.js';
 import { ToolError } from './tool-error.js';

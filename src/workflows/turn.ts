@@ -35,7 +35,7 @@ export async function takeTurn(run: RunState, start: RunStart | undefined): Prom
   const ending = await runTurn(run, start);
   // Steering that came too late for the model stays in the transcript.
   window.add(run.mailbox.takeSteering());
-  if (progress.summary.steps === 0 && REFUSALS.includes(ending.error?.code ?? '')) window.retract();
+  if (REFUSALS.includes(ending.error?.code ?? '')) window.retract();
   announceEnding(ending, progress);
   setCurrentDetails(describeEnding(ending));
   run.hooks.send('finished', { turn: progress.turn });
@@ -100,7 +100,7 @@ async function step(run: RunState, plan: RunningPlan, toolChoice: 'auto' | 'none
   progress.summary = countReply(progress.summary, reply.usage);
 
   const results = await settleCalls(run, plan, reply);
-  window.add([reply.message, ...results]);
+  window.addStep([reply.message, ...results]);
   progress.summary = results.reduce(countResult, progress.summary);
   return reply;
 }

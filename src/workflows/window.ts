@@ -1,7 +1,7 @@
 import { jsonBytes } from '../core/json.js';
 import type { Preamble, WindowMessage } from '../core/messages.js';
 import type { Carried, Compacted, Gauge } from '../core/protocol.js';
-import { estimateTokens, type WindowDelta, withoutUnanswered } from '../core/window.js';
+import { estimateTokens, type WindowDelta } from '../core/window.js';
 import { extend } from './activities.js';
 
 /** The rest of the context is left for the reply. */
@@ -15,8 +15,6 @@ const MAX_DELTA_BYTES = 2_000_000;
 export class Window {
   delta: WindowDelta;
   readonly gauge: Gauge;
-  /** The tokens of what the user has said since the model last replied. */
-  private unanswered = 0;
   /** How many times messages have been added to the delta. One addition always fits. */
   private additions = 0;
 
@@ -56,20 +54,31 @@ export class Window {
 
   add(messages: WindowMessage[]): void {
     if (messages.length === 0) return;
-    const answered = withoutUnanswered(messages).length;
-    this.unanswered = (answered > 0 ? 0 : this.unanswered) + estimateTokens({ messages: messages.slice(answered) });
-    this.delta.messages = this.delta.messages.concat(messages);
-    this.gauge.estimated += estimateTokens({ messages });
+    const { gauge, delta } = this;
+    const tokens = estimateTokens({ messages });
+    const before = gauge.unanswered ?? { messages: 0, tokens: 0 };
+    gauge.unanswered = { messages: before.messages + messages.length, tokens: before.tokens + tokens };
+    gauge.estimated += tokens;
+    delta.messages = delta.messages.concat(messages);
     this.additions++;
   }
 
-  /** Takes back what the user has said since the model last replied. */
+  /** Adds the model's reply and its results. Neither they nor anything before them can be taken back. */
+  addStep(messages: WindowMessage[]): void {
+    this.add(messages);
+    this.gauge.unanswered = undefined;
+  }
+
+  /** Takes back all that has been added since the model last replied. A turn's input can hold replies of its own. */
   retract(): void {
-    this.delta.messages = withoutUnanswered(this.delta.messages);
-    // An activity may have had some of it.
-    if (this.delta.messages.length === 0) this.delta.retracts = true;
-    this.gauge.estimated -= this.unanswered;
-    this.unanswered = 0;
+    const { gauge, delta } = this;
+    if (!gauge.unanswered) return;
+    const kept = delta.messages.length - gauge.unanswered.messages;
+    delta.messages = delta.messages.slice(0, Math.max(kept, 0));
+    // An activity has had some of it.
+    if (kept < 0) delta.retracts = -kept;
+    gauge.estimated = Math.max(gauge.estimated - gauge.unanswered.tokens, gauge.preamble.tokens);
+    gauge.unanswered = undefined;
   }
 
   /** Steering, and turns that end before the model replies, can add up to more than a payload. */

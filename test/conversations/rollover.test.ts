@@ -75,6 +75,17 @@ test('a turn that is cancelled while the execution is being archived still has i
   expect((await late.result()).status).toBe('cancelled');
 });
 
+test('a refused message is taken back even if a rollover has carried it', async ({ short }) => {
+  const provider = await short.provider(({ raw }) => (raw.includes('poison') ? { status: 400 } : { text: 'Fine.' }));
+  const chat = await openChat(short, { model: provider.model('chat') });
+  await ask(chat, 'one');
+  for (let n = 0; n < 4; n++) await ask(chat, 'poison', { model: 'none' });
+  expect((await short.executions(chat)).length).toBeGreaterThan(1);
+
+  expect([(await ask(chat, 'two')).status, (await ask(chat, 'three')).status]).toEqual(['failed', 'completed']);
+  expect(provider.requests.at(-1).body.messages.map(({ content }) => content)).toEqual(['one', 'Fine.', 'three']);
+});
+
 test('a long conversation is compacted, and rolls over between turns before the server asks', async ({ bench }) => {
   const script = ({ step, messages }) => (step ? `${messages.length} ${'.'.repeat(2_000)}` : 'Much was said.');
   const chat = await openChat(bench, { model: scriptedModel(script, { contextTokens: 4_000 }) });

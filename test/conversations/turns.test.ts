@@ -146,10 +146,25 @@ test('a message that the provider refuses does not fail the turns after it', asy
   const provider = await bench.provider(({ raw }) => (raw.includes('poison') ? { status: 400 } : { text: 'Fine.' }));
   const chat = await openChat(bench, { model: provider.model('chat') });
   const results = [];
-  for (const input of ['poison', 'one', 'poison', 'two']) results.push((await ask(chat, input)).status);
+  const earlier = ['poison', 'Go on.', 'And?'].map((content, at) => ({ role: at % 2 ? 'assistant' : 'user', content }));
+  for (const input of ['poison', 'one', 'poison', earlier, 'two']) results.push((await ask(chat, input)).status);
 
-  expect(results).toEqual(['failed', 'completed', 'failed', 'completed']);
+  expect(results).toEqual(['failed', 'completed', 'failed', 'failed', 'completed']);
   expect(provider.requests.at(-1).body.messages.map(({ content }) => content)).toEqual(['one', 'Fine.', 'two']);
+});
+
+test('nor does steering that it refuses', async ({ bench }) => {
+  const provider = await bench.provider(({ raw, step }) =>
+    raw.includes('poison') ? { status: 400 } : step === 0 ? calling('pay') : { text: 'Fine.' },
+  );
+  const chat = await openChat(bench, { model: provider.model('chat'), tools: [spyTool('pay', { approval: true })] });
+  const run = await chat.send('Pay.');
+  const [pause] = await pausesOf(run);
+  await run.send('poison');
+  await run.approve(pause.id);
+
+  expect([(await run.result()).status, (await ask(chat, 'Well?')).status]).toEqual(['failed', 'completed']);
+  expect(provider.requests.at(-1).results).toEqual(['pay ok']);
 });
 
 test('turns that end unanswered can add up to more than a payload', async ({ bench }) => {
