@@ -16,7 +16,10 @@ export async function converse(run: RunState, first: RunStart | undefined): Prom
   if (progress.turn !== undefined) await mailbox.cancellable(() => takeTurn(run, first));
   for (;;) {
     await rest(run);
-    if (isCancelled()) return { status: 'cancelled' };
+    if (isCancelled()) {
+      for (const { turn } of mailbox.inbox.turns) mailbox.drop(turn, { status: 'cancelled' });
+      return { status: 'cancelled' };
+    }
     const [letter] = mailbox.inbox.turns;
     if (!letter && mailbox.inbox.isClosed) return { status: 'completed' };
     // It may have been cancelled in the instant since it ended the rest.

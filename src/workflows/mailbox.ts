@@ -10,6 +10,7 @@ import { isObject } from '../core/json.js';
 import type { WindowMessage } from '../core/messages.js';
 import type { Progress } from '../core/protocol.js';
 import type { Ending } from '../core/result.js';
+import type { Hooks } from './hooks.js';
 import { publish } from './records.js';
 
 /** Takes the signals that are not answers. Its handlers never wait, so a rollover has none to wait for. */
@@ -21,6 +22,7 @@ export class Mailbox {
   constructor(
     readonly inbox: Inbox,
     private readonly progress: Progress,
+    private readonly hooks: Hooks,
   ) {
     // Signals that came before the workflow began are handed over by name, unless there is a default handler.
     setDefaultSignalHandler((signal, payload) => {
@@ -55,9 +57,10 @@ export class Mailbox {
   drop(turn: string, ending: Ending): void {
     this.inbox.forget(turn);
     publish({ type: 'dropped', turn, ending });
+    this.hooks.send('finished', { turn });
   }
 
-  /** What is published after an execution has been archived is lost with it, so cancellations wait meanwhile. */
+  /** A rollover loses hooks under way, and what is published after the archive, so cancellations wait meanwhile. */
   async holding(rollOver: () => Promise<void>): Promise<void> {
     this.isHeld = true;
     await rollOver().catch((error: unknown) => {

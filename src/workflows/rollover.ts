@@ -38,9 +38,9 @@ function isLong({ hooks, mailbox }: RunState, isSuggested: boolean): boolean {
 
 /** Goes on in a new execution. It returns only by throwing. */
 export async function rollOver(run: RunState): Promise<void> {
-  await condition(() => run.hooks.isIdle);
-  await run.window.unload();
   await run.mailbox.holding(async () => {
+    await condition(() => run.hooks.isIdle);
+    await run.window.unload();
     let window = await carryWindow(run);
     // Messages may have come meanwhile.
     while (window.content && jsonBytes(window.content) + stateBytes(run) > MAX_CARRIED_WINDOW_BYTES + SLACK_BYTES)

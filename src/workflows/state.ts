@@ -36,8 +36,9 @@ export class RunState {
     this.hooks = new Hooks(this);
     this.pauses = new Pauses(this.hooks, this.progress, carried?.remembered);
     const { segment, turn } = this.progress;
+    const inbox = carried ? new Inbox(segment, carried.inbox) : Inbox.open(turn);
     // This comes after the pauses, as it discards the signals that nothing has claimed.
-    this.mailbox = new Mailbox(carried ? new Inbox(segment, carried.inbox) : Inbox.open(turn), this.progress);
+    this.mailbox = new Mailbox(inbox, this.progress, this.hooks);
     this.states = new Map(carried?.states);
     this.succeeded = new Set(carried?.succeeded);
   }

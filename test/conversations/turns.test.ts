@@ -70,6 +70,18 @@ test('state, remembered approvals, the user and the context last; other options 
   await eventually(() => finished.join(' ')).toBe('1,completed 2,completed 3,failed 4,completed 5,completed');
 });
 
+test('the finished hook hears of turns that never began', async ({ bench }) => {
+  const heard = [];
+  const finished = ({ turn, result }) => void heard.push(`${turn} ${result.status}`);
+  const chat = await openChat(bench, { tools: [spyTool('pay', { approval: true })], onEvent: { finished } });
+  await pausesOf(await chat.send('call pay', { id: 'a' }));
+  await (await chat.send('b', { id: 'b' })).cancel();
+  await chat.send('c', { id: 'c' });
+  await bench.temporal.workflow.getHandle(chat.id).cancel();
+
+  await eventually(() => heard).toEqual(['b cancelled', 'a cancelled', 'c cancelled']);
+});
+
 test('a conversation refuses any user but its first, however the message is sent', async ({ bench }) => {
   const chat = await openChat(bench);
   await ask(chat, 'mine', { user: 'ann', id: 'm' });
