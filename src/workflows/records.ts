@@ -1,7 +1,7 @@
 import { upsertMemo, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
 import { jsonBytes } from '../core/json.js';
 import type { Pause } from '../core/pause.js';
-import { MEMO, type PauseMemo, type Progress, type RunRecord, SEARCH_ATTRIBUTES } from '../core/protocol.js';
+import { MEMO, memoOf, type PauseMemo, type Progress, type RunRecord, SEARCH_ATTRIBUTES } from '../core/protocol.js';
 import type { Ending } from '../core/result.js';
 import { preview } from '../core/text.js';
 
@@ -10,6 +10,11 @@ const MAX_LISTED_PAUSE_BYTES = 1_500;
 /** Writes a fact to history, where clients read it with no worker's help. */
 export function publish(record: RunRecord, listed?: Record<string, unknown>): void {
   upsertMemo({ [MEMO.record]: record, ...listed });
+}
+
+/** Temporal's own clients start a run with no memo, and Pawl's reads there whose it is and of what kind. */
+export function introduce({ scope, request, turn }: Progress): void {
+  if (workflowInfo().memo?.[MEMO.agent] === undefined) upsertMemo(memoOf({ ...scope, request, turn }));
 }
 
 export function announceTurn(key: string, { turn, request }: Progress): void {

@@ -3,6 +3,7 @@ import { carriedIn, type Progress, type WorkflowInput } from '../core/protocol.j
 import type { Ending, RunResult } from '../core/result.js';
 import { findStartFault, type RunStart } from '../core/start.js';
 import { converse } from './conversation.js';
+import { introduce } from './records.js';
 import { RunState } from './state.js';
 import { takeTurn } from './turn.js';
 
@@ -13,6 +14,7 @@ export async function pawlAgent(input: WorkflowInput): Promise<RunResult> {
   if (fault !== undefined) throw ApplicationFailure.nonRetryable(`Cannot start the run: ${fault}.`, 'invalid_argument');
 
   const run = new RunState(input);
+  introduce(run.progress);
   const ending = await (run.mailbox.inbox.isConversation ? converse(run, start) : takeTurn(run, start));
   await CancellationScope.nonCancellable(() => run.hooks.allDone());
   return close(ending, run.progress);

@@ -99,6 +99,18 @@ test('a conversation refuses any user but its first, however the message is sent
   expect((await bench.pawl.get(`${chat.id}~turn~empty`).result()).error.code).toBe('invalid_argument');
 });
 
+test('a conversation that Temporal’s own client opened has its user, and outlives a cancel', async ({ bench }) => {
+  const chat = await openChat(bench, { tools: [spyTool('pay', { approval: true })] });
+  const args = [{ agent: 'tester', input: 'call pay', turn: 'a', user: 'ann' }];
+  await bench.temporal.workflow.start('pawlAgent', { workflowId: chat.id, taskQueue: bench.settings.taskQueue, args });
+  const whole = bench.pawl.get(chat.id);
+  await pausesOf(whole);
+  expect(await whole.info()).toMatchObject({ kind: 'conversation', agent: 'tester', user: 'ann' });
+  await whole.cancel();
+
+  expect((await ask(chat, 'b', { user: 'ann' })).text).toBe('call pay|b');
+});
+
 test('an id names one thing', async ({ bench }) => {
   const chat = chatOn(bench);
   await chat.send('Hi.');
