@@ -197,7 +197,7 @@ export class Timeline {
     if (!window.content) return;
     const cursor = toCursor([progress.segment, 0, 0]);
     this.standIn = {
-      events: [{ cursor, at, type: 'compacted', reason: 'deleted', throughStep: progress.step }],
+      events: [{ cursor, at, turn: progress.turn, type: 'compacted', reason: 'deleted', throughStep: progress.step }],
       transcript: window.content.messages.map(toMessage),
     };
   }

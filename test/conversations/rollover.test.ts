@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
 import { scriptedModel } from '../../src/testing/index.js';
 import { eventually } from '../support/eventually.js';
-import { eventsOf, gate, spyTool, test, testAgent } from '../support/harness.js';
+import { eventsOf, gate, pausesOf, spyTool, test, testAgent } from '../support/harness.js';
 import { ask, chatOn, obedient, openChat } from './support.js';
 
 const counter = () => spyTool('count', { state: { n: 0 }, execute: (_, { state }) => ++state.n });
@@ -52,6 +52,16 @@ test('with none, a deleted turn is not run again, and the conversation goes on',
 
   await expect(ask(chat, 'a', { id: 'a' })).rejects.toThrow(/deleted its record/);
   expect((await ask(chat, 'g')).text).toBe('a|b|c|d|e|f|g');
+});
+
+test('with none, a turn’s events say that its early steps are gone', async ({ short }) => {
+  const script = ({ step }) => ({ calls: [{ name: step < 8 ? 'count' : 'pay' }] });
+  const chat = await openChat(short, { tools: [counter(), spyTool('pay', { approval: true })], script });
+  const run = await chat.send('Go.', { id: 'a' });
+  await pausesOf(run);
+  await short.deleteExecutions((await short.executions(chat)).slice(0, -1));
+
+  expect((await eventsOf(run, { follow: false }))[0]).toMatchObject({ type: 'compacted', reason: 'deleted' });
 });
 
 test('a turn that is cancelled while the execution is being archived still has its result', async ({ short }) => {
