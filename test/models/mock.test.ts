@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { type Format, PROTOCOLS, type Wire } from '../support/providers/index.js';
-import { Conversation, lastBody, serve } from './harness.js';
+import { FORMATS, type Format, PROTOCOLS, type Wire } from '../support/providers/index.js';
+import { ask, Conversation, lastBody, serve } from './harness.js';
 
 type Spoil = [refusal: string, change: (body: Wire) => unknown];
 
@@ -122,5 +122,53 @@ describe.each(SPOILS)('the mock of %s for %s', (format, model, spoils) => {
       { format, step: 0, input: 'Hello', results: [], toolChoice: 'auto' },
       { format, step: 1, input: 'Hello', results: ['result for {}'], toolChoice: 'auto' },
     ]);
+  });
+});
+
+const [PNG, PDF] = ['\x89PNG\r\n\x1a\n', '%PDF-1.7'].map(btoa);
+
+/** Each change is given the parts of a message that holds an image, a PDF and text. */
+const FILE_SPOILS: Record<Format, Spoil[]> = {
+  chat: [
+    ['Supported values', ([image]) => set(image, { type: 'input_image' })],
+    ['expected an object', ([image]) => set(image, { image_url: image.image_url.url })],
+    ['image MIME type', ([image]) => set(image.image_url, { url: PNG })],
+    ['unsupported image', ([image]) => set(image.image_url, { url: `data:image/png;base64,${PDF}` })],
+    ["'file_id'", ([, pdf]) => set(pdf.file, { filename: undefined })],
+    ['Invalid file data', ([, pdf]) => set(pdf.file, { file_data: PDF })],
+    ['maximum number of images', (parts) => parts.push(...Array(50).fill(parts[0]))],
+  ],
+  responses: [
+    ['Supported values', (parts) => set(parts[2], { type: 'text' })],
+    ["'detail'", ([image]) => set(image, { detail: 'best' })],
+    ['image MIME type', ([image]) => set(image, { image_url: { url: image.image_url } })],
+    ['Unknown parameter', ([, pdf]) => set(pdf, { file: {} })],
+    ['Invalid file data', ([image, pdf]) => set(pdf, { file_data: image.image_url })],
+  ],
+  messages: [
+    ['Input should be', ([image]) => set(image.source, { media_type: 'image/jpg' })],
+    ['does not match', ([image]) => set(image.source, { media_type: 'image/jpeg' })],
+    ['invalid base64', ([image]) => set(image.source, { data: `data:image/png;base64,${PNG}` })],
+    ['exceeds 5 MB', ([image]) => set(image.source, { data: 'A'.repeat(6_000_000) })],
+    ['PDF specified was not valid', ([, pdf]) => set(pdf.source, { data: PNG })],
+    ['Unknown parameter', ([, pdf]) => set(pdf, { filename: 'a.pdf' })],
+    ['Too much media', (parts) => parts.push(...Array(99).fill(parts[0]))],
+  ],
+};
+
+describe.each(FORMATS)('the mock of %s', (format) => {
+  test.each(FILE_SPOILS[format])('refuses a sound file once spoilt: %s', async (refusal, change) => {
+    const provider = await serve();
+    const attachments = [
+      { mediaType: 'image/png', data: PNG },
+      { mediaType: 'application/pdf', data: PDF },
+    ] as const;
+    await ask(provider.model(format), {
+      messages: [{ role: 'user', content: 'Look.', attachments: [...attachments] }],
+    });
+    const body = lastBody(provider);
+    change((body.messages ?? body.input).at(-1).content);
+
+    expect(() => PROTOCOLS[format].check(body)).toThrow(refusal);
   });
 });

@@ -1,3 +1,4 @@
+import { checkChatParts, userPartsOf } from './files.js';
 import { demandFunctions, openaiErrorBody, openaiWrongKey } from './openai-rules.js';
 import {
   argumentsOf,
@@ -46,6 +47,7 @@ function check(body: Wire): void {
     demand(body.reasoning_effort === 'none', 'Function tools with reasoning_effort are not supported for this model.');
   }
   if (isGemini(body)) for (const { parameters } of functions) checkGeminiSchema(parameters);
+  checkChatParts(userPartsOf(body.messages));
 
   const seen = new Set<string>();
   const open = new Set<string>();

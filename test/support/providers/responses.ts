@@ -1,3 +1,4 @@
+import { checkResponsesParts, userPartsOf } from './files.js';
 import { demandFunctions, openaiErrorBody, openaiWrongKey } from './openai-rules.js';
 import {
   argumentsOf,
@@ -39,6 +40,7 @@ function check(body: Wire): void {
   demand(body.input?.length > 0, "Missing required parameter: 'input'.");
   demand((body.max_output_tokens ?? 16) >= 16, "Invalid 'max_output_tokens': expected a value >= 16.");
   demandFunctions(body.tools ?? [], body.tool_choice);
+  checkResponsesParts(userPartsOf(body.input));
 
   const seen = new Set<string>();
   const open = new Set<string>();
