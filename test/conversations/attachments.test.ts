@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
 import { scriptedModel } from '../../src/testing/index.js';
 import { test, testAgent } from '../support/harness.js';
+import { FORMATS } from '../support/providers/index.js';
 import { ask, chatOn, openChat } from './support.js';
 
 const base64 = (text) => Buffer.from(text, 'latin1').toString('base64');
@@ -35,6 +36,18 @@ test.for([
   expect(firsts.map((content) => content.slice(0, 2))).toEqual([parts, parts]);
   expect((await chat.transcript())[0]).toEqual(showing([png, pdf])[0]);
 });
+
+test.for(FORMATS)(
+  '%s goes on taking images once they add up to more than a request may hold',
+  async (format, { bench }) => {
+    const provider = await bench.provider(() => ({ text: 'I see.' }));
+    const chat = await openChat(bench, { model: provider.model(format) });
+    for (let turn = 0; turn < 3; turn++)
+      expect((await ask(chat, showing(Array(40).fill(png)))).status).toBe('completed');
+
+    expect(provider.rejections).not.toEqual([]);
+  },
+);
 
 test('with a store, a large image needs no text, and is not taken for a million tokens', async ({ bench }) => {
   const script = ({ messages }) => messages.map(({ attachments }) => attachments?.[0].data.length ?? '-').join();

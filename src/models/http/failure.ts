@@ -30,6 +30,9 @@ const QUOTA_MESSAGE = /credit balance is too low|reached your specified (workspa
 const OVERFLOW_LABEL = /context_length_exceeded|exceed_context_size/;
 const OVERFLOW_MESSAGE =
   /prompt is too long|maximum context length|exceeds? (the )?(available )?context|input token count.{0,40}exceeds|^request too large/i;
+/** Limits on all of a request's files together. A long conversation reaches them, and compaction is the cure. */
+const TOO_MANY_FILES =
+  /too much media|too many images|maximum number of images|many-image requests|maximum of \d+ PDF pages|total image size|at most \d+ image|contains \d+ images|image count \d+ exceeds/i;
 
 /** Finds the error in a body, which may be text, an array, `{ error }` or the error itself. */
 export function errorIn(body: unknown): ReportedError {
@@ -78,6 +81,7 @@ function classify(error: {
   const { status, labels, said, shouldRetry } = error;
   if (status === 402 || QUOTA_LABEL.test(labels) || QUOTA_MESSAGE.test(said)) return 'model_quota';
   if (status === 413 || OVERFLOW_LABEL.test(labels) || OVERFLOW_MESSAGE.test(said)) return 'context_overflow';
+  if (status !== 429 && TOO_MANY_FILES.test(said)) return 'context_overflow';
   // Gemini answers a wrong key with 400.
   if (status === 401 || status === 403 || /API key not valid|pass a valid API key/i.test(said)) return 'model_auth';
   // Groq reports a botched tool call as the client's fault, though another sample may be sound.
