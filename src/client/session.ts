@@ -4,7 +4,7 @@ import { PawlError } from '../core/errors.js';
 import { aRunId, toTurnId } from '../core/ids.js';
 import { aMessageId } from '../core/inbox.js';
 import type { Message } from '../core/messages.js';
-import { aName, checkOptions, required } from '../core/options.js';
+import { aName, anObject, checkOptions, required } from '../core/options.js';
 import type { AgentRef, RunStart } from '../core/start.js';
 import { readTranscript } from '../history/segments.js';
 import { type Address, addressOf } from './address.js';
@@ -45,6 +45,7 @@ export function sessionHandle(link: Link, tenant: string | undefined, agent: str
   return {
     id,
     async send(input, options = {}) {
+      checkOptions('send', { options }, { options: anObject });
       const start = toStart(link, name, { ...options, input }, { subject: 'Cannot send the message', id: aMessageId });
       const turn = options.id ?? randomUUID();
       const created = await link.inOrder(workflowId, () => post(link, address, { ...start, turn }));

@@ -111,6 +111,10 @@ test('a conversation that Temporal’s own client opened has its user, and outli
   expect((await ask(chat, 'b', { user: 'ann' })).text).toBe('call pay|b');
 });
 
+test.for([null, 'message-1'])('%j is refused as the options of a message', async (options, { bench }) => {
+  await expect(chatOn(bench).send('Hi.', options)).rejects.toThrow(/"options" must be an object/);
+});
+
 test('an id names one thing', async ({ bench }) => {
   const chat = chatOn(bench);
   await chat.send('Hi.');
