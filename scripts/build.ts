@@ -42,7 +42,7 @@ async function bundlePage(): Promise<void> {
 
 async function bundleWorkflow(): Promise<void> {
   const { bundleWorkflowCode, DefaultLogger } = await import('@temporalio/worker');
-  const workflowsPath = resolve('dist/workflows/index.js');
+  const workflowsPath = resolve('dist/workflows/run.js');
   const { code } = await bundleWorkflowCode({
     workflowsPath,
     payloadConverterPath: resolve('dist/workflows/payload-converter.js'),

@@ -8,6 +8,7 @@ import { checkCall } from './check-call.js';
 import { compact } from './compact.js';
 import { ownHistory } from './context.js';
 import type { Host } from './host.js';
+import { label } from './label.js';
 import { lookUp } from './look-up.js';
 import { notify } from './notify.js';
 import { prepare } from './prepare.js';
@@ -33,6 +34,7 @@ export function createActivities(host: Host): Activities {
   }
 
   return {
+    'pawl.label': beating(label),
     'pawl.prepare': beating(prepare),
     'pawl.callModel': beating(callModel),
     'pawl.checkCall': beating(checkCall),

@@ -22,6 +22,6 @@ export async function gc({ minAgeHours, dryRun = false, force = false, ...flags 
     const what = `${removed} ${removed === 1 ? 'entry' : 'entries'} (${(bytes / 1e6).toFixed(1)} MB) from ${backend.store?.location}`;
     await print(dryRun ? `Would remove ${what}, and keep ${kept}.` : `Removed ${what}, and kept ${kept}.`);
   } finally {
-    await backend.client.connection.close();
+    await backend.close();
   }
 }

@@ -1,18 +1,29 @@
+import type { Client, ConnectionOptions } from '@temporalio/client';
 import { PawlError } from '../core/errors.js';
 import { aTenant } from '../core/ids.js';
-import { aText, checkOptions, required } from '../core/options.js';
-import type { AgentRef } from '../core/start.js';
+import { isObject } from '../core/json.js';
+import { aText, checkOptions, type Rule, required } from '../core/options.js';
+import type { AgentRef, StartOptions } from '../core/start.js';
 import { addressOf } from './address.js';
 import { openBackend } from './connection.js';
+import { optionsBehind } from './converter.js';
 import { Link } from './link.js';
 import { type ListOptions, listRuns, type RunPage } from './list.js';
 import { listPauses, type PausePage, type PendingOptions } from './pending.js';
 import { type Run, runHandle } from './run.js';
 import { type Session, sessionHandle } from './session.js';
 import { resolveSettings, TEMPORAL_RULES, type TemporalOptions } from './settings.js';
-import { type StartOptions, startRun } from './start.js';
+import { type ScheduleAction, startRun, toScheduleAction } from './start.js';
 
-export type ConnectOptions = TemporalOptions;
+export interface ConnectOptions extends TemporalOptions {
+  /** Your own, in place of `address` and `namespace`. Its connection, interceptors and codecs are used. */
+  client?: Client;
+}
+
+const aClient: Rule = {
+  expected: 'a Client from "@temporalio/client"',
+  accepts: (value) => isObject(value) && isObject(value.workflow) && isObject(value.connection),
+};
 
 export interface Pawl {
   /**
@@ -20,6 +31,11 @@ export interface Pawl {
    * finished or not, with `created` false.
    */
   start<Context = unknown>(agent: string | AgentRef<Context>, options: StartOptions<NoInfer<Context>>): Promise<Run>;
+  /** The `action` of a Temporal Schedule that starts such runs. Temporal adds the time to `id`, by default the agent's name. */
+  scheduleAction<Context = unknown>(
+    agent: string | AgentRef<Context>,
+    options: StartOptions<NoInfer<Context>>,
+  ): ScheduleAction;
   /** A handle on an existing run, turn or conversation. It makes no request; its methods throw if there is none. */
   get(id: string): Run;
   /** A handle on a conversation, which its first message opens. It makes no request. */
@@ -32,20 +48,31 @@ export interface Pawl {
   tenant(name: string): Pawl;
   /** Set on a client that `tenant` gave. */
   readonly tenantName?: string;
-  /** Closes the connection. Runs go on, and calls that are waiting on it reject. */
+  /** Closes the connection, unless it is your own client's. Runs go on, and calls that are waiting on it reject. */
   close(): Promise<void>;
 }
 
 /** Connects to Temporal, or throws within seconds. One client serves a whole process. */
 export async function connect(options: ConnectOptions = {}): Promise<Pawl> {
-  checkOptions('connect', options, TEMPORAL_RULES);
+  checkOptions('connect', options, { ...TEMPORAL_RULES, client: aClient });
+  if (options.client) return clientFor(await linkThrough(options.client, options), undefined);
   const settings = resolveSettings(options);
   return clientFor(new Link(await openBackend(settings), settings), undefined);
+}
+
+async function linkThrough({ connection, options: own }: Client, options: ConnectOptions): Promise<Link> {
+  const { namespace, identity, interceptors, loadedDataConverter: dataConverter } = own;
+  if (options.address !== undefined || (options.namespace ?? namespace) !== namespace)
+    throw new PawlError('invalid_argument', 'connect: with "client", set the address and namespace on that client.');
+  const { address } = (connection as { options?: ConnectionOptions }).options ?? {};
+  const settings = resolveSettings({ ...optionsBehind(dataConverter), ...options, address, namespace });
+  return new Link(await openBackend(settings, { connection, identity, interceptors, dataConverter }), settings);
 }
 
 function clientFor(link: Link, tenant: string | undefined): Pawl {
   return {
     start: (agent, options) => link.explaining(undefined, () => startRun(link, tenant, agent, options)),
+    scheduleAction: (agent, options) => toScheduleAction(link, tenant, agent, options),
     get(id) {
       checkOptions('get', { id }, { id: required(aText(1000)) });
       return runHandle(link, addressOf(tenant, id), { created: false, exists: false });

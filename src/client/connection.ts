@@ -1,15 +1,14 @@
 import {
   Client,
+  type ClientOptions,
   Connection,
-  type ConnectionLike,
   defaultGrpcRetryOptions,
   makeGrpcRetryInterceptor,
 } from '@temporalio/client';
 import { messageOf, PawlError } from '../core/errors.js';
-import { SEARCH_ATTRIBUTES } from '../core/protocol.js';
 import { GRPC, grpcCodeOf } from '../history/grpc.js';
-import { externalStorage } from '../storage/payloads.js';
 import type { Store } from '../storage/store.js';
+import { extendConverter } from './converter.js';
 import { findDevStore } from './dev-store.js';
 import type { Settings } from './settings.js';
 
@@ -45,12 +44,15 @@ export interface Backend {
   /** Unlike its name, this tells the namespace apart from those of other servers. */
   namespaceId: string;
   store?: Store;
+  /** Closes the connection, unless it was given. */
+  close(): Promise<void>;
 }
 
 /** Connects, unless it is given a connection, and makes sure that the namespace can be used. */
-export async function openBackend(settings: Settings, given?: ConnectionLike): Promise<Backend> {
+export async function openBackend(settings: Settings, given: ClientOptions = {}): Promise<Backend> {
   const { address, namespace, apiKey, tls } = settings;
-  let connection = given;
+  let { connection } = given;
+  const close = async (): Promise<void> => (given.connection ? undefined : connection?.close());
   try {
     connection ??= Connection.lazy({
       address,
@@ -66,11 +68,12 @@ export async function openBackend(settings: Settings, given?: ConnectionLike): P
       workflowService.describeNamespace({ namespace }),
     );
     const store = settings.store ?? findDevStore(address, namespaceInfo?.data);
-    const client = new Client({ connection, namespace, dataConverter: { externalStorage: externalStorage(store) } });
-    return { client, namespaceId: namespaceInfo?.id ?? '', store };
+    const dataConverter = extendConverter(given.dataConverter ?? {}, { ...settings, store });
+    const client = new Client({ ...given, connection, namespace, dataConverter });
+    return { client, namespaceId: namespaceInfo?.id ?? '', store, close };
   } catch (error) {
-    if (!given) await connection?.close();
-    throw connectionFault(settings, error);
+    await close();
+    throw error instanceof PawlError ? error : connectionFault(settings, error);
   }
 }
 
@@ -89,18 +92,5 @@ export function connectionFault({ address, namespace }: Settings, cause: unknown
         `No Temporal server answers at ${address} (${messageOf(cause)}). Start one with "pawl dev" or ` +
           '"temporal server start-dev", or set TEMPORAL_ADDRESS to the host:port of yours.',
       );
-  }
-}
-
-/** Asks by using them in a query, since listing a namespace's attributes takes an operator's rights. */
-export async function hasSearchAttributes(client: Client): Promise<boolean> {
-  const terms = Object.values(SEARCH_ATTRIBUTES).map(({ name, type }) => `${name} = ${type === 'BOOL' ? true : '"-"'}`);
-  try {
-    await client.workflow.count(['WorkflowId = "-"', ...terms].join(' AND '));
-    return true;
-  } catch (error) {
-    const code = grpcCodeOf(error);
-    if (code === GRPC.invalidArgument || code === GRPC.permissionDenied) return false;
-    throw error;
   }
 }

@@ -1,13 +1,14 @@
 export * from '../core/public.js';
-export type { AgentRef } from '../core/start.js';
+export type { AgentRef, StartOptions } from '../core/start.js';
 export { directoryStore } from '../storage/directory-store.js';
 export { postgresStore } from '../storage/postgres-store.js';
 export type { Store } from '../storage/store.js';
 export type { AnswerOutcome } from './answer.js';
 export { type ConnectOptions, connect, type Pawl } from './connect.js';
+export { dataConverter } from './converter.js';
 export type { EventOptions } from './follow.js';
 export type { ListOptions, RunInfo, RunPage } from './list.js';
 export type { PausePage, PendingOptions, PendingPause } from './pending.js';
 export type { Run } from './run.js';
 export type { SendOptions, Session } from './session.js';
-export type { StartOptions } from './start.js';
+export type { StorageOptions } from './settings.js';

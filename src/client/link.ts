@@ -1,9 +1,11 @@
 import { type Client, type WorkflowExecutionDescription, WorkflowNotFoundError } from '@temporalio/client';
+import { MAX_INPUT_BYTES, MAX_STORED_INPUT_BYTES } from '../core/bounds.js';
 import { PawlError } from '../core/errors.js';
+import { hasSearchAttributes } from '../history/attributes.js';
 import { requirePawlRun } from '../history/facts.js';
 import { GRPC, grpcCodeOf, isOutage } from '../history/grpc.js';
 import { HistorySource } from '../history/source.js';
-import { type Backend, connectionFault, hasSearchAttributes } from './connection.js';
+import { type Backend, connectionFault } from './connection.js';
 import type { Settings } from './settings.js';
 import { Watchdog } from './watchdog.js';
 
@@ -21,6 +23,10 @@ export class Link {
     readonly settings: Settings,
   ) {
     this.client = backend.client;
+  }
+
+  get maxInputBytes(): number {
+    return this.backend.store ? MAX_STORED_INPUT_BYTES : MAX_INPUT_BYTES;
   }
 
   /** Whether the namespace has Pawl's search attributes. It is asked once. */
@@ -86,6 +92,6 @@ export class Link {
 
   async close(): Promise<void> {
     this.closing.abort();
-    await this.client.connection.close();
+    await this.backend.close();
   }
 }

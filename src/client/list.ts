@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
-import { optionalTsToDate, type SearchAttributePair } from '@temporalio/common';
+import { optionalTsToDate } from '@temporalio/common';
 import { decodeMapFromPayloads } from '@temporalio/common/lib/internal-non-workflow/codec-helpers';
 import type { temporal } from '@temporalio/proto';
 import { PawlError } from '../core/errors.js';
-import { tenantOf, toSlug, toWorkflowId } from '../core/ids.js';
+import { tenantOf, toWorkflowId } from '../core/ids.js';
 import { aBoolean, aCount, aName, aText, checkOptions, type Rule } from '../core/options.js';
 import {
   MEMO,
@@ -14,6 +14,7 @@ import {
   WORKFLOW_TYPE,
 } from '../core/protocol.js';
 import type { RunStatus } from '../core/result.js';
+import { keywordsOf } from '../history/attributes.js';
 import type { Link } from './link.js';
 
 export interface ListOptions {
@@ -107,15 +108,6 @@ export async function readPage(
 function seal(query: string, token: Uint8Array): string {
   const checksum = createHash('sha256').update(query).update(token).digest('base64url');
   return checksum.slice(0, SEAL_LENGTH) + Buffer.from(token).toString('base64url');
-}
-
-/** The search attributes that say whose a run is. No value holds a quote or backslash, so all are safe in a query. */
-export function keywordsOf({ agent, tenant, user }: Partial<RunInfo>): SearchAttributePair[] {
-  return [
-    { key: SEARCH_ATTRIBUTES.agent, value: agent },
-    { key: SEARCH_ATTRIBUTES.tenant, value: tenant && toSlug(tenant) },
-    { key: SEARCH_ATTRIBUTES.user, value: user && createHash('sha256').update(user).digest('hex').slice(0, 32) },
-  ].flatMap(({ key, value }) => (value ? { key, value } : []));
 }
 
 function toQuery({ waiting, ...owner }: ListOptions & { tenant?: string }, isSearchable: boolean): string {

@@ -5,13 +5,13 @@ import { aRunId, toTurnId } from '../core/ids.js';
 import { aMessageId } from '../core/inbox.js';
 import type { Message } from '../core/messages.js';
 import { aName, anObject, checkOptions, required } from '../core/options.js';
-import type { AgentRef, RunStart } from '../core/start.js';
+import { type AgentRef, type RunStart, type StartOptions, toStart } from '../core/start.js';
 import { readTranscript } from '../history/segments.js';
 import { type Address, addressOf } from './address.js';
 import { deliver, signalIfOpen } from './deliver.js';
 import type { Link } from './link.js';
 import { type Run, runHandle } from './run.js';
-import { launch, requireSame, type StartOptions, toStart } from './start.js';
+import { launch, requireSame } from './start.js';
 
 /** The options of one turn. Only `user` and `context` carry on to later turns that leave them out. */
 export interface SendOptions<Context = unknown> extends Omit<StartOptions<Context>, 'input' | 'id'> {
@@ -46,7 +46,11 @@ export function sessionHandle(link: Link, tenant: string | undefined, agent: str
     id,
     async send(input, options = {}) {
       checkOptions('send', { options }, { options: anObject });
-      const start = toStart(link, name, { ...options, input }, { subject: 'Cannot send the message', id: aMessageId });
+      const start = toStart(
+        name,
+        { ...options, input },
+        { subject: 'Cannot send the message', id: aMessageId, maxBytes: link.maxInputBytes },
+      );
       const turn = options.id ?? randomUUID();
       const created = await link.inOrder(workflowId, () => post(link, address, { ...start, turn }));
       return runHandle(link, { ...address, id: toTurnId(id, turn), turn }, { created, exists: true });

@@ -6,27 +6,32 @@ import { directoryStore } from '../storage/directory-store.js';
 import { postgresStore } from '../storage/postgres-store.js';
 import { aStore, type Store } from '../storage/store.js';
 
+/** How payloads are kept. */
+export interface StorageOptions {
+  /** For what is too large for Temporal, or must outlast it. By default, the one in `PAWL_STORE`, or none. */
+  store?: Store;
+}
+
 /** Where runs live. A client and its workers must agree on all of these. */
-export interface TemporalOptions {
+export interface TemporalOptions extends StorageOptions {
   /** `host:port`. By default `TEMPORAL_ADDRESS`, or else `localhost:7233`. */
   address?: string;
   /** By default `TEMPORAL_NAMESPACE`, or else `default`. */
   namespace?: string;
   /** `pawl` by default. */
   taskQueue?: string;
-  /** For what is too large for Temporal, or must outlast it. By default, the one in `PAWL_STORE`, or none. */
-  store?: Store;
 }
+
+export const STORAGE_RULES: Record<keyof StorageOptions, Rule> = { store: aStore };
 
 export const TEMPORAL_RULES: Record<keyof TemporalOptions, Rule> = {
   address: aText(1000),
   namespace: aText(255),
   taskQueue: aText(255),
-  store: aStore,
+  ...STORAGE_RULES,
 };
 
-export interface Settings extends Required<Omit<TemporalOptions, 'store'>> {
-  store?: Store;
+export interface Settings extends Required<Omit<TemporalOptions, keyof StorageOptions>>, StorageOptions {
   apiKey?: string;
   tls?: TLSConfig | boolean;
 }
@@ -41,9 +46,13 @@ export function resolveSettings(options: TemporalOptions, env: NodeJS.ProcessEnv
     address,
     namespace: options.namespace ?? (env.TEMPORAL_NAMESPACE?.trim() || 'default'),
     taskQueue: options.taskQueue ?? 'pawl',
-    store: options.store ?? storeFrom(env),
+    ...resolveStorage(options, env),
     ...(!devServers.has(address) && { apiKey: env.TEMPORAL_API_KEY?.trim() || undefined, tls: resolveTls(env) }),
   };
+}
+
+export function resolveStorage(options: StorageOptions, env: NodeJS.ProcessEnv = process.env): StorageOptions {
+  return { store: options.store ?? storeFrom(env) };
 }
 
 function storeFrom(env: NodeJS.ProcessEnv): Store | undefined {

@@ -7,6 +7,8 @@
 export const MAX_INPUT_BYTES = 1_250_000;
 /** With a store, a payload is not bound by Temporal. */
 export const MAX_STORED_INPUT_BYTES = 16_000_000;
+/** Below the size at which a payload goes to the store. */
+export const MAX_SCHEDULED_INPUT_BYTES = 200_000;
 export const MAX_CONTEXT_BYTES = 16 * 1024;
 export const MAX_PREAMBLE_BYTES = 750_000;
 export const MAX_REPLY_BYTES = 1_250_000;

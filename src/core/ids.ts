@@ -1,4 +1,5 @@
 /** How the ids that callers see map to workflow ids. Stored runs have these ids, so changing them is a migration. */
+import { PawlError } from './errors.js';
 import type { Rule } from './options.js';
 
 const TENANT_ID = /^tenant~([^~]+)~/;
@@ -30,6 +31,13 @@ export function toSlug(tenant: string): string {
 
 export function toWorkflowId(tenant: string | undefined, id: string): string {
   return tenant === undefined ? id : `tenant~${toSlug(tenant)}~${id}`;
+}
+
+/** The same, but it throws if the id is too long, with `spare` characters more. */
+export function fitWorkflowId(tenant: string | undefined, id: string, spare = 0): string {
+  const room = MAX_WORKFLOW_ID_LENGTH - toWorkflowId(tenant, '').length - spare;
+  if (id.length <= room) return toWorkflowId(tenant, id);
+  throw new PawlError('invalid_argument', `The id is too long. Use at most ${room} characters.`);
 }
 
 /** A run's id is all that says whose it is, so the two can never disagree. */

@@ -18,6 +18,7 @@ export const WORKFLOW_TYPE = 'pawlAgent';
 
 /** The names are prefixed, so that they can share a worker with other activities. */
 export interface Activities {
+  'pawl.label'(input: Pick<RunScope, 'agent' | 'user'>): Promise<Label[]>;
   'pawl.prepare'(input: PrepareInput): Promise<TurnPlan | SignInsFirst>;
   'pawl.callModel'(input: CallModelInput): Promise<Reply>;
   'pawl.checkCall'(input: CheckCallInput): Promise<CheckedCall>;
@@ -325,6 +326,9 @@ export function memoOf(run: Pick<RunStart, 'agent' | 'user' | 'turn'> & { reques
     ...(run.turn !== undefined && { [MEMO.turn]: run.turn }),
   };
 }
+
+/** A search attribute and its value. */
+export type Label = { key: { name: string; type: string }; value: unknown };
 
 /** Used only where the namespace has them all. */
 export const SEARCH_ATTRIBUTES = {

@@ -3,10 +3,12 @@ import {
   MAX_CALLS_PER_REPLY,
   MAX_CONTEXT_BYTES,
   MAX_DEPTH,
+  MAX_INPUT_BYTES,
   MAX_NAME_LENGTH,
   MAX_STORED_INPUT_BYTES,
   MAX_TOOLS,
 } from './bounds.js';
+import { PawlError } from './errors.js';
 import { findJsonFault, isObject, type Json } from './json.js';
 import { LIMIT_RULES, type Limits } from './limits.js';
 import type { AssistantMessage, Message, ToolCall, ToolMessage, UserMessage } from './messages.js';
@@ -18,6 +20,7 @@ import {
   anything,
   aString,
   aText,
+  checkOptions,
   findFault,
   oneOf,
   type Rule,
@@ -50,6 +53,15 @@ export interface RunOptions {
   tools?: readonly BroughtTool[];
   /** Hands you every call in the same way, once it has passed its checks and any approval. */
   execute?: 'client';
+}
+
+export interface StartOptions<Context = unknown> extends RunOptions {
+  /** The request, or a conversation that ends with it. It is stored in history. */
+  input: string | InputMessage[];
+  /** The workflow id. It names one run, so a retried `start` does not make a second. */
+  id?: string;
+  /** JSON of at most 16 KB, for `ctx.context`. The model never sees it, but it is stored in history. */
+  context?: Context;
 }
 
 /** What one turn is asked to do. */
@@ -127,6 +139,27 @@ const MESSAGE_RULES = new Map<unknown, Record<string, Rule>>([
   ['tool', { ...TEXT_RULES, callId: required(aString), name: required(aCalledName), isError: required(aBoolean) }],
 ]);
 
+/** `findStartFault` checks all but the id. */
+const {
+  agent: _,
+  turn: __,
+  ...START_OPTIONS
+} = Object.fromEntries(Object.keys(START_RULES).map((key) => [key, anything]));
+
+/** Throws if a caller's options are unusable. */
+export function toStart(
+  agent: string | AgentRef,
+  options: StartOptions,
+  { subject, id, maxBytes }: { subject: string; id: Rule; maxBytes: number },
+): RunStart {
+  checkOptions(subject, options, { id, ...START_OPTIONS });
+  const { id: _, ...rest } = options;
+  const start = { ...rest, agent: typeof agent === 'string' ? agent : agent?.name } as RunStart;
+  const fault = findStartFault(start, maxBytes);
+  if (fault === undefined) return start;
+  throw new PawlError('invalid_argument', `${subject}: ${fault}.`);
+}
+
 /** Says what is wrong with a run's start, if anything is. The workflow asks too, as any client can start it. */
 export function findStartFault(start: RunStart, maxInputBytes: number = MAX_STORED_INPUT_BYTES): string | undefined {
   const fault =
@@ -138,7 +171,7 @@ export function findStartFault(start: RunStart, maxInputBytes: number = MAX_STOR
   if (contextFault !== undefined) return `${contextFault}; pass an id, and let tools look up the rest`;
   const inputFault = findJsonFault('"input"', rest, maxInputBytes, MAX_DEPTH + 5);
   const orStore =
-    maxInputBytes < MAX_STORED_INPUT_BYTES ? `, or connect with a store for up to ${MAX_STORED_INPUT_BYTES}` : '';
+    maxInputBytes === MAX_INPUT_BYTES ? `, or connect with a store for up to ${MAX_STORED_INPUT_BYTES}` : '';
   if (inputFault !== undefined) return `${inputFault}; give the agent a tool that reads it in parts${orStore}`;
   return typeof start.input === 'string' ? undefined : findConversationFault(start.input);
 }

@@ -14,8 +14,14 @@ const { Payload: PayloadMessage } = proto.temporal.api.common.v1;
 /** What history holds in place of a large payload. */
 type Claim = Owner & { sha256: string };
 
-/** Has the SDK keep payloads of 256 KiB and more in the store. Without one, it only explains why it cannot read them. */
-export function externalStorage(store: Store | undefined): ExternalStorage {
+/** What a converter's storage was made with. */
+export const storeBehind = new WeakMap<ExternalStorage, Store | undefined>();
+
+/**
+ * Has the SDK keep payloads of 256 KiB and more in the store. Without one, it only explains why it cannot read them.
+ * With `workflowType`, other workflows' payloads stay in history, where their own clients look for them.
+ */
+export function externalStorage(store: Store | undefined, workflowType?: string): ExternalStorage {
   const driver: StorageDriver = {
     name: 'pawl',
     type: 'pawl.store',
@@ -26,7 +32,12 @@ export function externalStorage(store: Store | undefined): ExternalStorage {
     retrieve: ({ limiter }, claims) =>
       Promise.all(claims.map((claim) => limiter.permit(claim, () => retrieve(store, claim.claimData as Claim)))),
   };
-  return new ExternalStorage({ drivers: [driver], driverSelector: () => (store ? driver : null) });
+  const storage = new ExternalStorage({
+    drivers: [driver],
+    driverSelector: ({ target }) => (store && (workflowType ?? target?.type) === target?.type ? driver : null),
+  });
+  storeBehind.set(storage, store);
+  return storage;
 }
 
 /** The payload that one from history stands for, which is usually itself. */

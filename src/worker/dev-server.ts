@@ -5,13 +5,14 @@ import { createConnection } from 'node:net';
 import { dirname, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import getPort from 'get-port';
-import { hasSearchAttributes, openBackend } from '../client/connection.js';
+import { openBackend } from '../client/connection.js';
 import { devServers } from '../client/settings.js';
 import { messageOf, PawlError } from '../core/errors.js';
 import type { JsonObject } from '../core/json.js';
 import { aBoolean, anObject, aText, checkOptions, type Rule } from '../core/options.js';
 import { SEARCH_ATTRIBUTES } from '../core/protocol.js';
 import { preview } from '../core/text.js';
+import { hasSearchAttributes } from '../history/attributes.js';
 import { findTemporalCli } from './temporal-cli.js';
 
 export interface DevServerOptions {

@@ -57,6 +57,10 @@ const TOOL_TIMEOUT_SLACK_MS = 15_000;
 /** Temporal terminates a workflow if what one of its tasks schedules comes to more than 4 MiB. */
 const MAX_BYTES_PER_TASK = 2_500_000;
 
+export function label(input: InputOf<'pawl.label'>): Promise<OutputOf<'pawl.label'>> {
+  return schedule('pawl.label', input, { summary: 'search attributes' });
+}
+
 export function prepare(input: PrepareInput): Promise<OutputOf<'pawl.prepare'>> {
   return schedule('pawl.prepare', input, { summary: input.agent });
 }

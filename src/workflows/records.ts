@@ -4,6 +4,7 @@ import type { Pause } from '../core/pause.js';
 import { MEMO, memoOf, type PauseMemo, type Progress, type RunRecord, SEARCH_ATTRIBUTES } from '../core/protocol.js';
 import type { Ending } from '../core/result.js';
 import { preview } from '../core/text.js';
+import { label } from './activities.js';
 
 const MAX_LISTED_PAUSE_BYTES = 1_500;
 
@@ -12,9 +13,12 @@ export function publish(record: RunRecord, listed?: Record<string, unknown>): vo
   upsertMemo({ [MEMO.record]: record, ...listed });
 }
 
-/** Temporal's own clients start a run with no memo, and Pawl's reads there whose it is and of what kind. */
-export function introduce({ scope, request, turn }: Progress): void {
-  if (workflowInfo().memo?.[MEMO.agent] === undefined) upsertMemo(memoOf({ ...scope, request, turn }));
+/** Pawl's client sets the memo and search attributes that lists go by. A Schedule, a parent or Temporal's CLI does not. */
+export async function introduce({ scope, request, turn }: Progress): Promise<void> {
+  if (workflowInfo().memo?.[MEMO.agent] !== undefined) return;
+  upsertMemo(memoOf({ ...scope, request, turn }));
+  const labels = await label({ agent: scope.agent, user: scope.user });
+  if (labels.length > 0) upsertSearchAttributes(labels as Parameters<typeof upsertSearchAttributes>[0]);
 }
 
 export function announceTurn(key: string, { turn, request }: Progress): void {

@@ -1,9 +1,10 @@
 import { ApplicationFailure, CancellationScope, CancelledFailure } from '@temporalio/workflow';
+import { MAX_CARRIED_TEXT_BYTES } from '../core/bounds.js';
 import { carriedIn, type Progress, type WorkflowInput } from '../core/protocol.js';
 import type { Ending, RunResult } from '../core/result.js';
 import { findStartFault, type RunStart } from '../core/start.js';
+import { fitText } from '../core/text.js';
 import { converse } from './conversation.js';
-import { introduce } from './records.js';
 import { RunState } from './state.js';
 import { takeTurn } from './turn.js';
 
@@ -14,7 +15,6 @@ export async function pawlAgent(input: WorkflowInput): Promise<RunResult> {
   if (fault !== undefined) throw ApplicationFailure.nonRetryable(`Cannot start the run: ${fault}.`, 'invalid_argument');
 
   const run = new RunState(input);
-  introduce(run.progress);
   const ending = await (run.mailbox.inbox.isConversation ? converse(run, start) : takeTurn(run, start));
   await CancellationScope.nonCancellable(() => run.hooks.allDone());
   return close(ending, run.progress);
@@ -23,6 +23,11 @@ export async function pawlAgent(input: WorkflowInput): Promise<RunResult> {
 /** Ends the workflow so that Temporal shows it as Cancelled, Failed or Completed. */
 function close(ending: Ending, { text, summary }: Progress): RunResult {
   if (ending.status === 'cancelled') throw new CancelledFailure('The run was cancelled.');
-  if (ending.status === 'failed') throw ApplicationFailure.nonRetryable(ending.error.message, ending.error.code);
+  // A parent workflow has only the failure to read, so the rest of the result goes in its details.
+  if (ending.status === 'failed')
+    throw ApplicationFailure.nonRetryable(ending.error.message, ending.error.code, {
+      text: fitText(text, MAX_CARRIED_TEXT_BYTES),
+      summary,
+    });
   return { ...ending, text, summary };
 }

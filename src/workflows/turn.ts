@@ -15,7 +15,7 @@ import { withinContext } from './compaction.js';
 import { withDeadline } from './deadline.js';
 import { describeEnding } from './details.js';
 import { planTurn } from './preparation.js';
-import { announceEnding, publish } from './records.js';
+import { announceEnding, introduce, publish } from './records.js';
 import { isDue, rollOver } from './rollover.js';
 import type { RunState } from './state.js';
 
@@ -60,6 +60,7 @@ async function runTurn(run: RunState, start: RunStart | undefined): Promise<Endi
 async function beginTurn(run: RunState, { input, turn: _, ...request }: RunStart): Promise<RunningPlan> {
   const { window, progress } = run;
   window.add(toMessages(input));
+  await introduce(progress);
   const prepared = await planTurn(run, { ...request, preambleHash: window.gauge.preamble.hash });
   const { preamble, preambleHash, context, faults, ...plan } = prepared;
   if (faults) publish({ type: 'unavailable', faults });

@@ -1,0 +1,12 @@
+import { getClient } from '@temporalio/activity';
+import { tenantOf } from '../core/ids.js';
+import type { InputOf, Label } from '../core/protocol.js';
+import { attributesOf, hasSearchAttributes } from '../history/attributes.js';
+import { currentExecution } from './context.js';
+import type { Host } from './host.js';
+
+/** The search attributes of a run that Pawl's client did not start. A workflow cannot ask whether they exist. */
+export async function label(_: Host, run: InputOf<'pawl.label'>): Promise<Label[]> {
+  const tenant = tenantOf(currentExecution().workflowId);
+  return (await hasSearchAttributes(getClient())) ? attributesOf({ ...run, tenant }) : [];
+}
