@@ -1,4 +1,5 @@
 import { ApplicationFailure, activityInfo, cancellationSignal } from '@temporalio/activity';
+import { withCost } from '../core/usage.js';
 import { ModelError } from '../models/errors.js';
 import type { Model, ModelReply, ModelRequest, OnText } from '../models/model.js';
 import { confirmIfOld } from './still-wanted.js';
@@ -12,7 +13,8 @@ const MIN_ATTEMPTS = 5;
 export async function askModel(model: Model, request: ModelRequest, onText?: OnText): Promise<ModelReply> {
   try {
     await confirmIfOld();
-    return await model.reply(request, { signal: cancellationSignal(), onText });
+    const reply = await model.reply(request, { signal: cancellationSignal(), onText });
+    return { ...reply, usage: withCost(reply.usage, model.prices) };
   } catch (error) {
     throwIfInterrupted();
     if (!(error instanceof ModelError)) throw error;

@@ -15,6 +15,11 @@ export function currentExecution(): { workflowId: string; runId: string } {
   return workflowExecution;
 }
 
+/** The answers to a sub-agent's pauses are judged in the root's activities, so this may be another than theirs. */
+export function workflowIdOf({ lineage }: RunScope): string {
+  return lineage?.ownId ?? currentExecution().workflowId;
+}
+
 export function ownHistory({ store }: Host): HistorySource {
   return new HistorySource({ client: getClient(), store }, currentExecution(), cancellationSignal());
 }
@@ -37,7 +42,7 @@ export async function runContext(
   { signal = cancellationSignal(), isStrict = true }: { signal?: AbortSignal; isStrict?: boolean },
 ): Promise<RunContext> {
   const parsed = parseContext(host.agent(run.agent), run.context);
-  const { workflowId } = currentExecution();
+  const workflowId = workflowIdOf(run);
   return {
     deps: host.deps,
     context: (await (isStrict ? parsed : parsed.catch(() => ({ value: run.context })))).value,

@@ -1,5 +1,6 @@
 import { ApplicationFailure, activityInfo } from '@temporalio/activity';
 import type { Agent } from '../agents/agent.js';
+import { withSubAgents } from '../agents/sub-agents.js';
 import { Gate } from '../auth/gate.js';
 import { PawlError } from '../core/errors.js';
 import type { ToolFault } from '../core/events.js';
@@ -17,6 +18,8 @@ export class Host {
   /** Set once the worker has connected, as the server can name the store. */
   store?: Store;
   private readonly agents = new Map<string, HostedAgent>();
+  /** The agents that can be started. The others are only sub-agents. */
+  private readonly listed: string[];
 
   constructor(
     agents: readonly Agent[],
@@ -24,11 +27,9 @@ export class Host {
     readonly gate: Gate = new Gate(),
   ) {
     const readResult = readResultTool((workflowId, id) => this.findResult(workflowId, id));
-    for (const { name, internals } of agents) {
-      if (this.agents.has(name))
-        throw new PawlError('invalid_definition', `Two agents are named "${name}". Rename one.`);
-      this.agents.set(name, new HostedAgent(internals, readResult));
-    }
+    for (const agent of withSubAgents(agents))
+      this.agents.set(agent.name, new HostedAgent(agent.internals, readResult));
+    this.listed = agents.map(({ name }) => name);
   }
 
   /**
@@ -40,7 +41,7 @@ export class Host {
     const agents = [...this.agents.values()];
     const faults = await Promise.all(agents.map((agent) => agent.check(this.gate)));
     // The workers of a tool's own task queue need no key for a model that they never call.
-    if (!taskQueuesOf(toolsIn(this.sources)).includes(taskQueue)) for (const agent of agents) agent.model();
+    if (!taskQueuesOf(toolsIn(this.sources)).includes(taskQueue)) for (const agent of agents) this.checkModels(agent);
     return faults.flat();
   }
 
@@ -54,14 +55,34 @@ export class Host {
   }
 
   /** The failure is retryable: during a rolling deploy, another worker may have the agent. */
-  agent(name: string): HostedAgent {
+  agent(name: string, { mustBeListed = false } = {}): HostedAgent {
     const agent = this.findAgent(name);
-    if (agent) return agent;
+    if (agent && (!mustBeListed || this.listed.includes(name))) return agent;
     throw ApplicationFailure.retryable(
       `There is no agent named ${JSON.stringify(name)} on this task queue's worker, which has: ` +
-        `${[...this.agents.keys()].join(', ')}. Correct the name, or add the agent to startWorker({ agents }).`,
+        `${this.listed.join(', ')}. Correct the name, or add the agent to startWorker({ agents }).`,
       'unknown_agent',
     );
+  }
+
+  /** Why a cost limit on this agent could not be kept, if it could not. */
+  findPriceFault({ name, definition }: HostedAgent): string | undefined {
+    for (const member of withSubAgents([{ name, internals: definition }])) {
+      const unpriced = this.agent(member.name).models.find(({ prices }) => !prices);
+      if (unpriced)
+        return `"costUsd" is limited, but model "${unpriced.name}" of agent "${member.name}" has no "prices". Add them to the model`;
+    }
+    return undefined;
+  }
+
+  storeOf(workflowId: string): RunStore {
+    return new RunStore(this.store, { namespace: activityInfo().namespace, workflowId });
+  }
+
+  private checkModels(agent: HostedAgent): void {
+    agent.model();
+    const fault = agent.definition.limits?.costUsd === undefined ? undefined : this.findPriceFault(agent);
+    if (fault !== undefined) throw new PawlError('invalid_definition', `Agent "${agent.name}": ${fault}.`);
   }
 
   private get sources(): ToolList {
@@ -69,9 +90,7 @@ export class Host {
   }
 
   private async findResult(workflowId: string, id: string): Promise<string | undefined> {
-    const bytes = await new RunStore(this.store, { namespace: activityInfo().namespace, workflowId }).find(
-      NAMES.result(id),
-    );
+    const bytes = await this.storeOf(workflowId).find(NAMES.result(id));
     return bytes && new TextDecoder('utf-8', { ignoreBOM: true }).decode(bytes);
   }
 }

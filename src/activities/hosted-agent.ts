@@ -21,7 +21,7 @@ let anyBroughtTool: Tool | undefined;
 /** An agent on one worker. What it lacks is a retryable failure: during a rolling deploy, another worker may have it. */
 export class HostedAgent {
   readonly catalogue: Catalogue;
-  private models?: readonly [Model, ...Model[]];
+  private usable?: readonly [Model, ...Model[]];
 
   constructor(
     readonly definition: Agent['internals'],
@@ -56,9 +56,14 @@ export class HostedAgent {
     return [...faults, ...unmet];
   }
 
+  /** It throws if any is unusable. */
+  get models(): readonly [Model, ...Model[]] {
+    this.usable ??= usableModels(this.definition);
+    return this.usable;
+  }
+
   /** The model that a run has picked, or else the first. */
   model(picked?: string): Model {
-    this.models ??= usableModels(this.definition);
     const model = picked === undefined ? this.models[0] : this.models.find(({ name }) => name === picked);
     if (model) return model;
     throw ApplicationFailure.retryable(

@@ -5,6 +5,7 @@ import { archive } from './archive.js';
 import { callModel } from './call-model.js';
 import { checkAnswer } from './check-answer.js';
 import { checkCall } from './check-call.js';
+import { collect } from './collect.js';
 import { compact } from './compact.js';
 import { ownHistory } from './context.js';
 import type { Host } from './host.js';
@@ -41,6 +42,7 @@ export function createActivities(host: Host): Activities {
     'pawl.runTool': beating(runTool),
     'pawl.checkAnswer': beating(checkAnswer),
     'pawl.lookUp': beating(lookUp),
+    'pawl.collect': beating(collect),
     'pawl.compact': beating(compact),
     'pawl.extend': beating(extend),
     'pawl.archive': beating(archive),

@@ -9,7 +9,7 @@ import { NAMES } from '../storage/run-store.js';
 import type { Outcome } from '../tools/invoke.js';
 import { toResultText } from '../tools/result-text.js';
 import { Excerpt, resultId } from '../tools/stored-results.js';
-import { ownHistory } from './context.js';
+import { workflowIdOf } from './context.js';
 import type { Host } from './host.js';
 
 /** This is within the slack that Temporal's timeout leaves after the tool's own. */
@@ -33,7 +33,7 @@ export async function keepResult(host: Host, input: ResultInput, outcome: Outcom
   const stopWaiting = new AbortController();
   try {
     await Promise.race([
-      ownHistory(host).store.write(NAMES.result(id), Buffer.from(whole)),
+      host.storeOf(workflowIdOf(input.run)).write(NAMES.result(id), Buffer.from(whole)),
       sleep(STORE_TIMEOUT_MS, undefined, stopWaiting).then(() =>
         Promise.reject(new Error('The store did not answer.')),
       ),

@@ -27,9 +27,12 @@ const MAX_REASON_LENGTH = 600;
 
 /** Records what the turn needs of the agent's definition, so that a deploy can change neither it nor its replay. */
 export async function prepare(host: Host, input: PrepareInput): Promise<TurnPlan | SignInsFirst> {
-  const agent = host.agent(input.agent);
+  const agent = host.agent(input.agent, { mustBeListed: !input.lineage });
   const { definition } = agent;
   const { name, attempts, contextTokens = MAX_CONTEXT_TOKENS } = agent.model(input.model);
+  const limits = resolveLimits(definition.limits, input.limits, input.share);
+  const priceFault = limits.costUsd === undefined ? undefined : host.findPriceFault(agent);
+  if (priceFault !== undefined) throw refusal(`${priceFault}.`);
   const context = await runUserCode(() => parseContext(agent, input.context));
   const instructions = [definition.instructions, input.instructions].filter(Boolean).join('\n\n');
   const brought = broughtBy(input);
@@ -55,7 +58,7 @@ export async function prepare(host: Host, input: PrepareInput): Promise<TurnPlan
     preambleHash,
     faults: toRecord([...stock.faults, ...faults]),
     context: context.json,
-    limits: resolveLimits(definition.limits, input.limits),
+    limits,
     toolConcurrency: input.toolConcurrency ?? definition.toolConcurrency ?? DEFAULT_TOOL_CONCURRENCY,
     unattended: input.unattended,
     stream: input.stream,

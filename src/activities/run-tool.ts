@@ -99,5 +99,5 @@ function detourAfterDeploy(tool: Tool, { call, isChecked, isAtMostOnce, approval
     return { kind: 'pause', for: 'unknown_outcome', input: call.input, reason: 'An earlier attempt may have run.' };
   }
   if (!isChecked && needsCheck(tool)) return { kind: 'check' };
-  return isNewlyAtMostOnce ? { kind: 'run', checked: call.input, approval, policy } : undefined;
+  return isNewlyAtMostOnce || policy.agent ? { kind: 'run', checked: call.input, approval, policy } : undefined;
 }

@@ -19,7 +19,7 @@ export function mustSignIn(host: Host, run: RunScope, need: Need): Promise<boole
 /** Makes a link whose callback answers a pause, which is yet to open. The pause's id begins with `prefix`. */
 export async function linkFor(host: Host, run: RunScope, need: Need, prefix: string): Promise<NamedLink> {
   const id = `${prefix}-sign-in-${randomUUID().slice(0, 8)}`;
-  const waiter = { workflowId: currentExecution().workflowId, pauseId: id };
+  const waiter = { workflowId: run.lineage?.rootId ?? currentExecution().workflowId, pauseId: id };
   return { id, ...(await host.gate.link(need, ownerOf(run), waiter)) };
 }
 

@@ -23,7 +23,9 @@ import type { Objection } from '../tools/options.js';
 import { compileSchema, type Parsed, type Schema, type Unparsed } from '../tools/schema/schema.js';
 import type { Validator } from '../tools/schema/validator.js';
 import { aToolList, fixedToolsIn, type ToolList } from '../tools/source.js';
+import type { Tool } from '../tools/tool.js';
 import { findDefinitionFault } from './faults.js';
+import { type AsToolOptions, toTool } from './sub-agents.js';
 
 export interface AgentOptions<Deps = unknown, Context = unknown> {
   /** What `start` calls the agent. */
@@ -50,8 +52,10 @@ export interface AgentOptions<Deps = unknown, Context = unknown> {
 export interface Agent<Deps = unknown, Supplied = unknown> extends AgentRef<Supplied> {
   /** The names of its models. If it declares none, the environment is read when this is, and may name one. */
   readonly models: readonly string[];
+  /** A tool that takes `{ input }` and runs this agent as a child workflow, with its parent's context and user. */
+  asTool(options?: AsToolOptions<Deps, Supplied>): Tool<Deps, Supplied>;
   /** How Pawl runs the agent. It is not part of the public API. */
-  readonly internals: AgentOptions<Deps> & { tools: ToolList<Deps>; context?: Validator };
+  readonly internals: AgentOptions<Deps> & { identity: symbol; tools: ToolList<Deps>; context?: Validator };
 }
 
 const isModel = (value: unknown): boolean => isObject(value) && typeof value.reply === 'function';
@@ -89,11 +93,13 @@ export function agent(options: AgentOptions & { context?: Schema }): Agent {
   const fault = findDefinitionFault(options, fixedToolsIn(tools));
   if (fault !== undefined) throw new PawlError('invalid_definition', `${subject}: ${fault}.`);
   const context = options.context && compileSchema(`${subject}: "context"`, options.context);
-  return {
+  const made: Agent = {
     name,
     get models() {
       return [options.model ?? modelFromEnv() ?? []].flat().map((model) => model.name);
     },
-    internals: { ...options, tools, context },
+    asTool: (toolOptions = {}) => toTool(made, toolOptions),
+    internals: { ...options, identity: Symbol(name), tools, context },
   };
+  return made;
 }

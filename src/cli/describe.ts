@@ -52,8 +52,8 @@ export function describeEvent(event: RunEvent): Line | undefined {
   }
 }
 
-export function headline({ tool, kind }: Pause): string {
-  return `? ${exact(tool)} ${AWAITED[kind]}`;
+export function headline({ tool, kind, via }: Pause): string {
+  return `? ${exact(tool)}${via ? `, of ${exact(via.agent)},` : ''} ${AWAITED[kind]}`;
 }
 
 /** All that a person needs in order to answer. Nothing of the arguments is cut or hidden. */
@@ -81,9 +81,10 @@ function describeEnding(result: RunResult): string {
   return error ? `${totals}\n${error.code}: ${error.message}` : totals;
 }
 
-export function describeUsage({ inputTokens, outputTokens, cacheReadTokens }: Usage): string {
+export function describeUsage({ inputTokens, outputTokens, cacheReadTokens, costUsd }: Usage): string {
   const cached = cacheReadTokens > 0 ? ` (${cacheReadTokens.toLocaleString('en')} cached)` : '';
-  return `${count(inputTokens, 'token')} in${cached}, ${outputTokens.toLocaleString('en')} out`;
+  const cost = costUsd === undefined ? '' : `, $${costUsd.toFixed(4)}`;
+  return `${count(inputTokens, 'token')} in${cached}, ${outputTokens.toLocaleString('en')} out${cost}`;
 }
 
 function count(number: number, noun: string): string {

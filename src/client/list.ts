@@ -94,7 +94,9 @@ export async function readPage(
     pageSize: limit,
     nextPageToken,
   });
-  const own = page.executions.filter(({ execution }) => execution?.workflowId?.startsWith(toWorkflowId(tenant, '')));
+  const own = page.executions.filter(
+    ({ execution, memo }) => execution?.workflowId?.startsWith(toWorkflowId(tenant, '')) && !memo?.fields?.[MEMO.root],
+  );
   const all = await Promise.all(own.map((execution) => readMemo(link, tenant, execution)));
   // Without search attributes the server cannot filter, so that is left to this.
   const runs = all.filter(

@@ -55,3 +55,6 @@ export const MAX_WAIT_MS = 10 * 365 * 24 * 3_600_000;
 
 /** How long a sign-in link can be made to last. */
 export const MAX_LINK_MS = 90 * 24 * 3_600_000;
+
+/** How many levels of sub-agents a run can have below it. */
+export const MAX_AGENT_DEPTH = 8;

@@ -19,6 +19,8 @@ export interface CallPolicy {
   taskQueue?: string;
   /** No worker runs it. It pauses as this kind, and the answer is its result. */
   pausesAs?: HandOver['kind'];
+  /** The call runs this agent, as a child workflow. */
+  agent?: string;
   /** The run brought it, so no worker has it. */
   isBrought?: boolean;
   origin?: Origin;
@@ -83,6 +85,8 @@ export type Verdict = { pauseId: string; answerId?: string } & (
   | { accepted: true; callId: string; at: string; resolution: Resolution; move: AnsweredMove }
   | { accepted: false; reason: string }
 );
+
+export type Acceptance = Verdict & { accepted: true };
 
 /** Ends a call with an error that the model can read. */
 export function failure(message: string): DoneMove {

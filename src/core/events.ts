@@ -37,8 +37,11 @@ export type EventBody =
       input: JsonObject;
       idempotencyKey: string;
       approval?: Approval;
+      /** If the tool is a sub-agent, the id of its run, within the same tenant. */
+      runId?: string;
     }
-  | { type: 'tool_finished'; callId: string; tool: string; content: string; isError: boolean }
+  /** Only a sub-agent's call has `usage`. */
+  | { type: 'tool_finished'; callId: string; tool: string; content: string; isError: boolean; usage?: Usage }
   | { type: 'paused'; pause: Pause }
   | ({ type: 'resumed'; pause: Pause } & Resolution)
   /** A summary has replaced this many `messages` in the model's window. The transcript keeps them. */

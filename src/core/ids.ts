@@ -51,6 +51,11 @@ export function tenantOf(workflowId: string): string | undefined {
   }
 }
 
+/** What its own tenant's client knows a run by. */
+export function idOf(workflowId: string): string {
+  return workflowId.replace(TENANT_ID, '');
+}
+
 /** The id of a run that is one turn of a conversation. */
 export function toTurnId(conversation: string, turn: string): string {
   return conversation + TURN_MARK + turn;

@@ -1,5 +1,6 @@
 import { MAX_WAIT_MS } from './bounds.js';
 import { aCount, type Rule } from './options.js';
+import type { Usage } from './usage.js';
 
 /** Limits on one turn. Each ends the turn with its own status. */
 export interface Limits {
@@ -7,25 +8,50 @@ export interface Limits {
   steps?: number;
   /** Input and output tokens together, checked after each step: `budget_exceeded`. */
   tokens?: number;
+  /** US dollars, by the models' `prices`, checked in the same way. */
+  costUsd?: number;
   /** Elapsed time, less the time spent only waiting for people. Running calls are cancelled: `deadline_exceeded`. */
   timeMs?: number;
 }
 
 export type TurnLimits = Limits & { steps: number };
 
+/** The limits that an agent shares with its sub-agents. */
+export type Budget = Pick<Limits, 'tokens' | 'costUsd'>;
+
 export const LIMIT_RULES: Record<keyof Limits, Rule> = {
   steps: aCount(),
   tokens: aCount(),
+  costUsd: { expected: 'a number of dollars above 0', accepts: (value) => Number.isFinite(value) && Number(value) > 0 },
   timeMs: aCount(MAX_WAIT_MS),
 };
 
 const DEFAULT_STEPS = 50;
 
-/** Each limit that the run sets replaces the agent's. */
-export function resolveLimits(agent: Limits = {}, run: Limits = {}): TurnLimits {
+/** Each limit that the run sets replaces the agent's. A sub-agent must also keep within its share. */
+export function resolveLimits(agent: Limits = {}, run: Limits = {}, share: Budget = {}): TurnLimits {
   return {
     steps: run.steps ?? agent.steps ?? DEFAULT_STEPS,
-    tokens: run.tokens ?? agent.tokens,
+    tokens: lower(run.tokens ?? agent.tokens, share.tokens),
+    costUsd: lower(run.costUsd ?? agent.costUsd, share.costUsd),
     timeMs: run.timeMs ?? agent.timeMs,
   };
+}
+
+function lower(a: number | undefined, b: number | undefined): number | undefined {
+  return a === undefined || b === undefined ? (a ?? b) : Math.min(a, b);
+}
+
+/** What is left after `usage` and what is `promised` to others, divided among `takers`. */
+export function leftOf(budget: Budget, usage: Usage, promised: readonly Budget[] = [], takers = 1): Budget {
+  function part(key: keyof Budget, spent: number): number | undefined {
+    const limit = budget[key];
+    return limit && promised.reduce((left, each) => left - (each[key] ?? 0), limit - spent) / takers;
+  }
+  const tokens = part('tokens', usage.inputTokens + usage.outputTokens);
+  return { tokens: tokens && Math.floor(tokens), costUsd: part('costUsd', usage.costUsd ?? 0) };
+}
+
+export function isUsedUp({ tokens = 1, costUsd = 1 }: Budget): boolean {
+  return tokens <= 0 || costUsd <= 0;
 }

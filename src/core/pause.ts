@@ -9,6 +9,8 @@ interface PausedCall {
   tool: string;
   /** The exact arguments, with defaults filled in. */
   input: JsonObject;
+  /** The sub-agent whose call it is, if it is not the run's own. It is answered on the root run all the same. */
+  via?: { agent: string; runId: string };
 }
 
 /** The call runs only if someone approves it. Answer with `approve` or `deny`. */

@@ -2,14 +2,14 @@
  * Everything that a run writes to Temporal. The workflow, the activities and the readers of history all meet here.
  * Recorded histories hold these names and shapes, so changing one is a migration.
  */
-import type { CallPolicy, DoneMove, Move, NamedLink, PauseMove, RunMove, Verdict } from './calls.js';
+import type { Acceptance, CallPolicy, DoneMove, Move, NamedLink, PauseMove, RunMove, Verdict } from './calls.js';
 import type { CompactionReason, HookName, ToolFault } from './events.js';
 import type { CarriedInbox } from './inbox.js';
 import { isObject, type Json } from './json.js';
 import type { TurnLimits } from './limits.js';
 import type { AssistantMessage, NativeReply, Preamble, StopReason, ToolCall, UserMessage } from './messages.js';
-import type { AnswerSignal, Pause } from './pause.js';
-import type { Ending, RunSummary } from './result.js';
+import type { AnswerSignal, Approval, Pause } from './pause.js';
+import type { Ending, RunResult, RunSummary } from './result.js';
 import type { RunStart } from './start.js';
 import type { Usage } from './usage.js';
 import type { Compaction, ModelWindow, WindowDelta } from './window.js';
@@ -25,6 +25,7 @@ export interface Activities {
   'pawl.runTool'(input: RunToolInput): Promise<Move>;
   'pawl.checkAnswer'(input: CheckAnswerInput): Promise<Verdict>;
   'pawl.lookUp'(input: ResultInput): Promise<DoneMove | null>;
+  'pawl.collect'(input: CollectInput): Promise<Collected>;
   'pawl.compact'(input: CompactInput): Promise<Compacted>;
   'pawl.extend'(input: WindowInput): Promise<{ hash: string }>;
   'pawl.archive'(input: ArchiveInput): Promise<Archived>;
@@ -36,7 +37,7 @@ export type InputOf<Name extends ActivityName> = Parameters<Activities[Name]>[0]
 export type OutputOf<Name extends ActivityName> = Awaited<ReturnType<Activities[Name]>>;
 
 /** What an activity that runs the user's code is told about the run. */
-export type RunScope = Pick<RunStart, 'agent' | 'context' | 'user' | 'execute'>;
+export type RunScope = Pick<RunStart, 'agent' | 'context' | 'user' | 'execute' | 'lineage'>;
 
 export interface PrepareInput extends Omit<RunStart, 'input' | 'turn'> {
   /** Of the preamble that the window has from an earlier turn. */
@@ -169,6 +170,38 @@ export interface CheckAnswerInput extends ResultInput {
   answer: Answer;
 }
 
+/** What it takes to judge the answers to a call's pause. */
+export type PausedCall = Omit<CheckAnswerInput, 'pause' | 'answer'>;
+
+export interface CollectInput extends ResultInput {
+  /** The sub-agent's run. */
+  workflowId: string;
+  /** Absent if Temporal gave none, as for a run that was cancelled. */
+  result?: RunResult;
+}
+
+export interface Collected {
+  move: DoneMove;
+  usage: Usage;
+}
+
+/** The signal by which a sub-agent's pause travels up to the root, and its verdict back down. */
+export const RELAY_SIGNAL = 'relay';
+
+export type Relayed =
+  | { type: 'ask'; from: string; pause: Pause; call: PausedCall }
+  | { type: 'withdraw'; from: string; pauseId: string }
+  | { type: 'verdict'; verdict: Acceptance };
+
+/** Anyone can send the signal, so its readers look at what they go by. */
+export function asRelayed(payload: unknown): Relayed | undefined {
+  if (!isObject(payload)) return undefined;
+  const { type, pause, call, verdict } = payload;
+  const isAsk = type === 'ask' && isObject(pause) && isObject(pause.via) && isObject(pause.input) && isObject(call);
+  const isVerdict = type === 'verdict' && isObject(verdict) && isObject(verdict.move) && isObject(verdict.resolution);
+  return isAsk || isVerdict || type === 'withdraw' ? (payload as Relayed) : undefined;
+}
+
 export interface CompactInput extends ModelInput, Pick<RunStart, 'agent'> {
   reason: CompactionReason;
   /** The size that would fill the window, as a multiple of its present size. */
@@ -284,6 +317,8 @@ export type RunRecord =
   | { type: 'dropped'; turn: string; ending: Ending }
   | { type: 'paused'; pause: DistributiveOmit<Pause, 'input'> }
   | { type: 'judged'; verdict: Verdict }
+  /** A call's sub-agent is about to start. */
+  | { type: 'delegated'; callId: string; idempotencyKey: string; approval?: Approval; runId: string }
   | { type: 'settled'; callId: string; move: DoneMove }
   | { type: 'unavailable'; faults: ToolFault[] }
   | { type: 'prompted'; message: UserMessage }
@@ -298,6 +333,8 @@ export const MEMO = {
   request: 'pawl.request',
   /** Only a conversation has it: the id of the turn under way, or an empty string. */
   turn: 'pawl.turn',
+  /** Only a sub-agent's run has it: the workflow id of the run at the root. */
+  root: 'pawl.root',
   /** When the run's first execution started, in ISO 8601. Only the later ones have it. */
   startedAt: 'pawl.startedAt',
   /** The latest record. History keeps every value that it has had. */
@@ -318,11 +355,14 @@ export interface PausePreview extends Pick<Pause, 'id' | 'kind' | 'tool'> {
 export type PauseMemo = PausePreview & { whole?: Pause };
 
 /** What lists show of a run. A memo does not pass to the next execution, so each begins with this. */
-export function memoOf(run: Pick<RunStart, 'agent' | 'user' | 'turn'> & { request: string }): Record<string, string> {
+export function memoOf(
+  run: Pick<RunStart, 'agent' | 'user' | 'turn' | 'lineage'> & { request: string },
+): Record<string, string> {
   return {
     [MEMO.agent]: run.agent,
     [MEMO.request]: run.request,
     ...(run.user !== undefined && { [MEMO.user]: run.user }),
+    ...(run.lineage && { [MEMO.root]: run.lineage.rootId }),
     ...(run.turn !== undefined && { [MEMO.turn]: run.turn }),
   };
 }

@@ -8,4 +8,4 @@ export type { Message, ToolCall } from './messages.js';
 export type { Approval, Pause } from './pause.js';
 export type { RunError, RunResult, RunStatus, RunSummary } from './result.js';
 export type { BroughtTool, InputMessage } from './start.js';
-export type { Usage } from './usage.js';
+export type { Prices, Usage } from './usage.js';

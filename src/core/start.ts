@@ -10,7 +10,7 @@ import {
 } from './bounds.js';
 import { PawlError } from './errors.js';
 import { findJsonFault, isObject, type Json } from './json.js';
-import { LIMIT_RULES, type Limits } from './limits.js';
+import { type Budget, LIMIT_RULES, type Limits } from './limits.js';
 import type { AssistantMessage, Message, ToolCall, ToolMessage, UserMessage } from './messages.js';
 import {
   aBoolean,
@@ -75,6 +75,18 @@ export interface RunStart extends TurnRequest {
   agent: string;
   /** Makes the run a conversation, whose first message has this id. */
   turn?: string;
+  /** Makes the run a sub-agent's. */
+  lineage?: Lineage;
+  /** A sub-agent's part of its parent's budget. */
+  share?: Budget;
+}
+
+/** A sub-agent's place in its tree. */
+export interface Lineage {
+  /** The workflow ids of the run that holds the tree's pauses, and of this one. */
+  rootId: string;
+  ownId: string;
+  depth: number;
 }
 
 /** A tool that a run brings with it, and that its caller runs. */
@@ -112,6 +124,8 @@ export const START_RULES: Record<keyof RunStart, Rule> = {
   },
   execute: oneOf('client'),
   turn: aText(128),
+  lineage: anObject,
+  share: anObject,
 };
 
 const BROUGHT_RULES: Record<keyof BroughtTool, Rule> = {
@@ -139,12 +153,11 @@ const MESSAGE_RULES = new Map<unknown, Record<string, Rule>>([
   ['tool', { ...TEXT_RULES, callId: required(aString), name: required(aCalledName), isError: required(aBoolean) }],
 ]);
 
-/** `findStartFault` checks all but the id. */
-const {
-  agent: _,
-  turn: __,
-  ...START_OPTIONS
-} = Object.fromEntries(Object.keys(START_RULES).map((key) => [key, anything]));
+const INTERNAL: string[] = ['agent', 'turn', 'lineage', 'share'] satisfies (keyof RunStart)[];
+/** `findStartFault` checks their values. */
+const START_OPTIONS = Object.fromEntries(
+  Object.keys(START_RULES).flatMap((key) => (INTERNAL.includes(key) ? [] : [[key, anything]])),
+);
 
 /** Throws if a caller's options are unusable. */
 export function toStart(

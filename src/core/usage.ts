@@ -8,6 +8,17 @@ export interface Usage {
   cacheReadTokens: number;
   /** The part of `inputTokens` that was written to the provider's cache. */
   cacheWriteTokens: number;
+  /** In US dollars. It counts only the models that have `prices`, and is absent if none has. */
+  costUsd?: number;
+}
+
+/** US dollars for a million tokens. */
+export interface Prices {
+  input: number;
+  output: number;
+  /** Each is the price of `input` unless it is given. */
+  cacheRead?: number;
+  cacheWrite?: number;
 }
 
 export const NO_USAGE: Usage = { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0 };
@@ -18,5 +29,20 @@ export function addUsage(a: Usage, b: Usage): Usage {
     outputTokens: a.outputTokens + b.outputTokens,
     cacheReadTokens: a.cacheReadTokens + b.cacheReadTokens,
     cacheWriteTokens: a.cacheWriteTokens + b.cacheWriteTokens,
+    ...((a.costUsd ?? b.costUsd) !== undefined && { costUsd: rounded((a.costUsd ?? 0) + (b.costUsd ?? 0)) }),
   };
+}
+
+export function withCost(usage: Usage, prices: Prices | undefined): Usage {
+  if (!prices) return usage;
+  const { input, output, cacheRead = input, cacheWrite = input } = prices;
+  const { inputTokens, outputTokens, cacheReadTokens: read, cacheWriteTokens: written } = usage;
+  const uncached = Math.max(inputTokens - read - written, 0);
+  const millionths = uncached * input + read * cacheRead + written * cacheWrite + outputTokens * output;
+  return { ...usage, costUsd: rounded(millionths / 1e6) };
+}
+
+/** Keeps 0.1 + 0.2 at 0.3. */
+function rounded(usd: number): number {
+  return Math.round(usd * 1e10) / 1e10;
 }

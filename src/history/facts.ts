@@ -3,12 +3,16 @@ import { PawlError } from '../core/errors.js';
 import { INBOX_SIGNALS, type InboxSignal } from '../core/inbox.js';
 import {
   type ActivityName,
+  asRelayed,
   type CallInput,
   type Carried,
   type CheckedCall,
+  type Collected,
   type Compacted,
   carriedIn,
   MEMO,
+  RELAY_SIGNAL,
+  type Relayed,
   type Reply,
   type RunRecord,
   type RunToolInput,
@@ -32,6 +36,8 @@ export type Fact =
   | { type: 'replied'; reply: Reply }
   | { type: 'dispatched'; input: RunToolInput }
   | { type: 'moved'; callId: string; move: Move | null }
+  | ({ type: 'collected'; callId: string } & Collected)
+  | { type: 'relayed'; message?: Relayed }
   | { type: 'judging'; callId: string }
   | { type: 'closed'; ending: Ending }
   | RunRecord;
@@ -44,7 +50,13 @@ export type DatedFact = Fact & { eventId: number; at: string };
 type Scheduled = Map<number, Activity>;
 type Activity = { name: ActivityName; callId?: string };
 
-const TAKES_CALL: ActivityName[] = ['pawl.checkCall', 'pawl.runTool', 'pawl.checkAnswer', 'pawl.lookUp'];
+const TAKES_CALL: ActivityName[] = [
+  'pawl.checkCall',
+  'pawl.runTool',
+  'pawl.checkAnswer',
+  'pawl.lookUp',
+  'pawl.collect',
+];
 
 export async function* readFacts(
   source: HistorySource,
@@ -82,6 +94,8 @@ async function toFact(source: HistorySource, event: HistoryEvent, scheduled: Sch
     const payload = await source.decode(input?.payloads).catch(unlessStoreFailed);
     return { type: 'signalled', signal: signalName as InboxSignal, payload };
   }
+  if (signalName === RELAY_SIGNAL)
+    return { type: 'relayed', message: asRelayed(await source.decode(input?.payloads).catch(unlessStoreFailed)) };
   const record = event.workflowPropertiesModifiedEventAttributes?.upsertedMemo?.fields?.[MEMO.record];
   if (record) return source.decode<RunRecord>([record]);
   const nextRunId = event.workflowExecutionContinuedAsNewEventAttributes?.newExecutionRunId;
@@ -116,6 +130,8 @@ async function readResult({ name, callId = '' }: Activity, decode: <T>() => Prom
     case 'pawl.runTool':
     case 'pawl.lookUp':
       return { type: 'moved', callId, move: await decode() };
+    case 'pawl.collect':
+      return { type: 'collected', callId, ...(await decode<Collected>()) };
     case 'pawl.checkAnswer':
       return { type: 'judged', verdict: await decode<Verdict>() };
     case 'pawl.compact':

@@ -4,7 +4,7 @@ import { Inbox } from '../core/inbox.js';
 import type { JsonObject } from '../core/json.js';
 import { type Message, type ToolCall, type ToolMessage, toMessage } from '../core/messages.js';
 import type { Pause, Resolution } from '../core/pause.js';
-import type { Compacted, Reply } from '../core/protocol.js';
+import type { Compacted, Relayed, Reply } from '../core/protocol.js';
 import {
   countReply,
   countResult,
@@ -56,8 +56,11 @@ export class Timeline {
   private readonly settled: Message[] = [];
   /** The calls of the latest reply, in the model's order. */
   private calls = new Map<string, CallState>();
-  /** The open pauses that come before the turn's first call. */
-  private readonly opening = new Set<string>();
+  /** The turn's pauses that are for none of its calls: sign-ins before the first, and those of sub-agents. */
+  private readonly callless = new Set<string>();
+  /** The pauses that sub-agents have sent up. */
+  private readonly relayed = new Map<string, Pause>();
+  private isSubRun = false;
   private isStreamed = false;
   private text = '';
   private summary = EMPTY_SUMMARY;
@@ -83,7 +86,7 @@ export class Timeline {
 
   isOpen({ pause, resolution }: PauseState): boolean {
     const state = this.calls.get(pause.callId);
-    return !resolution && (state ? !state.result : this.opening.has(pause.id));
+    return !resolution && (state ? !state.result : this.callless.has(pause.id));
   }
 
   /** Whether a conversation's turn is under way or waiting. */
@@ -109,6 +112,7 @@ export class Timeline {
       case 'started':
         if (findStartFault(fact.start) !== undefined) return [];
         this.inbox = Inbox.open(fact.start.turn);
+        this.isSubRun = fact.start.lineage !== undefined;
         this.begin(fact.start.turn, fact.start);
         return [];
       case 'signalled':
@@ -139,13 +143,24 @@ export class Timeline {
           { type: 'tool_started', callId: call.id, tool: call.name, input: call.input, idempotencyKey, approval },
         ];
       }
+      case 'delegated': {
+        const { callId, idempotencyKey, approval, runId } = fact;
+        const { call, input } = this.stateOf(callId);
+        return [{ type: 'tool_started', callId, tool: call.name, input, idempotencyKey, approval, runId }];
+      }
+      case 'collected':
+        this.summary = countUsage(this.summary, fact.usage);
+        return this.move(fact.callId, fact.move).map((event) => ({ ...event, usage: fact.usage }));
+      case 'relayed':
+        return this.relay(fact.message);
       case 'moved':
       case 'settled':
         return this.move(fact.callId, fact.move);
       case 'paused': {
         const { id, callId } = fact.pause;
-        const pause = { ...fact.pause, input: callId ? this.stateOf(callId).input : {} } as Pause;
-        if (!callId) this.opening.add(id);
+        const pause =
+          this.relayed.get(id) ?? ({ ...fact.pause, input: callId ? this.stateOf(callId).input : {} } as Pause);
+        if (!callId || pause.via) this.callless.add(id);
         this.pauses.set(pause.id, { pause });
         return [{ type: 'paused', pause }];
       }
@@ -191,6 +206,7 @@ export class Timeline {
     this.inbox = new Inbox(progress.segment, inbox);
     this.turn = progress.turn;
     this.isStreamed = plan?.stream ?? false;
+    this.isSubRun = progress.scope.lineage !== undefined;
     this.continuation = continuation;
     this.text = progress.text;
     this.summary = progress.summary;
@@ -236,12 +252,20 @@ export class Timeline {
 
   private judge(verdict: Verdict): EventBody[] {
     if (!verdict.accepted) return [];
-    const moved = verdict.callId ? this.move(verdict.callId, verdict.move) : [];
+    const isOwn = verdict.callId !== '' && !this.relayed.has(verdict.pauseId);
+    const moved = isOwn ? this.move(verdict.callId, verdict.move) : [];
     const state = this.pauses.get(verdict.pauseId);
     // A remembered choice settles a call that never paused.
-    if (!state) return moved;
+    if (!state || state.resolution) return moved;
     state.resolution = verdict.resolution;
     return [{ type: 'resumed', pause: state.pause, ...verdict.resolution }, ...moved];
+  }
+
+  private relay(message: Relayed | undefined): EventBody[] {
+    if (message?.type === 'ask' && !this.calls.has(message.pause.callId))
+      this.relayed.set(message.pause.id, message.pause);
+    const state = message?.type === 'verdict' && this.pauses.get(message.verdict.pauseId);
+    return state && this.isSubRun && this.isOpen(state) ? this.judge(message.verdict) : [];
   }
 
   private close(ending: Ending): TurnEvent[] {
@@ -261,7 +285,7 @@ export class Timeline {
     this.result = { ...ending, text: this.text, summary };
     this.turn = undefined;
     this.writer = undefined;
-    this.opening.clear();
+    this.callless.clear();
     this.isOver = !this.inbox.isConversation;
     return [{ type: 'finished', result: this.result }];
   }

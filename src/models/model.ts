@@ -1,6 +1,6 @@
 import type { JsonObject } from '../core/json.js';
 import type { NativeReply, Preamble, StopReason, WindowMessage } from '../core/messages.js';
-import type { Usage } from '../core/usage.js';
+import type { Prices, Usage } from '../core/usage.js';
 
 /** A language model behind one wire format. Make one with `openai`, `anthropic` or `scriptedModel`. */
 export interface Model {
@@ -10,6 +10,8 @@ export interface Model {
   readonly attempts?: number;
   /** The size of its context window. A run compacts its conversation as it comes near. */
   readonly contextTokens?: number;
+  /** With these, a run's usage has `costUsd`. */
+  readonly prices?: Prices;
   /** Throws a `PawlError` if no request could succeed, as when the key is missing. A worker calls it at start-up. */
   check?(): void;
   /**

@@ -1,6 +1,7 @@
 import { PawlError } from '../core/errors.js';
 import { isObject, type Json } from '../core/json.js';
 import { aCount, anObject, aString, aText, checkOptions, type Rule, required } from '../core/options.js';
+import type { Prices } from '../core/usage.js';
 
 /** The options that every provider takes. */
 export interface ModelOptions<Client> {
@@ -18,6 +19,8 @@ export interface ModelOptions<Client> {
   attempts?: number;
   /** The size of the model's context window. Absent, a run compacts only once the provider refuses a request. */
   contextTokens?: number;
+  /** US dollars for a million tokens, from which `costUsd` is worked out. */
+  prices?: Prices;
   /** The most tokens in one reply, reasoning included. */
   maxOutputTokens?: number;
   /** How long the provider may stay silent before the attempt fails. Defaults to five minutes. */
@@ -55,9 +58,21 @@ const RULES: Record<string, Rule> = {
   },
   attempts: aCount(MAX_INT32),
   contextTokens: aCount(),
+  prices: anObject,
   maxOutputTokens: aCount(),
   idleTimeoutMs: aCount(MAX_INT32),
   params: anObject,
+};
+
+const aPrice: Rule = {
+  expected: 'a number of dollars for a million tokens',
+  accepts: (value) => Number.isFinite(value) && Number(value) >= 0,
+};
+const PRICE_RULES: Record<keyof Prices, Rule> = {
+  input: required(aPrice),
+  output: required(aPrice),
+  cacheRead: aPrice,
+  cacheWrite: aPrice,
 };
 
 /** Throws `invalid_definition` if the options are unusable. `ownedParams` are the body fields that Pawl sets. */
@@ -67,6 +82,7 @@ export function checkModelOptions(
   provider: { rules: Record<string, Rule>; ownedParams: readonly string[] },
 ): void {
   checkOptions(subject, options, { ...RULES, ...provider.rules }, 'invalid_definition');
+  if (options.prices) checkOptions(`${subject}, in "prices"`, options.prices, PRICE_RULES, 'invalid_definition');
   if (options.client !== undefined && (options.baseURL !== undefined || options.apiKey !== undefined)) {
     throw new PawlError('invalid_definition', `${subject}: with "client", set "baseURL" and "apiKey" on that client.`);
   }

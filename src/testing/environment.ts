@@ -3,6 +3,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Agent } from '../agents/agent.js';
+import { withSubAgents } from '../agents/sub-agents.js';
 import type { Pawl, Run, StartOptions } from '../client/index.js';
 import { PawlError } from '../core/errors.js';
 import { isObject } from '../core/json.js';
@@ -74,9 +75,9 @@ export async function testEnvironment<Agents extends Agent<never>>(
     const { model, ...own } = options;
     // A test that fails while a tool hangs should end at once.
     const temporal = { shutdownGraceTime: 1, ...own.temporal };
-    const agents = model
-      ? own.agents.map((each) => ({ ...each, internals: { ...each.internals, model } }))
-      : own.agents;
+    const agents = withSubAgents(own.agents).map((each) =>
+      model ? { ...each, internals: { ...each.internals, model } } : each,
+    );
     const workers: PawlWorker[] = [];
     const stopWorkers = (): Promise<unknown> => Promise.all(workers.splice(0).map((worker) => worker.shutdown()));
     async function startOn(taskQueue: string): Promise<void> {

@@ -26,10 +26,14 @@ export type Script =
     }) => ScriptedReply | Promise<ScriptedReply>);
 
 /** A model that needs no provider. It keeps no state, so it serves any number of runs and survives a restart. */
-export function scriptedModel(script: Script, options: { name?: string; contextTokens?: number } = {}): Model {
+export function scriptedModel(
+  script: Script,
+  options: Partial<Pick<Model, 'name' | 'contextTokens' | 'prices'>> = {},
+): Model {
   return {
     name: options.name ?? 'scripted',
     contextTokens: options.contextTokens,
+    prices: options.prices,
     attempts: 3,
     async reply(request) {
       const scripted = typeof script === 'function' ? await script(request) : replyAt(script, request.step);

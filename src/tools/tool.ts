@@ -31,6 +31,8 @@ interface ToolInternals<Deps, Context> extends Pick<Untyped<Deps, Context>, 'pre
   source?: string;
   /** What holds the connection that it needs. */
   connector?: { name: string; open(): Promise<void>; close(): Promise<void> };
+  /** The agent that `policy.agent` names. */
+  subAgent?: object;
   policy: CallPolicy;
 }
 
@@ -135,7 +137,8 @@ function toPolicy<Deps, Context>(options: Omit<Untyped<Deps, Context>, 'input'>)
 /** Whether a call must pass `checkCall` first: it may pause, runs elsewhere, or has no attempt to spare for a check. */
 export function needsCheck({ internals: { approval, auth, policy } }: Tool<never, never>): boolean {
   return (
-    [approval, auth, policy.pausesAs, policy.taskQueue].some((each) => each !== undefined) || policy.attempts === 1
+    [approval, auth, policy.pausesAs, policy.taskQueue, policy.agent].some((each) => each !== undefined) ||
+    policy.attempts === 1
   );
 }
 

@@ -110,6 +110,10 @@ export function checkAnswer(input: CheckAnswerInput): Promise<Verdict> {
   return schedule('pawl.checkAnswer', input, { summary: input.call.name });
 }
 
+export function collect(input: InputOf<'pawl.collect'>): Promise<OutputOf<'pawl.collect'>> {
+  return schedule('pawl.collect', input, { summary: input.call.name, retry: OUTAGE_RETRY });
+}
+
 export function notify(input: NotifyInput): Promise<void> {
   return schedule('pawl.notify', input, { summary: `onEvent.${input.hook}`, retry: HOOK_RETRY });
 }

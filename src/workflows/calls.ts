@@ -1,5 +1,5 @@
 import { ActivityFailure, condition, isCancellation, sleep } from '@temporalio/workflow';
-import { resultBytesFor } from '../core/bounds.js';
+import { MAX_AGENT_DEPTH, resultBytesFor } from '../core/bounds.js';
 import {
   type CheckMove,
   type DoneMove,
@@ -11,6 +11,7 @@ import {
   toPause,
   toResult,
 } from '../core/calls.js';
+import { type Budget, isUsedUp, leftOf } from '../core/limits.js';
 import type { ToolCall, ToolMessage } from '../core/messages.js';
 import type { Approval } from '../core/pause.js';
 import {
@@ -26,6 +27,7 @@ import { findUnmet, isHeld, nextToStart } from '../core/slots.js';
 import { checkCall, describeFailure, isCancelled, lookUp, runTool, throwIfCancelled } from './activities.js';
 import { publish } from './records.js';
 import type { RunState } from './state.js';
+import { delegate } from './sub-agent.js';
 
 /** How often a call with one attempt is handed out while workers vouch that they did not begin it. */
 const MAX_HANDOUTS = 3;
@@ -42,6 +44,8 @@ interface OpenCall extends CallPlan {
   declines: number;
   signIns: number;
   approval?: Approval;
+  /** Its sub-agent's part of the budget, while that runs. */
+  share?: Budget;
 }
 
 /** The calls of one reply. */
@@ -128,10 +132,11 @@ function makeMove(batch: Batch, open: OpenCall): Promise<Move> | Move {
     case 'pause':
       return plan.unattended ? settle(open, describeUnattended(move)) : pause(run, open, move, forResult);
     case 'run':
-      if (!policy.pausesAs) return dispatch(run, open, move, forResult);
-      // A worker checks a call again just before it runs. The caller cannot.
+      if (!policy.pausesAs && !policy.agent) return dispatch(run, open, move, forResult);
+      // A worker checks a call again just before it runs. The caller cannot, nor can a child workflow.
       if (open.hasWaited) return { kind: 'check', checked: move.checked };
-      return { kind: 'pause', for: policy.pausesAs, input: move.checked ?? call.input };
+      if (policy.pausesAs) return { kind: 'pause', for: policy.pausesAs, input: move.checked ?? call.input };
+      return startSubAgent(batch, open, { ...forResult, call: withArguments(call, move).call });
     case 'lookUp':
       return lookUp(policy, { ...forResult, call: { ...call, input: move.input } }).then(
         (found) => found ?? askForOutcome(move),
@@ -150,15 +155,33 @@ async function pause(run: RunState, open: OpenCall, move: PauseMove, input: Resu
   }
   open.hasWaited = true;
   open.mayHaveRun ||= move.for === 'client_tool';
-  const next = await run.pauses.wait(toPause(open.call, move, open.idempotencyKey, Date.now()), input);
+  const { move: next } = await run.pauses.wait(toPause(open.call, move, open.idempotencyKey, Date.now()), input);
   return next.kind === 'check' && move.for === 'sign_in' && move.isChecked ? { ...next, checked: move.input } : next;
 }
 
 function dispatch(run: RunState, open: OpenCall, move: RunMove, input: ResultInput): Promise<Move> {
+  takeSlot(run, open);
+  return runTool(open.policy, { ...input, ...withArguments(open.call, move), isAtMostOnce: open.policy.atMostOnce });
+}
+
+/** What is left of the budget is divided among the reply's sub-agents, so that together they keep within it. */
+function startSubAgent({ run, plan, calls }: Batch, open: OpenCall, input: ResultInput): Promise<Move> | Move {
+  const { scope, summary } = run.progress;
+  if ((scope.lineage?.depth ?? 0) >= MAX_AGENT_DEPTH)
+    return settle(open, `This call did not run, because sub-agents go at most ${MAX_AGENT_DEPTH} deep.`);
+  const unfinished = calls.filter(({ policy, move }) => policy.agent && move.kind !== 'done');
+  const promised = unfinished.flatMap(({ share }) => share ?? []);
+  const share = leftOf(plan.limits, summary.usage, promised, unfinished.length - promised.length);
+  if (isUsedUp(share)) return settle(open, 'This call did not run, because the budget is used up.');
+  open.share = share;
+  takeSlot(run, open);
+  return delegate(run, open.policy.agent ?? '', input, share);
+}
+
+function takeSlot(run: RunState, open: OpenCall): void {
   open.running = true;
   open.mayHaveRun = true;
   run.runningCalls++;
-  return runTool(open.policy, { ...input, ...withArguments(open.call, move), isAtMostOnce: open.policy.atMostOnce });
 }
 
 function withArguments(call: ToolCall, { checked }: CheckMove | RunMove): { call: ToolCall; isChecked: boolean } {

@@ -1,7 +1,7 @@
 import { ApplicationFailure, ChildWorkflowFailure, executeChild, isCancellation } from '@temporalio/workflow';
-import { WORKFLOW_TYPE } from '../core/protocol.js';
+import { memoOf, WORKFLOW_TYPE } from '../core/protocol.js';
 import type { Ending, RunResult } from '../core/result.js';
-import { type RunStart, titleOf } from '../core/start.js';
+import { type RunStart, requestOf, titleOf } from '../core/start.js';
 
 /** Runs an agent as a child workflow. Of a run that was cancelled or stopped from outside, only the ending is known. */
 export async function runChild(
@@ -12,6 +12,8 @@ export async function runChild(
     return await executeChild(WORKFLOW_TYPE, {
       ...place,
       args: [start],
+      // Lists leave a sub-agent out by its memo. Any other run introduces itself.
+      memo: start.lineage && memoOf({ ...start, request: requestOf(start) }),
       workflowIdReusePolicy: 'REJECT_DUPLICATE',
       // Termination would leave its running calls with no word of it.
       parentClosePolicy: 'REQUEST_CANCEL',

@@ -19,15 +19,16 @@ const AWAITED: Record<Pause['kind'], string> = {
 
 export const AT_REST = 'Waiting for the next `message` signal. The `close` signal ends the conversation.';
 
-export function describeRun({ segment, title }: Progress, pauses: Pause[], complaint?: string): string {
-  const hidden = pauses.length - MAX_PAUSES_SHOWN;
+export function describeRun({ segment, title, scope }: Progress, pauses: Pause[], complaint?: string): string {
+  const rootId = scope.lineage?.rootId;
   return [
     // Temporal shows the summary only on a run's first execution.
     segment > 0 && `${title} This is execution ${segment + 1} of the run, which rolls over to keep its history short.`,
     pauses.length === 0 && 'Working. Nothing is waiting for a person.',
     complaint && `**Note:** ${quote(complaint)}`,
-    ...pauses.slice(0, MAX_PAUSES_SHOWN).flatMap(describePause),
-    hidden > 0 && `${hidden} more calls are waiting. The memo lists them all.`,
+    ...(rootId === undefined
+      ? describePauses(pauses)
+      : [`This is a sub-agent. Its pauses are answered on ${quote(rootId)}.`]),
   ]
     .filter(Boolean)
     .join('\n\n');
@@ -41,9 +42,16 @@ export function describeEnding({ status, error }: Ending): string {
   return `Ended with the status \`${status}\`.${error ? ` ${quote(error.message)}` : ''}`;
 }
 
+function describePauses(pauses: Pause[]): string[] {
+  const hidden = pauses.length - MAX_PAUSES_SHOWN;
+  const shown = pauses.slice(0, MAX_PAUSES_SHOWN).flatMap(describePause);
+  return hidden > 0 ? [...shown, `${hidden} more calls are waiting. The memo lists them all.`] : shown;
+}
+
 function describePause(pause: Pause): string[] {
   const { id } = pause;
-  const call = `${markdownCode(pause.tool)} with ${quote(JSON.stringify(pause.input))}`;
+  const whose = pause.via ? ` of the sub-agent ${markdownCode(pause.via.agent)}` : '';
+  const call = `${markdownCode(pause.tool)}${whose} with ${quote(JSON.stringify(pause.input))}`;
   switch (pause.kind) {
     case 'approval':
       return [

@@ -1,15 +1,14 @@
 import { ActivityFailure, condition, defineSignal, log, setCurrentDetails, setHandler } from '@temporalio/workflow';
-import { type AnsweredMove, expiry, type Verdict } from '../core/calls.js';
+import { type Acceptance, expiry, type Verdict } from '../core/calls.js';
+import { idOf } from '../core/ids.js';
 import { isObject } from '../core/json.js';
 import { type AnswerSignal, answerIdOf, type Pause, SIGNAL_FOR } from '../core/pause.js';
-import type { Answer, CheckAnswerInput, Choice, Progress } from '../core/protocol.js';
+import type { Answer, Choice, PausedCall, Progress } from '../core/protocol.js';
 import { checkAnswer, describeFailure, throwIfCancelled } from './activities.js';
 import { describeRun, labelPause } from './details.js';
 import type { Hooks } from './hooks.js';
 import { announce, markWaiting, publish, withdraw } from './records.js';
-
-type PausedCall = Omit<CheckAnswerInput, 'pause' | 'answer'>;
-type Acceptance = Verdict & { accepted: true };
+import type { Relay } from './relay.js';
 
 /** The server keeps a cancelled timer's task until it is due, so a long wait is made of several. */
 const MAX_TIMER_MS = 30 * 24 * 3_600_000;
@@ -20,10 +19,10 @@ interface OpenPause {
   answers: Answer[];
 }
 
-/** Holds calls until someone answers for them. The first answer that is accepted wins. */
+/** Holds calls until someone answers for them. The first answer that is accepted wins. A sub-agent asks its parent. */
 export class Pauses {
   private readonly open = new Map<string, OpenPause>();
-  /** Choices to apply to a tool's other calls, by tool name. */
+  /** Choices to apply to a tool's other calls, by `keyOf`. */
   readonly remembered: Map<string, Choice>;
   /** Why the latest answer had no effect. Someone who signals from Temporal's UI or CLI has no other way to learn. */
   private complaint?: string;
@@ -31,6 +30,7 @@ export class Pauses {
   constructor(
     private readonly hooks: Hooks,
     private readonly progress: Progress,
+    private readonly relay: Relay,
     remembered?: [string, Choice][],
   ) {
     this.remembered = new Map(remembered);
@@ -43,30 +43,47 @@ export class Pauses {
     this.show();
   }
 
-  get anyOpen(): boolean {
-    return this.open.size > 0;
+  get openCount(): number {
+    return this.open.size;
   }
 
-  /** Waits for a pause's answer, and gives the call's next move. */
-  async wait(pause: Pause, call: PausedCall): Promise<AnsweredMove> {
-    const choice = pause.kind === 'approval' ? this.remembered.get(pause.tool) : undefined;
+  /** Waits for the verdict on a pause, which has the call's next move. */
+  wait(pause: Pause, call: PausedCall): Promise<Acceptance> {
+    const { lineage, agent } = this.progress.scope;
+    return lineage ? this.passUp(pause, call, { agent, runId: idOf(lineage.ownId) }) : this.holdHere(pause, call);
+  }
+
+  private async passUp(pause: Pause, call: PausedCall, via: Pause['via']): Promise<Acceptance> {
+    this.open.set(pause.id, { pause, answers: [] });
+    announce(pause, { isListed: false });
+    this.show();
+    try {
+      return await this.relay.ask({ via, ...pause }, call);
+    } finally {
+      this.open.delete(pause.id);
+      this.show();
+    }
+  }
+
+  private async holdHere(pause: Pause, call: PausedCall): Promise<Acceptance> {
+    const choice = pause.kind === 'approval' ? this.remembered.get(keyOf(pause)) : undefined;
     const standing = choice && (await judge(pause, call, choice));
-    if (standing?.accepted) return standing.move;
+    if (standing?.accepted) return standing;
     throwIfCancelled();
 
     // A sign-in that ended just before this pause opened could not signal it, so it begins with a look for the token.
     const answers: Answer[] = pause.kind === 'sign_in' ? [{ approved: true, at: new Date().toJSON() }] : [];
     const entry: OpenPause = { pause, answers };
     this.open.set(pause.id, entry);
-    announce(pause);
+    announce(pause, { isListed: true });
     this.show();
     this.hooks.send('paused', { pauseId: pause.id });
     try {
       const verdict = await this.firstAccepted(entry, call);
-      if (verdict.resolution.remember) this.remember(pause.tool, verdict);
+      if (verdict.resolution.remember) this.remember(keyOf(pause), verdict);
       this.hooks.send('resumed', { pauseId: pause.id });
       this.complaint = undefined;
-      return verdict.move;
+      return verdict;
     } finally {
       this.open.delete(pause.id);
       withdraw(pause);
@@ -98,16 +115,21 @@ export class Pauses {
   private receive(signal: AnswerSignal, ordinal: number, payload: unknown): void {
     const fields = isObject(payload) ? payload : {};
     const entry = typeof fields.id === 'string' ? this.open.get(fields.id) : undefined;
-    if (entry) entry.answers.push({ signal, ordinal, answerId: answerIdOf(fields) });
-    else this.complain(`An "${signal}" signal was ignored, because its "id" names no open pause.`);
+    const [answerId, rootId] = [answerIdOf(fields), this.progress.scope.lineage?.rootId];
+    if (!entry) this.complain(`An "${signal}" signal was ignored, because its "id" names no open pause.`);
+    else if (rootId === undefined) entry.answers.push({ signal, ordinal, answerId });
+    else {
+      const reason = `This run is a sub-agent’s. Answer on its root, "${idOf(rootId)}".`;
+      record({ pauseId: entry.pause.id, answerId, accepted: false, reason });
+    }
   }
 
   /** The choice also answers the tool's pauses that are open now. `authorize` still judges it for each call. */
-  private remember(tool: string, { resolution: { outcome, by, reason }, at }: Acceptance): void {
+  private remember(key: string, { resolution: { outcome, by, reason }, at }: Acceptance): void {
     const choice: Choice = { approved: outcome === 'approved', by, reason, at };
-    this.remembered.set(tool, choice);
+    this.remembered.set(key, choice);
     for (const { pause, answers } of this.open.values()) {
-      if (pause.kind === 'approval' && pause.tool === tool) answers.push(choice);
+      if (pause.kind === 'approval' && keyOf(pause) === key) answers.push(choice);
     }
   }
 
@@ -119,10 +141,15 @@ export class Pauses {
 
   /** Brings what Temporal's UI says of the run up to date. */
   show(): void {
-    markWaiting(this.anyOpen);
+    markWaiting(this.open.size > 0);
     const pauses = [...this.open.values()].map(({ pause }) => pause);
     setCurrentDetails(describeRun(this.progress, pauses, this.complaint));
   }
+}
+
+/** Two agents can each have a tool of one name. */
+function keyOf({ tool, via }: Pause): string {
+  return via ? `${tool}@${via.agent}` : tool;
 }
 
 async function judge({ input, ...pause }: Pause, paused: PausedCall, answer: Answer): Promise<Verdict> {

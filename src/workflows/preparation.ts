@@ -31,7 +31,7 @@ async function askToSignIn(
 ): Promise<void> {
   const pause: SignInPause = { kind: 'sign_in', callId: '', tool: connector, input: {}, ...link };
   const call = { id: '', name: connector, input: {} };
-  const next = await pauses.wait(pause, {
+  const { move: next } = await pauses.wait(pause, {
     run: progress.scope,
     call,
     idempotencyKey: '',

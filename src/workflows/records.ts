@@ -29,13 +29,13 @@ export function announceEnding(ending: Ending, { turn, summary }: Progress): voi
   publish({ type: 'finished', ending, summary }, turn === undefined ? {} : { [MEMO.turn]: '' });
 }
 
-/** Publishes a pause and lists it in the memo. */
-export function announce(whole: Pause): void {
+/** Publishes a pause. Listing it in the memo puts it in the inbox. */
+export function announce(whole: Pause, { isListed }: { isListed: boolean }): void {
   const { input, ...pause } = whole;
   const { id, kind, tool } = pause;
   const entry: PauseMemo = { id, kind, tool, preview: preview(JSON.stringify(input), 200), at: new Date().toJSON() };
   if (jsonBytes(whole) <= MAX_LISTED_PAUSE_BYTES) entry.whole = whole;
-  publish({ type: 'paused', pause }, { [MEMO.pausePrefix + id]: entry });
+  publish({ type: 'paused', pause }, isListed ? { [MEMO.pausePrefix + id]: entry } : {});
 }
 
 export function withdraw(pause: Pause): void {

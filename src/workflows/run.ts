@@ -21,13 +21,11 @@ export async function pawlAgent(input: WorkflowInput): Promise<RunResult> {
 }
 
 /** Ends the workflow so that Temporal shows it as Cancelled, Failed or Completed. */
-function close(ending: Ending, { text, summary }: Progress): RunResult {
+function close(ending: Ending, { text, summary, scope }: Progress): RunResult {
+  const short = { text: fitText(text, MAX_CARRIED_TEXT_BYTES), summary };
   if (ending.status === 'cancelled') throw new CancelledFailure('The run was cancelled.');
   // A parent workflow has only the failure to read, so the rest of the result goes in its details.
-  if (ending.status === 'failed')
-    throw ApplicationFailure.nonRetryable(ending.error.message, ending.error.code, {
-      text: fitText(text, MAX_CARRIED_TEXT_BYTES),
-      summary,
-    });
-  return { ...ending, text, summary };
+  if (ending.status === 'failed') throw ApplicationFailure.nonRetryable(ending.error.message, ending.error.code, short);
+  // The answers of many sub-agents must fit in their parent's history.
+  return scope.lineage ? { ...ending, ...short } : { ...ending, text, summary };
 }

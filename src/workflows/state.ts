@@ -7,6 +7,7 @@ import { type RunStart, requestOf, titleOf } from '../core/start.js';
 import { Hooks } from './hooks.js';
 import { Mailbox } from './mailbox.js';
 import { Pauses } from './pauses.js';
+import { Relay } from './relay.js';
 import { Window } from './window.js';
 
 /** What a run holds between steps. `progress` is plain data, and goes through a rollover as it is. */
@@ -16,6 +17,7 @@ export class RunState {
   plan?: RunningPlan;
   readonly window: Window;
   readonly hooks: Hooks;
+  readonly relay = new Relay();
   readonly pauses: Pauses;
   readonly mailbox: Mailbox;
   /** The state that calls have changed, by tool name. */
@@ -34,7 +36,7 @@ export class RunState {
     this.openingStep = this.progress.step;
     this.window = new Window(carried);
     this.hooks = new Hooks(this);
-    this.pauses = new Pauses(this.hooks, this.progress, carried?.remembered);
+    this.pauses = new Pauses(this.hooks, this.progress, this.relay, carried?.remembered);
     const { segment, turn } = this.progress;
     const inbox = carried ? new Inbox(segment, carried.inbox) : Inbox.open(turn);
     // This comes after the pauses, as it discards the signals that nothing has claimed.
@@ -45,7 +47,7 @@ export class RunState {
 
   /** Whether nothing can happen until a person answers. */
   get isWaiting(): boolean {
-    return this.pauses.anyOpen && this.runningCalls === 0;
+    return this.pauses.openCount > 0 && this.runningCalls === 0;
   }
 
   /** For a conversation's later turns. */
@@ -61,9 +63,10 @@ export class RunState {
 }
 
 function firstProgress(start: RunStart): Progress {
+  const { agent, context, user, execute, lineage } = start;
   const openedAtMs = workflowInfo().startTime.getTime();
   return {
-    scope: { agent: start.agent, context: start.context, user: start.user, execute: start.execute },
+    scope: { agent, context, user, execute, lineage },
     segment: 0,
     archivedFrom: 0,
     step: 0,

@@ -5,6 +5,7 @@ import {
   setCurrentDetails,
   workflowInfo,
 } from '@temporalio/workflow';
+import { isUsedUp, leftOf } from '../core/limits.js';
 import type { UserMessage } from '../core/messages.js';
 import type { Reply, RunningPlan } from '../core/protocol.js';
 import { countReply, countResult, type Ending } from '../core/result.js';
@@ -71,15 +72,13 @@ async function beginTurn(run: RunState, { input, turn: _, ...request }: RunStart
 }
 
 async function runSteps(run: RunState, plan: RunningPlan): Promise<Ending> {
-  const { steps, tokens = Number.POSITIVE_INFINITY } = plan.limits;
-  while (run.progress.summary.steps < steps) {
+  while (run.progress.summary.steps < plan.limits.steps) {
     if (isDue(run)) await rollOver(run);
     const { stop, message } = await step(run, plan, 'auto');
     if (stop === 'refused' || stop === 'truncated') return { status: stop };
     if (stop === 'done' && message.calls.length === 0 && !run.mailbox.hasSteering) return { status: 'completed' };
     throwIfCancelled();
-    const { inputTokens, outputTokens } = run.progress.summary.usage;
-    if (inputTokens + outputTokens >= tokens) return { status: 'budget_exceeded' };
+    if (isUsedUp(leftOf(plan.limits, run.progress.summary.usage))) return { status: 'budget_exceeded' };
   }
   publish({ type: 'prompted', message: ASK_FOR_ANSWER });
   run.window.add([{ ...ASK_FOR_ANSWER, origin: 'limit' }]);

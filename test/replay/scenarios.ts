@@ -25,6 +25,35 @@ export const SCENARIOS: Record<string, (benches: { bench: Bench; short: Bench })
     return { run: await bench.start({ tools, script, toolConcurrency: 2 }) };
   },
 
+  async 'sub-agents'({ bench }) {
+    const helper = testAgent({ name: 'helper', tools: gated(), script: [calling('pay'), 'Paid.'] });
+    const script = [calling(['helper', { input: 'One.' }], ['helper', { input: 'Two.' }]), 'Done.'];
+    const run = await bench.start({ tools: [helper.asTool()], script }, { limits: { tokens: 1_000 } });
+    const [approved, withdrawn] = await pausesOf(run, 2);
+    await run.approve(approved.id);
+    await bench.pawl.get(withdrawn.via.runId).cancel();
+    return { run };
+  },
+
+  async 'sub-agent-itself'({ bench }) {
+    const helper = testAgent({ name: 'helper', tools: gated(), script: [calling('pay', 'pay'), 'Paid.'] });
+    const root = await bench.start({ tools: [helper.asTool()], script: [calling(['helper', { input: 'Pay.' }])] });
+    const [{ id, via }] = await pausesOf(root, 2);
+    const run = bench.pawl.get(via.runId);
+    await root.approve(id);
+    await pausesOf(run, 1);
+    await root.cancel();
+    return { run };
+  },
+
+  async 'started-by-temporal'({ bench }) {
+    await bench.host(testAgent({ script: ['Done.'] }));
+    const { taskQueue } = bench.settings;
+    const args = [{ agent: 'tester', input: 'Go.' }];
+    await bench.temporal.workflow.start('pawlAgent', { taskQueue, workflowId: taskQueue, args });
+    return { run: bench.pawl.get(taskQueue) };
+  },
+
   async approvals({ bench }) {
     const tools = gated({ allowRemember: true, authorize: ({ by }) => (by ? undefined : 'Say who you are.') });
     const script = [calling('pay', 'pay', 'pay', 'pay'), calling('pay'), 'Done.'];

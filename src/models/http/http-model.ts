@@ -68,6 +68,7 @@ export function httpModel(options: ModelOptions<SdkClient>, { defaults, connect 
     name: model,
     attempts,
     contextTokens: options.contextTokens,
+    prices: options.prices,
     check: (): void => void locate(),
     async reply(request: ModelRequest, { signal, onText }: ReplyOptions): Promise<ModelReply> {
       try {

@@ -46,7 +46,7 @@ export async function* follow(leg: Leg, { signal, maxCalls }: FollowOptions): As
   for await (const event of run.events({ after, signal })) {
     const news = stream.next(event);
     if (news !== '') yield news;
-    if ('usage' in event) usage = addUsage(usage, event.usage);
+    if ('usage' in event && event.usage) usage = addUsage(usage, event.usage);
     if (event.type === 'model_reply') text = event.text;
     if (event.type === 'finished') {
       const { result } = event;

@@ -50,7 +50,7 @@ const START_OPTIONS = {
     .array(z.strictObject({ name: z.string(), description: z.string(), input: JsonObject }))
     .describe('Tools that you run. A call to one pauses as client_tool.'),
   execute: z.literal('client').describe('Hands you every call.'),
-  limits: z.strictObject({ steps: Count, tokens: Count, timeMs: Count }).partial(),
+  limits: z.strictObject({ steps: Count, tokens: Count, costUsd: z.number().positive(), timeMs: Count }).partial(),
   toolConcurrency: Count,
   unattended: z.boolean().describe('Never pause. A call that would gets an error result.'),
   stream: z.boolean().describe('Whether the events have the text as it is written.'),

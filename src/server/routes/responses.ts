@@ -30,6 +30,7 @@ export const Pause = z
     callId: z.string(),
     tool: z.string(),
     input: JsonObject,
+    via: z.object({ agent: z.string(), runId: z.string() }).optional().describe('The sub-agent whose call it is.'),
     expiresAt: z.string().optional().describe('Of an approval or a sign-in.'),
     url: z.string().optional().describe('Of a sign-in: the link, for the run’s user alone.'),
     provider: z.string().optional().describe('Of a sign-in.'),
@@ -53,6 +54,7 @@ const RunResult = z
         outputTokens: z.int(),
         cacheReadTokens: z.int(),
         cacheWriteTokens: z.int(),
+        costUsd: z.number().optional().describe('If the models have prices.'),
       }),
     }),
   })

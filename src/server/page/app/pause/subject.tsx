@@ -25,7 +25,7 @@ export function Headline({ pause }: { pause: PendingPause }): VNode {
   return (
     <>
       <b>
-        <Exact text={pause.agent} />
+        <Exact text={pause.via?.agent ?? pause.agent} />
       </b>{' '}
       {pause.kind === 'question' ? (
         'has a question'

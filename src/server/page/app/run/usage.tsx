@@ -11,13 +11,14 @@ export function Usage({ events }: { events: readonly RunEvent[] }): VNode {
     'Input tokens': usage.inputTokens,
     'Read from cache': usage.cacheReadTokens,
     'Output tokens': usage.outputTokens,
+    ...(usage.costUsd !== undefined && { 'US dollars': usage.costUsd }),
   };
   return (
     <dl class="usage">
       {Object.entries(totals).map(([name, total]) => (
         <div key={name}>
           <dt>{name}</dt>
-          <dd>{total.toLocaleString('en')}</dd>
+          <dd>{total.toLocaleString('en', { maximumFractionDigits: 4 })}</dd>
         </div>
       ))}
     </dl>

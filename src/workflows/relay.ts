@@ -1,0 +1,69 @@
+import {
+  ApplicationFailure,
+  CancellationScope,
+  condition,
+  defineSignal,
+  getExternalWorkflowHandle,
+  log,
+  setHandler,
+  workflowInfo,
+} from '@temporalio/workflow';
+import type { Acceptance } from '../core/calls.js';
+import type { Pause } from '../core/pause.js';
+import { asRelayed, type PausedCall, RELAY_SIGNAL, type Relayed } from '../core/protocol.js';
+
+type Listener = (message: Exclude<Relayed, { type: 'verdict' }>) => void;
+
+/** A run's line to its parent and its sub-agents. Pauses go up it one level at a time, and verdicts come down. */
+export class Relay {
+  /** By the workflow id of each sub-agent that is running. */
+  readonly listeners = new Map<string, Listener>();
+  /** By the id of each pause that has been sent up. */
+  private readonly verdicts = new Map<string, Acceptance | undefined>();
+
+  constructor() {
+    setHandler(defineSignal<[unknown]>(RELAY_SIGNAL), (payload) => this.receive(asRelayed(payload)), {
+      description: 'Pawl’s own, between a run and its sub-agents.',
+    });
+  }
+
+  /** Has the parent hold a pause, and waits for its verdict. */
+  async ask(pause: Pause, call: PausedCall): Promise<Acceptance> {
+    const { workflowId: from, parent: { workflowId: to = '' } = {} } = workflowInfo();
+    this.verdicts.set(pause.id, undefined);
+    try {
+      // The pause has the arguments already.
+      await send(to, { type: 'ask', from, pause, call: { ...call, call: { ...call.call, input: {} } } });
+      await condition(() => this.verdicts.get(pause.id) !== undefined);
+    } catch (error) {
+      // A verdict that came with the cancellation stands, as it does for those who read history.
+      if (!this.verdicts.get(pause.id)) {
+        this.verdicts.delete(pause.id);
+        void send(to, { type: 'withdraw', from, pauseId: pause.id });
+        throw error;
+      }
+    }
+    const verdict = this.verdicts.get(pause.id) as Acceptance;
+    this.verdicts.delete(pause.id);
+    return verdict;
+  }
+
+  private receive(message: Relayed | undefined): void {
+    if (message?.type !== 'verdict') {
+      if (message) this.listeners.get(message.from)?.(message);
+      return;
+    }
+    const { pauseId } = message.verdict;
+    if (this.verdicts.has(pauseId)) this.verdicts.set(pauseId, this.verdicts.get(pauseId) ?? message.verdict);
+  }
+}
+
+/** The other run may have ended. Temporal then tells a parent so, and cancels a child. */
+export async function send(workflowId: string, message: Relayed): Promise<void> {
+  try {
+    await CancellationScope.nonCancellable(() => getExternalWorkflowHandle(workflowId).signal(RELAY_SIGNAL, message));
+  } catch (error) {
+    if (!(error instanceof ApplicationFailure)) throw error;
+    log.info(`Could not reach "${workflowId}": ${error.message}`);
+  }
+}
