@@ -53,7 +53,7 @@ export interface Agent<Deps = unknown, Supplied = unknown> extends AgentRef<Supp
   /** The names of its models. If it declares none, the environment is read when this is, and may name one. */
   readonly models: readonly string[];
   /** A tool that takes `{ input }` and runs this agent as a child workflow, with its parent's context and user. */
-  asTool(options?: AsToolOptions<Deps, Supplied>): Tool<Deps, Supplied>;
+  asTool<Own = unknown, Context = unknown>(options?: AsToolOptions<Own, Context>): Tool<Deps & Own, Context>;
   /** How Pawl runs the agent. It is not part of the public API. */
   readonly internals: AgentOptions<Deps> & { identity: symbol; tools: ToolList<Deps>; context?: Validator };
 }

@@ -191,15 +191,6 @@ describe.concurrent('a sub-agent', () => {
     expect((await bench.pawl.get(pause.via.runId).result()).status).toBe('cancelled');
   });
 
-  test('stops its ancestors’ clocks while it waits for a person', async ({ bench }) => {
-    const limits = { timeMs: 8_000 };
-    const run = await start(bench, chain(spyTool('pay', { approval: true }), { root: { limits }, middle: { limits } }));
-    const [{ id }] = await pausesOf(run);
-    await new Promise((resolve) => setTimeout(resolve, limits.timeMs));
-    await run.approve(id);
-    expect((await run.result()).text).toBe('tester(middle(leaf(pay ok)))');
-  });
-
   test.for(['tokens', 'costUsd'])('shares what is left of the %s with its siblings', async (limit, { bench }) => {
     const model = scriptedModel(() => ({ ...calling('it'), usage: usage(10) }), { prices });
     const greedy = agent({ name: 'greedy', tools: [spyTool('it')], model });
@@ -287,4 +278,14 @@ plain('a sub-agent says that it cannot be called outside a run', async () => {
     isError: true,
     content: expect.stringContaining('only inside a run'),
   });
+});
+
+// It runs alone, as the tree must reach its pause within the limit.
+test('a sub-agent stops its ancestors’ clocks while it waits for a person', async ({ bench }) => {
+  const limits = { timeMs: 8_000 };
+  const run = await start(bench, chain(spyTool('pay', { approval: true }), { root: { limits }, middle: { limits } }));
+  const [{ id }] = await pausesOf(run);
+  await new Promise((resolve) => setTimeout(resolve, limits.timeMs));
+  await run.approve(id);
+  expect((await run.result()).text).toBe('tester(middle(leaf(pay ok)))');
 });

@@ -73,3 +73,9 @@ const brought = { name: 'a', description: '', input: z.toJSONSchema(z.object({})
 const run = await pawl.start('support', { input: '', tools: [brought], allowedTools: ['a'] as const });
 for (const pause of await run.pending()) if (pause.kind === 'question') expectTypeOf(pause.input.question).toBeString();
 if (result.status === 'failed') expectTypeOf(result.error.code).toBeString();
+
+const helper = agent({ name: 'helper', tools: [refund] });
+export const delegating = agent({
+  name: 'boss',
+  tools: [helper.asTool({ approval: ({ input }) => input.length > 9 })],
+});

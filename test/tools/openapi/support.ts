@@ -80,7 +80,11 @@ export async function attempt(tool, input = {}, ctx = {}) {
   } catch (error) {
     const { message, details } = error;
     const failed = details?.isUnsent ? 'unsent' : tool.internals.policy.atMostOnce ? 'unknown' : 'retry';
-    return { kind: error instanceof ToolError ? 'refused' : failed, text: message, retryAfterMs: details?.retryAfterMs };
+    return {
+      kind: error instanceof ToolError ? 'refused' : failed,
+      text: message,
+      retryAfterMs: details?.retryAfterMs,
+    };
   }
 }
 
