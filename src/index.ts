@@ -31,7 +31,6 @@ export { type OpenApiOptions, openApiTools } from './tools/openapi/open-api-tool
 export type { ApprovalOptions, Decision, ToolOptions } from './tools/options.js';
 export type { PocketOptions } from './tools/sandbox/options.js';
 export { pocketTool } from './tools/sandbox/pocket-tool.js';
-export { type JsonSchema, jsonSchema, type Schema } from './tools/schema/schema.js';
 export type { Connector, ToolSource } from './tools/source.js';
 export { type Tool, tool } from './tools/tool.js';
 export { TokenError, ToolError } from './tools/tool-error.js';

@@ -3,6 +3,7 @@ import { MAX_REPLY_BYTES } from '../core/bounds.js';
 import { jsonBytes } from '../core/json.js';
 import type { CallModelInput, Reply } from '../core/protocol.js';
 import { askModel } from './ask-model.js';
+import { checkOutput } from './check-output.js';
 import { currentExecution, ownHistory } from './context.js';
 import { askerFor } from './find-tool.js';
 import type { Host } from './host.js';
@@ -38,6 +39,7 @@ export async function callModel(host: Host, input: CallModelInput, pulse: Pulse)
     stop: answer.stop,
     usage: answer.usage,
     streamed: input.stream || undefined,
+    ...(input.wantsOutput && (await checkOutput(agent, answer))),
   };
   const bytes = jsonBytes(reply);
   if (bytes <= MAX_REPLY_BYTES) return reply;

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { ApplicationFailure } from '@temporalio/activity';
 import { findNamesFault, findPreambleFault } from '../agents/faults.js';
 import { offer, toSpec } from '../agents/offer.js';
+import { withOutputRule } from '../agents/output.js';
 import { MAX_CONTEXT_TOKENS, MAX_NAME_LENGTH, MAX_TOOLS } from '../core/bounds.js';
 import { messageOf } from '../core/errors.js';
 import { HOOK_NAMES, type ToolFault } from '../core/events.js';
@@ -34,7 +35,7 @@ export async function prepare(host: Host, input: PrepareInput): Promise<TurnPlan
   const priceFault = limits.costUsd === undefined ? undefined : host.findPriceFault(agent);
   if (priceFault !== undefined) throw refusal(`${priceFault}.`);
   const context = await runUserCode(() => parseContext(agent, input.context));
-  const instructions = [definition.instructions, input.instructions].filter(Boolean).join('\n\n');
+  const instructions = withOutputRule([definition.instructions, input.instructions], definition.output);
   const brought = broughtBy(input);
   const stock = await agent.catalogue.all(askerFor(host, { ...input, context: context.json }));
   throwIfInterrupted();
@@ -64,6 +65,7 @@ export async function prepare(host: Host, input: PrepareInput): Promise<TurnPlan
     stream: input.stream,
     model: { name, picked: input.model, attempts, contextTokens: Math.min(contextTokens, MAX_CONTEXT_TOKENS) },
     storesResults,
+    wantsOutput: definition.output && true,
     hooks: HOOK_NAMES.filter((name) => definition.onEvent?.[name]),
   };
 }

@@ -1,3 +1,4 @@
+import type { AgentRef, OutputFor } from '../core/agent-ref.js';
 import { MAX_CALLS_PER_REPLY } from '../core/bounds.js';
 import { PawlError } from '../core/errors.js';
 import { type EventOf, HOOK_NAMES, type HookName } from '../core/events.js';
@@ -15,12 +16,12 @@ import {
   type Rule,
   required,
 } from '../core/options.js';
-import type { AgentRef } from '../core/start.js';
+import type { Parsed, Schema, Unparsed } from '../core/schema-types.js';
 import { modelFromEnv } from '../models/from-env.js';
 import type { Model } from '../models/model.js';
 import type { RunContext, ToolContext } from '../tools/context.js';
 import type { Objection } from '../tools/options.js';
-import { compileSchema, type Parsed, type Schema, type Unparsed } from '../tools/schema/schema.js';
+import { compileSchema } from '../tools/schema/schema.js';
 import type { Validator } from '../tools/schema/validator.js';
 import { aToolList, fixedToolsIn, type ToolList } from '../tools/source.js';
 import type { Tool } from '../tools/tool.js';
@@ -49,18 +50,23 @@ export interface AgentOptions<Deps = unknown, Context = unknown> {
 }
 
 /** An agent, to be hosted by `startWorker`. `Supplied` is the `context` that its runs start with. */
-export interface Agent<Deps = unknown, Supplied = unknown> extends AgentRef<Supplied> {
+export interface Agent<Deps = unknown, Supplied = unknown, Output = unknown> extends AgentRef<Supplied, Output> {
   /** The names of its models. If it declares none, the environment is read when this is, and may name one. */
   readonly models: readonly string[];
   /** A tool that takes `{ input }` and runs this agent as a child workflow, with its parent's context and user. */
   asTool<Own = unknown, Context = unknown>(options?: AsToolOptions<Own, Context>): Tool<Deps & Own, Context>;
   /** How Pawl runs the agent. It is not part of the public API. */
-  readonly internals: AgentOptions<Deps> & { identity: symbol; tools: ToolList<Deps>; context?: Validator };
+  readonly internals: AgentOptions<Deps> & {
+    identity: symbol;
+    tools: ToolList<Deps>;
+    context?: Validator;
+    output?: Validator;
+  };
 }
 
 const isModel = (value: unknown): boolean => isObject(value) && typeof value.reply === 'function';
 
-const AGENT_RULES: Record<keyof AgentOptions | 'context', Rule> = {
+const AGENT_RULES: Record<keyof AgentOptions | 'context' | 'output', Rule> = {
   name: required(aName),
   instructions: aString,
   model: {
@@ -71,6 +77,7 @@ const AGENT_RULES: Record<keyof AgentOptions | 'context', Rule> = {
   beforeTool: aFunction,
   onEvent: anObject,
   context: anObject,
+  output: anObject,
   toolConcurrency: aCount(MAX_CALLS_PER_REPLY),
   toolSearch: aBoolean,
   limits: anObject,
@@ -78,28 +85,38 @@ const AGENT_RULES: Record<keyof AgentOptions | 'context', Rule> = {
 
 const HOOK_RULES = Object.fromEntries(HOOK_NAMES.map((name) => [name, aFunction]));
 
+export interface OutputOption<O> {
+  /** A schema that the final answer must fit. The result then has it as `output`. */
+  output?: O;
+}
+
 /** Defines an agent whose runs' `context` is validated by a schema. A bad definition throws here. */
-export function agent<S extends Schema, Deps = unknown>(
-  options: AgentOptions<Deps, Parsed<S>> & { context: S },
-): Agent<Deps, Unparsed<S>>;
+export function agent<S extends Schema, Deps = unknown, O extends Schema | undefined = undefined>(
+  options: AgentOptions<Deps, Parsed<S>> & { context: S } & OutputOption<O>,
+): Agent<Deps, Unparsed<S>, OutputFor<O>>;
 /** Defines an agent. A bad definition throws here. */
-export function agent<Deps = unknown, Context = unknown>(options: AgentOptions<Deps, Context>): Agent<Deps, Context>;
-export function agent(options: AgentOptions & { context?: Schema }): Agent {
+export function agent<Deps = unknown, Context = unknown, O extends Schema | undefined = undefined>(
+  options: AgentOptions<Deps, Context> & OutputOption<O>,
+): Agent<Deps, Context, OutputFor<O>>;
+export function agent(options: AgentOptions & { context?: Schema } & OutputOption<Schema>): Agent {
   const subject = `Agent ${JSON.stringify(options?.name) ?? 'with no name'}`;
   checkOptions(subject, options, AGENT_RULES, 'invalid_definition');
   checkOptions(`${subject}, in "limits"`, options.limits ?? {}, LIMIT_RULES, 'invalid_definition');
   checkOptions(`${subject}, in "onEvent"`, options.onEvent ?? {}, HOOK_RULES, 'invalid_definition');
   const { name, tools = [] } = options;
-  const fault = findDefinitionFault(options, fixedToolsIn(tools));
-  if (fault !== undefined) throw new PawlError('invalid_definition', `${subject}: ${fault}.`);
   const context = options.context && compileSchema(`${subject}: "context"`, options.context);
+  const output = options.output && compileSchema(`${subject}: "output"`, options.output);
+  const fault = findDefinitionFault({ ...options, output }, fixedToolsIn(tools));
+  if (fault !== undefined) throw new PawlError('invalid_definition', `${subject}: ${fault}.`);
   const made: Agent = {
     name,
+    context: options.context,
+    output: options.output,
     get models() {
       return [options.model ?? modelFromEnv() ?? []].flat().map((model) => model.name);
     },
     asTool: (toolOptions = {}) => toTool(made, toolOptions),
-    internals: { ...options, identity: Symbol(name), tools, context },
+    internals: { ...options, identity: Symbol(name), tools, context, output },
   };
   return made;
 }

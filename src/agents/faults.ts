@@ -3,15 +3,20 @@ import { MAX_CATALOGUE_TOOLS, MAX_PREAMBLE_BYTES, MAX_TOOLS } from '../core/boun
 import { jsonBytes } from '../core/json.js';
 import type { Preamble } from '../core/messages.js';
 import { RESERVED_NAMES } from '../tools/catalogue/catalogue.js';
+import type { Validator } from '../tools/schema/validator.js';
 import type { Tool } from '../tools/tool.js';
 import { offer } from './offer.js';
+import { withOutputRule } from './output.js';
 
 /** What would fail every run of an agent with these tools. */
 export function findDefinitionFault(
-  { instructions = '', toolSearch }: { instructions?: string; toolSearch?: boolean },
+  { instructions, output, toolSearch }: { instructions?: string; output?: Validator; toolSearch?: boolean },
   tools: readonly Tool[],
 ): string | undefined {
-  return findNamesFault(tools) ?? findPreambleFault({ instructions, ...offer(tools, { toolSearch }) });
+  return (
+    findNamesFault(tools) ??
+    findPreambleFault({ instructions: withOutputRule([instructions], output), ...offer(tools, { toolSearch }) })
+  );
 }
 
 export function findNamesFault(tools: readonly Tool[]): string | undefined {

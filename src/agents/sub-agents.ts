@@ -1,8 +1,8 @@
 import { PawlError } from '../core/errors.js';
 import { anything, checkOptions } from '../core/options.js';
+import type { JsonSchema } from '../core/schema-types.js';
+import { jsonSchema } from '../core/schema-types.js';
 import type { ToolOptions } from '../tools/options.js';
-import type { JsonSchema } from '../tools/schema/schema.js';
-import { jsonSchema } from '../tools/schema/schema.js';
 import { type ToolList, toolsIn } from '../tools/source.js';
 import { derive, type Tool, tool } from '../tools/tool.js';
 import { ToolError } from '../tools/tool-error.js';

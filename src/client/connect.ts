@@ -1,16 +1,17 @@
 import type { Client, ConnectionOptions } from '@temporalio/client';
+import type { AgentRef, ContextOf, OutputOf } from '../core/agent-ref.js';
 import { PawlError } from '../core/errors.js';
 import { aTenant } from '../core/ids.js';
 import { isObject } from '../core/json.js';
 import { aText, checkOptions, type Rule, required } from '../core/options.js';
-import type { AgentRef, StartOptions } from '../core/start.js';
+import type { StartOptions } from '../core/start.js';
 import { addressOf } from './address.js';
 import { openBackend } from './connection.js';
 import { optionsBehind } from './converter.js';
 import { Link } from './link.js';
 import { type ListOptions, listRuns, type RunPage } from './list.js';
 import { listPauses, type PausePage, type PendingOptions } from './pending.js';
-import { type Run, runHandle } from './run.js';
+import { type Run, runHandle, typedBy } from './run.js';
 import { type Session, sessionHandle } from './session.js';
 import { resolveSettings, TEMPORAL_RULES, type TemporalOptions } from './settings.js';
 import { type ScheduleAction, startRun, toScheduleAction } from './start.js';
@@ -30,16 +31,15 @@ export interface Pawl {
    * Starts a run, which needs no worker. It is safe to repeat with the same `id`: that gives the existing run,
    * finished or not, with `created` false.
    */
-  start<Context = unknown>(agent: string | AgentRef<Context>, options: StartOptions<NoInfer<Context>>): Promise<Run>;
+  start<A extends string | AgentRef>(agent: A, options: StartOptions<ContextOf<A>>): Promise<Run<OutputOf<A>>>;
   /** The `action` of a Temporal Schedule that starts such runs. Temporal adds the time to `id`, by default the agent's name. */
-  scheduleAction<Context = unknown>(
-    agent: string | AgentRef<Context>,
-    options: StartOptions<NoInfer<Context>>,
-  ): ScheduleAction;
+  scheduleAction<A extends string | AgentRef>(agent: A, options: StartOptions<ContextOf<A>>): ScheduleAction;
   /** A handle on an existing run, turn or conversation. It makes no request; its methods throw if there is none. */
   get(id: string): Run;
+  /** The same, with its result typed by the agent's `output`. */
+  get<A extends AgentRef>(id: string, agent: A): Run<OutputOf<A>>;
   /** A handle on a conversation, which its first message opens. It makes no request. */
-  session<Context = unknown>(agent: string | AgentRef<Context>, id: string): Session<Context>;
+  session<A extends string | AgentRef>(agent: A, id: string): Session<ContextOf<A>, OutputOf<A>>;
   /** Runs and conversations, open ones first and then the newest. It can lag a moment behind them. */
   list(options?: ListOptions): Promise<RunPage>;
   /** The pauses that are waiting for an answer, across runs. It can lag as `list` does. */
@@ -73,9 +73,9 @@ function clientFor(link: Link, tenant: string | undefined): Pawl {
   return {
     start: (agent, options) => link.explaining(undefined, () => startRun(link, tenant, agent, options)),
     scheduleAction: (agent, options) => toScheduleAction(link, tenant, agent, options),
-    get(id) {
+    get(id: string, agent: string | AgentRef = '') {
       checkOptions('get', { id }, { id: required(aText(1000)) });
-      return runHandle(link, addressOf(tenant, id), { created: false, exists: false });
+      return typedBy(agent, runHandle(link, addressOf(tenant, id), { created: false, exists: false }));
     },
     session: (agent, id) => sessionHandle(link, tenant, agent, id),
     list: (options = {}) => link.explaining(undefined, () => listRuns(link, tenant, options)),

@@ -1,3 +1,4 @@
+import { type AgentRef, type OutputOf, parseOutput } from '../core/agent-ref.js';
 import { PawlError } from '../core/errors.js';
 import type { RunEvent } from '../core/events.js';
 import { aSteering } from '../core/inbox.js';
@@ -20,7 +21,7 @@ import { type RunInfo, toRunInfo } from './list.js';
  * A handle on a run, on one turn of a conversation, or on a whole conversation. It holds no state: all that it
  * reports is read from Temporal, with no worker.
  */
-export interface Run {
+export interface Run<Output = unknown> {
   /** What `get` takes. For a plain run outside any tenant, it is the workflow id. */
   readonly id: string;
   /** Whether the call that gave this handle made the run. */
@@ -29,7 +30,7 @@ export interface Run {
    * Waits for the run to end, or for a conversation's newest turn, and resolves however it does. It warns on standard
    * error if the run is stuck.
    */
-  result(): Promise<RunResult>;
+  result(): Promise<RunResult<Output>>;
   /** Everything that has happened, and then what happens next, up to the end. Leaving early does not cancel. */
   events(options?: EventOptions): AsyncIterable<RunEvent>;
   /** The conversation so far, with all its turns. Once a turn has ended, every call in it has its result. */
@@ -95,6 +96,11 @@ export function runHandle(
     send: (text) => link.inOrder(workflowId, () => explaining(() => steer(link, address, text))),
     cancel: () => explaining(() => cancel(link, address)),
   };
+}
+
+/** Types a handle by what its caller knows of the agent. */
+export function typedBy<A extends string | AgentRef>(agent: A, run: Run): Run<OutputOf<A>> {
+  return { ...run, result: async () => parseOutput(agent, await run.result()) };
 }
 
 /** A function that returns nothing has still given its result. */

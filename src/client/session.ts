@@ -1,16 +1,17 @@
 import { randomUUID } from 'node:crypto';
 import { WorkflowNotFoundError } from '@temporalio/client';
+import type { AgentRef, ContextOf, OutputOf } from '../core/agent-ref.js';
 import { PawlError } from '../core/errors.js';
 import { aRunId, toTurnId } from '../core/ids.js';
 import { aMessageId } from '../core/inbox.js';
 import type { Message } from '../core/messages.js';
 import { aName, anObject, checkOptions, required } from '../core/options.js';
-import { type AgentRef, type RunStart, type StartOptions, toStart } from '../core/start.js';
+import { type RunStart, type StartOptions, toStart } from '../core/start.js';
 import { readTranscript } from '../history/segments.js';
 import { type Address, addressOf } from './address.js';
 import { deliver, signalIfOpen } from './deliver.js';
 import type { Link } from './link.js';
-import { type Run, runHandle } from './run.js';
+import { type Run, runHandle, typedBy } from './run.js';
 import { launch, requireSame } from './start.js';
 
 /** The options of one turn. Only `user` and `context` carry on to later turns that leave them out. */
@@ -20,17 +21,22 @@ export interface SendOptions<Context = unknown> extends Omit<StartOptions<Contex
 }
 
 /** A handle on a conversation. Like a run's, it holds no state and needs no worker. */
-export interface Session<Context = unknown> {
+export interface Session<Context = unknown, Output = unknown> {
   readonly id: string;
   /** Adds a turn, which begins when those before it have ended. The first message fixes the conversation's user. */
-  send(input: StartOptions['input'], options?: SendOptions<Context>): Promise<Run>;
+  send(input: StartOptions['input'], options?: SendOptions<Context>): Promise<Run<Output>>;
   /** The messages of every turn that has begun. It is empty until the first is sent. */
   transcript(): Promise<Message[]>;
   /** Refuses further messages. Turns that have been sent still run. The id cannot be used again. */
   close(): Promise<void>;
 }
 
-export function sessionHandle(link: Link, tenant: string | undefined, agent: string | AgentRef, id: string): Session {
+export function sessionHandle<A extends string | AgentRef>(
+  link: Link,
+  tenant: string | undefined,
+  agent: A,
+  id: string,
+): Session<ContextOf<A>, OutputOf<A>> {
   const name = typeof agent === 'string' ? agent : agent?.name;
   checkOptions('session', { agent: name, id }, { agent: required(aName), id: required(aRunId) });
   const address = addressOf(tenant, id);
@@ -53,7 +59,7 @@ export function sessionHandle(link: Link, tenant: string | undefined, agent: str
       );
       const turn = options.id ?? randomUUID();
       const created = await link.inOrder(workflowId, () => post(link, address, { ...start, turn }));
-      return runHandle(link, { ...address, id: toTurnId(id, turn), turn }, { created, exists: true });
+      return typedBy(agent, runHandle(link, { ...address, id: toTurnId(id, turn), turn }, { created, exists: true }));
     },
     transcript: () =>
       link.explaining(workflowId, async () => ((await isOpened()) ? readTranscript(link.history(workflowId)) : [])),

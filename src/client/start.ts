@@ -5,27 +5,28 @@ import {
   WorkflowExecutionAlreadyStartedError,
   type WorkflowExecutionDescription,
 } from '@temporalio/client';
+import type { AgentRef, OutputOf } from '../core/agent-ref.js';
 import { MAX_SCHEDULED_INPUT_BYTES } from '../core/bounds.js';
 import { PawlError } from '../core/errors.js';
 import { aRunId, fitWorkflowId } from '../core/ids.js';
 import { MEMO, memoOf, WORKFLOW_TYPE } from '../core/protocol.js';
-import { type AgentRef, type RunStart, requestOf, type StartOptions, titleOf, toStart } from '../core/start.js';
+import { type RunStart, requestOf, type StartOptions, titleOf, toStart } from '../core/start.js';
 import { attributesOf } from '../history/attributes.js';
 import { type Address, addressOf } from './address.js';
 import type { Link } from './link.js';
-import { type Run, runHandle } from './run.js';
+import { type Run, runHandle, typedBy } from './run.js';
 
-export async function startRun(
+export async function startRun<A extends string | AgentRef>(
   link: Link,
   tenant: string | undefined,
-  agent: string | AgentRef,
+  agent: A,
   options: StartOptions,
-): Promise<Run> {
+): Promise<Run<OutputOf<A>>> {
   const start = toStart(agent, options, { subject: 'Cannot start the run', id: aRunId, maxBytes: link.maxInputBytes });
   const address = addressOf(tenant, options.id ?? `${start.agent}-${randomUUID()}`);
   const created = await launch(link, address, start);
   if (!created) requireSame(await link.describe(address.workflowId), address, start);
-  return runHandle(link, address, { created, exists: true });
+  return typedBy(agent, runHandle(link, address, { created, exists: true }));
 }
 
 export type ScheduleAction = ScheduleOptionsStartWorkflowAction<Workflow>;

@@ -24,6 +24,8 @@ export const MAX_STEERING_BYTES = 100_000;
 export const MAX_REMEMBERED_TURNS = 10_000;
 export const MAX_WAITING_MESSAGES = 1_000;
 export const MAX_ERROR_BYTES = 2_000;
+/** How many times a turn's answer is sent back for not fitting the agent's `output`. */
+export const MAX_REPAIRS = 3;
 
 /** What one request may offer. Beyond it, tools are found by search. */
 export const MAX_TOOLS = 128;

@@ -14,6 +14,7 @@ export class PawlError extends Error {
 export type PawlErrorCode =
   | 'invalid_definition'
   | 'invalid_argument'
+  | 'invalid_output'
   | 'missing_key'
   | 'temporal_unreachable'
   | 'dev_server_failed'

@@ -45,7 +45,7 @@ export interface NativeReply {
 
 /** A message as the model's window holds it. `origin` marks a user message that is not a turn's request. */
 export type WindowMessage =
-  | (UserMessage & { origin?: 'summary' | 'limit' | 'steering' })
+  | (UserMessage & { origin?: 'summary' | 'prompt' | 'steering' })
   | (AssistantMessage & { native?: NativeReply })
   | ToolMessage;
 

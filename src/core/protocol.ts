@@ -66,6 +66,8 @@ export interface TurnPlan {
   model: { name: string; picked?: string; attempts?: number; contextTokens: number };
   /** Whether the preamble offers the tool that reads a stored result. */
   storesResults: boolean;
+  /** Whether the preamble asks for an answer that fits a schema. */
+  wantsOutput?: true;
   hooks: HookName[];
   /** What the turn must do without. */
   faults?: ToolFault[];
@@ -79,7 +81,7 @@ export interface WindowInput {
 /** For an activity that asks the agent's model, or the one of its models that the run picked. */
 export interface ModelInput extends WindowInput, Pick<RunStart, 'model'> {}
 
-export interface CallModelInput extends ModelInput {
+export interface CallModelInput extends ModelInput, Pick<TurnPlan, 'wantsOutput'> {
   run: RunScope;
   /** With the workflow id, this and the step make call ids unique. */
   firstRunId: string;
@@ -108,6 +110,9 @@ export interface Reply {
   stop: StopReason;
   usage: Usage;
   streamed?: true;
+  /** If output is wanted and this is an answer, one of these is set. */
+  output?: Json;
+  outputFault?: string;
 }
 
 export interface CallPlan {
@@ -291,6 +296,8 @@ export interface Progress {
   startedAtMs: number;
   /** The time that the turn has spent only waiting for people. */
   waitedMs: number;
+  /** How many times the turn's answer has been sent back, as it did not fit. */
+  repairs?: number;
   /** The turn's result so far. */
   text: string;
   summary: RunSummary;

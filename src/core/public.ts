@@ -1,4 +1,5 @@
 /** The part of `core` that both `pawl` and `pawl/client` export. */
+export type { AgentRef } from './agent-ref.js';
 export type { Attachment } from './attachments.js';
 export { PawlError, type PawlErrorCode } from './errors.js';
 export type { EventOf, RunEvent } from './events.js';
@@ -7,5 +8,6 @@ export type { Limits } from './limits.js';
 export type { Message, ToolCall } from './messages.js';
 export type { Approval, Pause } from './pause.js';
 export type { RunError, RunResult, RunStatus, RunSummary } from './result.js';
+export { type JsonSchema, jsonSchema, type Schema } from './schema-types.js';
 export type { BroughtTool, InputMessage } from './start.js';
 export type { Prices, Usage } from './usage.js';

@@ -1,4 +1,5 @@
 import { MAX_COUNTED_NAMES } from './bounds.js';
+import type { Json } from './json.js';
 import type { ToolMessage } from './messages.js';
 import { addUsage, NO_USAGE, type Usage } from './usage.js';
 
@@ -32,11 +33,26 @@ export interface RunSummary {
   usage: Usage;
 }
 
-export type RunResult = Ending & {
+/** `output` is the answer, if the agent has a schema for one. A run that meets its step limit may still give it. */
+export type RunResult<Output = unknown> = {
   /** The text of the model's last reply; empty if there was none. */
   text: string;
   summary: RunSummary;
-};
+} & (
+  | ({ status: 'completed'; error?: undefined } & (unknown extends Output ? { output?: Output } : { output: Output }))
+  | { status: 'step_limit'; output?: Output; error?: undefined }
+  | { status: Exclude<RunStatus, 'completed' | 'step_limit' | 'failed'>; output?: undefined; error?: undefined }
+  | { status: 'failed'; output?: undefined; error: RunError }
+);
+
+/** `output` is that of the latest reply. */
+export function toRunResult(
+  ending: Ending,
+  { text, output, summary }: { text: string; output?: Json; summary: RunSummary },
+): RunResult {
+  const isAnswered = ending.status === 'completed' || ending.status === 'step_limit';
+  return { ...ending, text, ...(isAnswered && output !== undefined && { output }), summary } as RunResult;
+}
 
 export const EMPTY_SUMMARY: RunSummary = { steps: 0, toolCalls: {}, toolErrors: {}, usage: NO_USAGE };
 

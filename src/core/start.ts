@@ -1,3 +1,4 @@
+import type { AgentRef } from './agent-ref.js';
 import { findAttachmentFault, labelAttachment, someAttachments } from './attachments.js';
 import {
   MAX_CALLS_PER_REPLY,
@@ -237,12 +238,4 @@ export function requestOf({ input }: TurnRequest): string {
 /** One line of Markdown for Temporal's UI, within its 400 bytes. */
 export function titleOf(start: RunStart): string {
   return `Agent ${markdownCode(preview(start.agent, 64))} was asked: ${markdownCode(preview(requestOf(start), 90))}`;
-}
-
-declare const suppliedContext: unique symbol;
-
-/** All that a client needs of an agent: its name, and for the compiler, the type of its runs' `context`. */
-export interface AgentRef<Context = unknown> {
-  readonly name: string;
-  readonly [suppliedContext]?: Context;
 }

@@ -1,7 +1,7 @@
 import { type DoneMove, failure, type Move, toResult, type Verdict } from '../core/calls.js';
 import type { EventBody, RunEvent } from '../core/events.js';
 import { Inbox } from '../core/inbox.js';
-import type { JsonObject } from '../core/json.js';
+import type { Json, JsonObject } from '../core/json.js';
 import { type Message, type ToolCall, type ToolMessage, toMessage } from '../core/messages.js';
 import type { Pause, Resolution } from '../core/pause.js';
 import type { Compacted, Relayed, Reply } from '../core/protocol.js';
@@ -13,6 +13,7 @@ import {
   type Ending,
   type RunResult,
   type RunSummary,
+  toRunResult,
 } from '../core/result.js';
 import { toRealCall } from '../core/routing.js';
 import { findStartFault, type TurnRequest, toMessages } from '../core/start.js';
@@ -63,6 +64,7 @@ export class Timeline {
   private isSubRun = false;
   private isStreamed = false;
   private text = '';
+  private output?: Json;
   private summary = EMPTY_SUMMARY;
 
   /** All that has happened so far. */
@@ -181,6 +183,7 @@ export class Timeline {
     this.turn = turn;
     this.isStreamed = stream;
     this.text = '';
+    this.output = undefined;
     this.summary = EMPTY_SUMMARY;
     this.append(toMessages(input));
   }
@@ -198,7 +201,7 @@ export class Timeline {
 
   private drop(turn: string, ending: Ending): TurnEvent {
     this.inbox.forget(turn);
-    return { type: 'finished', turn, result: { ...ending, text: '', summary: EMPTY_SUMMARY } };
+    return { type: 'finished', turn, result: toRunResult(ending, { text: '', summary: EMPTY_SUMMARY }) };
   }
 
   private continueFrom(continuation: Continuation, at: string): void {
@@ -218,13 +221,14 @@ export class Timeline {
     };
   }
 
-  private reply({ step, model, message, plans, usage, streamed }: Reply): EventBody[] {
+  private reply({ step, model, message, plans, usage, streamed, output }: Reply): EventBody[] {
     this.writer = undefined;
     const text = message.content;
     const calls = message.calls.map(toRealCall);
     this.append([{ role: 'assistant', content: text, calls }]);
     this.calls = new Map(calls.map((call) => [call.id, { call, input: call.input }]));
     this.text = text;
+    this.output = output;
     this.summary = countReply(this.summary, usage);
     const refusals = calls.flatMap(({ id }, position) => this.move(id, plans[position]?.move));
     return [{ type: 'model_reply', step, model, text, calls, usage, ...(streamed && { streamed }) }, ...refusals];
@@ -282,7 +286,7 @@ export class Timeline {
   }
 
   private finish(ending: Ending, summary: RunSummary): EventBody[] {
-    this.result = { ...ending, text: this.text, summary };
+    this.result = toRunResult(ending, { text: this.text, output: this.output, summary });
     this.turn = undefined;
     this.writer = undefined;
     this.callless.clear();

@@ -5,10 +5,10 @@ import { join } from 'node:path';
 import type { Agent } from '../agents/agent.js';
 import { withSubAgents } from '../agents/sub-agents.js';
 import type { Pawl, Run, StartOptions } from '../client/index.js';
+import type { AgentRef, ContextOf, OutputOf } from '../core/agent-ref.js';
 import { PawlError } from '../core/errors.js';
 import { isObject } from '../core/json.js';
 import type { Pause } from '../core/pause.js';
-import type { AgentRef } from '../core/start.js';
 import type { Model } from '../models/model.js';
 import { directoryStore } from '../storage/directory-store.js';
 import { toolsIn } from '../tools/source.js';
@@ -26,17 +26,14 @@ export interface TestEnvironment {
   readonly pawl: Pawl;
   readonly address: string;
   /** As `pawl.start`, for a run that a test can also wait on. */
-  start<Context = unknown>(
-    agent: string | AgentRef<Context>,
-    options: StartOptions<NoInfer<Context>>,
-  ): Promise<TestRun>;
+  start<A extends string | AgentRef>(agent: A, options: StartOptions<ContextOf<A>>): Promise<TestRun<OutputOf<A>>>;
   /** Replaces the workers with ones that have nothing in memory, as a deploy would. */
   restartWorker(): Promise<void>;
   /** Stops all that the environment started, and removes its files. */
   close(): Promise<void>;
 }
 
-export interface TestRun extends Run {
+export interface TestRun<Output = unknown> extends Run<Output> {
   /** Waits for a pause that this method has not given yet. It throws if the run ends first. */
   nextPause(): Promise<Pause>;
 }
@@ -105,7 +102,7 @@ export async function testEnvironment<Agents extends Agent<never>>(
   }
 }
 
-function toTestRun(run: Run): TestRun {
+function toTestRun<Output>(run: Run<Output>): TestRun<Output> {
   let after: string | undefined;
   async function nextPause(): Promise<Pause> {
     for await (const event of run.events({ after })) {

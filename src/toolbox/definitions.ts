@@ -1,8 +1,8 @@
 import { PawlError } from '../core/errors.js';
 import { isObject, type JsonObject } from '../core/json.js';
 import { aFunction, aName, anObject, aString, checkOptions, required } from '../core/options.js';
+import type { Schema } from '../core/schema-types.js';
 import type { ToolContext } from '../tools/context.js';
-import type { Schema } from '../tools/schema/schema.js';
 import { isSource, isTool, type ToolSource } from '../tools/source.js';
 import { type Tool, tool } from '../tools/tool.js';
 

@@ -16,8 +16,8 @@ import {
   type Rule,
   required,
 } from '../core/options.js';
+import type { Parsed, Schema } from '../core/schema-types.js';
 import type { ToolContext } from './context.js';
-import type { Parsed, Schema } from './schema/schema.js';
 
 export type MaybePromise<T> = T | Promise<T>;
 

@@ -1,9 +1,10 @@
 import type { CallPolicy } from '../core/calls.js';
 import { messageOf, PawlError } from '../core/errors.js';
 import type { Json, JsonObject } from '../core/json.js';
+import type { JsonSchema, Schema } from '../core/schema-types.js';
 import type { ToolContext } from './context.js';
 import { type ApprovalOptions, checkToolOptions, type LookUp, type ToolOptions } from './options.js';
-import { compileSchema, type JsonSchema, type Reading, type Schema } from './schema/schema.js';
+import { compileSchema, type Reading } from './schema/schema.js';
 import { rejectUnknownKeys } from './schema/unknown-keys.js';
 import type { Validator } from './schema/validator.js';
 import { toState } from './state.js';

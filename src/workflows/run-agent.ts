@@ -1,10 +1,11 @@
 import { ApplicationFailure, uuid4 } from '@temporalio/workflow';
+import { type AgentRef, type ContextOf, type OutputOf, parseOutput } from '../core/agent-ref.js';
 import { MAX_INPUT_BYTES } from '../core/bounds.js';
 import { PawlError } from '../core/errors.js';
 import { aRunId, aTenant, fitWorkflowId } from '../core/ids.js';
 import { aText, checkOptions } from '../core/options.js';
 import { EMPTY_SUMMARY, type RunResult } from '../core/result.js';
-import { type AgentRef, type RunStart, type StartOptions, toStart } from '../core/start.js';
+import { type RunStart, type StartOptions, toStart } from '../core/start.js';
 import { throwIfCancelled } from './activities.js';
 import { runChild } from './child.js';
 
@@ -21,27 +22,27 @@ const SUBJECT = 'Cannot run the agent';
  * Runs an agent as a child of the calling workflow. It resolves however the run ends, as `result()` does, but if the
  * caller is cancelled, it waits for the run to stop and throws.
  */
-export async function runAgent<Context = unknown>(
-  agent: string | AgentRef<Context>,
-  options: RunAgentOptions<NoInfer<Context>>,
-): Promise<RunResult> {
-  const { start, ...place } = check(agent, options);
-  const result = await runChild(start, place);
-  throwIfCancelled();
-  return { text: '', summary: EMPTY_SUMMARY, ...result };
+export async function runAgent<A extends string | AgentRef>(
+  agent: A,
+  options: RunAgentOptions<ContextOf<A>>,
+): Promise<RunResult<OutputOf<A>>> {
+  try {
+    const { start, ...place } = check(agent, options);
+    const result = await runChild(start, place);
+    throwIfCancelled();
+    return await parseOutput(agent, { text: '', summary: EMPTY_SUMMARY, ...result } as RunResult);
+  } catch (error) {
+    // Any other kind of error would have Temporal try the workflow task again for ever.
+    throw error instanceof PawlError ? ApplicationFailure.nonRetryable(error.message, error.code) : error;
+  }
 }
 
 function check(
   agent: string | AgentRef,
   options: RunAgentOptions,
 ): { start: RunStart; workflowId: string; taskQueue?: string } {
-  try {
-    const { tenant, taskQueue, ...rest } = { ...options };
-    checkOptions(SUBJECT, { tenant, taskQueue }, { tenant: aTenant, taskQueue: aText(255) });
-    const start = toStart(agent, rest, { subject: SUBJECT, id: aRunId, maxBytes: MAX_INPUT_BYTES });
-    return { start, taskQueue, workflowId: fitWorkflowId(tenant, rest.id ?? `${start.agent}-${uuid4()}`) };
-  } catch (error) {
-    // Any other kind of error would have Temporal try the workflow task again for ever.
-    throw error instanceof PawlError ? ApplicationFailure.nonRetryable(error.message, error.code) : error;
-  }
+  const { tenant, taskQueue, ...rest } = { ...options };
+  checkOptions(SUBJECT, { tenant, taskQueue }, { tenant: aTenant, taskQueue: aText(255) });
+  const start = toStart(agent, rest, { subject: SUBJECT, id: aRunId, maxBytes: MAX_INPUT_BYTES });
+  return { start, taskQueue, workflowId: fitWorkflowId(tenant, rest.id ?? `${start.agent}-${uuid4()}`) };
 }

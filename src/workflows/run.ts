@@ -1,7 +1,7 @@
 import { ApplicationFailure, CancellationScope, CancelledFailure } from '@temporalio/workflow';
 import { MAX_CARRIED_TEXT_BYTES } from '../core/bounds.js';
-import { carriedIn, type Progress, type WorkflowInput } from '../core/protocol.js';
-import type { Ending, RunResult } from '../core/result.js';
+import { carriedIn, type WorkflowInput } from '../core/protocol.js';
+import { type Ending, type RunResult, toRunResult } from '../core/result.js';
 import { findStartFault, type RunStart } from '../core/start.js';
 import { fitText } from '../core/text.js';
 import { converse } from './conversation.js';
@@ -17,15 +17,15 @@ export async function pawlAgent(input: WorkflowInput): Promise<RunResult> {
   const run = new RunState(input);
   const ending = await (run.mailbox.inbox.isConversation ? converse(run, start) : takeTurn(run, start));
   await CancellationScope.nonCancellable(() => run.hooks.allDone());
-  return close(ending, run.progress);
+  return close(ending, run);
 }
 
 /** Ends the workflow so that Temporal shows it as Cancelled, Failed or Completed. */
-function close(ending: Ending, { text, summary, scope }: Progress): RunResult {
+function close(ending: Ending, { progress: { text, summary, scope }, output }: RunState): RunResult {
   const short = { text: fitText(text, MAX_CARRIED_TEXT_BYTES), summary };
   if (ending.status === 'cancelled') throw new CancelledFailure('The run was cancelled.');
   // A parent workflow has only the failure to read, so the rest of the result goes in its details.
   if (ending.status === 'failed') throw ApplicationFailure.nonRetryable(ending.error.message, ending.error.code, short);
   // The answers of many sub-agents must fit in their parent's history.
-  return scope.lineage ? { ...ending, ...short } : { ...ending, text, summary };
+  return toRunResult(ending, scope.lineage ? short : { text, output, summary });
 }

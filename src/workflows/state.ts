@@ -26,6 +26,8 @@ export class RunState {
   readonly succeeded: Set<string>;
   /** The step after which this execution began. */
   readonly openingStep: number;
+  /** The latest reply's. A turn that rolls over has another reply, so it is not carried. */
+  output?: Json;
   hasEndedTurn = false;
   runningCalls = 0;
 
@@ -53,6 +55,7 @@ export class RunState {
   /** For a conversation's later turns. */
   startTurn(start: RunStart): void {
     Object.assign(this.progress, turnProgress(start, Date.now()));
+    this.output = undefined;
     this.pauses.show();
   }
 
@@ -81,5 +84,5 @@ function turnProgress(
   startedAtMs: number,
 ): Omit<Progress, 'scope' | 'segment' | 'archivedFrom' | 'step' | 'openedAtMs'> {
   const about = { turn: start.turn, title: titleOf(start), request: requestOf(start) };
-  return { ...about, startedAtMs, waitedMs: 0, text: '', summary: EMPTY_SUMMARY };
+  return { ...about, startedAtMs, waitedMs: 0, repairs: undefined, text: '', summary: EMPTY_SUMMARY };
 }

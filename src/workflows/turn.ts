@@ -6,7 +6,6 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import { isUsedUp, leftOf } from '../core/limits.js';
-import type { UserMessage } from '../core/messages.js';
 import type { Reply, RunningPlan } from '../core/protocol.js';
 import { countReply, countResult, type Ending } from '../core/result.js';
 import { type RunStart, toMessages } from '../core/start.js';
@@ -16,16 +15,10 @@ import { withinContext } from './compaction.js';
 import { withDeadline } from './deadline.js';
 import { describeEnding } from './details.js';
 import { planTurn } from './preparation.js';
+import { askForAnswer, askForRepair } from './prompts.js';
 import { announceEnding, introduce, publish } from './records.js';
 import { isDue, rollOver } from './rollover.js';
 import type { RunState } from './state.js';
-
-const ASK_FOR_ANSWER: UserMessage = {
-  role: 'user',
-  content:
-    'The step limit is reached, and no more tools can run for this request. ' +
-    'Give the best answer you can with what you have.',
-};
 
 /** The failures that the request itself can cause. Left in a conversation, it would fail every later turn. */
 const REFUSALS = ['model_rejected', 'context_overflow'];
@@ -74,14 +67,15 @@ async function beginTurn(run: RunState, { input, turn: _, ...request }: RunStart
 async function runSteps(run: RunState, plan: RunningPlan): Promise<Ending> {
   while (run.progress.summary.steps < plan.limits.steps) {
     if (isDue(run)) await rollOver(run);
-    const { stop, message } = await step(run, plan, 'auto');
+    const { stop, message, outputFault } = await step(run, plan, 'auto');
     if (stop === 'refused' || stop === 'truncated') return { status: stop };
-    if (stop === 'done' && message.calls.length === 0 && !run.mailbox.hasSteering) return { status: 'completed' };
+    const isAnswer = stop === 'done' && message.calls.length === 0 && !run.mailbox.hasSteering;
+    if (isAnswer && !outputFault) return { status: 'completed' };
     throwIfCancelled();
     if (isUsedUp(leftOf(plan.limits, run.progress.summary.usage))) return { status: 'budget_exceeded' };
+    if (isAnswer && outputFault) askForRepair(run, outputFault);
   }
-  publish({ type: 'prompted', message: ASK_FOR_ANSWER });
-  run.window.add([{ ...ASK_FOR_ANSWER, origin: 'limit' }]);
+  askForAnswer(run);
   await step(run, plan, 'none');
   return { status: 'step_limit' };
 }
@@ -89,14 +83,16 @@ async function runSteps(run: RunState, plan: RunningPlan): Promise<Ending> {
 /** One model call, and then all the calls that it asks for. */
 async function step(run: RunState, plan: RunningPlan, toolChoice: 'auto' | 'none'): Promise<Reply> {
   const { progress, window } = run;
+  const { model, stream, wantsOutput } = plan;
   window.add(run.mailbox.takeSteering());
   const request = { run: progress.scope, firstRunId: workflowInfo().firstExecutionRunId, step: ++progress.step };
   const reply = await withinContext(run, plan, () =>
-    callModel(plan.model, { ...request, toolChoice, stream: plan.stream, delta: window.delta }),
+    callModel(model, { ...request, toolChoice, stream, wantsOutput, delta: window.delta }),
   );
   window.markSent(reply.hash);
   window.calibrate(reply.usage.inputTokens);
   progress.text = reply.message.content;
+  run.output = reply.output;
   progress.summary = countReply(progress.summary, reply.usage);
 
   const results = await settleCalls(run, plan, reply);

@@ -50,7 +50,7 @@ const long = 'x'.repeat(3_000);
 
 test.for([
   ['results and steering', [...step(long), said('Stop.', 'steering'), said(long, 'steering')]],
-  ['results and the step limit', [...step(long), said('Answer now.', 'limit')]],
+  ['results and the step limit', [...step(long), said('Answer now.', 'prompt')]],
   ['a request and steering', [said('Next.'), said(long, 'steering'), said('Quickly.', 'steering')]],
 ])('%s that the model has not seen all stay', ([, unseen]) => {
   const seen = [said('Go.'), ...step(long)];

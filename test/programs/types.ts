@@ -2,6 +2,7 @@
 import { agent, define, jsonSchema, type ToolContext, tool } from 'pawl';
 import { connect } from 'pawl/client';
 import { startWorker } from 'pawl/worker';
+import { runAgent } from 'pawl/workflow';
 import { expectTypeOf } from 'vitest';
 import { z } from 'zod';
 
@@ -79,3 +80,27 @@ export const delegating = agent({
   name: 'boss',
   tools: [helper.asTool({ approval: ({ input }) => input.length > 9 })],
 });
+
+const contract = {
+  name: 'triage',
+  context: z.object({ account: z.string() }),
+  output: z.object({ due: z.string().transform((text) => new Date(text)), tags: z.array(z.string()).default([]) }),
+};
+type Triage = { due: Date; tags: string[] };
+const triage = billing.agent({ ...contract, tools: [refund] });
+await startWorker({ agents: [triage, support], deps: { billing: 1 } });
+// @ts-expect-error The context does not fit the contract.
+await pawl.start(contract, { input: '', context: { account: 1 } });
+for (const triaged of [
+  await (await pawl.start(contract, { input: '', context: { account: '' } })).result(),
+  await (await pawl.start(triage, { input: '' })).result(),
+  await (await pawl.session(contract, 'id').send('')).result(),
+  await pawl.get('id', contract).result(),
+  await runAgent(contract, { input: '' }),
+]) {
+  expectTypeOf(triaged.output).toEqualTypeOf<Triage | undefined>();
+  if (triaged.status === 'completed') expectTypeOf(triaged.output).toEqualTypeOf<Triage>();
+}
+const counts = agent({ name: 'counts', output: jsonSchema<number[]>({ type: 'array' }) });
+expectTypeOf((await pawl.get('id', counts).result()).output).toEqualTypeOf<number[] | undefined>();
+expectTypeOf(result.output).toBeUnknown();

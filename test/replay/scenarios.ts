@@ -186,6 +186,10 @@ export const SCENARIOS: Record<string, (benches: { bench: Bench; short: Bench })
     return { run: await bench.start({ tools: [spyTool('it')], script, limits: { tokens: 5 } }) };
   },
 
+  async output({ bench }) {
+    return { run: await bench.start({ output: { type: 'array' }, script: ['Soon.', '[1]'] }) };
+  },
+
   failed: async ({ bench }) => ({ run: await bench.start({ script: [] }) }),
 
   async compaction({ bench }) {

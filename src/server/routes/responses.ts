@@ -44,6 +44,7 @@ const RunResult = z
   .object({
     status: z.enum(ENDINGS),
     text: z.string(),
+    output: z.unknown().optional().describe('The answer, if the agent has a schema for one.'),
     error: z.object({ code: z.string(), message: z.string() }).optional(),
     summary: z.object({
       steps: z.int(),

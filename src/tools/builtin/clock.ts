@@ -1,4 +1,4 @@
-import { jsonSchema } from '../schema/schema.js';
+import { jsonSchema } from '../../core/schema-types.js';
 import { type Tool, tool } from '../tool.js';
 import { ToolError } from '../tool-error.js';
 import { type BuiltInOptions, policyOptions } from './options.js';

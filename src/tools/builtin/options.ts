@@ -1,6 +1,6 @@
 import { anything, checkOptions, type Rule } from '../../core/options.js';
+import type { JsonSchema } from '../../core/schema-types.js';
 import { TOOL_RULES, type ToolOptions } from '../options.js';
-import type { JsonSchema } from '../schema/schema.js';
 
 /** These make a built-in tool what it is. */
 const FIXED_KEYS = ['input', 'execute', 'state'] as const;

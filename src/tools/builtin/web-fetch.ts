@@ -1,7 +1,7 @@
 import PQueue from 'p-queue';
 import { aCount, type Rule } from '../../core/options.js';
+import { jsonSchema } from '../../core/schema-types.js';
 import { splitsPair } from '../../core/text.js';
-import { jsonSchema } from '../schema/schema.js';
 import { type Tool, tool } from '../tool.js';
 import { ToolError } from '../tool-error.js';
 import { MB } from './bounds.js';

@@ -1,9 +1,9 @@
 import { PawlError } from '../../core/errors.js';
 import type { Json, JsonObject } from '../../core/json.js';
 import { aBoolean, aName, anObject, aString, checkOptions, type Rule } from '../../core/options.js';
+import type { JsonSchema } from '../../core/schema-types.js';
 import type { ToolContext } from '../context.js';
 import { checkPolicy, type MaybePromise, TOOL_RULES, type ToolOptions } from '../options.js';
-import type { JsonSchema } from '../schema/schema.js';
 
 const POLICY_KEYS = [
   'approval',

@@ -2,7 +2,7 @@
 import type { $ZodType, $ZodTypes } from 'zod/v4/core';
 import { isObject, type JsonObject } from '../../core/json.js';
 import { asList, asNode } from '../../core/schema.js';
-import type { Schema } from '../schema/schema.js';
+import type { Schema } from '../../core/schema-types.js';
 import { invalid, type Validator } from '../schema/validator.js';
 import type { Parameter } from './signature.js';
 

@@ -1,7 +1,7 @@
 import { PawlError } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
+import type { JsonSchema, Schema } from '../../core/schema-types.js';
 import type { ToolOptions } from '../options.js';
-import type { JsonSchema, Schema } from '../schema/schema.js';
 import type { ToolSource } from '../source.js';
 import { type Tool, tool } from '../tool.js';
 import { locate } from './files.js';

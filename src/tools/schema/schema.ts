@@ -1,32 +1,11 @@
-import type { $ZodType, input, output } from 'zod/v4/core';
+import type { $ZodType } from 'zod/v4/core';
 import { messageOf, PawlError } from '../../core/errors.js';
-import { isObject, type JsonObject } from '../../core/json.js';
+import { isObject } from '../../core/json.js';
 import { isCode } from '../../core/schema.js';
 import { jsonSchemaValidator } from './json-schema.js';
 import { dropUnreadablePatterns, repair } from './repair.js';
 import type { Validator } from './validator.js';
 import { zodValidator } from './zod.js';
-
-declare const described: unique symbol;
-
-/** A JSON Schema that is known to describe `T`. */
-export interface JsonSchema<T> {
-  readonly [described]: T;
-}
-
-/** A zod 4 schema, or a JSON Schema of any draft from 4 to 2020-12, which may name types as Python does. */
-export type Schema = $ZodType | JsonSchema<unknown> | { readonly [keyword: string]: unknown };
-
-/** What code receives: after defaults and transforms. */
-export type Parsed<S> = S extends $ZodType ? output<S> : S extends JsonSchema<infer T> ? T : JsonObject;
-
-/** What a caller supplies: before defaults and transforms. */
-export type Unparsed<S> = S extends $ZodType ? input<S> : Parsed<S>;
-
-/** Types a JSON Schema. Values are validated against the schema; that `T` matches it is your word. */
-export function jsonSchema<T>(schema: { readonly [keyword: string]: unknown }): JsonSchema<T> {
-  return schema as unknown as JsonSchema<T>;
-}
 
 export interface Reading {
   /** The schema is another program's, which fills in its own defaults and knows its own dialect of patterns. */

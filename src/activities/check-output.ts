@@ -1,0 +1,18 @@
+import { type ReadOutput, readOutput, toFault } from '../agents/output.js';
+import { messageOf } from '../core/errors.js';
+import type { ModelReply } from '../models/model.js';
+import type { HostedAgent } from './hosted-agent.js';
+import { runUserCode, throwIfInterrupted } from './user-code.js';
+
+const TIMEOUT_MS = 30_000;
+
+/** A refinement that throws or hangs counts against the answer. Failing the activity would pay for the reply again. */
+export async function checkOutput({ definition }: HostedAgent, { stop, calls, text }: ModelReply): Promise<ReadOutput> {
+  if (stop !== 'done' || calls.length > 0) return {};
+  try {
+    return await runUserCode(() => readOutput(text, definition.output), TIMEOUT_MS);
+  } catch (error) {
+    throwIfInterrupted();
+    return toFault(`checking it failed (${messageOf(error)})`);
+  }
+}

@@ -1,0 +1,45 @@
+/** An agent's `output`: how the model is asked for it, and how its answer is read. */
+import { MAX_DEPTH, MAX_ERROR_BYTES } from '../core/bounds.js';
+import { messageOf } from '../core/errors.js';
+import { type Json, nestsDeeperThan, toPlainJson } from '../core/json.js';
+import type { Reply } from '../core/protocol.js';
+import { fitText } from '../core/text.js';
+import type { Validator } from '../tools/schema/validator.js';
+
+export type ReadOutput = Pick<Reply, 'output' | 'outputFault'>;
+
+/**
+ * The schema goes in the instructions, which every model takes. A provider's own format field refuses many schemas,
+ * and keeps some servers from calling tools.
+ */
+export function withOutputRule(instructions: (string | undefined)[], output: Validator | undefined): string {
+  const rule =
+    output &&
+    'When you are ready to give your final answer, reply with one JSON value and no other text. ' +
+      `It must fit this JSON Schema:\n${JSON.stringify({ ...output.schema, $schema: undefined })}`;
+  return [...instructions, rule].filter(Boolean).join('\n\n');
+}
+
+/** A deploy may have taken the `schema` away since the turn began. */
+export async function readOutput(text: string, schema: Validator | undefined): Promise<ReadOutput> {
+  let json: Json;
+  try {
+    json = parse(text);
+  } catch (error) {
+    return toFault(`it is not usable JSON (${messageOf(error)})`);
+  }
+  const checked = await schema?.validate(json);
+  return checked?.valid === false ? toFault(checked.problems) : { output: checked ? checked.json : json };
+}
+
+export function toFault(problems: string): ReadOutput {
+  return { outputFault: fitText(problems, MAX_ERROR_BYTES / 2) };
+}
+
+/** Models often put JSON in a code block, with words around it. No line of JSON can begin with a fence. */
+function parse(text: string): Json {
+  const parts = text.split(/^[ \t]*```\w*[ \t\r]*$/m);
+  const value: unknown = JSON.parse((parts.length === 3 ? (parts[1] as string) : text).trim());
+  if (nestsDeeperThan(value, MAX_DEPTH)) throw new Error(`it nests more than ${MAX_DEPTH} levels`);
+  return toPlainJson(value);
+}

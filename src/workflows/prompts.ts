@@ -1,0 +1,32 @@
+/** What the loop itself says to the model. */
+import { ApplicationFailure } from '@temporalio/workflow';
+import { MAX_REPAIRS } from '../core/bounds.js';
+import { publish } from './records.js';
+import type { RunState } from './state.js';
+
+export function askForAnswer(run: RunState): void {
+  prompt(
+    run,
+    'The step limit is reached, and no more tools can run for this request. ' +
+      'Give the best answer you can with what you have.',
+  );
+}
+
+/** Throws once the model has had its tries. */
+export function askForRepair(run: RunState, fault: string): void {
+  const { progress } = run;
+  progress.repairs = (progress.repairs ?? 0) + 1;
+  if (progress.repairs > MAX_REPAIRS) {
+    throw ApplicationFailure.nonRetryable(
+      `After ${MAX_REPAIRS} repairs, the answer does not fit the agent’s "output": ${fault}. ` +
+        'Simplify the schema, describe its fields, or use another model.',
+      'invalid_output',
+    );
+  }
+  prompt(run, `That answer does not fit the schema: ${fault}. Reply again with only the corrected JSON.`);
+}
+
+function prompt({ window }: RunState, content: string): void {
+  publish({ type: 'prompted', message: { role: 'user', content } });
+  window.add([{ role: 'user', content, origin: 'prompt' }]);
+}
