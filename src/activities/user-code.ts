@@ -5,6 +5,7 @@ import { isObject } from '../core/json.js';
 import { NOT_STARTED } from '../core/protocol.js';
 import { fitText } from '../core/text.js';
 import { isToolError, SignInNeeded, TransientError } from '../tools/tool-error.js';
+import { withinTime } from '../tools/within-time.js';
 
 /** After its signal aborts, code has this long to finish. If it does, its result is kept. */
 const WIND_DOWN_MS = 3_000;
@@ -14,30 +15,12 @@ const WIND_DOWN_MS = 3_000;
  * Code that ignores its signal is abandoned: it runs on, and what it returns is lost.
  */
 export async function runUserCode<T>(code: (signal: AbortSignal) => Promise<T>, timeoutMs?: number): Promise<T> {
-  const cancellation = cancellationSignal();
-  const stop = new AbortController();
-  const timers: NodeJS.Timeout[] = [];
-  let cancel = (): void => {};
-  const abandoned = new Promise<never>((_, reject) => {
-    function abort(reason: unknown, graceMs: number): void {
-      stop.abort(reason);
-      timers.push(setTimeout(reject, graceMs, reason));
-    }
-    cancel = () => abort(cancellation.reason, WIND_DOWN_MS);
-    const timeOut = (): void => abort(new DOMException(`It did not finish within ${timeoutMs} ms.`, 'TimeoutError'), 0);
-    if (timeoutMs !== undefined) timers.push(setTimeout(timeOut, timeoutMs));
-  });
-  cancellation.addEventListener('abort', cancel);
+  const timeoutError = (): Error => new DOMException(`It did not finish within ${timeoutMs} ms.`, 'TimeoutError');
   try {
-    cancellation.throwIfAborted();
-    return await Promise.race([code(stop.signal), abandoned]);
+    return await withinTime(code, { timeoutMs, timeoutError, signal: cancellationSignal(), graceMs: WIND_DOWN_MS });
   } catch (error) {
     throwIfInterrupted();
-    if (error instanceof SignInNeeded) throw error;
-    throw toFailure(stop.signal.aborted ? stop.signal.reason : error);
-  } finally {
-    cancellation.removeEventListener('abort', cancel);
-    timers.forEach(clearTimeout);
+    throw error instanceof SignInNeeded ? error : toFailure(error);
   }
 }
 

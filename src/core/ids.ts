@@ -6,17 +6,17 @@ const TENANT_ID = /^tenant~([^~]+)~/;
 const TURN_MARK = '~turn~';
 
 /** What Temporal's SQL databases can hold. */
-export const MAX_WORKFLOW_ID_LENGTH = 255;
+const MAX_WORKFLOW_ID_LENGTH = 255;
 
-/** An id of the caller's choosing must not pass for a tenant's run or for a turn. */
+/** An id of the caller's choosing must not pass for a tenant's run or for a turn, and must fit in a URL's path. */
 export const aRunId: Rule = {
-  expected: `a string of 1 to ${MAX_WORKFLOW_ID_LENGTH} characters that is not "tenant", and neither begins "tenant~" nor holds "~turn"`,
+  expected: `a string of 1 to ${MAX_WORKFLOW_ID_LENGTH} characters that is not ".", ".." or "tenant", and neither begins "tenant~" nor holds "~turn"`,
   accepts: (value) =>
     typeof value === 'string' &&
     value.length > 0 &&
     value.length <= MAX_WORKFLOW_ID_LENGTH &&
     value.isWellFormed() &&
-    !/^tenant(~|$)|~turn/.test(value),
+    !/^\.\.?$|^tenant(~|$)|~turn/.test(value),
 };
 
 export const aTenant: Rule = {

@@ -101,7 +101,7 @@ export interface BroughtTool {
 /** A transcript can hold any name that a model made up. */
 const aCalledName = aText(MAX_NAME_LENGTH);
 
-export const START_RULES: Record<keyof RunStart, Rule> = {
+const START_RULES: Record<keyof RunStart, Rule> = {
   agent: required(aName),
   input: required({
     expected: 'text, or a list of messages, and not empty',

@@ -67,7 +67,7 @@ export class Access {
   }
 }
 
-export function ifUnknown(error: unknown): undefined {
+function ifUnknown(error: unknown): undefined {
   if (error instanceof PawlError && error.code === 'unknown_run') return undefined;
   throw error;
 }

@@ -3,23 +3,40 @@ import { addAbortListener } from 'node:events';
 /** A longer delay makes Node's timers fire at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
+interface Limits {
+  timeoutMs?: number;
+  timeoutError(): Error;
+  signal?: AbortSignal;
+  /** How long the work has to finish once `signal` has aborted. */
+  graceMs?: number;
+}
+
 /**
- * Races work against a time limit and a signal. It rejects as soon as either stops the work, whether or not the work
- * heeds the signal that it is given.
+ * Races work against a time limit and a signal. Once either stops the work, it rejects with the reason, whether or not
+ * the work heeds the signal that it is given.
  */
 export async function withinTime<T>(
   work: (signal: AbortSignal) => Promise<T>,
-  { timeoutMs, timeoutError, signal }: { timeoutMs: number; timeoutError: () => Error; signal?: AbortSignal },
+  { timeoutMs, timeoutError, signal, graceMs }: Limits,
 ): Promise<T> {
   signal?.throwIfAborted();
   const stop = new AbortController();
-  const stopped = new Promise<never>((_, reject) => addAbortListener(stop.signal, () => reject(stop.signal.reason)));
-  const timer = setTimeout(() => stop.abort(timeoutError()), Math.min(timeoutMs, MAX_TIMER_MS));
+  const timers: NodeJS.Timeout[] = [];
+  const abandoned = new Promise<never>((_, reject) =>
+    addAbortListener(stop.signal, () => {
+      if (graceMs === undefined) reject(stop.signal.reason);
+      else timers.push(setTimeout(reject, signal?.aborted ? graceMs : 0));
+    }),
+  );
+  if (timeoutMs !== undefined)
+    timers.push(setTimeout(() => stop.abort(timeoutError()), Math.min(timeoutMs, MAX_TIMER_MS)));
   const listener = signal && addAbortListener(signal, () => stop.abort(signal.reason));
   try {
-    return await Promise.race([stopped, work(stop.signal)]);
+    return await Promise.race([abandoned, work(stop.signal)]);
+  } catch (error) {
+    throw stop.signal.aborted ? stop.signal.reason : error;
   } finally {
-    clearTimeout(timer);
+    timers.forEach(clearTimeout);
     listener?.[Symbol.dispose]();
   }
 }

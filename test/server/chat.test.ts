@@ -67,6 +67,8 @@ describe.concurrent('chat completions', () => {
       ]),
     ).toEqual([allowed.join(), 'none', 'none', 'Default.']);
     expect((await api.openai.models.list()).data.map(({ id }) => id)).toEqual(['tester', 'scripted', model]);
+    expect(await api.openai.models.retrieve(model)).toMatchObject({ id: model, object: 'model' });
+    await expect(api.openai.models.retrieve('other')).rejects.toMatchObject({ status: 404, code: 'model_not_found' });
   });
 
   test('instructions, files and another provider’s calls reach the model', async ({ bench }) => {

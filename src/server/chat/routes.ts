@@ -1,28 +1,18 @@
 import type { Context } from 'hono';
-import { type Api, type Env, json, jsonBody, jsonOrEvents, orError } from '../api.js';
+import { type Api, type Env, jsonBody, jsonOrEvents, orError } from '../api.js';
 import type { Menu } from '../menu.js';
 import { respondWithEvents } from '../sse.js';
 import { cancelIfAbandoned } from './abandon.js';
 import { follow, type Piece } from './follow.js';
 import { toConversation } from './messages.js';
+import { addModelRoutes } from './models.js';
 import { type Leg, resume } from './resume.js';
-import { ChatCompletion, ChatHeaders, ChatRequest, ModelList } from './schema.js';
+import { ChatCompletion, ChatHeaders, ChatRequest } from './schema.js';
 import { startByKey, startOnce, toLaunch } from './start.js';
 import { toChunks, toCompletion } from './wire.js';
 
 export function addChatRoutes(api: Api, menu: Menu, toolCallsMs: number): void {
-  api.openapi(
-    {
-      method: 'get',
-      path: '/v1/models',
-      operationId: 'listModels',
-      summary: 'List what a chat completion’s "model" can name',
-      responses: orError({ 200: json('The agents, and then the default agent’s models.', ModelList) }),
-    },
-    (c) =>
-      c.json({ object: 'list', data: menu.names.map((id) => ({ id, object: 'model', created: 0, owned_by: 'pawl' })) }),
-  );
-
+  addModelRoutes(api, menu);
   api.openapi(
     {
       method: 'post',

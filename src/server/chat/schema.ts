@@ -114,7 +114,11 @@ export const ChatCompletion = z
   })
   .meta({ id: 'ChatCompletion' });
 
-export const ModelList = z.object({
-  object: z.literal('list'),
-  data: z.array(z.object({ id: z.string(), object: z.literal('model'), created: z.int(), owned_by: z.string() })),
+export const ModelEntry = z.object({
+  id: z.string(),
+  object: z.literal('model'),
+  created: z.int(),
+  owned_by: z.string(),
 });
+
+export const ModelList = z.object({ object: z.literal('list'), data: z.array(ModelEntry) });

@@ -11,9 +11,7 @@ export const JsonObject = z
 
 const Count = z.int().positive();
 
-export const ToolCall = z
-  .strictObject({ id: z.string(), name: z.string(), input: JsonObject })
-  .meta({ id: 'ToolCall' });
+const ToolCall = z.strictObject({ id: z.string(), name: z.string(), input: JsonObject }).meta({ id: 'ToolCall' });
 
 const Attachment = z.strictObject({
   mediaType: z.enum(['image/png', 'image/jpeg', 'image/gif', 'image/webp', 'application/pdf']),

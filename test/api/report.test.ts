@@ -1,0 +1,41 @@
+/** What programs are written against. After adding to it, run `npm test -- test/api --update`, and read the diff. */
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
+import { expect, test } from 'vitest';
+import { INBOX_SIGNALS } from '../../src/core/inbox.js';
+import { SIGNAL_FOR } from '../../src/core/pause.js';
+import { SEARCH_ATTRIBUTES, WORKFLOW_TYPE } from '../../src/core/protocol.js';
+import { createHandler } from '../../src/server/index.js';
+import { describeDeclarations } from './declarations.js';
+
+test('the exports and their types are as reported, with no any', async () => {
+  const report = describeDeclarations();
+  await expect(report).toMatchFileSnapshot('../../api/types.txt');
+  expect(report.match(/.*\bany\b.*/g)).toBeNull();
+});
+
+test('the HTTP API is as reported', async () => {
+  const handler = createHandler({ pawl: { start() {} }, authenticate: () => undefined });
+  const { info, ...document } = await (await handler(new Request('http://localhost/openapi.json'))).json();
+  const isProse = (key, value) => ['description', 'summary'].includes(key) && typeof value === 'string';
+  const report = JSON.stringify(document, (key, value) => (isProse(key, value) ? undefined : value), 1);
+  await expect(`${report}\n`).toMatchFileSnapshot('../../api/http.txt');
+});
+
+test('the commands and their flags are as reported', async () => {
+  const help = async (...words) =>
+    (await promisify(execFile)(process.execPath, ['dist/cli/main.js', ...words, '--help'])).stdout;
+  const lines = [];
+  for (const [, command] of (await help()).matchAll(/^ {2}(?!help)([a-z]+) /gm))
+    lines.push(...(await help(command)).match(/^Usage: .*|^ {2}-\S+( \S+)*/gm));
+  await expect(`${lines.join('\n')}\n`).toMatchFileSnapshot('../../api/commands.txt');
+});
+
+test('the names that Temporal’s own tools use are as reported', async () => {
+  const lines = [
+    `workflow ${WORKFLOW_TYPE}`,
+    ...[...new Set(Object.values(SIGNAL_FOR)), ...Object.keys(INBOX_SIGNALS)].map((name) => `signal ${name}`),
+    ...Object.values(SEARCH_ATTRIBUTES).map(({ name, type }) => `search attribute ${name} ${type}`),
+  ];
+  await expect(`${lines.join('\n')}\n`).toMatchFileSnapshot('../../api/temporal.txt');
+});
