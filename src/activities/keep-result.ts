@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { log } from '@temporalio/activity';
 import { MAX_STORED_RESULT_LENGTH } from '../core/bounds.js';
 import type { DoneMove } from '../core/calls.js';
@@ -9,6 +8,7 @@ import { NAMES } from '../storage/run-store.js';
 import type { Outcome } from '../tools/invoke.js';
 import { toResultText } from '../tools/result-text.js';
 import { Excerpt, resultId } from '../tools/stored-results.js';
+import { withinTime } from '../tools/within-time.js';
 import { workflowIdOf } from './context.js';
 import type { Host } from './host.js';
 
@@ -30,20 +30,15 @@ export async function keepResult(host: Host, input: ResultInput, outcome: Outcom
   if (!room.canStore || fits(text, room.bytes)) return done(fitText(text, room.bytes));
   const whole = text.length > MAX_STORED_RESULT_LENGTH ? fitText(text, MAX_STORED_RESULT_LENGTH) : text;
   const id = resultId(whole);
-  const stopWaiting = new AbortController();
   try {
-    await Promise.race([
-      host.storeOf(workflowIdOf(input.run)).write(NAMES.result(id), Buffer.from(whole)),
-      sleep(STORE_TIMEOUT_MS, undefined, stopWaiting).then(() =>
-        Promise.reject(new Error('The store did not answer.')),
-      ),
-    ]);
+    await withinTime(() => host.storeOf(workflowIdOf(input.run)).write(NAMES.result(id), Buffer.from(whole)), {
+      timeoutMs: STORE_TIMEOUT_MS,
+      timeoutError: () => new Error('The store did not answer.'),
+    });
     return done(new Excerpt(id, whole).toText(room.bytes));
   } catch (error) {
     log.warn(`A result of "${call.name}" was cut, because it could not be stored. ${messageOf(error)}`);
     return done(fitText(text, room.bytes));
-  } finally {
-    stopWaiting.abort();
   }
 }
 

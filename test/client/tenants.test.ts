@@ -55,6 +55,7 @@ describe.each(['with', 'without'])('%s search attributes', (kind) => {
     await expect(a.get('same').approve(other.id)).rejects.toMatchObject({ code: 'unknown_pause' });
     await expect(pawl.get('same').result()).rejects.toMatchObject(unknown);
     await expect(pawl.start('tester', { input: 'Hi.', id: workflowId })).rejects.toThrow(/"tenant~"/);
+    await expect(pawl.start('tester', { input: 'Hi.', id: '..' })).rejects.toThrow('".."');
     expect(() => a.tenant(names[1])).toThrow(/another tenant/);
 
     // The client from connect() is the operator's, and reaches every tenant by workflow id.
