@@ -3,7 +3,8 @@ import { ToolError } from '../tool-error.js';
 import { TAIL_LENGTH } from './bounds.js';
 import { type Ending, throwUnstarted } from './supervise.js';
 
-const NETWORK_FAULT = /network is unreachable|name resolution|connection refused|ENOTFOUND|EAI_AGAIN|ECONNREFUSED/i;
+const NETWORK_FAULT =
+  /network is unreachable|name resolution|connection refused|\b(ENOTFOUND|EAI_AGAIN|ECONNREFUSED)\b/i;
 
 /** Makes a program's ending into its result, or into the error that says whether it may run again. */
 export function toResult(ending: Ending, { network, atMostOnce }: { network: boolean; atMostOnce: boolean }): string {

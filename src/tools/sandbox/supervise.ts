@@ -1,6 +1,6 @@
 import { addAbortListener } from 'node:events';
 import { constants } from 'node:os';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as afterReads, setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../core/errors.js';
 import { TransientError } from '../tool-error.js';
 import { CALL_LIMITS, TAIL_LENGTH } from './bounds.js';
@@ -53,7 +53,8 @@ export async function supervise(
     leader.stdin.on('error', () => undefined).end(input);
     const code = await exited;
     if (code === undefined) signal.throwIfAborted();
-    else await Promise.race([closed, sleep(DRAIN_MS, undefined, draining)]);
+    // In a worker that was busy, the timer fires before the output that is waiting has been read.
+    else await Promise.race([closed, sleep(DRAIN_MS, undefined, draining).then(() => afterReads())]);
     const failedToStart = (await running.failedToStart?.()) ?? false;
     const [out, err] = [stdout.read(), stderr.read()];
     return {

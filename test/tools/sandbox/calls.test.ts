@@ -1,9 +1,13 @@
+import { execFileSync } from 'node:child_process';
 import { rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { startGroup } from '../../../src/tools/mcp/wire/process-group.js';
 import { keepEnd, keepStart } from '../../../src/tools/sandbox/output.js';
+import { superviseFor } from '../../../src/tools/sandbox/supervise.js';
 import { eventually } from '../../support/eventually.js';
 import { call, commandLinesWith, folderOf, noBubblewrap, outputOf, program, uniqueSeconds } from './support.js';
 
@@ -25,6 +29,11 @@ describe.each(['bubblewrap', 'none'])('with the sandbox %s', (sandbox) => {
     const source = program({ run, variables, auth: { auth_provider: 'GitHub' } }, options);
     const { content } = await call(source, {}, { token: 'twelve-chars', idempotencyKey: 'key-1' });
     expect(content).toBe('1|$(echo no) --bind / /|kept|12|key-1');
+  });
+
+  it('a bare script runs in the shell that it names', async () => {
+    const files = { 'run.sh': '#!/usr/bin/env bash\nset -o pipefail\ncat <<< "from bash"' };
+    expect((await call(program({ run: 'run.sh', files }, { sandbox }))).content).toBe('from bash');
   });
 
   it('a non-zero exit gives the code and the end of stderr', async () => {
@@ -78,6 +87,19 @@ describe.each(['bubblewrap', 'none'])('with the sandbox %s', (sandbox) => {
     const ctx = { signal: new AbortController().signal, idempotencyKey: 'key' };
     await expect([...source][0].internals.execute({}, ctx)).rejects.toMatchObject({ details: { isUnsent: true } });
   });
+});
+
+test('output that waits to be read while the worker is busy is not lost', async () => {
+  const marker = join(folderOf(), 'written');
+  const stall = 'touch "$0.go"; until [ -e "$0" ]; do sleep 0.01; done; sleep 0.4';
+  async function start() {
+    // The delay stands for a worker that hears of an exit before it has read the last output.
+    const command = '(until [ -e "$0.go" ]; do sleep 0.01; done; echo late; touch "$0") &';
+    const group = startGroup('/bin/sh', ['-c', command, marker], { env: process.env });
+    group.leader.on('exit', () => setImmediate(() => execFileSync('/bin/sh', ['-c', stall, marker])));
+    return group;
+  }
+  expect(await superviseFor(30_000, start)).toMatchObject({ code: 0, stdout: 'late\n' });
 });
 
 test('no part of a secret is left where a stream is cut, or where it arrives in pieces', async () => {

@@ -66,6 +66,18 @@ describe.skipIf(noBubblewrap)('in the sandbox', () => {
     expect(await reach({}, { network: true })).toEqual({ isError: false, content: 'reached' });
   });
 
+  test('with no network, a program has a localhost of its own', async () => {
+    expect(
+      await outputOf(`node -e 'dns.promises.lookup("localhost").then((found) => console.log(found.address))'`),
+    ).toBe('127.0.0.1');
+  });
+
+  test('an error that is not the network’s is not blamed on it', async () => {
+    expect(await outputOf('echo ModuleNotFoundError >&2; exit 1')).toBe(
+      'The program exited with code 1. The end of its stderr:\nModuleNotFoundError',
+    );
+  });
+
   test('only the scratch folder can be written, and no call sees another’s', async () => {
     const mounted = folderOf();
     const run = `ls /tmp/x; for at in . /env / /dev /usr/bin ${mounted} "$HOME"; do touch $at/x && echo $at; done`;

@@ -21,7 +21,7 @@ describe.skipIf(lacks(data, 'Set PAWL_TEST_DATA to a folder that has pocket/.'))
       expect(made).toMatchObject({ name: tool.name, description: tool.description });
       expect(Object.keys(made.schema.properties)).toEqual(Object.keys(tool.inputSchema.properties));
       expect(made.internals.auth).toEqual(auth && { provider: auth.auth_provider, scopes: auth.scopes });
-      const recipe = toRecipe(readManifest(file, folder), () => false);
+      const recipe = toRecipe(readManifest(file, folder), []);
       expect(recipe).toMatchObject({ steps: [entrypoint.build], run: entrypoint.run });
       needs[recipe.needs.join()] = (needs[recipe.needs.join()] ?? 0) + 1;
       return made;
@@ -99,7 +99,25 @@ test.each([
   ['./executable.sh', './executable.sh', []],
   ['MODE=a.py ./app', 'MODE=a.py ./app', []],
   ['cd src && python3 main.py', 'cd src && python3 main.py', ['python']],
+  ['MODE=fast exec python main.py', 'MODE=fast exec python main.py', ['python']],
   ['echo go on', 'echo go on', []],
 ])('the command %s runs as %s', (given, run, needs) => {
-  expect(toRecipe({ platform: '', build: '', run: given }, () => false)).toEqual({ run, needs, steps: [] });
+  expect(toRecipe({ platform: '', build: '', run: given }, [])).toEqual({ run, needs, steps: [] });
+});
+
+test.each([
+  ['run.sh', 'file', '#!/bin/bash -e\r\n', 'bash -e run.sh'],
+  ['./run.sh', 'file', '#!/usr/bin/env bash\n', 'bash ./run.sh'],
+  ['run.sh', 'executable', '#!/bin/bash\n', 'bash run.sh'],
+  ['./run.sh', 'executable', '#!/bin/bash\n', './run.sh'],
+  ['./run.sh', 'file', 'echo hi\n', 'sh ./run.sh'],
+  ['count', 'executable', '#!/opt/local/bin/python3\n', 'python3 count'],
+  ['count', 'file', 'print(1)\n', 'python count'],
+  ['count', 'executable', 'print(1)\n', 'python count'],
+  ['make', 'folder', '', 'make'],
+  ['count.pl', 'file', '#! /usr/bin/env -S perl -w\n', 'perl -w count.pl'],
+  ['./count.py', 'executable', '#!/usr/bin/python3.6\n', 'python ./count.py'],
+])('in a Python tool, the script %s (%s, %j) runs as %s', (given, kind, text, run) => {
+  const entries = [{ path: given.replace('./', ''), kind, content: Buffer.from(text) }];
+  expect(toRecipe({ platform: 'python', build: '', run: given }, entries).run).toBe(run);
 });

@@ -1,6 +1,6 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
-import { dirname, join, normalize } from 'node:path';
+import { dirname, join } from 'node:path';
 import PQueue from 'p-queue';
 import { messageOf } from '../../../core/errors.js';
 import { BUILD_LIMITS } from '../bounds.js';
@@ -41,9 +41,7 @@ export function build(order: Order): Promise<Built> {
 async function buildNow(order: Order): Promise<Built> {
   const { folder, manifest, sandbox, cache } = order;
   const snapshot = await takeSnapshot(folder, cache);
-  const recipe = toRecipe(manifest, (script) =>
-    snapshot.entries.some(({ path, kind }) => kind === 'file' && path === normalize(script)),
-  );
+  const recipe = toRecipe(manifest, snapshot.entries);
   const toolchains = await Promise.all(recipe.needs.map(findToolchain));
   const versions = toolchains.map(({ program, version }) => [program, version]);
   const key = [LAYOUT_VERSION, snapshot.hash, recipe, sandbox.name, process.arch, versions];

@@ -1,5 +1,6 @@
-import { extname } from 'node:path';
+import { extname, normalize } from 'node:path';
 import type { Manifest } from '../manifest.js';
+import type { Entry } from '../source/snapshot.js';
 import type { ToolchainName } from './toolchains.js';
 
 /** A manifest's commands as they are run, and what they need. */
@@ -18,21 +19,19 @@ const SIGNS: Record<ToolchainName, { platform: RegExp; programs: string }> = {
   uv: { platform: /\buv\b/, programs: 'uv' },
 };
 
-const INTERPRETERS: Record<string, string> = {
-  '.py': 'python',
-  '.js': 'node',
-  '.mjs': 'node',
-  '.cjs': 'node',
-  '.sh': 'sh',
-};
+/** What may come before a program's name in a shell command. */
+const COMMAND_START = String.raw`(^|[;&|(])\s*((exec|env|\w+=[^\s;&|(]*)\s+)*`;
 
-/** `isPlainFile` says whether a path in the tool's folder is a file that cannot be executed. */
-export function toRecipe(manifest: Manifest, isPlainFile: (path: string) => boolean): Recipe {
+const INTERPRETERS: Record<string, string> = { '.py': 'python', '.js': 'node', '.mjs': 'node', '.cjs': 'node' };
+/** The folder is dropped, as it is where the script's author has that program. */
+const SHEBANG = /^#! *\S*\/(?:env +(?:-S +)?)?(.+)/;
+
+export function toRecipe(manifest: Manifest, entries: readonly Entry[]): Recipe {
   const declared = toolchainsWhere(({ platform }) => platform.test(manifest.platform));
-  const { run, step } = withInterpreter(manifest.run, declared, isPlainFile);
+  const { run, step } = withInterpreter(manifest.run, declared, entries);
   const steps = [manifest.build, step ?? ''].filter(Boolean);
   const commands = [...steps, run].join('\n');
-  const used = toolchainsWhere(({ programs }) => new RegExp(`(^|[;&|(])\\s*(${programs})\\s`, 'm').test(commands));
+  const used = toolchainsWhere(({ programs }) => new RegExp(`${COMMAND_START}(${programs})\\s`, 'm').test(commands));
   return { needs: [...new Set([...declared, ...used])], steps, run };
 }
 
@@ -40,11 +39,11 @@ function toolchainsWhere(holds: (sign: (typeof SIGNS)[ToolchainName]) => boolean
   return (Object.keys(SIGNS) as ToolchainName[]).filter((name) => holds(SIGNS[name]));
 }
 
-/** A bare script gets the interpreter of its extension, or else of the manifest's language. */
+/** A bare script gets the interpreter of its extension, or else of its `#!` line, or else of the manifest's language. */
 function withInterpreter(
   run: string,
   declared: ToolchainName[],
-  isPlainFile: (path: string) => boolean,
+  entries: readonly Entry[],
 ): { run: string; step?: string } {
   const [word = ''] = /^(?:"[^"]+"|'[^']+'|[^\s;&|<>()=]+)(?=[\s;&|<>]|$)/.exec(run) ?? [];
   const script = word.replace(/^["']|["']$/g, '');
@@ -52,9 +51,13 @@ function withInterpreter(
   // `go run` would compile it again on every call.
   if (extension === '.go')
     return { run: `./pocket-main${run.slice(word.length)}`, step: `go build -o pocket-main ${word}` };
-  // One that can be executed names its own shell, which may not be `sh`.
-  if (extension === '.sh' && script.includes('/') && !isPlainFile(script)) return { run };
-  const language = declared.find((name) => name === 'python' || name === 'node');
-  const interpreter = INTERPRETERS[extension] ?? (isPlainFile(script) ? language : undefined);
+  if (INTERPRETERS[extension]) return { run: `${INTERPRETERS[extension]} ${run}` };
+  const file = entries.find(({ path }) => path === normalize(script));
+  // The shell can start an executable by its path, and the build may yet make one.
+  if (script.includes('/') && file?.kind !== 'file') return { run };
+  const named = SHEBANG.exec(file?.content.toString('utf8', 0, 256) ?? '')?.[1];
+  const language =
+    file && file.kind !== 'folder' ? declared.find((name) => name === 'python' || name === 'node') : undefined;
+  const interpreter = named ?? (extension === '.sh' ? 'sh' : language);
   return { run: interpreter ? `${interpreter} ${run}` : run };
 }

@@ -19,7 +19,8 @@ const VIEW: Folders = { tool: '/tool', env: '/env' };
 const SCRATCH = '/tmp';
 const USER_ID = '1000';
 const PASSWD = `tool:x:${USER_ID}:${USER_ID}::${SCRATCH}:/bin/sh\n`;
-const [OPTIONS_FD, PASSWD_FD, STATUS_FD] = ['3', '4', '5'];
+const HOSTS = '127.0.0.1 localhost\n';
+const [OPTIONS_FD, PASSWD_FD, HOSTS_FD, STATUS_FD] = ['3', '4', '5', '6'];
 
 /** Throws, with what to do, if bubblewrap is not here. */
 export async function findBubblewrap(): Promise<Sandbox> {
@@ -51,7 +52,7 @@ function toOptions(system: System, job: Job): string[] {
     ...system.folders.map((path) => ['--ro-bind', path, path]),
     ...system.links.map(({ path, target }) => ['--symlink', target, path]),
     ...system.hidden.map((path) => ['--tmpfs', path]),
-    ['--file', PASSWD_FD, '/etc/passwd'],
+    ['--file', PASSWD_FD, '/etc/passwd', '--file', HOSTS_FD, '/etc/hosts'],
     job.network ? ['--share-net', ...NETWORK_FILES.flatMap((path) => ['--ro-bind-try', path, path])] : [],
     ...job.mounts.filter((path) => !isShown(system, path)).map((path) => ['--ro-bind', path, path]),
     [bind, job.folders.tool, VIEW.tool, bind, job.folders.env, VIEW.env, '--chdir', VIEW.tool],
@@ -70,7 +71,7 @@ async function launch(bwrap: string, options: string[], command: string[]): Prom
   // A session of its own takes the terminal away, and puts the sandbox's first process in a group that can be killed.
   const leader = spawn(bwrap, ['--args', OPTIONS_FD, '--', ...command], {
     env: {},
-    stdio: Array(6).fill('pipe'),
+    stdio: Array(7).fill('pipe'),
     detached: true,
   }) as ChildProcessWithoutNullStreams;
   const { pid } = leader;
@@ -78,6 +79,7 @@ async function launch(bwrap: string, options: string[], command: string[]): Prom
   const pipe = (fd: string): Duplex => (leader.stdio[Number(fd)] as Duplex).on('error', () => undefined);
   pipe(OPTIONS_FD).end(`${options.join('\0')}\0`);
   pipe(PASSWD_FD).end(PASSWD);
+  pipe(HOSTS_FD).end(HOSTS);
   const status = text(pipe(STATUS_FD)).catch(() => undefined);
   return {
     leader,

@@ -9,7 +9,7 @@ export interface Snapshot {
   entries: Entry[];
 }
 
-interface Entry {
+export interface Entry {
   path: string;
   kind: 'folder' | 'file' | 'executable' | 'link';
   /** For a link, its target. A link is never followed, as it may lead to a file of the worker's. */
