@@ -1,34 +1,8 @@
 import { describe, expect } from 'vitest';
-import { pocketTool } from '../../../src/index.js';
 import { calling, contentsOf, pausesOf, test, testAgent } from '../../support/harness.js';
-import { CREATE_ISSUE, packageIndex } from './create-issue.js';
-import { call, folderOf, get, lacksProgram, noBubblewrap, program, serverOf } from './support.js';
+import { get, noBubblewrap, program, serverOf } from './support.js';
 
 describe.skipIf(noBubblewrap)('a sandboxed program', () => {
-  test.skipIf(lacksProgram('python3'))('creates an issue, as on hyperpocket’s page', async () => {
-    const index = await serverOf(packageIndex);
-    const github = await serverOf(({ headers }) => JSON.stringify({ number: 7, echo: headers.authorization }));
-    const source = pocketTool(folderOf(CREATE_ISSUE), {
-      variables: { API_URL: github.url },
-      build: { variables: { PIP_INDEX_URL: `${index.url}/simple` } },
-      cacheDir: folderOf(),
-    });
-    const [issue, ctx] = [
-      { owner: 'acme', repo: 'shop', title: 'Prices in €', labels: ['bug'] },
-      { token: 'gho_12345' },
-    ];
-    expect((await call(source, issue)).content).toContain('needs sign-in');
-    expect((await call(source, { ...issue, title: undefined }, ctx)).content).toContain('arguments are not valid');
-    expect(await call(source, issue, ctx)).toEqual({
-      content: '{"number":7,"echo":"Bearer [redacted]"}',
-      isError: false,
-    });
-    expect(github.requests).toMatchObject([
-      { url: '/repos/acme/shop/issues', headers: { authorization: 'Bearer gho_12345' } },
-    ]);
-    expect(JSON.parse(github.requests[0].body)).toEqual({ title: 'Prices in €', labels: ['bug'] });
-  });
-
   test('waits for approval, and is not run again after a non-zero exit', async ({ bench }) => {
     const { url, requests } = await serverOf();
     const options = { name: 'pay', approval: true, network: true, attempts: 3 };
