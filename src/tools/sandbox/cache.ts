@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { mkdir, mkdtemp, readdir, realpath, rm, stat, symlink } from 'node:fs/promises';
 import { basename, join } from 'node:path';
+import { messageOf } from '../../core/errors.js';
 import { MAX_BUILD_MS } from './bounds.js';
 
 /** No process that is still alive has been filling a draft for this long. */
@@ -21,11 +22,17 @@ export async function cachedFolder(
   const found = await findReady();
   if (found) return found;
 
-  await mkdir(entry, { recursive: true, mode: 0o700 });
-  const draft = await mkdtemp(join(await realpath(entry), 'v-'));
+  const draft = await makeDraft(entry).catch((error: unknown) => {
+    throw new Error(
+      `its cache cannot be written (${messageOf(error)}). Set "cacheDir" to a folder that the worker owns`,
+    );
+  });
   try {
     await fill(draft);
-    await symlink(basename(draft), link);
+    await symlink(basename(draft), link).catch((error: unknown) => {
+      // Unless another process has just made the link, it is an old one whose folder was deleted.
+      throw new Error(`its cache is damaged (${messageOf(error)}). Delete ${entry}`);
+    });
   } catch (error) {
     await discard(draft);
     const winner = await findReady();
@@ -34,6 +41,11 @@ export async function cachedFolder(
   }
   await discardAbandoned(entry);
   return draft;
+}
+
+async function makeDraft(entry: string): Promise<string> {
+  await mkdir(entry, { recursive: true, mode: 0o700 });
+  return mkdtemp(join(await realpath(entry), 'v-'));
 }
 
 async function discardAbandoned(entry: string): Promise<void> {

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { pocketTool } from '../../../src/index.js';
 import { locate } from '../../../src/tools/sandbox/source/location.js';
 import { call, folderOf, lacksProgram, manifestOf, noBubblewrap, serverOf } from './support.js';
@@ -28,6 +28,8 @@ test.each([
   ['https://me:hunter2@host.test/a/b', /^(?!.*hunter2).*credential helper/],
   ['ftp://host.test/tools', /start with one of/],
   ['https://host.test/tools#main:../x', /cannot hold "\.\."/],
+  ['github.com/acme/tools', /there is no .*put https:\/\/ first/],
+  ['./gone#main', /there is no .*relative path/],
   ['--upload-pack=x', /there is no .*relative path/],
   ['', /path of a folder, or a git URL/],
 ])('%j is refused', (url, message) => {
@@ -103,6 +105,28 @@ describe.skipIf(noBubblewrap || lacksProgram('git'))('a git source', () => {
     expect([...source][0].internals.source).toBe(`pocket:${first.slice(0, 12)}`);
     rmSync(folder, { recursive: true });
     expect(await said(from(first))).toBe('one');
+  });
+
+  test('may be a path with a fragment, and its ref may be given in full', async () => {
+    const { folder, git, commit } = repository();
+    commit('one');
+    git('tag', '--annotate', '--message', 'v1', 'v1');
+    commit('two');
+    git('branch', 'v1');
+    const from = (ref) => said(pocketTool(`${folder}#${ref}:tools/say`, { cacheDir: folderOf() }));
+    expect(await Promise.all(['', 'refs/tags/v1', 'refs/heads/v1'].map(from))).toEqual(['two', 'one', 'two']);
+    const named = join(folderOf({ 'c/other': '', 'c#/pocket.json': '' }), 'c#');
+    expect(locate(named)).toEqual({ kind: 'folder', path: named });
+  });
+
+  test('is not blamed for a fault of the worker’s', async ({ onTestFinished }) => {
+    const { folder, commit } = repository();
+    commit('one');
+    const open = (cacheDir) => pocketTool(`${folder}#main:tools/say`, { cacheDir, sandbox: 'none' }).open();
+    await expect(open(join(folder, 'other'))).rejects.toThrow(/cache cannot be written.*"cacheDir"[^.]*\.$/);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    vi.stubEnv('PATH', folder);
+    await expect(open(folderOf())).rejects.toThrow(/git is not on the worker’s PATH\. Install it\.$/);
   });
 
   test('that is wrong says which part is', async () => {

@@ -4,7 +4,7 @@ import { messageOf } from '../../../core/errors.js';
 import { mistake } from '../../mcp/config/mistake.js';
 import { GIT_TIMEOUT_MS } from '../bounds.js';
 import { cachedFolder, discard } from '../cache.js';
-import { runOnHost } from '../host-command.js';
+import { findOnHost, runOnHost } from '../host-command.js';
 import type { GitLocation } from './location.js';
 
 const COMMIT = /^[\da-f]{40}$/i;
@@ -33,8 +33,7 @@ export async function checkOut(
     });
     return { folder: join(entry, 'files'), commit };
   } catch (error) {
-    const advice = 'Check the URL and its path, and that git can read the repository without asking for a password';
-    throw mistake(subject, `it could not be fetched: ${messageOf(error)}. ${advice}`);
+    throw mistake(subject, `it could not be fetched: ${messageOf(error)}`);
   }
 }
 
@@ -49,18 +48,25 @@ async function pin({ repository, readings }: GitLocation): Promise<{ commit: str
       .find((found) => found && COMMIT.test(found));
     if (commit) return { commit, path };
   }
-  throw new Error(`there is no branch or tag ${JSON.stringify(first?.ref)}, and a commit needs all 40 of its digits`);
+  throw new Error(`there is no branch or tag ${JSON.stringify(first?.ref)}. Name one, or all 40 digits of a commit`);
 }
 
 /** An annotated tag is listed twice, and the name that ends in `^{}` has its commit. */
 function namesOf(ref: string): string[] {
-  return ref === 'HEAD' ? [ref] : [`refs/heads/${ref}`, `refs/tags/${ref}^{}`, `refs/tags/${ref}`];
+  if (ref === 'HEAD' || ref.startsWith('refs/')) return [`${ref}^{}`, ref];
+  return [`refs/heads/${ref}`, `refs/tags/${ref}^{}`, `refs/tags/${ref}`];
 }
 
 /** It has the worker's environment, and so its credentials and proxy. Nothing in the repository is run. */
-function git(...args: string[]): Promise<string[]> {
+async function git(...args: string[]): Promise<string[]> {
+  await findOnHost('git').catch((error: unknown) => {
+    throw new Error(`${messageOf(error)}. Install it`);
+  });
   const inherited = Object.entries(process.env).filter(([name]) => !REPOSITORY_VARIABLE.test(name));
   const env = { ...Object.fromEntries(inherited), GIT_TERMINAL_PROMPT: '0' };
   const settings = SETTINGS.flatMap((setting) => ['-c', setting]);
-  return runOnHost(['git', ...settings, ...args], { env, timeoutMs: GIT_TIMEOUT_MS });
+  return runOnHost(['git', ...settings, ...args], { env, timeoutMs: GIT_TIMEOUT_MS }).catch((error: unknown) => {
+    const advice = 'Check the URL and its path, and that git can read the repository without asking for a password';
+    throw new Error(`${messageOf(error)}. ${advice}`);
+  });
 }

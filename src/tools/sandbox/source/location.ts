@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, resolve } from 'node:path';
 import { unescape as percentDecode } from 'node:querystring';
-import { fileURLToPath } from 'node:url';
+import { fileURLToPath, pathToFileURL } from 'node:url';
 import { mistake } from '../../mcp/config/mistake.js';
 import { isArgument } from '../variables.js';
 
@@ -19,6 +19,8 @@ const SUBJECT = 'pocketTool';
 const GIT_PROTOCOLS = ['https:', 'http:', 'ssh:', 'git:', 'file:'];
 /** As in `git@example.com:team/tools.git`. */
 const SCP_LIKE = /^\w[\w.-]*@\w[\w.-]*:/;
+/** As in `github.com/acme/tools`. */
+const HOST_FIRST = /^[\w-]+(\.[\w-]+)+\/[^/]+\/./;
 /** The page of a folder or of its manifest, on GitHub or GitLab. */
 const PAGE = /^(\/[^/]+\/[^/]+|.+?(?=\/-\/))(?:\/-)?\/(?:tree|blob)\/(.+)$/;
 
@@ -28,7 +30,7 @@ export function locate(given: unknown): Location {
   if (!isArgument(text) || text.trim() === '') throw mistake(SUBJECT, 'it takes the path of a folder, or a git URL');
   const [, address = '', fragment] = /^(?:git\+)?([^#]*)(?:#(.*))?$/s.exec(text.trim()) ?? [];
   if (SCP_LIKE.test(address)) return inRepository(address, fragment);
-  if (!/^[\w+]{2,}:\/\//.test(text.trim())) return inFolder(resolve(text.replace(/^~(?=\/|$)/, homedir)));
+  if (!/^[\w+]{2,}:\/\//.test(text.trim())) return onDisk(text);
 
   const url = URL.canParse(address) ? new URL(address) : undefined;
   if (!url || !GIT_PROTOCOLS.includes(url.protocol)) {
@@ -47,6 +49,18 @@ export function locate(given: unknown): Location {
     path: parts.slice(at + 1).join('/'),
   }));
   return { kind: 'git', repository: url.origin + repository, readings };
+}
+
+/** A path names a repository only if it has a fragment, and no folder has that whole name. */
+function onDisk(text: string): Location {
+  const toPath = (part: string): string => resolve(part.replace(/^~(?=\/|$)/, homedir));
+  const path = toPath(text);
+  if (existsSync(path)) return inFolder(path);
+  const [, repository, fragment] = /^([^#]+)#(.*)$/s.exec(text) ?? [];
+  if (repository && existsSync(toPath(repository)))
+    return inRepository(pathToFileURL(toPath(repository)).href, fragment);
+  if (HOST_FIRST.test(text)) throw mistake(SUBJECT, `there is no ${path}. For a git URL, put https:// first`);
+  return inFolder(path);
 }
 
 function inFolder(path: string): Location {
