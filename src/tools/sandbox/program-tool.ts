@@ -52,7 +52,8 @@ export function toTool(
     });
   }
 
-  const { schema, validate } = compileInput(subject, { ...policy, input: manifest.input }, { isForeign: true });
+  const where = `${subject}, in pocket.json, under "inputSchema"`;
+  const { schema, validate } = compileInput(where, { ...policy, input: manifest.input }, { isForeign: true });
   const definition = { ...policy, name, description, auth, atMostOnce, execute } as Parameters<typeof toInternals>[0];
   return { name, description, schema, internals: { ...toInternals(definition, validate), source: origin } };
 }

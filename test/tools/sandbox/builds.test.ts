@@ -1,4 +1,4 @@
-import { readdirSync, writeFileSync } from 'node:fs';
+import { readdirSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { create } from 'tar';
 import { describe, expect, test } from 'vitest';
@@ -75,6 +75,20 @@ describe.skipIf(noBubblewrap)('a build', () => {
     await expect(source.open()).rejects.toThrow('exited with code 7:\nAsking https://me:[redacted]@mirror.test\n');
     expect(draftsIn(cacheDir)).toEqual([]);
     expect((await call(source)).content).toBe('ran');
+  });
+
+  test('that fails names the toolchain that stood in for the image', async () => {
+    const source = program({ baseImage: 'node:99', build: 'exit 1', run: 'true' });
+    await expect(source.open()).rejects.toThrow(`It used the worker’s ${process.execPath} (${process.version}).`);
+  });
+
+  test('says what to do about a cache that cannot be written, or is half deleted', async () => {
+    const [folder, cacheDir] = [toolFolder({ run: 'true' }), folderOf({ file: '' })];
+    await expect(pocketTool(folder, { cacheDir: join(cacheDir, 'file') }).open()).rejects.toThrow('Set "cacheDir"');
+    await pocketTool(folder, { cacheDir }).open();
+    const entry = join(cacheDir, 'builds', readdirSync(join(cacheDir, 'builds'))[0]);
+    rmSync(realpathSync(join(entry, 'ready')), { recursive: true });
+    await expect(pocketTool(folder, { cacheDir }).open()).rejects.toThrow(`Delete ${entry}.`);
   });
 
   test('that runs out of time is ended', async () => {

@@ -58,6 +58,7 @@ test.each([
   [{ ...valid, tool: { name: 'a b' } }, /under "tool": "name" must be/],
   [{ ...valid, tool: { name: 'a', input_schema: {} } }, /"input_schema" is not one of the fields.*inputSchema/],
   [{ ...valid, tool: { name: 'a', inputSchema: { type: 'string' } } }, /must describe an object/],
+  [{ ...valid, tool: { name: 'a', inputSchema: { maxProperties: '1' } } }, /json, under "inputSchema".*maxProperties/],
   [{ ...valid, auth: { auth_provider: 'github', scope: ['repo'] } }, /"scope" is not one of the fields/],
   [{ ...valid, variables: { LD_PRELOAD: '/tool/x.so' } }, /"variables" must be.*LD_/],
   [{ ...valid, variables: { A: 'a\0b' } }, /"variables" must be/],

@@ -82,8 +82,11 @@ async function runSteps(order: Order, folders: Folders, toolchains: Toolchain[],
     },
   );
   if (code === 0) return;
-  const advice = 'A build has none of the worker’s settings: name a mirror or a proxy in "build.variables"';
-  throw new Error(`its build exited with code ${code}:\n${stderr}\n${advice}`);
+  const used = toolchains.map(({ program, version }) => `${program} (${version})`).join(', ');
+  const advice = 'If a download failed, name a mirror or a proxy in "build.variables"';
+  throw new Error(
+    `its build exited with code ${code}:\n${stderr}\n${used && `It used the worker’s ${used}. `}${advice}`,
+  );
 }
 
 function foldersIn(entry: string): Folders {
