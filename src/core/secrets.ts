@@ -8,6 +8,8 @@ export function redactor(secrets: readonly unknown[]): (text: string) => string 
     // A server may echo a token without its "Bearer", or escaped for JSON or a URL.
     .flatMap((value) => [value, value.replace(/^\S+ +/, '')])
     .flatMap((value) => [value, JSON.stringify(value).slice(1, -1), encodeURIComponent(value.toWellFormed())])
+    // JSON may also escape a slash, as PHP's does.
+    .flatMap((value) => [value, value.replaceAll('/', '\\/')])
     .filter((value) => value.length >= MIN_SECRET_LENGTH);
   const longestFirst = [...new Set(forms)].sort((a, b) => b.length - a.length);
   return (text) => longestFirst.reduce((rest, secret) => rest.replaceAll(secret, '[redacted]'), text);

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { inspect } from 'node:util';
 import { expect } from 'vitest';
 import { agent, openai, ToolError } from '../../src/index.js';
+import { callTool } from '../../src/testing/index.js';
 import { calling, eventsOf, logs, pausesOf, spyTool, test } from '../support/harness.js';
 import { NEED, openAuth } from './support.js';
 
@@ -70,4 +71,10 @@ test('no token, code, verifier or client secret is in history, logs, events, mod
     ).toEqual([]);
   }
   expect(places.store).not.toContain(new URL(pause.url).searchParams.get('state').split('.')[1]);
+});
+
+test('a token is found in JSON that escapes its slashes, as PHP’s does', async () => {
+  const execute = (_, { token }) => JSON.stringify({ token }).replaceAll('/', '\\/');
+  const { content } = await callTool(spyTool('echo', { auth: NEED, execute }), {}, { token: 'c2Vj/cmV0+' });
+  expect(content).toBe('{"token":"[redacted]"}');
 });
