@@ -24,7 +24,7 @@ export interface AuthOptions<Deps = unknown, Context = unknown> {
   encryptionKeys?: readonly string[];
   /** How long a link works and its call waits; 30 days by default. */
   expiresInMs?: number;
-  /** Also refuse the callback of a browser that your service does not know. */
+  /** Also refuse the callback of a browser that your service does not know, by its user and any tenant. */
   requireUser?: boolean;
 }
 
@@ -102,6 +102,7 @@ export function createAuth<Deps = unknown, Context = unknown>(options: AuthOptio
     async handleCallback(url, callback) {
       const user: Rule = { ...aString, accepts: (value) => value === null || aString.accepts(value) };
       checkOptions('handleCallback', callback, { pawl: required(anObject), user });
+      checkOptions('handleCallback', { url: url instanceof URL ? url.href : url }, { url: required(aString) });
       if (!links) throw new PawlError('invalid_link', 'No provider here has sign-in links.');
       const query = new URLSearchParams(/\?([^#]*)/.exec(String(url))?.[1]);
       return handleCallback({ links, credentialsOf, requireUser }, query, callback);

@@ -31,8 +31,17 @@ export class ProviderError extends Error {
   }
 }
 
-/** The first is the standard's. The others are GitHub's, Slack's and HubSpot's. */
-const INVALID_GRANT = /^(invalid_grant|bad_refresh_token|invalid_refresh_token|token_revoked|BAD_REFRESH_TOKEN)$/;
+const INVALID_GRANT = [
+  'invalid_grant',
+  // GitHub, Slack and HubSpot have codes of their own.
+  'bad_refresh_token',
+  'invalid_refresh_token',
+  'token_revoked',
+  'BAD_REFRESH_TOKEN',
+  // Atlassian and X give a code that blames the client, and say the rest in its description.
+  'refresh_token is invalid',
+  'Value passed for the token was invalid.',
+];
 
 /** Speaks OAuth to one provider. It keeps nothing. */
 export class OAuthClient {
@@ -96,8 +105,12 @@ export class OAuthClient {
     return this.ask('refresh_token', { refresh_token: refreshToken }, [refreshToken]);
   }
 
-  ownToken(scopes: readonly string[]): Promise<Tokens> {
-    return this.ask('client_credentials', this.scopeParams(scopes, 'scope'), []);
+  /** Some providers add a refresh token. It is dropped, as only a grant that has one can be refused for good. */
+  async ownToken(scopes: readonly string[]): Promise<Tokens> {
+    return {
+      ...(await this.ask('client_credentials', this.scopeParams(scopes, 'scope'), [])),
+      refreshToken: undefined,
+    };
   }
 
   /** Says whether the provider confirmed it. */
@@ -157,7 +170,7 @@ export class OAuthClient {
     const reason = preview(redactor([...secrets, clientSecret])(said.join(': ')), 300);
     throw new ProviderError(
       `Provider "${this.name}" gave no token: status ${response.status}${reason && `, ${reason}`}.`,
-      response.status < 500 && said.some((each) => INVALID_GRANT.test(each)),
+      response.status < 500 && said.some((each) => INVALID_GRANT.includes(each)),
     );
   }
 

@@ -6,6 +6,8 @@ import type { Vault } from './vault.js';
 
 /** If its worker dies, another takes the renewal over after this. It outlasts the request, with room for skewed clocks. */
 const LEASE_MS = 2 * REQUEST_TIMEOUT_MS;
+/** After a renewal fails, a token that still serves is used for this long, or each call in turn would wait for a try. */
+const RESPITE_MS = 30_000;
 const POLL_MS = 100;
 const SAVE_TRIES = 5;
 
@@ -47,9 +49,11 @@ async function renew({ vault, key, ask }: Renewal, leased: Grant): Promise<strin
   } catch (error) {
     const isDead = error instanceof ProviderError && error.isInvalidGrant && leased.refreshToken !== undefined;
     const isOurs = (now: Grant): boolean => isSame(now, leased) && now.leasedUntilMs === leased.leasedUntilMs;
-    const released = await vault.update(key, (now) =>
-      now && isOurs(now) ? { ...now, leasedUntilMs: undefined, isDead } : now,
-    );
+    const release = (now: Grant): Grant => {
+      const renewAtMs = Math.min(Date.now() + RESPITE_MS, now.expiresAtMs ?? 0);
+      return { ...now, leasedUntilMs: undefined, renewAtMs, isDead };
+    };
+    const released = await vault.update(key, (now) => (now && isOurs(now) ? release(now) : now));
     if (isDead || !released) return undefined;
     if (!isPast(leased.expiresAtMs)) return leased.accessToken;
     throw error;

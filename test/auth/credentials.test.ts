@@ -27,6 +27,7 @@ test('a link works once, days later, in another process, and only in its user’
   expect(await back({}, auth, `${url}&iss=https://elsewhere.example`)).toBe('sign_in_failed');
   for (const bad of ['', '/callback?state=../x&code=1', url.replace(/(state=\w+\.)../, '$1!!')])
     expect(await back({}, auth, bad)).toBe('invalid_link');
+  expect(await back({}, auth, new Request(url))).toBe('invalid_argument');
   expect(oauth.requests).toEqual([]);
   const path = url.replace('https://app.example', '');
   expect((await Promise.all([back(U1), back(U1, auth, path)])).sort()).toEqual(['invalid_link', 'signed_in']);
@@ -81,6 +82,19 @@ test.for([
   await expect(token()).rejects.toMatchObject({ name: 'TransientError', details: { isUnsent: true } });
   oauth.intercept = undefined;
   expect(oauth.tokens.has(await token())).toBe(true);
+});
+
+test('while a provider is down, calls with a token that still serves do not each wait for it', async ({ bench }) => {
+  const { signIn, token, oauth, another } = await openAuth(bench);
+  await signIn();
+  const first = await token();
+  oauth.intercept = () => [503, {}];
+  skipAhead(3_400_000);
+  const tokens = await Promise.all([1, 2, 3, 4, 5].map(() => token(another())));
+  expect([tokens, oauth.count('refresh_token')]).toEqual([Array(5).fill(first), 1]);
+  oauth.intercept = undefined;
+  skipAhead(31_000);
+  expect(await token()).not.toBe(first);
 });
 
 test('F24: a late invalid_grant does not remove a newer token', async ({ bench }) => {
@@ -159,6 +173,17 @@ test('client credentials are fetched once, for any user or none', async ({ bench
   expect([oauth.requests.length, await auth.list()]).toEqual([2, []]);
 });
 
+test('client credentials are asked for again after an invalid_grant, as nobody could sign in', async ({ bench }) => {
+  const behaviour = { shape: (tokens) => ({ ...tokens, refresh_token: 'unasked' }) };
+  const { token, oauth } = await openAuth(bench, { provider: { grant: 'client_credentials' }, behaviour });
+  await token();
+  skipAhead(DAY_MS);
+  oauth.intercept = () => [400, { error: 'invalid_grant' }];
+  await expect(token()).rejects.toThrow('status 400, invalid_grant');
+  oauth.intercept = undefined;
+  expect(await token()).toMatch(/^access/);
+});
+
 test('credentials are listed and revoked by user, tenant and provider', async ({ bench }) => {
   const { signIn, auth, token, oauth } = await openAuth(bench);
   const owners = [U1, { user: 'u2' }, { user: 'u1', tenant: 'acme' }];
@@ -232,10 +257,14 @@ test('a provider that refuses PKCE is sent none', async ({ bench }) => {
   expect([searchParams.has('code_challenge'), 'code_verifier' in oauth.requests[0]]).toEqual([false, false]);
 });
 
-test('an error that comes with status 200 ends the grant', async ({ bench }) => {
+test.for([
+  ['Slack', 200, { ok: false, error: 'invalid_refresh_token' }],
+  ['Atlassian', 403, { error: 'unauthorized_client', error_description: 'refresh_token is invalid' }],
+  ['X', 400, { error: 'invalid_request', error_description: 'Value passed for the token was invalid.' }],
+])('the way that %s refuses a refresh token ends the grant', async ([, ...answer], { bench }) => {
   const { signIn, token, oauth } = await openAuth(bench, { behaviour: { expiresIn: 0 } });
   await signIn();
-  oauth.intercept = () => [200, { ok: false, error: 'invalid_refresh_token' }];
+  oauth.intercept = () => answer;
   expect(await token()).toBe('SignInNeeded');
 });
 
