@@ -36,7 +36,7 @@ export async function pauseForSignIn(
 export async function judgeSignIn(
   host: Host,
   { approved, by, reason }: ApprovalAnswer,
-  { pause: { provider = '', scopes }, run }: CheckAnswerInput,
+  { pause: { id, provider = '', scopes }, run, answer }: CheckAnswerInput,
 ): Promise<Judgement> {
   if (!approved) {
     const move = failure(
@@ -44,7 +44,11 @@ export async function judgeSignIn(
     );
     return { resolution: { outcome: 'denied', by, reason }, move };
   }
-  if (await mustSignIn(host, run, { provider, scopes }))
+  const need = { provider, scopes };
+  // A token can go between its callback and this. The link is spent by then, so the call is let through to get another.
+  const isSpent = async (): Promise<boolean> =>
+    'signal' in answer && !(await host.gate.hasLink(need, ownerOf(run), id));
+  if ((await mustSignIn(host, run, need)) && !(await isSpent()))
     return `The user has not signed in to "${provider}". Send them the pause’s "url".`;
   return { resolution: { outcome: 'signed_in', by: run.user }, move: { kind: 'check' } };
 }

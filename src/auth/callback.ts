@@ -62,14 +62,17 @@ export async function handleCallback(
       const what = isRefusal ? `sign in to "${link.provider}"` : `grant all of the scopes ${other.needed.join(', ')}`;
       const runs = await wake(options.pawl, other, isSignedIn ? undefined : `The user did not ${what}.`.slice(0, 2000));
       // A pause that has yet to open looks for the token itself, and may need its link.
-      if (runs || otherKey === key) await links.remove(otherKey);
+      if (runs && otherKey !== key) await links.remove(otherKey);
       return runs ?? [];
     };
-    const others: [StoreKey, Link][] = [];
-    for await (const entry of links.beside(key)) others.push(entry);
-    const told = await new PQueue({ concurrency: WAKE_CONCURRENCY }).addAll(others.map((entry) => () => answer(entry)));
+    const queue = new PQueue({ concurrency: WAKE_CONCURRENCY });
+    const waiting = [found];
+    for await (const entry of links.beside(key)) waiting.push(entry);
+    // A run that cannot be told must not hold up the others.
+    const told = await queue.addAll(waiting.map((entry) => () => answer(entry))).finally(() => queue.onIdle());
     const outcome = (await credentials.has(link, link.needed)) ? 'signed_in' : 'refused';
-    const runs = [...new Set([...(await answer(found)), ...told.flat()])];
+    await links.remove(key);
+    const runs = [...new Set(told.flat())];
     return { outcome, provider: link.provider, user: link.user, ...(link.tenant && { tenant: link.tenant }), runs };
   } catch (error) {
     await links.release(key).catch(() => {});
@@ -87,7 +90,9 @@ function checkBrowser(link: Link, { pawl, user }: CallbackOptions, requireUser: 
   const isKnown = user !== undefined && user !== null;
   if (!isKnown && requireUser)
     throw new PawlError('wrong_user', 'Log in to this service, and then open the link again.');
-  if ((isKnown && user !== link.user) || (pawl.tenantName !== undefined && pawl.tenantName !== link.tenant)) {
+  // Users of one name in two tenants are two people, so to know a browser for certain is to know its tenant too.
+  const isTenantKnown = requireUser || pawl.tenantName !== undefined;
+  if ((isKnown && user !== link.user) || (isTenantKnown && pawl.tenantName !== link.tenant)) {
     throw new PawlError('wrong_user', 'This sign-in link was made for someone else. Nothing was saved.');
   }
 }
@@ -111,7 +116,7 @@ async function redeem(credentials: Credentials, link: Link, params: URLSearchPar
   }
 }
 
-/** Gives the run that was told, none if it waits no longer, and nothing if its pause has not opened. */
+/** Gives the run that was told, none if it waits no longer, and nothing if its pause may yet open. */
 async function wake(
   pawl: Pawl,
   { user, tenant, waiter }: Link,
@@ -121,13 +126,15 @@ async function wake(
   const id = waiter.workflowId.slice(toWorkflowId(tenant, '').length);
   const run = (tenant === undefined ? pawl : pawl.tenant(tenant)).get(id);
   try {
-    const { outcome } = await (refusal === undefined
+    const { outcome, reason } = await (refusal === undefined
       ? run.approve(waiter.pauseId, { by: user })
       : run.deny(waiter.pauseId, { by: user, reason: refusal }));
-    return outcome === 'rejected' ? [] : [id];
+    if (outcome !== 'rejected') return [id];
+    if (!(await run.pending()).some((pause) => pause.id === waiter.pauseId)) return [];
+    throw new Error(`Run "${id}" is still waiting for its sign-in. ${reason}`);
   } catch (error) {
     if (error instanceof PawlError && error.code === 'unknown_run') return [];
-    if (error instanceof PawlError && error.code === 'unknown_pause') return undefined;
-    throw error;
+    if (!(error instanceof PawlError && error.code === 'unknown_pause')) throw error;
+    return ['running', 'waiting', 'idle'].includes((await run.info()).status) ? undefined : [];
   }
 }

@@ -64,6 +64,11 @@ export class Gate {
     });
   }
 
+  /** Whether the link that was made for a pause can still be followed. */
+  async hasLink({ provider }: Need, owner: Owner, pauseId: string): Promise<boolean> {
+    return (await this.links?.isOpen(owner, provider, pauseId)) ?? false;
+  }
+
   private async token(need: Need, ctx: RunContext): Promise<string> {
     const token = await this.using(need, ctx, (provider) => tokenFrom(provider, need, ctx));
     if (token === undefined) throw new SignInNeeded(need);

@@ -46,7 +46,7 @@ export class Links {
   ): Promise<SignInLink> {
     const { redirectUrl, lifetimeMs } = this.settings;
     const provider = credentials.name;
-    const [group, secret] = [digest(tenant, user, provider), randomBytes(32).toString('base64url')];
+    const [group, secret] = [groupOf({ user, tenant }, provider), randomBytes(32).toString('base64url')];
     const asked = await credentials.scopesToAsk({ user, tenant }, needed);
     const { url, verifier } = await (await credentials.client()).link(redirectUrl, `${group}.${secret}`, asked);
     const expiresAtMs = Date.now() + lifetimeMs;
@@ -72,6 +72,14 @@ export class Links {
     return link && !isPast(link.expiresAtMs) ? [key, link] : undefined;
   }
 
+  /** Whether the link that was made for a pause is still there to be followed. */
+  async isOpen(owner: Owner, provider: string, pauseId: string): Promise<boolean> {
+    for await (const [, { waiter }] of this.vault.entries([groupOf(owner, provider)])) {
+      if (waiter?.pauseId === pauseId) return true;
+    }
+    return false;
+  }
+
   /** Of two callbacks with one link, only one gets it. */
   claim(key: StoreKey): Promise<boolean> {
     return this.vault.update(key, (now) =>
@@ -94,4 +102,8 @@ export class Links {
   remove(key: StoreKey): Promise<void> {
     return this.vault.remove(key);
   }
+}
+
+function groupOf({ tenant, user }: Owner, provider: string): string {
+  return digest(tenant, user, provider);
 }

@@ -5,7 +5,8 @@ import type { Auth } from '../auth/auth.js';
 import type { Pawl } from '../client/index.js';
 import { PawlError, type PawlErrorCode } from '../core/errors.js';
 import { isObject } from '../core/json.js';
-import type { Rule } from '../core/options.js';
+import { checkOptions, type Rule } from '../core/options.js';
+import { IDENTITY_RULES } from './identity.js';
 
 type Visitor = string | { user: string; tenant?: string } | undefined | null;
 
@@ -42,8 +43,7 @@ export function signInCallback(pawl: Pawl, { auth, user: identify }: SignInOptio
     if (c.req.raw.method !== 'GET' || url.pathname !== pathname || (pathname === '/' && !url.searchParams.has('state')))
       return next();
     try {
-      const visitor = await identify?.(c.req.raw);
-      const { user, tenant } = typeof visitor === 'string' || !visitor ? { user: visitor, tenant: undefined } : visitor;
+      const { user, tenant } = parseVisitor(await identify?.(c.req.raw));
       const { outcome, provider } = await auth.handleCallback(url, {
         pawl: tenant === undefined ? pawl : pawl.tenant(tenant),
         user,
@@ -53,11 +53,18 @@ export function signInCallback(pawl: Pawl, { auth, user: identify }: SignInOptio
         : page(c, 200, `Access to ${provider} was not given`, 'The agent has been told. You can close this page.');
     } catch (error) {
       const status = error instanceof PawlError && STATUSES[error.code];
-      if (status) return page(c, status, 'You are not signed in', error.message);
+      if (status) return page(c, status, 'This link did not work', error.message);
       console.error(error);
       return page(c, 503, 'The sign-in could not be finished', 'Reload this page in a moment.');
     }
   };
+}
+
+/** A numeric id or a misspelt field would otherwise pass for a browser that nobody knows, which may use any link. */
+function parseVisitor(given: Visitor): { user?: string; tenant?: string } {
+  const visitor = typeof given === 'object' ? (given ?? {}) : { user: given };
+  checkOptions('In what "signIn.user" gave', visitor, { user: IDENTITY_RULES.user, tenant: IDENTITY_RULES.tenant });
+  return visitor;
 }
 
 function page(c: Context, status: ContentfulStatusCode, title: string, text: string): Response | Promise<Response> {

@@ -1,0 +1,81 @@
+import { describe, expect, vi } from 'vitest';
+import { createHandler } from '../../src/server/index.js';
+import { eventually } from '../support/eventually.js';
+import { contentsOf, test } from '../support/harness.js';
+import { NEED, openAuth, openScene } from './support.js';
+
+/** The status and the text of the page that a browser gets, if `user(request)` gives `visitor`. */
+async function visit(bench, auth, url, visitor) {
+  const handle = createHandler({ pawl: bench.pawl, authenticate: () => null, signIn: { auth, user: () => visitor } });
+  const response = await handle(new Request(url));
+  return [response.status, await response.text()];
+}
+
+test('a browser is not taken for a stranger’s because "user" gave the wrong shape', async ({ bench }) => {
+  const logged = vi.spyOn(console, 'error').mockImplementation(() => {});
+  bench.cleanups.push(logged.mockRestore);
+  const { auth, oauth } = await openAuth(bench);
+  const url = oauth.consent((await auth.internals.link(NEED, { user: 'u1', tenant: 'acme' })).url);
+  for (const visitor of [2, 0, { id: 'u2' }, { user: 'u1', tenantId: 'other' }]) {
+    expect((await visit(bench, auth, url, visitor))[0]).toBe(503);
+    expect(logged.mock.lastCall[0].message).toContain('In what "signIn.user" gave');
+  }
+  expect(await auth.list()).toEqual([]);
+  expect((await visit(bench, auth, url, undefined))[0]).toBe(200);
+  // Whoever reloads the page is still signed in.
+  expect(await visit(bench, auth, url, undefined)).toEqual([400, expect.not.stringContaining('not signed in')]);
+});
+
+test('with requireUser, a tenant’s link is refused to a namesake outside the tenant', async ({ bench }) => {
+  const { auth, oauth } = await openAuth(bench, { requireUser: true });
+  const url = oauth.consent((await auth.internals.link(NEED, { user: 'u1', tenant: 'acme' })).url);
+  for (const visitor of ['u1', { user: 'u1' }, { user: 'u1', tenant: 'other' }, { tenant: 'acme' }])
+    expect((await visit(bench, auth, url, visitor))[0]).toBe(403);
+  expect((await visit(bench, auth, url, { user: 'u1', tenant: 'acme' }))[0]).toBe(200);
+});
+
+describe.concurrent('no run is left waiting with a link that is spent', () => {
+  test('if its worker could not look for the token', async ({ bench }) => {
+    const { paused, oauth, auth, another } = await openScene(bench);
+    const { run, pause } = await paused();
+    const down = vi.spyOn(auth.internals, 'lacks').mockRejectedValue(new Error('The store is down.'));
+    const url = oauth.consent(pause.url);
+    await expect(another().handleCallback(url, { pawl: bench.pawl })).rejects.toThrow('The store is down.');
+    down.mockRestore();
+    expect(await another().handleCallback(url, { pawl: bench.pawl })).toMatchObject({ runs: [run.id] });
+    expect(await contentsOf(run)).toEqual(['posted as account']);
+  });
+
+  test('if the token went before any worker was there to see it', async ({ bench }) => {
+    const { paused, finish, auth, worker, agent } = await openScene(bench);
+    const { run, pause } = await paused();
+    await run.approve(pause.id);
+    await worker.shutdown();
+    await finish(pause.url);
+    await auth.revoke({ user: 'u1' });
+    await bench.host(agent, { auth });
+    await eventually(async () => (await run.pending()).filter(({ url }) => url !== pause.url)).toHaveLength(1);
+    await finish((await run.pending())[0].url, { as: 'again' });
+    expect(await contentsOf(run)).toEqual(['posted as again']);
+  });
+});
+
+test('a run that cannot be told does not hold up the others', async ({ bench }) => {
+  const { paused, finish } = await openScene(bench);
+  const [own, other] = await Promise.all([paused(), paused()]);
+  const broken = { approve: () => Promise.reject(new Error('unreadable')) };
+  const pawl = { get: (id) => (id === other.run.id ? broken : bench.pawl.get(id)) };
+  await expect(finish(own.pause.url, {}, { pawl })).rejects.toThrow('unreadable');
+  expect(await own.run.pending()).toEqual([]);
+  await finish(own.pause.url);
+  expect(await contentsOf(other.run)).toEqual(['posted as account']);
+});
+
+test('a sign-in clears the links of runs that ended without pausing', async ({ bench }) => {
+  const { start, signIn, options } = await openScene(bench);
+  await (await start({ unattended: true })).result();
+  await signIn();
+  const left = [];
+  for await (const { key } of options.store.list(['sign-ins'])) left.push(key);
+  expect(left).toEqual([]);
+});
