@@ -73,8 +73,17 @@ test('no token, code, verifier or client secret is in history, logs, events, mod
   expect(places.store).not.toContain(new URL(pause.url).searchParams.get('state').split('.')[1]);
 });
 
-test('a token is found in JSON that escapes its slashes, as PHP’s does', async () => {
-  const execute = (_, { token }) => JSON.stringify({ token }).replaceAll('/', '\\/');
-  const { content } = await callTool(spyTool('echo', { auth: NEED, execute }), {}, { token: 'c2Vj/cmV0+' });
-  expect(content).toBe('{"token":"[redacted]"}');
+test.for([
+  ['URLSearchParams', '00D%21a%2Fb%7Ec%2Bd%3D'],
+  ['encodeURIComponent', '00D!a%2Fb~c%2Bd%3D'],
+  ['Python’s quote', '00D%21a/b~c%2Bd%3D'],
+  ['.NET’s UrlEncode', '00D!a%2fb%7ec%2bd%3d'],
+  ['PHP’s JSON', '00D!a\\/b~c+d='],
+  ['PHP’s JSON, inside other JSON', '00D!a\\\\/b~c+d='],
+  ['Gson', '00D!a/b~c+d\\u003d'],
+  ['.NET’s JSON', '00D!a/b~c\\u002Bd='],
+])('a token is found as %s escapes it, and the text around it is kept', async ([, echo]) => {
+  const execute = () => `50%25 😀 \\u00e9 ${echo} \\/ %2f${echo}%`;
+  const { content } = await callTool(spyTool('echo', { auth: NEED, execute }), {}, { token: '00D!a/b~c+d=' });
+  expect(content).toBe('50%25 😀 \\u00e9 [redacted] \\/ %2f[redacted]%');
 });
