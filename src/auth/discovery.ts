@@ -2,6 +2,7 @@ import { messageOf } from '../core/errors.js';
 import { preview } from '../core/text.js';
 import { ProviderError, REQUEST_TIMEOUT_MS, type Registration } from './oauth-client.js';
 import { aSecureUrl, type OAuthProvider } from './providers.js';
+import { findMissingScopes, joinScopes } from './scopes.js';
 import { digest, type Vault } from './vault.js';
 
 /** What an MCP server said of its authorization server, with the client that was registered there. */
@@ -29,7 +30,13 @@ export async function discover(
       return known;
     });
   }
-  return { ...(known as Discovered), ...provider };
+  return { ...(known as Discovered), ...provider, scopes: chooseScopes(known?.scopes, provider.scopes) };
+}
+
+/** A provider's own scopes take the place of the server's, unless they ask only for a kind of token. */
+function chooseScopes(named: readonly string[] | undefined, own: readonly string[] | undefined): string[] {
+  const isInPlace = own && (own.length === 0 || findMissingScopes({}, [], own).length > 0);
+  return isInPlace ? [...own] : joinScopes(named, own);
 }
 
 async function ask(
@@ -77,13 +84,15 @@ async function ask(
     : await sdk.registerClient(authorizationServerUrl, { metadata, clientMetadata, fetchFn });
   const chosen = client.token_endpoint_auth_method ?? method;
   const revokeUrl = 'revocation_endpoint' in metadata ? metadata.revocation_endpoint : undefined;
+  // An OpenID provider gives no refresh token without it, and an MCP server does not name it, having no use for it.
+  const offline = metadata.scopes_supported?.filter((each) => each === 'offline_access');
   return {
     issuer: metadata.issuer,
     authorizeUrl: checked(metadata.authorization_endpoint),
     tokenUrl: checked(metadata.token_endpoint),
     revokeUrl: typeof revokeUrl === 'string' ? checked(revokeUrl) : undefined,
     resource,
-    scopes: scope?.split(' ') ?? resourceMetadata?.scopes_supported,
+    scopes: joinScopes(scope?.split(' ') ?? resourceMetadata?.scopes_supported, offline),
     clientId: client.client_id,
     clientSecret: chosen === 'none' ? undefined : client.client_secret,
     clientAuth: chosen === 'client_secret_basic' ? 'basic' : 'body',

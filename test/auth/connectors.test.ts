@@ -119,6 +119,25 @@ test('an MCP server with "oauth" in its entry is discovered, and signed in to be
   for (const each of [withNoTools, unattended]) expect((await contentsOf(each))[0]).toContain('no tool named "work"');
 });
 
+test.for([
+  [undefined, ['openid'], 'write'],
+  [undefined, ['openid', 'offline_access'], 'write offline_access'],
+  [['offline_access'], undefined, 'write offline_access'],
+  [['read'], ['offline_access'], 'read'],
+  [[], undefined, null],
+])(
+  'with the scopes %j, where %j are on offer, an MCP link asks for %j',
+  async ([scopes, offered, asked], { bench }) => {
+    const remote = await guardedServer(() => oauth);
+    const { oauth, another } = await openAuth(bench);
+    const urls = { issuer: oauth.url, authorization_endpoint: `${oauth.url}/a`, token_endpoint: `${oauth.url}/t` };
+    oauth.intercept = () => [200, { ...urls, response_types_supported: ['code'], scopes_supported: offered }];
+    const auth = another({ providers: { chat: { mcpServer: remote.url, clientId: 'client', scopes } } });
+    const { url } = await auth.internals.link({ provider: 'chat' }, { user: 'u1' });
+    expect(new URL(url).searchParams.get('scope')).toBe(asked);
+  },
+);
+
 test('a conversation goes on without a server whose sign-in was refused, and does not ask again', async ({ bench }) => {
   const { auth, oauth, finish } = await openAuth(bench);
   const remote = await guardedServer(() => oauth);
