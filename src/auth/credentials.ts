@@ -2,7 +2,7 @@ import type { StoreKey } from '../storage/store.js';
 import { type Grant, grantKey, grantsKey, isAlive, withTokens } from './grant.js';
 import type { OAuthClient, Tokens } from './oauth-client.js';
 import type { OAuthProvider } from './providers.js';
-import { currentToken } from './renew.js';
+import { currentGrant } from './renew.js';
 import { findMissingScopes, joinScopes } from './scopes.js';
 import type { Owner, Vault } from './vault.js';
 
@@ -41,8 +41,9 @@ export class Credentials {
     };
     for (const [key, grant] of await (this.isForUsers ? this.covering(owner, scopes) : this.ownGrant(scopes))) {
       if (this.isForUsers && grant.refreshToken === undefined) return grant.accessToken;
-      const token = await currentToken({ vault: this.vault, key, ask, signal }, grant);
-      if (token !== undefined) return token;
+      const current = await currentGrant({ vault: this.vault, key, ask, signal }, grant);
+      // A refresh gives fewer scopes if the user has taken some back.
+      if (current && (!this.isForUsers || this.covers(current, scopes))) return current.accessToken;
     }
     return undefined;
   }

@@ -103,9 +103,13 @@ async function tokenFrom(
   ctx: RunContext,
 ): Promise<string | undefined> {
   if (provider instanceof Credentials) return provider.token(ctx, need.scopes, ctx.signal);
-  const token = await provider.getToken({ ...ctx, scopes: need.scopes ?? [] });
+  const token: unknown = (await provider.getToken({ ...ctx, scopes: need.scopes ?? [] })) || '';
+  if (typeof token !== 'string') {
+    const fault = `"getToken" of provider "${need.provider}" must give a string, or nothing`;
+    throw new ToolError(`This call did not run, because ${fault}.`);
+  }
   // A key that was read from a file often ends in a line break.
-  if (typeof token === 'string' && token.trim() !== '') return token.trim();
+  if (token.trim() !== '') return token.trim();
   throw new ToolError(`This call did not run, because there is no "${need.provider}" credential for this user.`);
 }
 

@@ -20,13 +20,13 @@ interface Renewal {
 }
 
 /**
- * Gives a grant's token, renewed if that is due, or nothing if the grant is gone. Refresh tokens may be good for one
- * use, so of all the calls on all workers, only the one that takes the lease asks. The others wait for its token.
+ * Gives a grant, renewed if that is due, or nothing if it is gone. Refresh tokens may be good for one use,
+ * so of all the calls on all workers, only the one that takes the lease asks. The others wait for its token.
  */
-export async function currentToken(renewal: Renewal, seen: Grant): Promise<string | undefined> {
+export async function currentGrant(renewal: Renewal, seen: Grant): Promise<Grant | undefined> {
   const { vault, key, signal } = renewal;
   for (let grant: Grant | undefined = seen; grant && !grant.isDead; grant = await vault.read(key)) {
-    if (!isPast(grant.renewAtMs) || grant.accessToken !== seen.accessToken) return grant.accessToken;
+    if (!isPast(grant.renewAtMs) || grant.accessToken !== seen.accessToken) return grant;
     signal.throwIfAborted();
     const leased: Grant = { ...grant, leasedUntilMs: Date.now() + LEASE_MS };
     const isFree = (now: Grant): boolean =>
@@ -34,15 +34,15 @@ export async function currentToken(renewal: Renewal, seen: Grant): Promise<strin
     if (!(await vault.update(key, (now) => (now && isFree(now) ? leased : now))))
       await sleep(POLL_MS, undefined, { signal });
     else {
-      const token = await renew(renewal, leased);
-      if (token !== undefined) return token;
+      const renewed = await renew(renewal, leased);
+      if (renewed) return renewed;
     }
   }
   return undefined;
 }
 
 /** Gives nothing if the record must be read again. Whatever was saved meanwhile, by a sign-in or a revocation, stands. */
-async function renew({ vault, key, ask }: Renewal, leased: Grant): Promise<string | undefined> {
+async function renew({ vault, key, ask }: Renewal, leased: Grant): Promise<Grant | undefined> {
   let renewed: Grant;
   try {
     renewed = withTokens(leased, await ask(leased));
@@ -55,14 +55,14 @@ async function renew({ vault, key, ask }: Renewal, leased: Grant): Promise<strin
     };
     const released = await vault.update(key, (now) => (now && isOurs(now) ? release(now) : now));
     if (isDead || !released) return undefined;
-    if (!isPast(leased.expiresAtMs)) return leased.accessToken;
+    if (!isPast(leased.expiresAtMs)) return leased;
     throw error;
   }
   // Another attempt at the activity could not save it, as it exists only here.
   for (let tries = 1; ; tries++) {
     try {
       const isSaved = await vault.update(key, (now) => (now && isSame(now, leased) ? renewed : now));
-      return isSaved ? renewed.accessToken : undefined;
+      return isSaved ? renewed : undefined;
     } catch (error) {
       if (tries === SAVE_TRIES) throw error;
       await sleep(POLL_MS * 3 ** tries);

@@ -148,6 +148,25 @@ test('a token with no refresh token serves until it expires', async ({ bench }) 
   expect(await token()).toBe('SignInNeeded');
 });
 
+test('a token that has lost a scope in its refresh serves only the calls that it still covers', async ({ bench }) => {
+  const { signIn, token, oauth, auth } = await openAuth(bench);
+  await signIn(U1, ['read', 'write']);
+  oauth.shape = (tokens) => ({ ...tokens, scope: 'read' });
+  skipAhead(DAY_MS);
+  expect(await token()).toBe('SignInNeeded');
+  expect([oauth.tokens.has(await token(auth, U1, ['read'])), oauth.count('refresh_token')]).toEqual([true, 1]);
+});
+
+test.for([Buffer.from('secret'), { token: 'secret' }, 12345])(
+  'a getToken that gives what is not a string is not taken to have no key: %#',
+  async (given, { bench }) => {
+    const { token, another } = await openAuth(bench);
+    await expect(token(another({ providers: { chat: { getToken: () => given } } }))).rejects.toThrow(
+      'This call did not run, because "getToken" of provider "chat" must give a string, or nothing.',
+    );
+  },
+);
+
 test('two links for different scopes each keep their token', async ({ bench }) => {
   const { auth, finish, token, oauth } = await openAuth(bench);
   const links = [
