@@ -5,7 +5,7 @@ const REDACTED = '[redacted]';
 /** One character as a URL or JSON may have it. JSON inside JSON doubles the backslashes. */
 const ESCAPE = /%([0-7][\da-f])|\\{1,3}(?:u([\da-f]{4})|\/)/gi;
 const ESCAPE_OR_CHARACTER = new RegExp(`${ESCAPE.source}|[^]`, 'gi');
-const NEVER_ESCAPED = /^[\w.-]*$/;
+const ESCAPABLE = /[^\w.-]/;
 
 /** Gives a function that takes these secrets out of a text, in the forms in which a server may echo them. */
 export function redactor(secrets: readonly unknown[]): (text: string) => string {
@@ -13,20 +13,21 @@ export function redactor(secrets: readonly unknown[]): (text: string) => string 
     .filter((value) => typeof value === 'string')
     // A server may echo a token without its "Bearer", or escaped for JSON, a URL or a form.
     .flatMap((value) => [value, value.replace(/^\S+ +/, '')])
-    .flatMap((value) => [
-      value,
-      JSON.stringify(value).slice(1, -1),
-      encodeURIComponent(value.toWellFormed()),
-      value.replaceAll(' ', '+'),
-    ])
+    .flatMap((value) => [value, JSON.stringify(value).slice(1, -1), ...inUrl(value.toWellFormed())])
     .filter((value) => value.length >= MIN_SECRET_LENGTH);
   const longestFirst = [...new Set(forms)].sort((a, b) => b.length - a.length);
   return (text) => longestFirst.reduce((rest, form) => redactEscaped(rest.replaceAll(form, REDACTED), form), text);
 }
 
+function inUrl(secret: string): string[] {
+  const ascii = secret.replace(/[^ -~]+/g, encodeURIComponent);
+  return [encodeURIComponent(secret), ascii, ascii.replaceAll(' ', '+')];
+}
+
 /** Encoders differ in which characters they escape, so the secret is looked for with every escape undone. */
 function redactEscaped(text: string, secret: string): string {
-  if (NEVER_ESCAPED.test(secret)) return text;
+  const pieces = secret.split(ESCAPABLE);
+  if (pieces.length === 1 || !pieces.every((piece) => text.includes(piece))) return text;
   const plain = text.replace(ESCAPE, (_, byte: string | undefined, unit: string | undefined) =>
     String.fromCharCode(Number.parseInt(byte ?? unit ?? '2f', 16)),
   );

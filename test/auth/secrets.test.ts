@@ -87,3 +87,9 @@ test.for([
   const { content } = await callTool(spyTool('echo', { auth: NEED, execute }), {}, { token: '00D!a/b~c+d=' });
   expect(content).toBe('50%25 😀 \\u00e9 [redacted] \\/ %2f[redacted]%');
 });
+
+test('a password with spaces and accents is found in a form and in a URL', async () => {
+  const execute = (_, { token }) => `${new URLSearchParams({ token })} ${encodeURI(token)}`;
+  const { content } = await callTool(spyTool('echo', { auth: NEED, execute }), {}, { token: 'clé très~sûre/1' });
+  expect(content).toBe('token=[redacted] [redacted]');
+});
