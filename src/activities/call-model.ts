@@ -2,7 +2,7 @@ import { ApplicationFailure, activityInfo } from '@temporalio/activity';
 import { MAX_REPLY_BYTES } from '../core/bounds.js';
 import { jsonBytes } from '../core/json.js';
 import type { CallModelInput, Reply } from '../core/protocol.js';
-import { askModel } from './ask-model.js';
+import { ModelAttempt } from './ask-model.js';
 import { checkOutput } from './check-output.js';
 import { currentExecution, ownHistory } from './context.js';
 import { askerFor } from './find-tool.js';
@@ -14,11 +14,13 @@ export async function callModel(host: Host, input: CallModelInput, pulse: Pulse)
   // Readers take back the failed attempt's text now, as this one may think for minutes before it writes.
   if (input.stream && activityInfo().attempt > 1) pulse.show('');
   const agent = host.agent(input.run.agent);
-  const model = agent.model(input.model);
+  const lineup = agent.model(input.model);
   const { hash, preamble, messages } = await host.windows.extend(ownHistory(host), input.delta);
   const { instructions, tools } = preamble;
   const request = { instructions, tools, messages, toolChoice: input.toolChoice, step: input.step };
-  const answer = await askModel(model, request, input.stream ? (text) => pulse.show(text) : undefined);
+  const attempt = new ModelAttempt(lineup, messages);
+  const { model } = attempt;
+  const answer = await attempt.ask(request, input.stream ? (text) => pulse.show(text) : undefined);
   if (answer.isOutOfContext && messages.some(({ role }) => role === 'assistant')) {
     throw ApplicationFailure.nonRetryable(`${model.name} ran out of context during its reply.`, 'context_overflow');
   }
@@ -34,7 +36,7 @@ export async function callModel(host: Host, input: CallModelInput, pulse: Pulse)
     hash,
     step: input.step,
     model: model.name,
-    message: { role: 'assistant', content: answer.text, calls, native: answer.native },
+    message: { role: 'assistant', content: answer.text, calls, native: answer.native, rests: attempt.rests },
     plans,
     stop: answer.stop,
     usage: answer.usage,

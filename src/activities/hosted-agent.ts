@@ -6,6 +6,7 @@ import { messageOf, PawlError } from '../core/errors.js';
 import type { ToolFault } from '../core/events.js';
 import type { CallInput } from '../core/protocol.js';
 import { modelFromEnv } from '../models/from-env.js';
+import { Lineup } from '../models/lineup.js';
 import type { Model } from '../models/model.js';
 import { Catalogue, type Finding } from '../tools/catalogue/catalogue.js';
 import { broughtTool, handedOver } from '../tools/client-tools.js';
@@ -22,6 +23,7 @@ let anyBroughtTool: Tool | undefined;
 export class HostedAgent {
   readonly catalogue: Catalogue;
   private usable?: readonly [Model, ...Model[]];
+  private lineup?: Lineup;
 
   constructor(
     readonly definition: Agent['internals'],
@@ -62,13 +64,14 @@ export class HostedAgent {
     return this.usable;
   }
 
-  /** The model that a run has picked, or else the first. */
-  model(picked?: string): Model {
-    const model = picked === undefined ? this.models[0] : this.models.find(({ name }) => name === picked);
-    if (model) return model;
+  /** What answers a run: the model that it has picked by name, or else all of them, each behind the one before. */
+  model(picked?: string): Lineup {
+    this.lineup ??= Lineup.of(this.models);
+    const lineup = picked === undefined ? this.lineup : this.lineup.named(picked);
+    if (lineup) return lineup;
     throw ApplicationFailure.retryable(
       `Agent "${this.name}" has no model named ${JSON.stringify(picked)}. Pick one of: ` +
-        `${this.models.map(({ name }) => name).join(', ')}.`,
+        `${[...new Set(this.models.map(({ name }) => name))].join(', ')}.`,
       'unknown_model',
     );
   }

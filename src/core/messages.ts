@@ -35,7 +35,7 @@ export interface ToolCall {
 
 /** A reply as its provider sent it, kept so that it can go back unchanged to the model that wrote it. */
 export interface NativeReply {
-  /** Identifies the wire format and model. No other model is ever sent `data`. */
+  /** Identifies the wire format, model and provider. No other model is ever sent `data`. */
   author: string;
   /** Opaque outside the adapter. Its calls match the assistant message's by position. */
   data: Json;
@@ -43,11 +43,17 @@ export interface NativeReply {
   isMoved?: boolean;
 }
 
+/** One of the agent's models has had an outage, and is passed over until then. */
+export interface Rest {
+  label: string;
+  untilMs: number;
+}
+
+/** A reply as the model's window holds it, with the `rests` of the models that were passed over for it. */
+export type WindowReply = AssistantMessage & { native?: NativeReply; rests?: Rest[] };
+
 /** A message as the model's window holds it. `origin` marks a user message that is not a turn's request. */
-export type WindowMessage =
-  | (UserMessage & { origin?: 'summary' | 'prompt' | 'steering' })
-  | (AssistantMessage & { native?: NativeReply })
-  | ToolMessage;
+export type WindowMessage = (UserMessage & { origin?: 'summary' | 'prompt' | 'steering' }) | WindowReply | ToolMessage;
 
 /** Leaves out what only the window needs. */
 export function toMessage(message: WindowMessage): Message {

@@ -7,7 +7,7 @@ import type { CompactionReason, HookName, ToolFault } from './events.js';
 import type { CarriedInbox } from './inbox.js';
 import { isObject, type Json } from './json.js';
 import type { TurnLimits } from './limits.js';
-import type { AssistantMessage, NativeReply, Preamble, StopReason, ToolCall, UserMessage } from './messages.js';
+import type { Preamble, StopReason, ToolCall, UserMessage, WindowReply } from './messages.js';
 import type { AnswerSignal, Approval, Pause } from './pause.js';
 import type { Ending, RunResult, RunSummary } from './result.js';
 import type { RunStart } from './start.js';
@@ -104,7 +104,7 @@ export interface Reply {
   step: number;
   model: string;
   /** Its calls are as the model made them. `toRealCall` gives what each stands for. */
-  message: AssistantMessage & { native?: NativeReply };
+  message: WindowReply;
   /** One for each of the message's calls. */
   plans: CallPlan[];
   stop: StopReason;
@@ -217,7 +217,7 @@ export interface Compacted {
   /** Of the window before the compaction, which the next delta applies. */
   hash: string;
   /** Absent if there was nothing to remove. */
-  outcome?: { reason: CompactionReason; compaction: Compaction; usage: Usage; estimatedTokens: number };
+  outcome?: { reason: CompactionReason; model: string; compaction: Compaction; usage: Usage; estimatedTokens: number };
 }
 
 export interface ArchiveInput extends WindowInput {

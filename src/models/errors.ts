@@ -9,14 +9,19 @@ export class ModelError extends Error {
   override readonly name = 'ModelError';
   /** Whether the same request may succeed later, with nobody having to act. */
   readonly retryable: boolean;
+  /** How long the provider asked us to wait before trying again. */
+  readonly retryAfterMs?: number;
+  /** Whether the provider said nothing for as long as it may. */
+  readonly isSilence?: boolean;
 
   constructor(
     readonly code: ModelErrorCode,
     message: string,
-    /** How long the provider asked us to wait before trying again. */
-    readonly retryAfterMs?: number,
+    { retryAfterMs, isSilence }: Pick<ModelError, 'retryAfterMs' | 'isSilence'> = {},
   ) {
     super(message);
     this.retryable = code === 'model_unavailable';
+    this.retryAfterMs = retryAfterMs;
+    this.isSilence = isSilence;
   }
 }

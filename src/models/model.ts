@@ -36,6 +36,8 @@ export interface ModelRequest extends Omit<Preamble, 'roster'> {
   toolChoice: 'auto' | 'none';
   /** The run's step, from 1. It is not sent. A request for a summary has none. */
   step?: number;
+  /** How many of the agent's models before this one have its name. Each may be another account. It is not sent. */
+  namesakes?: number;
 }
 
 export interface ModelReply {

@@ -1,12 +1,13 @@
 import type { JsonObject } from '../core/json.js';
 import type { Message, ToolSpec } from '../core/messages.js';
 import { NO_USAGE, type Usage } from '../core/usage.js';
-import { ModelError } from '../models/errors.js';
+import { ModelError, type ModelErrorCode } from '../models/errors.js';
 import type { Model } from '../models/model.js';
 
-/** A string is an answer with no calls. */
+/** A string is an answer with no calls. With `error`, the request fails as a provider's would. */
 export type ScriptedReply =
   | string
+  | { error: ModelErrorCode }
   | {
       text?: string;
       calls?: { name: string; input?: object }[];
@@ -28,19 +29,20 @@ export type Script =
 /** A model that needs no provider. It keeps no state, so it serves any number of runs and survives a restart. */
 export function scriptedModel(
   script: Script,
-  options: Partial<Pick<Model, 'name' | 'contextTokens' | 'prices'>> = {},
+  options: Partial<Pick<Model, 'name' | 'attempts' | 'contextTokens' | 'prices'>> = {},
 ): Model {
   return {
     name: options.name ?? 'scripted',
     contextTokens: options.contextTokens,
     prices: options.prices,
-    attempts: 3,
+    attempts: options.attempts ?? 3,
     async reply(request) {
       const scripted = typeof script === 'function' ? await script(request) : replyAt(script, request.step);
       if (scripted === undefined) {
         throw new ModelError('model_rejected', `The script has no reply number ${request.step}. Add one.`);
       }
       const reply = typeof scripted === 'string' ? { text: scripted } : scripted;
+      if ('error' in reply) throw new ModelError(reply.error, `The script fails with ${reply.error}.`);
       return {
         text: reply.text ?? '',
         calls: (reply.calls ?? []).map(({ name, input = {} }) => ({ name, input: input as JsonObject })),

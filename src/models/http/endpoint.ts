@@ -10,11 +10,12 @@ export interface Defaults {
   keyVariables: readonly [string, ...string[]];
 }
 
+/** Where the SDKs' clients keep credentials. */
+export const CLIENT_SECRETS = ['apiKey', 'authToken', 'accessToken', 'awsSecretKey', 'awsSessionToken'] as const;
+
 /** The parts of an SDK client that say where it connects, and as whom. */
-export interface SdkClient {
+export interface SdkClient extends Partial<Record<(typeof CLIENT_SECRETS)[number], unknown>> {
   readonly baseURL: string;
-  readonly apiKey?: unknown;
-  readonly authToken?: unknown;
 }
 
 export interface Endpoint {

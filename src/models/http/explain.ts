@@ -1,7 +1,7 @@
 import { redactor } from '../../core/secrets.js';
 import { ModelError, type ModelErrorCode } from '../errors.js';
 import type { ModelOptions } from '../options.js';
-import type { Defaults, Endpoint, SdkClient } from './endpoint.js';
+import { CLIENT_SECRETS, type Defaults, type Endpoint, type SdkClient } from './endpoint.js';
 import type { Failure } from './failure.js';
 
 export interface Setting {
@@ -20,7 +20,7 @@ export function explain(failure: Failure, setting: Setting): ModelError {
   // Secrets go first, as cutting the text could leave half of one that no longer matches.
   const detail = shorten(redact(failure.message, secretsOf(setting)));
   const message = `${subject} at ${origin} failed: ${detail} ${advice(failure.code, setting)}`;
-  return new ModelError(failure.code, message.toWellFormed(), failure.details.retryAfterMs);
+  return new ModelError(failure.code, message.toWellFormed(), failure.details);
 }
 
 function advice(code: ModelErrorCode, { options, defaults, endpoint }: Setting): string {
@@ -31,7 +31,7 @@ function advice(code: ModelErrorCode, { options, defaults, endpoint }: Setting):
         ? "Check the client's credentials."
         : `Check the key in "apiKey" or ${defaults.keyVariables[0]}, and that it may use this model.`;
     case 'model_quota':
-      return "Add credit to the provider's account, or raise its spending limit.";
+      return "Add credit to the provider's account, or raise its quota or spending limit.";
     case 'model_not_found':
       return endpoint.official ? "Check the model's name." : `Check the model's name, and the path in ${baseURL}.`;
     case 'context_overflow':
@@ -48,13 +48,15 @@ function advice(code: ModelErrorCode, { options, defaults, endpoint }: Setting):
 function secretsOf({ options: { client, headers }, endpoint }: Setting): unknown[] {
   const { username, password, searchParams } = new URL(endpoint.baseURL);
   const inURL = [username, password, ...searchParams.values()];
-  return [endpoint.apiKey, client?.apiKey, client?.authToken, ...Object.values(headers ?? {}), ...inURL];
+  const inClient = CLIENT_SECRETS.map((field) => client?.[field]);
+  return [endpoint.apiKey, ...inClient, ...Object.values(headers ?? {}), ...inURL];
 }
 
 function redact(text: string, secrets: unknown[]): string {
   const words = redactor(secrets)(text).split(/\s+/);
-  // OpenAI quotes both ends of a wrong key, with stars between them. Fetch quotes a URL that has a password.
-  const revealing = (word: string): boolean => word.includes('****') || /:\/\/[^/]*@/.test(word);
+  // OpenAI quotes both ends of a wrong key, with stars between them. Fetch quotes a URL that has a password. AWS
+  // quotes the headers of a request whose signature is wrong, with a session token that the client may not show.
+  const revealing = (word: string): boolean => /\*{4}|:\/\/[^/]*@|x-amz-security-token:/i.test(word);
   return words.map((word) => (revealing(word) ? '[redacted]' : word)).join(' ');
 }
 

@@ -39,15 +39,18 @@ export function httpModel(options: ModelOptions<SdkClient>, { defaults, connect 
   async function ask(request: ModelRequest, { signal, onText }: ReplyOptions): Promise<ModelReply> {
     connecting ??= connect(locate());
     const { format, resource } = await connecting;
+    const host = new URL(locate().baseURL).hostname;
     const target: Target = {
       model,
-      author: `${format.name}:${model}`,
-      host: new URL(locate().baseURL).hostname,
+      // Reasoning is sealed for one account, and the same model elsewhere refuses it.
+      author: `${format.name}:${model}@${host}${request.namesakes ? `#${request.namesakes}` : ''}`,
+      host,
       maxOutputTokens,
       names: mapToolNames(request.tools.map((tool) => tool.name)),
     };
     const { body, reader } = format.begin(request, target);
-    const fullBody = wellFormed(Object.assign(body, withoutUndefined(params)));
+    Object.assign(body, withoutUndefined(params));
+    const fullBody = wellFormed(format.reconcile?.(body) ?? body);
     try {
       let shown = 0;
       const onEvent = (): void => {

@@ -30,7 +30,8 @@ export async function readStream(
     attempt.signal.addEventListener('abort', () => reject(attempt.signal.reason));
   });
   const cancel = (): void => attempt.abort(signal.reason);
-  const giveUp = (): void => attempt.abort(new Failure('model_unavailable', `it was silent for ${idleTimeoutMs} ms`));
+  const giveUp = (): void =>
+    attempt.abort(new Failure('model_unavailable', `it was silent for ${idleTimeoutMs} ms`, { isSilence: true }));
   const idle = setTimeout(giveUp, idleTimeoutMs);
   let linger: NodeJS.Timeout | undefined;
   signal.addEventListener('abort', cancel);

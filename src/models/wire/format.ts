@@ -12,6 +12,8 @@ export interface Format {
   ownedParams: readonly string[];
   /** Builds a request's body, and the reader for its reply. The body shares structure with the request. */
   begin(request: ModelRequest, target: Target): { body: JsonObject; reader: ReplyReader };
+  /** Takes from a finished body any of the user's `params` that would be refused with this conversation. */
+  reconcile?(body: JsonObject): JsonObject;
 }
 
 /** What it takes to write a conversation for a model, and to read its reply. */

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Attachment } from '../../core/attachments.js';
-import type { JsonObject } from '../../core/json.js';
+import { isObject, type JsonObject } from '../../core/json.js';
 import type { ToolSpec, WindowMessage } from '../../core/messages.js';
 import type { ModelRequest } from '../model.js';
 import type { ToolNames } from '../tool-names.js';
@@ -14,6 +14,7 @@ export const messages: Format = {
   name: 'messages',
   ownedParams: ['model', 'system', 'messages', 'tools', 'tool_choice', 'stream', 'max_tokens', 'cache_control'],
   begin,
+  reconcile,
 };
 
 type Turn = { role: 'user' | 'assistant'; content: JsonObject[] };
@@ -50,6 +51,19 @@ function begin(request: ModelRequest, target: Target): ReturnType<Format['begin'
     messages: turns,
   };
   return { body, reader: new MessagesReader(target, preamble) };
+}
+
+/**
+ * With a thinking budget, the reply that opened the tool loop under way must start with thinking. One that another
+ * model wrote does not, so the rest of that loop goes without. Adaptive thinking has no such rule.
+ */
+function reconcile(body: JsonObject): JsonObject {
+  const { thinking, ...withoutThinking } = body;
+  if (!isObject(thinking) || thinking.type !== 'enabled') return body;
+  const turns = body.messages as Turn[];
+  const asked = turns.findLastIndex(({ role, content }) => role === 'user' && content[0]?.type !== 'tool_result');
+  const opening = turns[asked + 1]?.content[0];
+  return opening === undefined || isThinking(opening as Block) ? body : withoutThinking;
 }
 
 export function messagesTool(tool: ToolSpec, names: ToolNames): JsonObject {
