@@ -13,6 +13,7 @@ import { demand, demandNoLoneSurrogates, Rejection } from './rules.js';
 import {
   FORMATS,
   type Format,
+  type Front,
   type MockAnswer,
   type MockError,
   type MockRaw,
@@ -34,6 +35,8 @@ export interface ProviderOptions {
   keepRequests?: boolean;
   /** Set it to false to accept any body, as when a conversation holds a real provider's signatures. */
   validate?: boolean;
+  /** Serves the formats as this cloud does, for its own client. */
+  front?: Front;
 }
 
 export interface Provider {
@@ -61,25 +64,38 @@ export async function startProvider(respond: Respond, options: ProviderOptions =
 
   async function handle(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const raw = await text(incoming);
-    const format = FORMATS.find((name) => incoming.url?.split('?')[0] === PROTOCOLS[name].path);
-    const protocol = PROTOCOLS[format ?? 'chat'];
+    const { front } = options;
+    let format = FORMATS.find((name) => incoming.url?.split('?')[0] === PROTOCOLS[name].path);
     let body: Wire;
+    const refuse = (error: MockError) =>
+      sendError(response, error, (front ?? PROTOCOLS[format ?? 'chat']).errorBody(error, body));
     try {
+      if (front) ({ format, body } = front.receive(incoming, raw));
       if (!format) throw new Rejection(`Invalid URL (${incoming.method} ${incoming.url})`, { status: 404 });
-      body = JSON.parse(raw);
+      const protocol = PROTOCOLS[format];
+      body ??= JSON.parse(raw);
       admit(protocol, { incoming, raw, body }, options);
-      const request = { format, body, raw, headers: incoming.headers, ...protocol.read(body) };
+      const request = {
+        format,
+        body,
+        raw,
+        path: incoming.url,
+        headers: incoming.headers,
+        account: options.apiKey,
+        ...protocol.read(body),
+      };
       if (options.keepRequests !== false) requests.push(request);
       const reply = await respond(request);
       if ('raw' in reply) await sendRaw(response, reply);
-      else if ('status' in reply) sendError(response, reply, protocol.errorBody(reply, body));
+      else if ('status' in reply) refuse(reply);
+      else if (front) await sendRaw(response, front.stream(protocol.stream(reply, request), format));
       else if (reply.pace) await sendRaw(response, { raw: paced(protocol.stream(reply, request), reply.pace) });
       else sendFrames(response, protocol.stream(reply, request), reply.fault);
     } catch (error) {
       // A fault in the test's own script is a 400 too, so that it fails the test at once and is not retried.
       const { message, reply } = error instanceof Rejection ? error : new Rejection(String(error));
       rejections.push(message);
-      sendError(response, reply, protocol.errorBody(reply, body));
+      refuse(reply);
     }
   }
 
@@ -133,7 +149,7 @@ function admit(
   demand(body.model, 'The model is required.');
   demand(body.stream === true, 'This mock only streams.');
   demandNoLoneSurrogates(raw);
-  protocol.check(body);
+  protocol.check(body, apiKey);
 }
 
 function sendError(response: ServerResponse, { status, headers }: MockError, body: unknown): void {

@@ -100,6 +100,20 @@ function check(body: Wire): void {
   const last = turns.at(-1);
   demand(last?.role === 'user' || last?.content.at(-1).type === PAUSE.type, 'This model does not support prefill.');
   if (blocks.some((block) => block.type === 'thinking')) hashPrefix(body);
+  if (body.thinking?.type === 'enabled') checkLoopOpening(turns);
+}
+
+/** Anthropic documents that it turns thinking off in this case, but the refusal is still widely reported. */
+function checkLoopOpening(turns: Turn[]): void {
+  let opening: Wire;
+  for (const turn of turns) {
+    if (turn.role === 'assistant') opening ??= turn.content[0];
+    else if (ofType(turn, 'tool_result').length === 0) opening = undefined;
+  }
+  demand(
+    !opening || ['thinking', 'redacted_thinking'].includes(opening.type),
+    'When `thinking` is enabled, a final `assistant` message must start with a thinking block.',
+  );
 }
 
 function checkTools({ tools = [], tool_choice }: Wire): void {

@@ -36,7 +36,7 @@ function isOutput(item: Wire): boolean {
   return item !== undefined && item.type !== 'function_call_output' && (item.role ?? 'assistant') === 'assistant';
 }
 
-function check(body: Wire): void {
+function check(body: Wire, account?: string): void {
   demand(body.input?.length > 0, "Missing required parameter: 'input'.");
   demand((body.max_output_tokens ?? 16) >= 16, "Invalid 'max_output_tokens': expected a value >= 16.");
   demandFunctions(body.tools ?? [], body.tool_choice);
@@ -50,7 +50,7 @@ function check(body: Wire): void {
     if (item.id?.endsWith(AFTER_REASONING)) {
       demand(reasoned, `Item '${item.id}' was provided without its required 'reasoning' item.`);
     }
-    if (item.type === 'reasoning') checkReasoning(item, body.input[index + 1], body);
+    if (item.type === 'reasoning') checkReasoning(item, body.input[index + 1], body, account);
     if (item.role === 'assistant') checkMessage(item);
     if (item.type === 'function_call') {
       demand(item.call_id && item.call_id.length <= 64, "Invalid 'call_id': expected 1 to 64 characters.");
@@ -75,17 +75,17 @@ function checkMessage({ type, content }: Wire): void {
   }
 }
 
-function checkReasoning(item: Wire, next: Wire, body: Wire): void {
+function checkReasoning(item: Wire, next: Wire, body: Wire, account?: string): void {
   demand(isOutput(next), `Item '${item.id}' of type 'reasoning' was provided without its required following item.`);
   if (item.encrypted_content) {
-    const genuine = item.encrypted_content === sign(body.model, item.id, textOf(item.summary));
+    const genuine = item.encrypted_content === sign(account, body.model, item.id, textOf(item.summary));
     demand(genuine, 'The encrypted content could not be verified.', { code: 'invalid_encrypted_content' });
   } else {
     demand(body.store !== false, `Item with id '${item.id}' not found.`, { status: 404 });
   }
 }
 
-function outputOf({ text, thinking, calls = [], stop }: MockAnswer, { body, step }: MockRequest): Wire[] {
+function outputOf({ text, thinking, calls = [], stop }: MockAnswer, { body, step, account }: MockRequest): Wire[] {
   const output: Wire[] = [];
   const suffix = thinking === undefined ? '' : AFTER_REASONING;
   if (thinking !== undefined) {
@@ -96,7 +96,7 @@ function outputOf({ text, thinking, calls = [], stop }: MockAnswer, { body, step
       type: 'reasoning',
       id,
       summary,
-      encrypted_content: encrypted ? sign(body.model, id, thinking) : null,
+      encrypted_content: encrypted ? sign(account, body.model, id, thinking) : null,
     });
   }
   if (text) {

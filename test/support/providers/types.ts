@@ -1,4 +1,4 @@
-import type { IncomingHttpHeaders } from 'node:http';
+import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 
 export const FORMATS = ['responses', 'chat', 'messages'] as const;
 export type Format = (typeof FORMATS)[number];
@@ -10,7 +10,10 @@ export interface MockRequest {
   format: Format;
   body: Wire;
   raw: string;
+  path: string;
   headers: IncomingHttpHeaders;
+  /** Whose key the server takes, if it takes only one. Encrypted reasoning is good for that account alone. */
+  account?: string;
   /** How many assistant replies the conversation already holds. */
   step: number;
   /** The text of the first user message. */
@@ -62,11 +65,19 @@ export interface MockRaw {
 
 export type MockReply = MockAnswer | MockError | MockRaw;
 
+/** A cloud that serves a wire format in its own way. */
+export interface Front {
+  /** Gives the request as the format's own provider would have had it, or throws a `Rejection`. */
+  receive(incoming: IncomingMessage, raw: string): { format: Format; body: Wire };
+  stream(frames: string[], format: Format): MockRaw;
+  errorBody(error: MockError): unknown;
+}
+
 /** One provider's side of a wire format. */
 export interface Protocol {
   path: string;
   /** Throws a `Rejection` for whatever the provider refuses. */
-  check(body: Wire): void;
+  check(body: Wire, account?: string): void;
   read(body: Wire): Pick<MockRequest, 'step' | 'input' | 'results' | 'toolChoice'>;
   /** The frames of a streamed answer. */
   stream(answer: MockAnswer, request: MockRequest): string[];
