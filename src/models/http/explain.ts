@@ -39,6 +39,7 @@ function advice(code: ModelErrorCode, { options, defaults, endpoint }: Setting):
     case 'model_rejected':
       return "Sending it again would not help. Check the model's options and the agent's tools.";
     case 'model_unavailable':
+      if (options.client) return `If this lasts, check the network, the provider's status and ${baseURL}.`;
       return endpoint.official
         ? "If this lasts, check the network and the provider's status."
         : `If this lasts, check that the server is running and that ${baseURL} points to it.`;
