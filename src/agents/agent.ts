@@ -33,7 +33,7 @@ export interface AgentOptions<Deps = unknown, Context = unknown> {
   name: string;
   instructions?: string;
   /**
-   * Of a list, a run gets the first unless it picks another by name. Absent, the worker takes the model from its
+   * A list falls back in order on outages, unless a run picks one by name. Absent, the worker takes the model from its
    * environment: `LLM_PROVIDER`, `LLM_MODEL` and the SDKs' variables.
    */
   model?: Model | readonly Model[];

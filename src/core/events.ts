@@ -45,7 +45,7 @@ export type EventBody =
   | { type: 'paused'; pause: Pause }
   | ({ type: 'resumed'; pause: Pause } & Resolution)
   /** A summary has replaced this many `messages` in the model's window. The transcript keeps them. */
-  | { type: 'compacted'; reason: CompactionReason; messages: number; summary: string; usage: Usage }
+  | { type: 'compacted'; reason: CompactionReason; model: string; messages: number; summary: string; usage: Usage }
   /** With no store, the events and messages of steps up to `throughStep` went when Temporal deleted their execution. */
   | { type: 'compacted'; reason: 'deleted'; throughStep: number }
   | { type: 'finished'; result: RunResult };

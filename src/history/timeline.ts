@@ -234,10 +234,10 @@ export class Timeline {
     return [{ type: 'model_reply', step, model, text, calls, usage, ...(streamed && { streamed }) }, ...refusals];
   }
 
-  private compact({ reason, compaction, usage }: NonNullable<Compacted['outcome']>): EventBody {
+  private compact({ reason, model, compaction, usage }: NonNullable<Compacted['outcome']>): EventBody {
     this.summary = countUsage(this.summary, usage);
     const messages = compaction.keepFrom - (compaction.pinned === undefined ? 0 : 1);
-    return { type: 'compacted', reason, messages, summary: compaction.summary, usage };
+    return { type: 'compacted', reason, model, messages, summary: compaction.summary, usage };
   }
 
   private move(callId: string, move: Move | null | undefined): EventBody[] {
