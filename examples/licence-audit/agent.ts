@@ -1,7 +1,8 @@
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { define, type Model, modelFromEnv, ToolError } from 'pawl';
+import { define, ToolError } from 'pawl';
 import { z } from 'zod';
+import { modelOr } from '../shared/model.js';
 import { scriptedAuditor } from './script.js';
 
 const { agent, tool } = define<{ deps: { projectDir: string } }>();
@@ -48,21 +49,11 @@ const writeReport = tool({
   },
 });
 
-function chooseModel(): Model {
-  const model = modelFromEnv();
-  console.log(
-    model
-      ? `Using the model ${model.name}.`
-      : 'No provider is set, so a scripted model stands in. Set OPENAI_API_KEY or ANTHROPIC_API_KEY for a real one.',
-  );
-  return model ?? scriptedAuditor;
-}
-
 export const auditor = agent({
   name: 'licence-audit',
   instructions:
     'You audit licences. List the dependencies, read them all in one reply, and save a Markdown table of ' +
     'package, version and licence. Then say in a sentence or two what you found.',
-  model: chooseModel(),
+  model: modelOr(scriptedAuditor),
   tools: [listDependencies, readPackage, writeReport],
 });
