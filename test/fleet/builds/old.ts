@@ -1,0 +1,3 @@
+import { configWith, serviceTool } from './config.js';
+
+export default configWith(serviceTool('fax'));
