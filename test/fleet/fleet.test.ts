@@ -40,7 +40,7 @@ test.skipIf(lacksPostgres())(
 
     const counts = tally(aftermath);
     process.stdout.write(`${describeTally(counts)}\n`);
-    expect.soft(findBreaches(aftermath)).toEqual([]);
+    expect(findBreaches(aftermath)).toEqual([]);
     for (const [what, least] of Object.entries(AT_LEAST)) expect.soft(counts[what], what).toBeGreaterThanOrEqual(least);
   },
 );

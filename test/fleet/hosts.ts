@@ -60,6 +60,7 @@ export class Hosts {
     const host = new Host(place, build, this.root, this.env);
     this.all.push(host);
     await host.untilReady();
+    process.stdout.write(`${new Date().toISOString().slice(11, 19)} ${place} is up on the ${build} build.\n`);
     return host;
   }
 }

@@ -90,10 +90,16 @@ export class User {
     }
   }
 
+  /** A 503 is thrown as `fetch` throws a lost connection, since both leave the request's effect unknown. */
   private apiOf({ url }: Host) {
-    return clientOf(url, this.stage.apiKey);
+    const { send, post } = clientOf(url, this.stage.apiKey);
+    const unless503 = (reply) => (reply.status === 503 ? Promise.reject(new TypeError('It gave a 503.')) : reply);
+    return {
+      send: (path, init?) => send(path, init).then(unless503),
+      post: (path, body?) => post(path, body).then(unless503),
+    };
   }
 }
 
-/** `fetch` reports a lost connection as a TypeError. Only a server that has been told to stop may lose one. */
+/** Only a server that has been told to stop may cut a request off. */
 const isCutOff = (error: unknown, host: Host) => error instanceof TypeError && host.isStopping;
