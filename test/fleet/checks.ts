@@ -9,7 +9,7 @@ import type { Aftermath, RunRecord } from './rollout.js';
 type Call = RunRecord['calls'][number];
 
 const CALLS_PER_RUN = 7;
-const MISSING = /has no tool "(fax|email)"/;
+const MISSING = new RegExp(`has no tool "(${REMOVED}|${ADDED})"`);
 /** What the model is told of a call to the removed tool, in the kinds of run where it cannot succeed. */
 const ERRORS: Partial<Record<Kind, RegExp>> = {
   parked: MISSING,

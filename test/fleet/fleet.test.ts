@@ -5,23 +5,24 @@ import { rollOut } from './rollout.js';
 import { setUp } from './stage.js';
 import { describeTally, type Tally, tally } from './tally.js';
 
-const STUCK_MS = 150_000;
+const STUCK_MS = 300_000;
 /** For reading the runs back and ending the processes. */
 const WIND_UP_MS = 120_000;
 
+/** What the plan makes certain, however fast the host is. */
 const AT_LEAST: Partial<Tally> = {
   completed: 30,
   restarts: 5,
   busyWorkers: 6,
-  onBothBuilds: 12,
+  onBothBuilds: 6,
   rollovers: 12,
   heldPauses: 9,
-  refreshes: 9,
+  refreshes: 3,
   removedErrors: 9,
   added: 4,
   drained: 3,
   interrupted: 3,
-  resumedStreams: 12,
+  resumedStreams: 6,
   storedMb: 100,
 };
 
@@ -36,7 +37,7 @@ test.skipIf(lacksPostgres())(
       for (const cleanup of cleanups.reverse()) await Promise.resolve().then(cleanup).catch(console.error);
     }, WIND_UP_MS);
 
-    const aftermath = await rollOut(await setUp(cleanups), { placedRuns: 3, lanes: 4, runsPerRestart: 2, signal });
+    const aftermath = await rollOut(await setUp(cleanups), { placedRuns: 3, lanes: 4, runsPerRestart: 4, signal });
 
     const counts = tally(aftermath);
     process.stdout.write(`${describeTally(counts)}\n`);

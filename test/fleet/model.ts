@@ -29,7 +29,7 @@ function replyTo({ step, results }: MockRequest, plan: Plan, offered: string[]):
     case 0:
       return { calls: [call('dump', 'dump')] };
     case 1:
-      return { calls: [call('post', 'first-post'), call('pay', 'pay', true)] };
+      return { calls: [call('post', 'first-post'), call('pay', 'pay')] };
     case 2:
       return { calls: [call(offered.includes(ADDED) ? ADDED : REMOVED, 'send', plan.kind === 'unapproved')] };
     case 3: {

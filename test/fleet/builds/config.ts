@@ -14,7 +14,6 @@ export const serviceTool = (name: string, options = {}) =>
     name,
     description: `The ${name} tool.`,
     input: z.object({ label: z.string(), isSensitive: z.boolean().optional() }),
-    approval: ({ isSensitive }) => isSensitive === true,
     async execute({ label }, { idempotencyKey, attempt, token, signal }) {
       const body = JSON.stringify({ tool: name, label, idempotencyKey, attempt, pid: process.pid, token });
       const response = await fetch(SERVICE_URL, { method: 'POST', body, signal });
@@ -35,7 +34,7 @@ const models = {
 export function configWith(ownTool) {
   const tools = [
     serviceTool('dump'),
-    serviceTool('pay', { atMostOnce: true }),
+    serviceTool('pay', { approval: true, atMostOnce: true }),
     serviceTool('post', { auth: { provider: 'chat', scopes: ['write'] } }),
     ownTool,
   ];

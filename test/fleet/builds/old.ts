@@ -1,3 +1,3 @@
 import { configWith, serviceTool } from './config.js';
 
-export default configWith(serviceTool('fax'));
+export default configWith(serviceTool('fax', { approval: ({ isSensitive }) => isSensitive }));
