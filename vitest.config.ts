@@ -21,7 +21,15 @@ export default defineConfig({
       { test: { name: 'chaos', include: ['test/chaos/full.test.ts'], ...withCleanEnv } },
       { test: { name: 'fleet', include: ['test/fleet/*.test.ts'], ...withCleanEnv } },
       { test: { name: 'live', include: ['test/live/*.test.ts'], ...withServer } },
-      { test: { name: 'package', include: ['test/package/*.test.ts'], testTimeout: 600_000, ...withCleanEnv } },
+      {
+        test: {
+          name: 'package',
+          include: ['test/package/*.test.ts'],
+          ...timeouts,
+          testTimeout: 600_000,
+          ...withCleanEnv,
+        },
+      },
     ],
   },
 });
