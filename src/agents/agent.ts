@@ -1,6 +1,5 @@
 import type { AgentRef, OutputFor } from '../core/agent-ref.js';
 import { MAX_CALLS_PER_REPLY } from '../core/bounds.js';
-import { PawlError } from '../core/errors.js';
 import { type EventOf, HOOK_NAMES, type HookName } from '../core/events.js';
 import { isObject } from '../core/json.js';
 import { LIMIT_RULES, type Limits } from '../core/limits.js';
@@ -20,6 +19,7 @@ import type { Parsed, Schema, Unparsed } from '../core/schema-types.js';
 import { modelFromEnv } from '../models/from-env.js';
 import type { Model } from '../models/model.js';
 import type { RunContext, ToolContext } from '../tools/context.js';
+import { mistake } from '../tools/mistake.js';
 import type { Objection } from '../tools/options.js';
 import { compileSchema } from '../tools/schema/schema.js';
 import type { Validator } from '../tools/schema/validator.js';
@@ -107,7 +107,7 @@ export function agent(options: AgentOptions & { context?: Schema } & OutputOptio
   const context = options.context && compileSchema(`${subject}: "context"`, options.context);
   const output = options.output && compileSchema(`${subject}: "output"`, options.output);
   const fault = findDefinitionFault({ ...options, output }, fixedToolsIn(tools));
-  if (fault !== undefined) throw new PawlError('invalid_definition', `${subject}: ${fault}.`);
+  if (fault !== undefined) throw mistake(subject, fault);
   const made: Agent = {
     name,
     context: options.context,

@@ -1,6 +1,5 @@
 import { checkNeed, type Need } from '../auth/need.js';
 import { MAX_TOOLS, MAX_WAIT_MS } from '../core/bounds.js';
-import { PawlError } from '../core/errors.js';
 import { isObject, type JsonObject } from '../core/json.js';
 import {
   aBoolean,
@@ -18,6 +17,7 @@ import {
 } from '../core/options.js';
 import type { Parsed, Schema } from '../core/schema-types.js';
 import type { ToolContext } from './context.js';
+import { mistake } from './mistake.js';
 
 export type MaybePromise<T> = T | Promise<T>;
 
@@ -146,7 +146,7 @@ export function checkToolOptions(subject: string, options: ToolOptions<Schema>):
   checkPolicy(subject, options);
   const idle = options.execute === 'client' && WORKER_ONLY.find((key) => options[key] !== undefined);
   if (idle) {
-    throw new PawlError('invalid_definition', `${subject}: "${idle}" has no effect, as the caller runs it. Remove it.`);
+    throw mistake(subject, `"${idle}" has no effect, as the caller runs it. Remove it`);
   }
 }
 
@@ -162,6 +162,6 @@ export function checkPolicy(
     checkOptions(`${subject}, in "atMostOnce"`, atMostOnce, { lookUp: required(aFunction) }, 'invalid_definition');
   }
   if (atMostOnce && attempts > 1) {
-    throw new PawlError('invalid_definition', `${subject}: an "atMostOnce" tool has one attempt. Remove "attempts".`);
+    throw mistake(subject, 'an "atMostOnce" tool has one attempt. Remove "attempts"');
   }
 }

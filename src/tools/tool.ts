@@ -3,6 +3,7 @@ import { messageOf, PawlError } from '../core/errors.js';
 import type { Json, JsonObject } from '../core/json.js';
 import type { JsonSchema, Schema } from '../core/schema-types.js';
 import type { ToolContext } from './context.js';
+import { mistake } from './mistake.js';
 import { type ApprovalOptions, checkToolOptions, type LookUp, type ToolOptions } from './options.js';
 import { compileSchema, type Reading } from './schema/schema.js';
 import { rejectUnknownKeys } from './schema/unknown-keys.js';
@@ -96,7 +97,7 @@ export function compileInput(
   const validator = compileSchema(`${subject}: "input"`, input, reading);
   if (describesObject(validator.schema)) return unknownKeys === 'reject' ? rejectUnknownKeys(validator) : validator;
   const advice = 'Use z.object({ … }) or { type: "object", properties: { … } }';
-  throw new PawlError('invalid_definition', `${subject}: "input" must describe an object. ${advice}.`);
+  throw mistake(subject, `"input" must describe an object. ${advice}`);
 }
 
 /** A bare map of properties is a valid schema too, one that accepts anything. */

@@ -15,12 +15,6 @@ export const aHeadersOption: Rule = {
   accepts: (value) => aFunction.accepts(value) || findHeadersFault(value) === undefined,
 };
 
-const SECRET_NAME = /auth(?!or(?!i[sz]))|key|token|secret|passw|passphrase|cookie|session|signature|credential|jwt/i;
-/** These are also parts of harmless words, and PWD alone is the working directory. */
-const SECRET_WORD = /(^|[_-])(pass|pat)($|[_-])|[_-]pwd($|[_-])/i;
-/** A shorter cookie is more likely a setting than a secret, and hiding it would garble results. */
-const MIN_SECRET_COOKIE_LENGTH = 12;
-
 /** The headers for one request, with names in lower case. If it throws, nothing has been sent. */
 export async function resolveHeaders<Ctx>(
   option: HeadersOption<Ctx> | undefined,
@@ -38,24 +32,6 @@ export async function resolveHeaders<Ctx>(
   const entries = Object.entries(given as HeaderValues);
   return Object.fromEntries(
     entries.flatMap(([name, value]) => (value === undefined ? [] : [[name.toLowerCase(), value]])),
-  );
-}
-
-/** The values of those headers or variables whose names mark them as secret. Hiding the rest would garble results. */
-export function secretsIn(named: Record<string, string | undefined>): string[] {
-  return Object.entries(named).flatMap(([name, value]) =>
-    SECRET_NAME.test(name) || SECRET_WORD.test(name) ? (value ?? []) : [],
-  );
-}
-
-export function cookiesIn(header = ''): [string, string][] {
-  return [...header.matchAll(/([^=;\s]+)\s*=([^;]*)/g)].map(([, name = '', value = '']) => [name, value.trim()]);
-}
-
-/** A server echoes one cookie's value sooner than the whole header. */
-export function secretsInCookies(header: string | undefined): string[] {
-  return cookiesIn(header).flatMap(([name, value]) =>
-    value.length >= MIN_SECRET_COOKIE_LENGTH ? [value] : secretsIn({ [name]: value }),
   );
 }
 

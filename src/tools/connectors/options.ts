@@ -1,8 +1,8 @@
-import { PawlError } from '../../core/errors.js';
 import type { Json, JsonObject } from '../../core/json.js';
 import { aBoolean, aName, anObject, aString, checkOptions, type Rule } from '../../core/options.js';
 import type { JsonSchema } from '../../core/schema-types.js';
 import type { ToolContext } from '../context.js';
+import { mistake } from '../mistake.js';
 import { checkPolicy, type MaybePromise, TOOL_RULES, type ToolOptions } from '../options.js';
 
 const POLICY_KEYS = [
@@ -60,7 +60,7 @@ function checkLayer(subject: string, options: unknown, rules: Record<string, Rul
   const policy = options as ConnectorPolicy;
   checkPolicy(subject, policy);
   if (policy.idempotent !== undefined && policy.atMostOnce !== undefined && policy.idempotent === !!policy.atMostOnce) {
-    throw new PawlError('invalid_definition', `${subject}: "idempotent" and "atMostOnce" disagree. Remove one.`);
+    throw mistake(subject, '"idempotent" and "atMostOnce" disagree. Remove one');
   }
 }
 

@@ -1,7 +1,8 @@
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { PawlError } from '../../core/errors.js';
+import { isFile } from '../host/paths.js';
 import { type Compiler, compile } from './compiler.js';
-import { foldersAbove, isFile, locate, twinsOf } from './files.js';
+import { foldersAbove, locate, twinsOf } from './files.js';
 import { formatManifest, MAX_MANIFEST_BYTES } from './manifest.js';
 import { findOutputs } from './outputs.js';
 import { readSignatures } from './read-signatures.js';

@@ -1,7 +1,6 @@
-import { statSync } from 'node:fs';
-import { dirname, extname, join, resolve } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { dirname, extname, join } from 'node:path';
 import { PawlError } from '../../core/errors.js';
+import { isFile, toPath } from '../host/paths.js';
 
 /** The files that one path can stand for, before and after compiling. */
 export interface ModuleFiles {
@@ -22,6 +21,8 @@ const FAMILIES = [
 
 export function locate(given: string | URL): ModuleFiles {
   const path = toPath(given);
+  if (!path)
+    throw new PawlError('invalid_definition', 'The module of functions must be given as a path or a file: URL.');
   const twins = twinsOf(path);
   if (twins.length === 0 || /\.d\.[cm]?ts$/.test(path)) {
     const advice = `Name a file that ends in one of ${FAMILIES.flat().join(' ')}`;
@@ -36,17 +37,6 @@ export function locate(given: string | URL): ModuleFiles {
   return { module, source, manifest: `${stemOf(path)}.pawl.json` };
 }
 
-function toPath(given: string | URL): string {
-  if (typeof given === 'string' && !/^\w{2,}:\//.test(given)) return resolve(given);
-  try {
-    return fileURLToPath(given);
-  } catch (cause) {
-    throw new PawlError('invalid_definition', 'The module of functions must be given as a path or a file: URL.', {
-      cause,
-    });
-  }
-}
-
 /** The same module under each extension that it may have, the compiled one first. */
 export function twinsOf(path: string): string[] {
   const family = FAMILIES.find((extensions) => extensions.includes(extname(path))) ?? [];
@@ -59,14 +49,6 @@ function stemOf(path: string): string {
 
 export function isTypeScript(path: string): boolean {
   return extname(path).includes('ts');
-}
-
-export function isFile(path: string): boolean {
-  try {
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
 }
 
 /** The folders that hold a file, from the nearest to the root. */

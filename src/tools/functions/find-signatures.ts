@@ -1,8 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { PawlError } from '../../core/errors.js';
+import { isFile } from '../host/paths.js';
 import { compile } from './compiler.js';
-import { isFile, type ModuleFiles } from './files.js';
+import type { ModuleFiles } from './files.js';
 import { readManifest } from './manifest.js';
 import { readSignatures } from './read-signatures.js';
 import type { Signature } from './signature.js';

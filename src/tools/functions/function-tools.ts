@@ -1,6 +1,7 @@
 import { PawlError } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
 import type { JsonSchema, Schema } from '../../core/schema-types.js';
+import { mistake } from '../mistake.js';
 import type { ToolOptions } from '../options.js';
 import type { ToolSource } from '../source.js';
 import { type Tool, tool } from '../tool.js';
@@ -81,7 +82,7 @@ function toTool<Deps, Context>(
   const input = options.input ?? signature.schema;
   if (!parameters || !input) {
     const otherwise = `To leave the function out, pass { ${signature.name}: false }`;
-    throw new PawlError('invalid_definition', `${subject}: ${signature.fault}. ${otherwise}.`);
+    throw mistake(subject, `${signature.fault}. ${otherwise}`);
   }
   const made: Tool<Deps, Context> = tool({
     ...(options as Partial<ToolOptions<Schema, Deps, Context>>),
@@ -98,7 +99,7 @@ function toTool<Deps, Context>(
   const { schema, internals } = made;
   const needs = { parameters, required: signature.required };
   const mismatch = findMismatch(input, schema, needs);
-  if (mismatch) throw new PawlError('invalid_definition', `${subject}: ${mismatch}.`);
+  if (mismatch) throw mistake(subject, mismatch);
   const validate = fitValidator(input, { schema, validate: internals.validate }, needs);
   return { ...made, internals: { ...internals, validate, source: 'function' } };
 }

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { readFileSync, statSync } from 'node:fs';
 import { dirname, relative, resolve, sep } from 'node:path';
 import { isObject } from '../../core/json.js';
-import { isFile } from './files.js';
+import { isFile } from '../host/paths.js';
 import type { Signature } from './signature.js';
 
 /** Raise it whenever a manifest that was written before would be read wrongly. */

@@ -2,8 +2,9 @@ import { readFileSync, statSync } from 'node:fs';
 import { dirname, relative, resolve } from 'node:path';
 import type { ts } from 'ts-morph';
 import { PawlError } from '../../core/errors.js';
+import { isFile } from '../host/paths.js';
 import type { Compiler } from './compiler.js';
-import { isFile, twinsOf } from './files.js';
+import { twinsOf } from './files.js';
 
 /**
  * The files that a module has been compiled to in `folder`, with those of its imports, from which it may re-export a

@@ -1,9 +1,9 @@
 import { connectorOf } from '../connectors/connector.js';
 import { groupOf } from '../connectors/group.js';
+import { mistake } from '../mistake.js';
 import type { Connector, ToolSource } from '../source.js';
 import { type Config, readConfig } from './config/config.js';
 import { type Entry, isDisabled, readEntry } from './config/entry.js';
-import { mistake } from './config/mistake.js';
 import { mcpDriver } from './driver.js';
 import {
   checkMcpOptions,

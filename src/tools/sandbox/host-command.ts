@@ -1,5 +1,5 @@
 import which from 'which';
-import { startGroup } from '../mcp/wire/process-group.js';
+import { startGroup } from '../host/process-group.js';
 import { superviseFor } from './supervise.js';
 
 /** Runs a program that the worker trusts, outside any sandbox, and gives the lines that it printed. */

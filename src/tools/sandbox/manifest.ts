@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import { aScopeList, type Need } from '../../auth/need.js';
 import { isObject, type JsonObject } from '../../core/json.js';
 import { aName, anObject, aString, findFault, type Rule, required } from '../../core/options.js';
-import { isFile } from '../functions/files.js';
-import { isComment, readJsonc } from '../mcp/config/files.js';
-import { mistake } from '../mcp/config/mistake.js';
+import { isFile } from '../host/paths.js';
+import { isComment, readJsonc } from '../host/settings-file.js';
+import { mistake } from '../mistake.js';
 import { MAX_ARGUMENT_BYTES, MAX_MANIFEST_BYTES } from './bounds.js';
 import { type GivenVariables, isArgument, someVariables, toEnvironment, type Variables } from './variables.js';
 

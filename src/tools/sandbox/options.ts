@@ -4,7 +4,7 @@ import { MAX_STORED_RESULT_LENGTH } from '../../core/bounds.js';
 import type { JsonObject } from '../../core/json.js';
 import { aBoolean, aCount, anObject, aText, checkOptions, oneOf, type Rule } from '../../core/options.js';
 import { type BuiltInOptions, policyOptions } from '../builtin/options.js';
-import { mistake } from '../mcp/config/mistake.js';
+import { mistake } from '../mistake.js';
 import { checkToolOptions } from '../options.js';
 import { MAX_BUILD_MS, MAX_MOUNTS } from './bounds.js';
 import { type GivenVariables, isArgument, someVariables } from './variables.js';

@@ -1,7 +1,7 @@
 import { join, resolve } from 'node:path';
 import envPaths from 'env-paths';
 import { messageOf } from '../../core/errors.js';
-import { mistake } from '../mcp/config/mistake.js';
+import { mistake } from '../mistake.js';
 import type { ToolSource } from '../source.js';
 import type { Tool } from '../tool.js';
 import { build } from './build/build.js';

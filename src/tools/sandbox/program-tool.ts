@@ -1,5 +1,6 @@
 import { toVariables } from '../../auth/presets.js';
 import type { ToolContext } from '../context.js';
+import { secretsInVariables } from '../secrets.js';
 import { compileInput, type Tool, toInternals } from '../tool.js';
 import { CALL_LIMITS } from './bounds.js';
 import type { Built } from './build/build.js';
@@ -8,7 +9,7 @@ import type { Manifest } from './manifest.js';
 import type { PocketOptions, Policy } from './options.js';
 import { toResult } from './result.js';
 import { supervise, throwUnstarted } from './supervise.js';
-import { secretsInVariables, toEnvironment } from './variables.js';
+import { toEnvironment } from './variables.js';
 
 /** A program that is ready to be called. */
 export interface Program extends Built {

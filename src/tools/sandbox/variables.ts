@@ -1,6 +1,5 @@
 import { isObject } from '../../core/json.js';
 import type { Rule } from '../../core/options.js';
-import { secretsAmong, secretsInUrl } from '../mcp/config/secrets.js';
 import { MAX_ARGUMENT_BYTES, MAX_VARIABLES } from './bounds.js';
 
 /** Environment variables as people give them. One that is `undefined` or `null` is not set. */
@@ -32,9 +31,4 @@ export function isArgument(value: unknown): value is string {
 export function toEnvironment(given: GivenVariables = {}): Variables {
   const set = Object.entries(given).filter(([, value]) => value !== undefined && value !== null);
   return Object.fromEntries(set.map(([name, value]) => [name, String(value)]));
-}
-
-/** The values that have a secret's name, and the passwords in those that are URLs. */
-export function secretsInVariables(variables: Variables): string[] {
-  return [...secretsAmong(variables), ...Object.values(variables).flatMap(secretsInUrl)];
 }

@@ -5,7 +5,7 @@ import { PassThrough } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { startGroup } from '../../../src/tools/mcp/wire/process-group.js';
+import { startGroup } from '../../../src/tools/host/process-group.js';
 import { keepEnd, keepStart } from '../../../src/tools/sandbox/output.js';
 import { superviseFor } from '../../../src/tools/sandbox/supervise.js';
 import { eventually } from '../../support/eventually.js';

@@ -1,10 +1,11 @@
 import { opendir, realpath, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { jsonBytes } from '../../../core/json.js';
+import { pathWithin } from '../../host/paths.js';
 import { DEFAULT_PAGE_ENTRIES, MAX_FOLDER_ENTRIES, MAX_PAGE_BYTES, MAX_PAGE_ENTRIES } from '../bounds.js';
 import { cannotRead } from '../parser/refusal.js';
 import type { Range } from './page.js';
-import { type Place, pathWithin, withoutPath } from './root.js';
+import { type Place, withoutPath } from './root.js';
 
 type Entry = { name: string; type: 'file'; bytes: number } | { name: string; type: 'folder' | 'unreadable' };
 

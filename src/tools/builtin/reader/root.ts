@@ -1,5 +1,6 @@
 import { realpath } from 'node:fs/promises';
-import { isAbsolute, relative, resolve, sep } from 'node:path';
+import { resolve, sep } from 'node:path';
+import { pathWithin } from '../../host/paths.js';
 import { cannotRead } from '../parser/refusal.js';
 
 /** Something that exists inside the root. */
@@ -31,12 +32,6 @@ export async function locate(root: string, path: string): Promise<Place> {
   });
   if (pathWithin(realRoot, realPath) === undefined) throw cannotRead(path, NOT_INSIDE);
   return { name: name.replaceAll(sep, '/') || '.', realPath, realRoot };
-}
-
-/** The way from a folder to a path, if the path is that folder or lies below it. */
-export function pathWithin(folder: string, path: string): string | undefined {
-  const way = relative(folder, path);
-  return way.split(sep)[0] === '..' || isAbsolute(way) ? undefined : way;
 }
 
 /** Rewords a fault of the file system, whose own message holds an absolute path. Other errors pass unchanged. */

@@ -1,9 +1,9 @@
-import { basename, dirname, resolve } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { basename, dirname } from 'node:path';
 import { isObject } from '../../../core/json.js';
+import { toPath } from '../../host/paths.js';
+import { isComment, readJsonc } from '../../host/settings-file.js';
+import { mistake } from '../../mistake.js';
 import { SERVER_OPTION_KEYS } from '../options.js';
-import { isComment, readJsonc } from './files.js';
-import { mistake } from './mistake.js';
 
 /** A config whose servers have been found, but not yet read. */
 export interface Config {
@@ -37,20 +37,14 @@ export function readConfig(given: unknown): Config {
     return toConfig(given, { subject: 'The MCP config', isFile: false, folder: process.cwd() });
   }
   const path = toPath(given);
+  if (!path) {
+    const advice = 'For a server at an address, pass { mcpServers: { name: { url } } }';
+    throw mistake('mcpTools', `the config must be a path, a file: URL or an object. ${advice}`);
+  }
   const subject = `The MCP config ${path}`;
   const folder = CLIENT_FOLDERS.includes(basename(dirname(path))) ? dirname(dirname(path)) : dirname(path);
   const content = readJsonc(subject, path, ([top]) => top === 'mcp' || SECTIONS.includes(String(top)));
   return toConfig(content, { subject, isFile: true, folder });
-}
-
-function toPath(given: string | URL): string {
-  if (typeof given === 'string' && !/^\w{2,}:\//.test(given)) return resolve(given);
-  try {
-    return fileURLToPath(given);
-  } catch {
-    const advice = 'For a server at an address, pass { mcpServers: { name: { url } } }';
-    throw mistake('mcpTools', `the config must be a path, a file: URL or an object. ${advice}`);
-  }
 }
 
 function toConfig(content: unknown, origin: Omit<Config, 'inputs' | 'servers'>): Config {

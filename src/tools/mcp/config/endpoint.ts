@@ -2,10 +2,10 @@ import { resolve } from 'node:path';
 import { unescape as percentDecode } from 'node:querystring';
 import { parseEnv } from 'node:util';
 import { aHeadersOption } from '../../connectors/headers.js';
+import { readText } from '../../host/settings-file.js';
+import { mistake } from '../../mistake.js';
+import { secretsAmong, secretsInArgs, secretsInUrl, secretsInVariables } from '../../secrets.js';
 import type { Entry, LocalTarget, RemoteTarget, Strings } from './entry.js';
-import { readText } from './files.js';
-import { mistake } from './mistake.js';
-import { secretsAmong, secretsInArgs, secretsInUrl } from './secrets.js';
 import { Variables } from './variables.js';
 
 /** How to reach a server, with every variable filled in. The names of headers are in lower case. */
@@ -36,7 +36,7 @@ function toLocal({ subject, folder }: Entry, target: LocalTarget, variables: Var
     args,
     env,
     cwd: resolve(folder, variables.fill('cwd', target.cwd ?? '.')),
-    secrets: [...secretsAmong(env), ...secretsInArgs(args), ...[...Object.values(env), ...args].flatMap(secretsInUrl)],
+    secrets: [...secretsInVariables(env), ...secretsInArgs(args), ...args.flatMap(secretsInUrl)],
   };
 }
 

@@ -1,10 +1,10 @@
 import { aScopeList, type Need } from '../../../auth/need.js';
 import { isObject } from '../../../core/json.js';
 import { checkOptions } from '../../../core/options.js';
+import { mistake } from '../../mistake.js';
 import { checkServerOptions, type McpServerOptions, SERVER_OPTION_KEYS } from '../options.js';
 import type { Config } from './config.js';
 import { EXCLUDE_KEYS, FIELD_RULES, INCLUDE_KEYS, isIgnored, SIGN_IN_KEYS, TYPE_KEYS, URL_KEYS } from './fields.js';
-import { mistake } from './mistake.js';
 
 type Fields = Record<string, unknown>;
 export type Strings = Record<string, string>;

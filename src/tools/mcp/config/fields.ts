@@ -1,7 +1,7 @@
 /** The fields that MCP clients put in a server's entry. Any other is refused, as it may be one of these misspelt. */
 import { isObject } from '../../../core/json.js';
 import { aBoolean, anything, aString, type Rule } from '../../../core/options.js';
-import { isComment } from './files.js';
+import { isComment } from '../../host/settings-file.js';
 
 export const URL_KEYS = ['url', 'serverUrl', 'httpUrl'];
 export const TYPE_KEYS = ['type', 'transport', 'transportType'];

@@ -1,8 +1,8 @@
 import { homedir } from 'node:os';
 import { basename, sep } from 'node:path';
+import { mistake } from '../../mistake.js';
+import { secretsAmong } from '../../secrets.js';
 import type { Entry, Strings } from './entry.js';
-import { mistake } from './mistake.js';
-import { secretsAmong } from './secrets.js';
 
 /** Fills in the `${…}` of one server's fields. */
 export class Variables {

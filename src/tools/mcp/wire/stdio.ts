@@ -2,10 +2,10 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
+import { type Group, startGroup } from '../../host/process-group.js';
 import { MAX_MESSAGE_BYTES } from '../bounds.js';
 import type { LocalTarget } from '../config/entry.js';
 import { unsent } from '../failures.js';
-import { type Group, startGroup } from './process-group.js';
 import { getDefaultEnvironment, type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from './sdk.js';
 
 export interface Hooks {

@@ -4,7 +4,7 @@ import { $RefParser, type FileInfo, JSONParserErrorGroup } from '@apidevtools/js
 import PQueue from 'p-queue';
 import { messageOf, PawlError } from '../../../core/errors.js';
 import type { JsonObject } from '../../../core/json.js';
-import { pathWithin } from '../../builtin/reader/root.js';
+import { pathWithin } from '../../host/paths.js';
 import { NOT_ALLOWED, NOTHING_THERE } from './document.js';
 import { isRemote } from './place.js';
 import { mistake, type ReadOptions, readData } from './read.js';

@@ -1,6 +1,6 @@
 import type { JsonObject } from '../../../core/json.js';
 import { asList, asNode } from '../../../core/schema.js';
-import { cookiesIn } from '../../connectors/headers.js';
+import { cookiesIn } from '../../secrets.js';
 import { asText, type Document, follow } from '../document/document.js';
 import type { Endpoint } from '../document/endpoints.js';
 import type { OpenApiOptions } from '../options.js';

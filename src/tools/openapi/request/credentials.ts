@@ -1,8 +1,9 @@
 import { messageOf } from '../../../core/errors.js';
 import type { Json, JsonObject } from '../../../core/json.js';
 import { asList, asNode } from '../../../core/schema.js';
-import { cookiesIn, resolveHeaders, secretsIn, secretsInCookies } from '../../connectors/headers.js';
+import { resolveHeaders } from '../../connectors/headers.js';
 import type { ToolContext } from '../../context.js';
+import { cookiesIn, secretsIn, secretsInCookies } from '../../secrets.js';
 import { isToolError, ToolError, TransientError } from '../../tool-error.js';
 import { asText, type Document, follow } from '../document/document.js';
 import { keyOf, type Parameter } from '../input/parameters.js';

@@ -2,7 +2,7 @@ import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import which from 'which';
-import { startGroup } from '../../mcp/wire/process-group.js';
+import { startGroup } from '../../host/process-group.js';
 import { discard } from '../cache.js';
 import { limitArguments, type Sandbox, shellArguments } from './sandbox.js';
 

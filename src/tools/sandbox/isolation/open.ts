@@ -2,7 +2,7 @@ import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { messageOf } from '../../../core/errors.js';
-import { mistake } from '../../mcp/config/mistake.js';
+import { mistake } from '../../mistake.js';
 import { CALL_LIMITS, PROBE_TIMEOUT_MS } from '../bounds.js';
 import { discard } from '../cache.js';
 import { superviseFor } from '../supervise.js';

@@ -1,4 +1,4 @@
-import type { Group } from '../../mcp/wire/process-group.js';
+import type { Group } from '../../host/process-group.js';
 import { MAX_FILE_BYTES, MB } from '../bounds.js';
 import type { Variables } from '../variables.js';
 

@@ -1,7 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf } from '../../../core/errors.js';
-import { mistake } from '../../mcp/config/mistake.js';
+import { mistake } from '../../mistake.js';
 import { GIT_TIMEOUT_MS } from '../bounds.js';
 import { cachedFolder, discard } from '../cache.js';
 import { findOnHost, runOnHost } from '../host-command.js';

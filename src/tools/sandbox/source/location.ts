@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { basename, dirname, resolve } from 'node:path';
 import { unescape as percentDecode } from 'node:querystring';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import { mistake } from '../../mcp/config/mistake.js';
+import { mistake } from '../../mistake.js';
 import { isArgument } from '../variables.js';
 
 export type Location = { kind: 'folder'; path: string } | GitLocation;

@@ -1,10 +1,32 @@
-/** Finds the secrets in a server's settings. To hide a value that is none would garble every result that has it. */
+/** Finds the secrets in headers, variables, arguments and URLs. To hide any other value would garble results. */
 import { unescape as percentDecode } from 'node:querystring';
-import { isObject } from '../../../core/json.js';
-import { secretsIn, secretsInCookies } from '../../connectors/headers.js';
+import { isObject } from '../core/json.js';
 
+const SECRET_NAME = /auth(?!or(?!i[sz]))|key|token|secret|passw|passphrase|cookie|session|signature|credential|jwt/i;
+/** These are also parts of harmless words, and PWD alone is the working directory. */
+const SECRET_WORD = /(^|[_-])(pass|pat)($|[_-])|[_-]pwd($|[_-])/i;
+/** A shorter cookie is more likely a setting than a secret, and hiding it would garble results. */
+const MIN_SECRET_COOKIE_LENGTH = 12;
 const SWITCH = /^(true|false|none|null|auto|enabled|disabled)$/i;
 const QUANTITY_NAME = /max|limit|timeout|ttl|tokens|port\b/i;
+
+/** The values of those headers or variables whose names mark them as secret.  */
+export function secretsIn(named: Record<string, string | undefined>): string[] {
+  return Object.entries(named).flatMap(([name, value]) =>
+    SECRET_NAME.test(name) || SECRET_WORD.test(name) ? (value ?? []) : [],
+  );
+}
+
+export function cookiesIn(header = ''): [string, string][] {
+  return [...header.matchAll(/([^=;\s]+)\s*=([^;]*)/g)].map(([, name = '', value = '']) => [name, value.trim()]);
+}
+
+/** A server echoes one cookie's value sooner than the whole header. */
+export function secretsInCookies(header: string | undefined): string[] {
+  return cookiesIn(header).flatMap(([name, value]) =>
+    value.length >= MIN_SECRET_COOKIE_LENGTH ? [value] : secretsIn({ [name]: value }),
+  );
+}
 
 /** AUTH_ENABLED=true and MAX_TOKENS=4096 have a secret's name, but are settings. */
 export function secretsAmong(named: Record<string, string | undefined>): string[] {
@@ -44,4 +66,9 @@ export function secretsInUrl(text: string): string[] {
   // On the web a name with no password is a token, but for a database it is only a name.
   const credential = password || (protocol.startsWith('http') ? username : '');
   return [credential, percentDecode(credential), search.slice(1), ...secretsAmong(Object.fromEntries(searchParams))];
+}
+
+/** The values that have a secret's name, and the passwords in those that are URLs. */
+export function secretsInVariables(variables: Record<string, string>): string[] {
+  return [...secretsAmong(variables), ...Object.values(variables).flatMap(secretsInUrl)];
 }

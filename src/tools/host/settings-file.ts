@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { type JSONPath, parse, printParseErrorCode, visit } from 'jsonc-parser';
-import { mistake } from './mistake.js';
+import { mistake } from '../mistake.js';
 
 const SYNTAX = { allowTrailingComma: true };
 
-/** `mcpTools` is synchronous, so this cannot wait for `decodeText`. `what` names the file within `subject`. */
+/** Definitions are synchronous, so this cannot wait for `decodeText`. `what` names the file within `subject`. */
 export function readText(subject: string, what: string, path: string): string {
   try {
     return legacyHookDecode(readFileSync(path), 'utf-8');
