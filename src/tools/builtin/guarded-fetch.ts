@@ -2,13 +2,11 @@ import { get as getHttp, type IncomingMessage, STATUS_CODES } from 'node:http';
 import { get as getHttps } from 'node:https';
 import { isIP, type LookupFunction } from 'node:net';
 import { PassThrough, pipeline, type Transform } from 'node:stream';
-import { MIMEType } from 'node:util';
 import { createBrotliDecompress, createUnzip } from 'node:zlib';
+import { DEFAULT_HEADERS, isPassing, locationOf, MAX_REDIRECTS, typeOf } from '../host/http.js';
 import { ToolError } from '../tool-error.js';
 import { withinTime } from '../within-time.js';
 import { allowedAddresses, type GuardOptions } from './address-guard.js';
-
-export { GUARD_RULES, type GuardOptions } from './address-guard.js';
 
 export interface FetchOptions extends GuardOptions {
   /** For the body, both as it is sent and once it is decompressed. */
@@ -28,10 +26,7 @@ export interface Fetched {
 }
 
 const MAX_URL_LENGTH = 8_192;
-const MAX_REDIRECTS = 5;
 
-const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
-const HEADERS = { accept: '*/*', 'accept-encoding': 'gzip, br', 'user-agent': 'Pawl' };
 const DECOMPRESSORS = new Map<string, () => Transform>([
   ['identity', () => new PassThrough()],
   ['gzip', createUnzip],
@@ -57,12 +52,12 @@ async function follow(start: string, options: FetchOptions): Promise<Fetched> {
     try {
       response = await send(url, await allowedAddresses(url, options), options.signal);
       const { statusCode = 0, headers } = response;
-      if (!REDIRECT_STATUSES.includes(statusCode) || headers.location === undefined) {
+      const location = locationOf(statusCode, headers);
+      if (location === undefined) {
         checkStatus(url, statusCode);
         return { url: url.href, ...typeOf(response), bytes: await readBody(url, response, options.maxBytes) };
       }
-      // Node reads a header as Latin-1, but servers send a path in UTF-8.
-      url = parseUrl(Buffer.from(headers.location, 'latin1').toString(), url);
+      url = parseUrl(location, url);
     } catch (error) {
       throw explain(url, error);
     } finally {
@@ -90,7 +85,7 @@ function send(url: URL, addresses: readonly string[], signal: AbortSignal): Prom
   // A synchronous answer would let a failed connection raise its error before the request listens for it.
   const lookup: LookupFunction = (_host, _options, answer) => void setImmediate(answer, null, pinned);
   // A shared agent could reuse a connection that was opened under other rules, or go through a proxy.
-  const options = { agent: false, lookup, autoSelectFamily: true, headers: HEADERS, signal };
+  const options = { agent: false, lookup, autoSelectFamily: true, headers: DEFAULT_HEADERS, signal };
   const get = url.protocol === 'https:' ? getHttps : getHttp;
   return new Promise((resolve, reject) => {
     get(url, options, resolve)
@@ -103,17 +98,8 @@ function send(url: URL, addresses: readonly string[], signal: AbortSignal): Prom
 function checkStatus({ host }: URL, status: number): void {
   if (status >= 200 && status < 300) return;
   const answer = `${host} answered ${status} ${STATUS_CODES[status] ?? '(an unknown status)'}.`;
-  if (status === 408 || status === 429 || status >= 500) throw new Error(`${answer} Try again later.`);
+  if (isPassing(status)) throw new Error(`${answer} Try again later.`);
   throw new ToolError(`${answer} Check the URL, or try another.`);
-}
-
-function typeOf({ headers }: IncomingMessage): Pick<Fetched, 'mediaType' | 'charset'> {
-  try {
-    const { essence, params } = new MIMEType(headers['content-type'] ?? '');
-    return { mediaType: essence, charset: params.get('charset') ?? undefined };
-  } catch {
-    return { mediaType: 'application/octet-stream' };
-  }
 }
 
 async function readBody({ host }: URL, response: IncomingMessage, maxBytes: number): Promise<Uint8Array> {

@@ -2,6 +2,7 @@ import { extname } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import PQueue from 'p-queue';
 import { ToolError } from '../../tool-error.js';
+import type { GuardOptions } from '../address-guard.js';
 import {
   MAX_CACHED_DOCUMENTS,
   MAX_CACHED_LENGTH,
@@ -11,7 +12,7 @@ import {
   MAX_PARSERS,
   URL_CACHE_MS,
 } from '../bounds.js';
-import { type GuardOptions, guardedFetch } from '../guarded-fetch.js';
+import { guardedFetch } from '../guarded-fetch.js';
 import type { Extract, Job, Parsed } from '../parser/job.js';
 import { parseApart } from '../parser/parse-apart.js';
 import { readBytes, stampOf } from './file.js';

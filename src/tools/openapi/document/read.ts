@@ -5,7 +5,8 @@ import { stripComments } from 'jsonc-parser';
 import { messageOf, PawlError } from '../../../core/errors.js';
 import { preview } from '../../../core/text.js';
 import { decodeText } from '../../builtin/decode.js';
-import { exchange, isPassing, MAX_REDIRECTS, redirectOf, statusLine, typeOf } from '../request/http.js';
+import { isPassing, MAX_REDIRECTS, typeOf } from '../../host/http.js';
+import { exchange, redirectOf, statusLine } from '../request/http.js';
 
 const MAX_DOCUMENT_BYTES = 100_000_000;
 /** The library's default of 10,000 is within reach of a large document that merges its error responses everywhere. */

@@ -1,12 +1,13 @@
 import type { JsonObject } from '../../../core/json.js';
 import { redactor } from '../../../core/secrets.js';
 import type { ToolContext } from '../../context.js';
+import { MAX_REDIRECTS } from '../../host/http.js';
 import { ToolError, TransientError } from '../../tool-error.js';
 import type { Plan } from '../input/plan.js';
 import type { OpenApiOptions } from '../options.js';
 import { buildRequest } from './build.js';
 import { type Supplies, suppliesFor } from './credentials.js';
-import { exchange, isSafe, MAX_REDIRECTS, type Reply, type Request, redirectOf } from './http.js';
+import { exchange, isSafe, type Reply, type Request, redirectOf } from './http.js';
 import { toResult } from './result.js';
 import { percentEncode, toQuery } from './styles.js';
 

@@ -6,9 +6,10 @@ import {
   STATUS_CODES,
 } from 'node:http';
 import { request as requestHttps } from 'node:https';
-import { MIMEType, promisify } from 'node:util';
+import { promisify } from 'node:util';
 import { brotliDecompress, unzip } from 'node:zlib';
 import { messageOf } from '../../../core/errors.js';
+import { DEFAULT_HEADERS, locationOf } from '../../host/http.js';
 import { ToolError, TransientError } from '../../tool-error.js';
 import { isWebUrl } from '../options.js';
 
@@ -29,11 +30,8 @@ export interface Reply {
   loss?: { what: string; isPassing: boolean };
 }
 
-export const MAX_REDIRECTS = 5;
 /** A host that drops packets would otherwise use up a call's whole time, and leave its outcome unknown. */
 const MAX_CONNECT_MS = 10_000;
-
-const DEFAULT_HEADERS = { accept: '*/*', 'accept-encoding': 'gzip, br', 'user-agent': 'Pawl' };
 
 /**
  * Makes one request, and follows no redirect. If no connection could be made, it throws a `TransientError` that says
@@ -122,30 +120,14 @@ async function readBody(response: IncomingMessage, maxBytes: number): Promise<Pi
 }
 
 /** Where a reply says to ask instead, if it is a redirect that could be followed. */
-export function redirectOf({ status, headers: { location } }: Reply, from: URL): URL | undefined {
-  if (![301, 302, 303, 307, 308].includes(status) || location === undefined) return undefined;
-  // Node reads a header as Latin-1, but servers send a path in UTF-8.
-  const text = Buffer.from(location, 'latin1').toString();
-  const url = URL.canParse(text, from.href) ? new URL(text, from) : undefined;
+export function redirectOf({ status, headers }: Reply, from: URL): URL | undefined {
+  const location = locationOf(status, headers);
+  const url = location !== undefined && URL.canParse(location, from.href) ? new URL(location, from) : undefined;
   return isWebUrl(url) ? url : undefined;
-}
-
-export function typeOf({ headers }: Reply): { mediaType?: string; charset?: string } {
-  try {
-    const { essence, params } = new MIMEType(headers['content-type'] ?? '');
-    return { mediaType: essence, charset: params.get('charset') ?? undefined };
-  } catch {
-    return {};
-  }
 }
 
 export function statusLine({ status }: Reply): string {
   return `${status} ${STATUS_CODES[status] ?? ''}`.trim();
-}
-
-/** Whether the same request may get another status later. */
-export function isPassing(status: number): boolean {
-  return status === 408 || status === 429 || status >= 500;
 }
 
 export function isSafe(method: string): boolean {

@@ -2,8 +2,9 @@ import { retryAfterMs } from '../../../core/retry-after.js';
 import { fitText } from '../../../core/text.js';
 import { decodeText } from '../../builtin/decode.js';
 import { toTokenError } from '../../connectors/challenge.js';
+import { isPassing, typeOf } from '../../host/http.js';
 import { ToolError, TransientError } from '../../tool-error.js';
-import { isPassing, isSafe, type Reply, statusLine, typeOf } from './http.js';
+import { isSafe, type Reply, statusLine } from './http.js';
 import { isText } from './media-types.js';
 
 /** With its status and notes, this fits the message of an error that Temporal retries. */
@@ -68,7 +69,7 @@ function toError(reply: Reply, { method, atMostOnce, isFirst }: Call, details: s
 
 /** The body as it came. Parsing JSON would round its big integers. */
 async function textOf(reply: Reply): Promise<string> {
-  const { mediaType = 'application/octet-stream', charset } = typeOf(reply);
+  const { mediaType, charset } = typeOf(reply);
   const text = await decodeText(reply.bytes, charset);
   // Servers give all sorts of types to text, so the others are judged by what they hold.
   const isBinary = text.includes('\0') || (!isText(mediaType) && (text.includes('\ufffd') || text.startsWith('%PDF-')));
