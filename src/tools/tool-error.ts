@@ -1,4 +1,5 @@
 import type { Need } from '../auth/need.js';
+import { messageOf } from '../core/errors.js';
 
 const BRAND = Symbol.for('pawl.ToolError');
 
@@ -58,5 +59,19 @@ export class TransientError extends Error {
     readonly details: { isUnsent?: boolean; retryAfterMs?: number } = {},
   ) {
     super(message);
+  }
+}
+
+/** The error for a call that never reached its tool. */
+export function unsent(message: string): TransientError {
+  return new TransientError(message, { isUnsent: true });
+}
+
+/** Runs code of the user's that a request needs. If it throws, nothing was sent. `subject` opens the message. */
+export async function beforeSending<T>(subject: string, work: () => T | Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    throw isToolError(error) ? error : unsent(`${subject} failed: ${messageOf(error)}`);
   }
 }

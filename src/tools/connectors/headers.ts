@@ -1,9 +1,8 @@
 import { validateHeaderName, validateHeaderValue } from 'node:http';
-import { messageOf } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
 import { aFunction, type Rule } from '../../core/options.js';
 import type { MaybePromise } from '../options.js';
-import { isToolError, ToolError, TransientError } from '../tool-error.js';
+import { beforeSending, ToolError } from '../tool-error.js';
 
 type HeaderValues = Record<string, string | undefined>;
 
@@ -20,18 +19,12 @@ export async function resolveHeaders<Ctx>(
   option: HeadersOption<Ctx> | undefined,
   ctx: Ctx,
 ): Promise<Record<string, string>> {
-  let given: unknown;
-  try {
-    given = typeof option === 'function' ? await option(ctx) : (option ?? {});
-  } catch (error) {
-    if (isToolError(error)) throw error;
-    throw new TransientError(`The "headers" function failed: ${messageOf(error)}`, { isUnsent: true });
-  }
+  const given =
+    typeof option === 'function' ? await beforeSending('The "headers" function', () => option(ctx)) : (option ?? {});
   const fault = findHeadersFault(given);
   if (fault !== undefined) throw new ToolError(`Nothing was sent, because the "headers" function ${fault}.`);
-  const entries = Object.entries(given as HeaderValues);
   return Object.fromEntries(
-    entries.flatMap(([name, value]) => (value === undefined ? [] : [[name.toLowerCase(), value]])),
+    Object.entries(given).flatMap(([name, value]) => (value === undefined ? [] : [[name.toLowerCase(), value]])),
   );
 }
 

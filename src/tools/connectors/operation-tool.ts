@@ -3,7 +3,7 @@ import type { Json, JsonObject } from '../../core/json.js';
 import type { ToolContext } from '../context.js';
 import { invalid, type Validator } from '../schema/validator.js';
 import { compileInput, type Tool, toInternals } from '../tool.js';
-import { isToolError, TransientError } from '../tool-error.js';
+import { beforeSending } from '../tool-error.js';
 import type { Operation } from './driver.js';
 import type { OperationOptions } from './options.js';
 import { findObstacle, findPath, hideField, type Path, withField } from './pin.js';
@@ -83,14 +83,11 @@ function compileOperation(operation: Operation, { name, pin = {}, unknownKeys }:
 /** A pin that gives nothing must stop the call, as it is often what keeps the call within one customer's data. */
 async function valueOfPin({ key, path, value }: Pin, operation: Operation, ctx: ToolContext): Promise<Json> {
   if (typeof value !== 'function' && value !== undefined) return value;
-  try {
+  return beforeSending(`The pin of "${key}"`, async () => {
     const given: Json | undefined = await value?.(ctx);
     // Servers read `null`, like a parameter that is left out, as no filter at all.
     if (given === undefined || given === null) throw new Error('It gave no value.');
     if (operation.omits?.(path, given)) throw new Error('It gave an empty value, which the request would leave out.');
     return given;
-  } catch (error) {
-    if (isToolError(error)) throw error;
-    throw new TransientError(`The pin of "${key}" failed: ${messageOf(error)}`, { isUnsent: true });
-  }
+  });
 }

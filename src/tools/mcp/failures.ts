@@ -26,10 +26,6 @@ export class StatusError extends Error {
   }
 }
 
-export function unsent(message: string): TransientError {
-  return new TransientError(message, { isUnsent: true });
-}
-
 /** The protocol asks for 404 when a session is unknown, but the SDK's own example servers give 400. */
 export function isExpiry(error: unknown): boolean {
   return error instanceof StatusError && error.details.hadSession && [400, 404].includes(error.status);

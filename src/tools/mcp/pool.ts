@@ -1,4 +1,4 @@
-import { TransientError } from '../tool-error.js';
+import { unsent } from '../tool-error.js';
 
 interface Slot<Item> {
   item: Item;
@@ -35,7 +35,7 @@ export class Pool<Item extends { close(): Promise<void> }> {
     const { maxSize } = this.limits;
     if (this.#slots.size >= maxSize) {
       const idle = [...this.#slots].find(([, { users }]) => users === 0);
-      if (!idle) throw new TransientError(`All ${maxSize} connections to the MCP server are busy.`, { isUnsent: true });
+      if (!idle) throw unsent(`All ${maxSize} connections to the MCP server are busy.`);
       this.#drop(...idle);
     }
     const slot = { item: make(), users: 0 };

@@ -1,9 +1,10 @@
 import { messageOf } from '../../../core/errors.js';
 import type { JsonObject } from '../../../core/json.js';
+import { unsent } from '../../tool-error.js';
 import { withinTime } from '../../within-time.js';
 import { CONNECT_MS } from '../bounds.js';
 import type { Endpoint } from '../config/endpoint.js';
-import { isExpiry, StatusError, unsent } from '../failures.js';
+import { isExpiry, StatusError } from '../failures.js';
 import { exchange } from './exchange.js';
 import { Client, ErrorCode, McpError, ResultSchema, ToolListChangedNotificationSchema, type Transport } from './sdk.js';
 import type { Hooks } from './stdio.js';

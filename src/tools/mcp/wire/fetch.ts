@@ -2,8 +2,9 @@ import { messageOf } from '../../../core/errors.js';
 import { isObject } from '../../../core/json.js';
 import { retryAfterMs } from '../../../core/retry-after.js';
 import { decodeText } from '../../builtin/decode.js';
+import { unsent } from '../../tool-error.js';
 import { MAX_MESSAGE_BYTES } from '../bounds.js';
-import { StatusError, unsent } from '../failures.js';
+import { StatusError } from '../failures.js';
 import { type Exchange, exchanges } from './exchange.js';
 
 type Dispatcher = NonNullable<RequestInit['dispatcher']>;

@@ -3,9 +3,9 @@ import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
 import { type Group, startGroup } from '../../host/process-group.js';
+import { unsent } from '../../tool-error.js';
 import { MAX_MESSAGE_BYTES } from '../bounds.js';
 import type { LocalTarget } from '../config/entry.js';
-import { unsent } from '../failures.js';
 import { getDefaultEnvironment, type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from './sdk.js';
 
 export interface Hooks {

@@ -1,10 +1,9 @@
-import { messageOf } from '../../../core/errors.js';
 import type { Json, JsonObject } from '../../../core/json.js';
 import { asList, asNode } from '../../../core/schema.js';
 import { resolveHeaders } from '../../connectors/headers.js';
 import type { ToolContext } from '../../context.js';
 import { cookiesIn, secretsIn, secretsInCookies } from '../../secrets.js';
-import { isToolError, ToolError, TransientError } from '../../tool-error.js';
+import { beforeSending, ToolError } from '../../tool-error.js';
 import { asText, type Document, follow } from '../document/document.js';
 import { keyOf, type Parameter } from '../input/parameters.js';
 import { type Credential, isCredential, type OpenApiOptions } from '../options.js';
@@ -107,13 +106,10 @@ export async function suppliesFor(
 /** A function that gives nothing stops the call. Another scheme's credential may have rights that this user lacks. */
 async function credentialOf(scheme: Scheme, ctx: ToolContext): Promise<Credential> {
   const { id, given } = scheme;
-  let value: Credential | undefined;
-  try {
-    value = typeof given === 'function' ? await given(ctx) : given;
-  } catch (error) {
-    if (isToolError(error)) throw error;
-    throw new TransientError(`The "credentials" function for "${id}" failed: ${messageOf(error)}`, { isUnsent: true });
-  }
+  const value =
+    typeof given === 'function'
+      ? await beforeSending(`The "credentials" function for "${id}"`, () => given(ctx))
+      : given;
   const fault = value === undefined ? 'is missing' : findCredentialFault(scheme, value);
   if (fault || value === undefined) throw new ToolError(`Nothing was sent: the credential for "${id}" ${fault}.`);
   return value;

@@ -10,7 +10,7 @@ import { promisify } from 'node:util';
 import { brotliDecompress, unzip } from 'node:zlib';
 import { messageOf } from '../../../core/errors.js';
 import { DEFAULT_HEADERS, locationOf } from '../../host/http.js';
-import { ToolError, TransientError } from '../../tool-error.js';
+import { ToolError, unsent } from '../../tool-error.js';
 import { isWebUrl } from '../options.js';
 
 export interface Request {
@@ -73,7 +73,7 @@ function send({ method, url, headers, body }: Request, signal: AbortSignal): Pro
     function fail(code = 'no reason given'): void {
       clearTimeout(timer);
       if (isConnected) reject(new Error(`The connection to ${url.host} ended with no response (${code}).`));
-      else reject(new TransientError(`No connection to ${url.host} could be made (${code}).`, { isUnsent: true }));
+      else reject(unsent(`No connection to ${url.host} could be made (${code}).`));
     }
 
     outgoing.on('socket', (socket) =>
