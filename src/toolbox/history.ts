@@ -6,7 +6,7 @@ import { fitText } from '../core/text.js';
 import type { Reply } from './read-reply.js';
 
 /** A message, and the result of each of its calls, by position. */
-interface Turn {
+interface Entry {
   message: WindowMessage;
   calls: ToolCall[];
   results: (ToolMessage | undefined)[];
@@ -14,37 +14,37 @@ interface Turn {
 
 type Said = Pick<Reply, 'text' | 'calls' | 'native'>;
 
-export type Answer = ToolCall & Pick<ToolMessage, 'content' | 'isError'>;
+type Result = ToolCall & Pick<ToolMessage, 'content' | 'isError'>;
 
 /** A conversation in no provider's format, in which every result follows its call. */
 export class History {
-  private readonly turns: Turn[] = [];
+  private readonly entries: Entry[] = [];
   /** The latest that a model gave. In one that was written for a result, a repeated id may be a new call. */
-  private latestReply?: Turn;
+  private latestReply?: Entry;
 
   addUserMessage(content: string): void {
-    this.turns.push({ message: { role: 'user', content }, calls: [], results: [] });
+    this.entries.push({ message: { role: 'user', content }, calls: [], results: [] });
   }
 
   addReply(reply: Said): void {
-    this.latestReply = turnOf(reply);
-    this.turns.push(this.latestReply);
+    this.latestReply = entryOf(reply);
+    this.entries.push(this.latestReply);
   }
 
   /** Providers refuse a result that has no call, so one is written for any that no reply is waiting for. */
-  addResults(answers: readonly Answer[]): void {
-    const orphans = answers.filter((answer) => !this.place(answer) && !this.replace(answer));
+  addResults(results: readonly Result[]): void {
+    const orphans = results.filter((result) => !this.place(result) && !this.replace(result));
     for (let rest = orphans; rest.length > 0; ) {
       // Ids must differ within a reply, so a repeated one goes into the next.
       const calls = rest.filter(({ id }, at, all) => all.findIndex((other) => other.id === id) === at);
-      this.turns.push(turnOf({ text: '', calls }));
-      rest = rest.filter((answer) => !this.place(answer));
+      this.entries.push(entryOf({ text: '', calls }));
+      rest = rest.filter((result) => !this.place(result));
     }
   }
 
   /** Throws if a call has no result, as every provider would refuse the conversation. */
   messages(): WindowMessage[] {
-    return this.turns.flatMap(({ message, calls, results }) => [
+    return this.entries.flatMap(({ message, calls, results }) => [
       message,
       ...calls.map(({ id, name }, at) => {
         const result = results[at];
@@ -56,36 +56,36 @@ export class History {
   }
 
   /** Gives a result to the latest call with its id that has none, and says whether there was one. */
-  private place(answer: Answer): boolean {
-    for (const turn of this.turns.toReversed()) {
-      const at = turn.calls.findIndex(({ id }, position) => id === answer.id && !turn.results[position]);
-      if (setResult(turn, at, answer)) return true;
+  private place(result: Result): boolean {
+    for (const entry of this.entries.toReversed()) {
+      const at = entry.calls.findIndex(({ id }, position) => id === result.id && !entry.results[position]);
+      if (setResult(entry, at, result)) return true;
     }
     return false;
   }
 
   /** Gives a new result to the same call in the latest reply, and says whether it was there. */
-  private replace(answer: Answer): boolean {
+  private replace(result: Result): boolean {
     if (!this.latestReply) return false;
-    const at = this.latestReply.calls.findIndex((call) => isSameCall(call, answer));
-    return setResult(this.latestReply, at, answer);
+    const at = this.latestReply.calls.findIndex((call) => isSameCall(call, result));
+    return setResult(this.latestReply, at, result);
   }
 }
 
-function turnOf({ text, calls: requested, native }: Said): Turn {
+function entryOf({ text, calls: requested, native }: Said): Entry {
   const calls = requested.map(({ id, name, input }) => ({ id, name, input }));
   return { message: { role: 'assistant', content: text, calls, native }, calls, results: [] };
 }
 
 /** Some servers use the same ids in every reply, and a result made by hand may leave out the arguments. */
-function isSameCall(call: ToolCall, { id, name, input }: Answer): boolean {
+function isSameCall(call: ToolCall, { id, name, input }: Result): boolean {
   return (
     call.id === id && call.name === name && (Object.keys(input).length === 0 || isDeepStrictEqual(call.input, input))
   );
 }
 
 /** Says whether there is a call at that position. */
-function setResult({ calls, results }: Turn, at: number, { content, isError }: Answer): boolean {
+function setResult({ calls, results }: Entry, at: number, { content, isError }: Result): boolean {
   const call = calls[at];
   if (!call) return false;
   const fitted = fitText(content, resultBytesFor(calls.length, Number.POSITIVE_INFINITY));

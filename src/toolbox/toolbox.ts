@@ -38,7 +38,7 @@ import { Runner } from './runner.js';
 import type { MessageFor, Provider, ToolFor } from './shapes.js';
 
 export interface ToolboxOptions<Deps = unknown, Context = unknown> {
-  /** These three go to each tool's `ctx`. An agent that has the toolbox among its tools uses its own instead. */
+  /** These four go to each tool's `ctx`. An agent that has the toolbox among its tools uses its own instead. */
   deps?: Deps;
   context?: Context;
   user?: string;

@@ -100,7 +100,7 @@ export interface Decision<Input> {
 }
 
 /** Node's timers cannot count much further. */
-const MAX_TIMEOUT_MS = 7 * 24 * 3_600_000;
+export const MAX_TIMEOUT_MS = 7 * 24 * 3_600_000;
 
 export const TOOL_RULES: Record<keyof ToolOptions<Schema>, Rule> = {
   name: required(aName),

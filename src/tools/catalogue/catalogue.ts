@@ -2,7 +2,7 @@ import type { Need } from '../../auth/need.js';
 import type { Origin } from '../../core/calls.js';
 import type { Shelf } from '../../core/messages.js';
 import { CALL_TOOL, SEARCH_TOOLS } from '../../core/routing.js';
-import { nameApart } from '../connectors/names.js';
+import { nameApart, numbered } from '../connectors/names.js';
 import { type Asker, type Connector, connectorsIn, fixedToolsIn, type Stock, type ToolList } from '../source.js';
 import { READ_RESULT } from '../stored-results.js';
 import { derive, type Tool } from '../tool.js';
@@ -24,11 +24,7 @@ export class Catalogue {
   /** By name. Where several have the same, the later ones are numbered. */
   get connectors(): Map<string, Connector> {
     const named = new Map<string, Connector>();
-    for (const connector of connectorsIn(this.list)) {
-      let name = connector.name;
-      for (let count = 2; named.has(name); count++) name = `${connector.name}_${count}`;
-      named.set(name, connector);
-    }
+    for (const connector of connectorsIn(this.list)) named.set(numbered(connector.name, named), connector);
     return named;
   }
 

@@ -28,6 +28,13 @@ export function nameApart(tools: readonly { connector: string; name: string }[],
   });
 }
 
+/** The stem, or else the first of `stem_2`, `stem_3` and so on that is free. */
+export function numbered(stem: string, taken: { has(name: string): boolean }): string {
+  let name = stem;
+  for (let count = 2; taken.has(name); count++) name = `${stem}_${count}`;
+  return name;
+}
+
 function withHash(name: string): string {
   const stem = name.replace(/[^\w.:/-]+/g, '_').slice(0, MAX_NAME_LENGTH - HASH_LENGTH - 1);
   return `${stem}_${createHash('sha256').update(name).digest('hex').slice(0, HASH_LENGTH)}`;

@@ -36,7 +36,7 @@ export function mcpDriver(entry: Entry, { headers: layers, trusted, hasAuth }: D
 
   function openView(reached: Endpoint): View {
     const link: Link = new Link(reached, () => cache.expire());
-    const cache = new ListingCache(link, (catalogue) => toListing(catalogue, reading, link.redact));
+    const cache = new ListingCache(link, (raw) => toListing(raw, reading, link.redact));
     return { link, cache, close: () => link.close() };
   }
 

@@ -3,18 +3,18 @@ import type { Listing } from '../connectors/driver.js';
 import { withinTime } from '../within-time.js';
 import { LIST_MS, MAX_LISTED_TOOLS, MAX_LISTING_AGE_MS, MAX_PAGES, RELIST_PATIENCE_MS } from './bounds.js';
 import type { Link } from './link.js';
-import type { Catalogue } from './listing.js';
+import type { RawListing } from './listing.js';
 
 /** Remembers a server's tools. It gives the same object until they change, and also while the server is away. */
 export class ListingCache {
-  #last?: { catalogue: Catalogue; listing: Listing };
+  #last?: { raw: RawListing; listing: Listing };
   #freshUntil = 0;
   #changes = 0;
   #answer?: Promise<Listing>;
 
   constructor(
     private readonly link: Link,
-    private readonly read: (catalogue: Catalogue) => Listing,
+    private readonly read: (raw: RawListing) => Listing,
   ) {}
 
   expire(): void {
@@ -42,9 +42,9 @@ export class ListingCache {
   /** A change may be announced between two pages. That earns one more try, so a restless server cannot hold us. */
   async #fetch(signal: AbortSignal, isRetry = false): Promise<Listing> {
     const changesBefore = this.#changes;
-    const catalogue = await fetchCatalogue(this.link, signal);
-    if (!this.#last || !isDeepStrictEqual(catalogue, this.#last.catalogue)) {
-      this.#last = { catalogue, listing: this.read(catalogue) };
+    const raw = await fetchRawListing(this.link, signal);
+    if (!this.#last || !isDeepStrictEqual(raw, this.#last.raw)) {
+      this.#last = { raw, listing: this.read(raw) };
     }
     if (this.#changes === changesBefore) this.#freshUntil = Date.now() + MAX_LISTING_AGE_MS;
     else if (!isRetry) return this.#fetch(signal, true);
@@ -52,7 +52,7 @@ export class ListingCache {
   }
 }
 
-async function fetchCatalogue(link: Link, signal: AbortSignal): Promise<Catalogue> {
+async function fetchRawListing(link: Link, signal: AbortSignal): Promise<RawListing> {
   let tools: unknown[] = [];
   const cursors = new Set<string>();
   for (let cursor: string | undefined; ; ) {

@@ -8,7 +8,7 @@ import { MAX_DESCRIPTION_BYTES, MAX_LISTED_TOOLS, MAX_PAGES, MAX_SCHEMA_BYTES } 
 import type { Redact } from './failures.js';
 
 /** What a server sent, unchecked. The SDK would refuse a whole page for the sake of one tool. */
-export interface Catalogue {
+export interface RawListing {
   description: string;
   tools: unknown[];
   isCut: boolean;
@@ -25,7 +25,7 @@ type Declared = Record<string, unknown>;
 /** Their values are the schema's own words, which a weak password may happen to equal. */
 const STRUCTURE = ['type', 'required', '$ref', '$schema', 'format'];
 
-export function toListing({ description, tools, isCut }: Catalogue, reading: Reading, redact: Redact): Listing {
+export function toListing({ description, tools, isCut }: RawListing, reading: Reading, redact: Redact): Listing {
   const seen = new Map<string, Declared>();
   const operations: Operation[] = [];
   const faults: { operation: string; reason: string }[] = [];

@@ -3,7 +3,12 @@ import { preview } from '../../../core/text.js';
 import { isToolError, ToolError } from '../../tool-error.js';
 import { MAX_TEXT_LENGTH } from '../bounds.js';
 
-// Each message completes "Cannot read the file: …".
+/** `reason` names the cause and the fix. `source` is what the model asked for, never what that resolved to. */
+export function cannotRead(source: string, reason: string): ToolError {
+  return new ToolError(`Cannot read "${preview(source, 300)}": ${reason}`);
+}
+
+// Each message below is a `reason`.
 
 export function encrypted(): ToolError {
   return new ToolError('it is encrypted. Ask for a copy that is saved without a password.');

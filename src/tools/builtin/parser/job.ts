@@ -19,7 +19,7 @@ export interface Parsed extends Extract {
 }
 
 /** What a parser sends back. `reason` completes "Cannot read the file: …". */
-export type Answer =
+export type Report =
   | { kind: 'parsed'; parsed: Parsed }
   | { kind: 'refused'; reason: string }
   | { kind: 'out_of_memory' }

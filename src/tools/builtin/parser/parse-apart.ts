@@ -1,8 +1,8 @@
 import { fork } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { MB } from '../bounds.js';
-import type { Answer, Job, Parsed } from './job.js';
-import { cannotRead } from './refusal.js';
+import { cannotRead } from './faults.js';
+import type { Job, Parsed, Report } from './job.js';
 
 /** The built file, which needs no TypeScript loader. The path is the same from `src` and from `dist`. */
 const PARSER_PATH = fileURLToPath(new URL('../../../../dist/tools/builtin/parser/parser-process.js', import.meta.url));
@@ -24,16 +24,16 @@ export async function parseApart(
     serialization: 'advanced',
     stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
   });
-  let answer: Answer | undefined;
-  const stop = (outcome?: Answer): void => {
-    answer ??= outcome;
+  let report: Report | undefined;
+  const stop = (outcome?: Report): void => {
+    report ??= outcome;
     child.kill('SIGKILL');
   };
   const abort = (): void => stop();
   const tooSlow = `turning it into text takes more than ${timeoutMs / 1000} seconds. Split it into smaller files.`;
   const timer = setTimeout(stop, timeoutMs, { kind: 'refused', reason: tooSlow });
   signal.addEventListener('abort', abort);
-  child.once('message', (message) => stop(message as Answer));
+  child.once('message', (message) => stop(message as Report));
   // A child that dies before it has taken the job is reported by its exit.
   child.once('spawn', () => child.send(job, () => {}));
 
@@ -46,19 +46,19 @@ export async function parseApart(
   signal.throwIfAborted();
 
   // V8 aborts the whole process when a single allocation is far past the heap's limit.
-  answer ??= ending === 'SIGABRT' ? { kind: 'out_of_memory' } : { kind: 'failed', message: ending };
-  switch (answer.kind) {
+  report ??= ending === 'SIGABRT' ? { kind: 'out_of_memory' } : { kind: 'failed', message: ending };
+  switch (report.kind) {
     case 'parsed':
-      return answer.parsed;
+      return report.parsed;
     case 'refused':
-      throw cannotRead(source, answer.reason);
+      throw cannotRead(source, report.reason);
     case 'out_of_memory': {
       const limit = `${job.maxMemoryBytes / MB} MB`;
       throw cannotRead(source, `turning it into text takes more than ${limit} of memory. Split it into smaller files.`);
     }
     case 'failed':
       throw new Error(
-        `The parser process failed (${answer.message}). Check Pawl's installation and the worker's memory.`,
+        `The parser process failed (${report.message}). Check Pawl's installation and the worker's memory.`,
       );
   }
 }

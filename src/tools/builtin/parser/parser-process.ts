@@ -1,7 +1,7 @@
 /** The program of a parser process. It parses on a second thread, so that this one is always free to end it. */
 import { Worker } from 'node:worker_threads';
 import { MB } from '../bounds.js';
-import type { Answer, Job } from './job.js';
+import type { Job, Report } from './job.js';
 
 const MEMORY_CHECK_MS = 20;
 
@@ -15,17 +15,17 @@ process.on('message', (job: Job) => {
     resourceLimits: { maxOldGenerationSizeMb: (job.maxMemoryBytes / MB) * 0.75 },
   });
   const watch = setInterval(() => {
-    if (process.memoryUsage.rss() > job.maxMemoryBytes) answer({ kind: 'out_of_memory' });
+    if (process.memoryUsage.rss() > job.maxMemoryBytes) report({ kind: 'out_of_memory' });
   }, MEMORY_CHECK_MS);
 
-  function answer(message: Answer): void {
+  function report(message: Report): void {
     clearInterval(watch);
     process.send?.(message);
     void thread.terminate();
   }
 
-  thread.once('message', answer);
+  thread.once('message', report);
   thread.once('error', ({ code, name }: NodeJS.ErrnoException) => {
-    answer(code === 'ERR_WORKER_OUT_OF_MEMORY' ? { kind: 'out_of_memory' } : { kind: 'failed', message: code ?? name });
+    report(code === 'ERR_WORKER_OUT_OF_MEMORY' ? { kind: 'out_of_memory' } : { kind: 'failed', message: code ?? name });
   });
 });

@@ -1,11 +1,11 @@
-/** The program of a parser's second thread. It answers one job. */
+/** The program of a parser's second thread. It does one job. */
 import { createHash } from 'node:crypto';
 import { parentPort, workerData } from 'node:worker_threads';
 import { isToolError } from '../../tool-error.js';
 import { extract } from './extract.js';
-import type { Answer, Job } from './job.js';
+import type { Job, Report } from './job.js';
 
-async function answer(job: Job): Promise<Answer> {
+async function run(job: Job): Promise<Report> {
   try {
     const { text, note } = await extract(job);
     const digest = createHash('sha256').update(text).digest('hex').slice(0, 12);
@@ -18,4 +18,4 @@ async function answer(job: Job): Promise<Answer> {
 
 // On a damaged file, PDF.js leaves promises rejected beside the one that it reports.
 process.on('unhandledRejection', () => {});
-parentPort?.postMessage(await answer(workerData as Job));
+parentPort?.postMessage(await run(workerData as Job));

@@ -2,7 +2,7 @@ import { constants } from 'node:fs';
 import { open, readlink, stat } from 'node:fs/promises';
 import { pathWithin } from '../../host/paths.js';
 import { MAX_DOCUMENT_BYTES, MB } from '../bounds.js';
-import { cannotRead } from '../parser/refusal.js';
+import { cannotRead } from '../parser/faults.js';
 import { NOT_INSIDE, type Place, withoutPath } from './root.js';
 
 const NOT_A_FILE = 'it is a pipe, a socket or a device, and only ordinary files can be read.';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { jsonBytes } from '../../../core/json.js';
 import { pathWithin } from '../../host/paths.js';
 import { DEFAULT_PAGE_ENTRIES, MAX_FOLDER_ENTRIES, MAX_PAGE_BYTES, MAX_PAGE_ENTRIES } from '../bounds.js';
-import { cannotRead } from '../parser/refusal.js';
+import { cannotRead } from '../parser/faults.js';
 import type { Range } from './page.js';
 import { type Place, withoutPath } from './root.js';
 

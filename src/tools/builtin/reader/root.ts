@@ -1,7 +1,7 @@
 import { realpath } from 'node:fs/promises';
 import { resolve, sep } from 'node:path';
 import { pathWithin } from '../../host/paths.js';
-import { cannotRead } from '../parser/refusal.js';
+import { cannotRead } from '../parser/faults.js';
 
 /** Something that exists inside the root. */
 export interface Place {

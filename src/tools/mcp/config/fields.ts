@@ -2,6 +2,7 @@
 import { isObject } from '../../../core/json.js';
 import { aBoolean, anything, aString, type Rule } from '../../../core/options.js';
 import { isComment } from '../../host/settings-file.js';
+import { MAX_TIMEOUT_MS } from '../../options.js';
 
 export const URL_KEYS = ['url', 'serverUrl', 'httpUrl'];
 export const TYPE_KEYS = ['type', 'transport', 'transportType'];
@@ -15,8 +16,6 @@ const IGNORED = new Set([
   ...['$schema', 'version', 'gallery', 'source', 'homepage', 'dev', 'watchPaths', 'stderr', 'serverInstructions'],
   ...['autoApprove', 'alwaysAllow', 'trust', 'alwaysLoad', 'autoStart', 'initTimeout', 'startupTimeout'],
 ]);
-
-const MAX_TIMEOUT_MS = 7 * 24 * 3_600_000;
 
 function isScalar(value: unknown): boolean {
   return ['string', 'number', 'boolean'].includes(typeof value);

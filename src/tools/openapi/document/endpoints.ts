@@ -2,6 +2,7 @@ import { messageOf } from '../../../core/errors.js';
 import { isObject, type JsonObject } from '../../../core/json.js';
 import { asList } from '../../../core/schema.js';
 import { preview, startOf } from '../../../core/text.js';
+import { numbered } from '../../connectors/names.js';
 import { METHODS } from '../options.js';
 import { asText, type Document, follow } from './document.js';
 
@@ -55,8 +56,7 @@ function withDistinctNames(endpoints: Endpoint[]): Endpoint[] {
     if (endpoint.name && unclaimed.delete(endpoint.name)) return endpoint;
     const words = endpoint.path.replaceAll('{', '/by/').match(/[\p{L}\p{N}]+/gu) ?? [];
     const stem = [endpoint.name || [], endpoint.method.toLowerCase(), words].flat().join('_');
-    let name = stem;
-    for (let n = 2; taken.has(name); n++) name = `${stem}_${n}`;
+    const name = numbered(stem, taken);
     taken.add(name);
     return { ...endpoint, name };
   });

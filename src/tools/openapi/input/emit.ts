@@ -1,5 +1,6 @@
 import { isObject, type JsonObject } from '../../../core/json.js';
 import { asList, asNode, mapSubschemas } from '../../../core/schema.js';
+import { numbered } from '../../connectors/names.js';
 
 /** With YAML's aliases, a few lines can stand for an `enum` or a `default` of any size. */
 const MAX_VALUES = 500_000;
@@ -21,8 +22,7 @@ export function emit(root: JsonObject, suggestedNames: ReadonlyMap<JsonObject, s
   function nameOf(node: JsonObject): string {
     const suggested = suggestedNames.get(node) ?? '';
     const stem = /^[A-Za-z][\w.-]*$/.test(suggested) ? suggested : 'Schema';
-    let name = stem;
-    for (let n = 2; taken.has(name); n++) name = `${stem}_${n}`;
+    const name = numbered(stem, taken);
     taken.add(name);
     names.set(node, name);
     return name;

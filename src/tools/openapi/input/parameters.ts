@@ -5,7 +5,7 @@ import { asText, type Document, follow } from '../document/document.js';
 import type { Endpoint } from '../document/endpoints.js';
 
 /** In the order in which they get to keep a name that they share. */
-export const LOCATIONS = ['path', 'query', 'header', 'cookie'] as const;
+const LOCATIONS = ['path', 'query', 'header', 'cookie'] as const;
 export type Location = (typeof LOCATIONS)[number];
 
 /** How a value is written as text. Swagger's `collectionFormat` is put in the terms of OpenAPI 3. */
