@@ -1,6 +1,5 @@
 import { PawlError } from '../core/errors.js';
 import { anything, checkOptions } from '../core/options.js';
-
 import { type JsonSchema, jsonSchema } from '../core/schema-types.js';
 import type { ToolOptions } from '../tools/options.js';
 import { type ToolList, toolsIn } from '../tools/source.js';
