@@ -15,6 +15,7 @@ import {
   type Rule,
   required,
 } from '../core/options.js';
+import { schemasIn } from '../core/schema.js';
 import type { Parsed, Schema, Unparsed } from '../core/schema-types.js';
 import { modelFromEnv } from '../models/from-env.js';
 import type { Model } from '../models/model.js';
@@ -104,8 +105,8 @@ export function agent(options: AgentOptions & { context?: Schema } & OutputOptio
   checkOptions(`${subject}, in "limits"`, options.limits ?? {}, LIMIT_RULES, 'invalid_definition');
   checkOptions(`${subject}, in "onEvent"`, options.onEvent ?? {}, HOOK_RULES, 'invalid_definition');
   const { name, tools = [] } = options;
-  const context = options.context && compileSchema(`${subject}: "context"`, options.context);
-  const output = options.output && compileSchema(`${subject}: "output"`, options.output);
+  const context = options.context && compileOption(subject, 'context', options.context);
+  const output = options.output && compileOption(subject, 'output', options.output);
   const fault = findDefinitionFault({ ...options, output }, fixedToolsIn(tools));
   if (fault !== undefined) throw mistake(subject, fault);
   const made: Agent = {
@@ -119,4 +120,13 @@ export function agent(options: AgentOptions & { context?: Schema } & OutputOptio
     internals: { ...options, identity: Symbol(name), tools, context, output },
   };
   return made;
+}
+
+/** A bare map of properties is a valid JSON Schema too, one that accepts anything. */
+function compileOption(subject: string, option: string, given: Schema): Validator {
+  const validator = compileSchema(`${subject}: "${option}"`, given);
+  const { schema } = validator;
+  const fields = schemasIn(schema).length === 1 && !('const' in schema) ? Object.values(schema) : [];
+  if (fields.length === 0 || !fields.every((field) => isObject(field) && 'type' in field)) return validator;
+  throw mistake(subject, `"${option}" would accept anything. Put its fields in { type: "object", properties: { … } }`);
 }

@@ -35,6 +35,8 @@ test.for([
     'it offers 129 tools',
   ],
   [{ instructions: 'x'.repeat(800_000) }, 'Shorten them'],
+  [{ output: { urgent: { type: 'boolean' } } }, '"output" would accept anything'],
+  [{ context: { account: { type: 'string' } } }, '"context" would accept anything'],
   [{ model: 'gpt-5.4' }, '"model" must be a model'],
   [{ limits: { maxSteps: 3 } }, '"maxSteps" is not one of the fields steps'],
   [{ onEvent: { pause() {} } }, '"pause" is not one of the fields paused'],
@@ -42,6 +44,13 @@ test.for([
   expect(() => agent({ name: 'support', ...change })).toThrow(/^Agent "support"/);
   expect(() => agent({ name: 'support', ...change })).toThrow(message);
 });
+
+test.for([{}, { items: { type: 'string' } }, { const: { type: 'done' } }, z.any()])(
+  'an output need not name its type: %$',
+  (output) => {
+    expect(agent({ name: 'support', output }).output).toBe(output);
+  },
+);
 
 test('a worker does not start with an agent that could never run', async () => {
   const start = (...agents) => startWorker({ agents, address: '127.0.0.1:1' });
