@@ -4,7 +4,7 @@ import { chmodSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync }
 import { createRequire } from 'node:module';
 import { join, resolve } from 'node:path';
 import { PAGE_FOLDER } from '../src/server/page/files.js';
-import { BUNDLE_PATH } from '../src/worker/bundle.js';
+import { BUNDLE_PATH, ENCRYPTING_BUNDLE_PATH } from '../src/worker/bundle.js';
 
 const PAGE_SOURCE = 'src/server/page/app';
 const PAGE_LIBRARIES = ['preact', 'eventsource-parser'];
@@ -19,8 +19,9 @@ if (inputs.some((path) => statSync(path).mtimeMs >= builtAtMs)) {
   execFileSync(process.execPath, [tsc, '--project', 'tsconfig.build.json'], { stdio: 'inherit' });
   chmodSync('dist/cli/main.js', 0o755);
   await bundlePage();
+  await bundleWorkflow(ENCRYPTING_BUNDLE_PATH, resolve('dist/storage/failure-converter.cjs'));
   // This comes last, as its file's time stands for the whole build.
-  await bundleWorkflow();
+  await bundleWorkflow(BUNDLE_PATH);
 }
 
 async function bundlePage(): Promise<void> {
@@ -40,13 +41,14 @@ async function bundlePage(): Promise<void> {
   });
 }
 
-async function bundleWorkflow(): Promise<void> {
+async function bundleWorkflow(path: string, failureConverterPath?: string): Promise<void> {
   const { bundleWorkflowCode, DefaultLogger } = await import('@temporalio/worker');
   const workflowsPath = resolve('dist/workflows/run.js');
   const { code } = await bundleWorkflowCode({
     workflowsPath,
     payloadConverterPath: resolve('dist/workflows/payload-converter.js'),
+    failureConverterPath,
     logger: new DefaultLogger('WARN'),
   });
-  writeFileSync(BUNDLE_PATH, code);
+  writeFileSync(path, code);
 }

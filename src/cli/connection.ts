@@ -2,14 +2,14 @@
 import { Console } from 'node:console';
 import { existsSync } from 'node:fs';
 import { connect, type Pawl } from '../client/connect.js';
-import type { TemporalOptions } from '../client/settings.js';
+import type { StorageOptions, TemporalOptions } from '../client/settings.js';
 import { PawlError } from '../core/errors.js';
 import type { ServeOptions } from '../server/index.js';
 import type { WorkerOptions } from '../worker/start-worker.js';
 import { DEFAULT_CONFIG, loadConfig } from './config.js';
 import { UsageError } from './exit.js';
 
-export interface ConnectionFlags extends Omit<TemporalOptions, 'store'> {
+export interface ConnectionFlags extends Omit<TemporalOptions, keyof StorageOptions> {
   config?: string;
 }
 
@@ -28,7 +28,7 @@ export interface Project {
 /** What is still undefined is left to the environment. */
 export function connectionOf(flags: ConnectionFlags, config: TemporalOptions = {}): TemporalOptions {
   const { address = config.address, namespace = config.namespace, taskQueue = config.taskQueue } = flags;
-  return { address, namespace, taskQueue, store: config.store };
+  return { address, namespace, taskQueue, store: config.store, encryptionKeys: config.encryptionKeys };
 }
 
 /** For the commands that can do without a config. */

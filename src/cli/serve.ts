@@ -9,15 +9,23 @@ export interface ServeFlags extends ConnectionFlags {
   host?: string;
   keysFile?: string;
   temporalUiUrl?: string;
+  codec?: boolean;
 }
 
 /** `pawl serve` */
-export async function serveUntilStopped({ port, host, keysFile, temporalUiUrl, ...flags }: ServeFlags): Promise<void> {
+export async function serveUntilStopped({
+  port,
+  host,
+  keysFile,
+  temporalUiUrl,
+  codec,
+  ...flags
+}: ServeFlags): Promise<void> {
   const apiKeys = await readKeys(keysFile);
   const { connection, agents, auth } = await findProject(flags);
   const pawl = await connect(connection);
   try {
-    const server = await serve({ pawl, port, host, apiKeys, agents, temporalUiUrl, signIn: signInOf({ auth }) });
+    const server = await serve({ pawl, port, host, apiKeys, agents, temporalUiUrl, codec, signIn: signInOf({ auth }) });
     const stopped = new Promise((resolve) => process.on('SIGINT', resolve).on('SIGTERM', resolve));
     const access = apiKeys ? 'It needs a key' : 'It has no keys, so anyone on this machine has every right';
     await print(`The API and the approvals page are at ${server.url}\n${access}. Press Ctrl-C to stop.`);

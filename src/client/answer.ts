@@ -40,8 +40,8 @@ export async function sendAnswer(
   if (fault !== undefined) throw new PawlError('invalid_argument', `Cannot send the answer: ${fault}.`);
 
   // A pause never spans a rollover, so one that is open now ends in this execution.
-  const { runId } = await link.describe(workflowId);
-  const history = link.history(workflowId).of(runId);
+  const run = await link.describe(workflowId);
+  const history = link.history(workflowId).of(run.runId);
   const timeline = await Timeline.read(history);
   const state = timeline.pauses.get(answer.id) ?? (await findEarlierPause(history, timeline, answer.id));
   if (!state) {
@@ -52,7 +52,7 @@ export async function sendAnswer(
     );
   }
   if (!timeline.isOpen(state)) return tooLate(state);
-  await signalIfOpen(link, workflowId, signal, answer);
+  await signalIfOpen(link, run, signal, answer);
   return awaitOutcome(link, history.execution, state.pause, answer.answerId);
 }
 

@@ -7,13 +7,14 @@ import { aText, checkOptions, type Rule, required } from '../core/options.js';
 import type { StartOptions } from '../core/start.js';
 import { addressOf } from './address.js';
 import { openBackend } from './connection.js';
-import { optionsBehind } from './converter.js';
+import { storageOf } from './converter.js';
 import { Link } from './link.js';
 import { type ListOptions, listRuns, type RunPage } from './list.js';
 import { listPauses, type PausePage, type PendingOptions } from './pending.js';
+import { backendBehind } from './remote-codec.js';
 import { type Run, runHandle, typedBy } from './run.js';
 import { type Session, sessionHandle } from './session.js';
-import { resolveSettings, TEMPORAL_RULES, type TemporalOptions } from './settings.js';
+import { resolveSettings, type Settings, TEMPORAL_RULES, type TemporalOptions } from './settings.js';
 import { type ScheduleAction, startRun, toScheduleAction } from './start.js';
 
 export interface ConnectOptions extends TemporalOptions {
@@ -55,9 +56,14 @@ export interface Pawl {
 /** Connects to Temporal, or throws within seconds. One client serves a whole process. */
 export async function connect(options: ConnectOptions = {}): Promise<Pawl> {
   checkOptions('connect', options, { ...TEMPORAL_RULES, client: aClient });
-  if (options.client) return clientFor(await linkThrough(options.client, options), undefined);
-  const settings = resolveSettings(options);
-  return clientFor(new Link(await openBackend(settings), settings), undefined);
+  const link = await (options.client ? linkThrough(options.client, options) : linkTo(resolveSettings(options)));
+  const pawl = clientFor(link, undefined);
+  backendBehind.set(pawl, link.backend);
+  return pawl;
+}
+
+async function linkTo(settings: Settings): Promise<Link> {
+  return new Link(await openBackend(settings), settings);
 }
 
 async function linkThrough({ connection, options: own }: Client, options: ConnectOptions): Promise<Link> {
@@ -65,7 +71,7 @@ async function linkThrough({ connection, options: own }: Client, options: Connec
   if (options.address !== undefined || (options.namespace ?? namespace) !== namespace)
     throw new PawlError('invalid_argument', 'connect: with "client", set the address and namespace on that client.');
   const { address } = (connection as { options?: ConnectionOptions }).options ?? {};
-  const settings = resolveSettings({ ...optionsBehind(dataConverter), ...options, address, namespace });
+  const settings = resolveSettings({ ...options, ...storageOf(options, dataConverter), address, namespace });
   return new Link(await openBackend(settings, { connection, identity, interceptors, dataConverter }), settings);
 }
 

@@ -6,11 +6,13 @@ import {
   makeGrpcRetryInterceptor,
 } from '@temporalio/client';
 import { messageOf, PawlError } from '../core/errors.js';
-import { GRPC, grpcCodeOf } from '../history/grpc.js';
-import type { Store } from '../storage/store.js';
-import { extendConverter } from './converter.js';
+import { GRPC, grpcCodeOf, isOutage } from '../history/grpc.js';
+import { type KeyedStore, withKeyring } from '../storage/encrypted-values.js';
+import type { Keyring } from '../storage/keyring.js';
+import { extendConverter, keyringOf } from './converter.js';
 import { findDevStore } from './dev-store.js';
 import type { Settings } from './settings.js';
+import { findPairFault, findTlsFault } from './tls-fault.js';
 
 const CONNECT_TIMEOUT_MS = 4_000;
 
@@ -43,7 +45,8 @@ export interface Backend {
   client: Client;
   /** Unlike its name, this tells the namespace apart from those of other servers. */
   namespaceId: string;
-  store?: Store;
+  store?: KeyedStore;
+  keyring?: Keyring;
   /** Closes the connection, unless it was given. */
   close(): Promise<void>;
 }
@@ -52,6 +55,8 @@ export interface Backend {
 export async function openBackend(settings: Settings, given: ClientOptions = {}): Promise<Backend> {
   const { address, namespace, apiKey, tls } = settings;
   let { connection } = given;
+  const pairFault = !connection && typeof tls === 'object' && findPairFault(tls);
+  if (pairFault) throw new PawlError('invalid_argument', pairFault);
   const close = async (): Promise<void> => (given.connection ? undefined : connection?.close());
   try {
     connection ??= Connection.lazy({
@@ -70,10 +75,15 @@ export async function openBackend(settings: Settings, given: ClientOptions = {})
     const store = settings.store ?? findDevStore(address, namespaceInfo?.data);
     const dataConverter = extendConverter(given.dataConverter ?? {}, { ...settings, store });
     const client = new Client({ ...given, connection, namespace, dataConverter });
-    return { client, namespaceId: namespaceInfo?.id ?? '', store, close };
+    const keyring = keyringOf(dataConverter);
+    return { client, namespaceId: namespaceInfo?.id ?? '', store: withKeyring(store, keyring), keyring, close };
   } catch (error) {
     await close();
-    throw error instanceof PawlError ? error : connectionFault(settings, error);
+    if (error instanceof PawlError) throw error;
+    const isAnswered = grpcCodeOf(error) !== undefined && !isOutage(error);
+    const tlsFault = given.connection || isAnswered ? undefined : await findTlsFault(settings);
+    if (tlsFault) throw new PawlError('temporal_unreachable', `Temporal at ${address} ${tlsFault}`, { cause: error });
+    throw connectionFault(settings, error);
   }
 }
 

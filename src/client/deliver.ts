@@ -7,6 +7,7 @@ import { isObject, jsonBytes } from '../core/json.js';
 import { readFacts } from '../history/facts.js';
 import { Timeline } from '../history/timeline.js';
 import type { Link } from './link.js';
+import { requireSharedKey } from './worker-keys.js';
 
 /** Gives the signal's payload, or nothing if the run has it already. It throws if the run cannot take it. */
 type Compose = (timeline: Timeline) => object | undefined;
@@ -35,15 +36,21 @@ export async function deliver(
       const payload = compose(timeline);
       if (!payload) return false;
       requireRoom(link, timeline, payload);
-      await signalIfOpen(link, run.workflowId, signal, { ...payload, receipt });
+      await signalIfOpen(link, run, signal, { ...payload, receipt });
     }
   }
   return compose(timeline) !== undefined;
 }
 
 /** The run is known to exist, so not finding it means that it has ended, and history tells how. */
-export async function signalIfOpen(link: Link, workflowId: string, signal: string, payload: object): Promise<void> {
-  await link.client.workflow.getHandle(workflowId).signal(signal, payload).catch(unlessEnded);
+export async function signalIfOpen(
+  link: Link,
+  run: WorkflowExecutionDescription,
+  signal: string,
+  payload: object,
+): Promise<void> {
+  await requireSharedKey(link.backend, run);
+  await link.client.workflow.getHandle(run.workflowId).signal(signal, payload).catch(unlessEnded);
 }
 
 export function unlessEnded(error: unknown): void {

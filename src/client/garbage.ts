@@ -1,10 +1,12 @@
 import { MAX_LINK_MS } from '../core/bounds.js';
+import { cannotDecrypt } from '../core/encryption.js';
 import { PawlError } from '../core/errors.js';
 import { GRPC, grpcCodeOf } from '../history/grpc.js';
 import { readReferences } from '../history/references.js';
 import { HistorySource } from '../history/source.js';
 import { findClaims } from '../storage/claims.js';
 import { UNFINISHED } from '../storage/directory-store.js';
+import { findMissingKey } from '../storage/keyring.js';
 import { runKey, runsKey } from '../storage/run-store.js';
 import { SIGN_INS, type Store, type StoreKey } from '../storage/store.js';
 import type { Backend } from './connection.js';
@@ -86,13 +88,20 @@ async function markNeeded(backend: Backend, workflowId: string): Promise<(name: 
   for (const runId of runIds) {
     try {
       const execution = latest.of(runId);
-      for await (const name of readReferences(execution)) named.add(name.join('/'));
+      for await (const name of readReferences(execution))
+        for (const stored of latest.store.storedNames(name)) named.add(stored.join('/'));
       isRetained = true;
       const previous = (await execution.firstEvent())?.workflowExecutionStartedEventAttributes?.continuedExecutionRunId;
       if (previous) runIds.add(previous);
     } catch (error) {
+      // Without a run's keys, there is no telling what it refers to.
+      if (cannotDecrypt(error)) return () => true;
       if (grpcCodeOf(error) !== GRPC.notFound) throw error;
     }
   }
-  return (name) => (name[0] === 'payloads' || name[0] === 'windows' ? named.has(name.join('/')) : isRetained);
+  return (name) => {
+    const [kind, last = ''] = name;
+    const isTraced = kind === 'payloads' || (kind === 'windows' && findMissingKey(backend.keyring, last) === undefined);
+    return isTraced ? named.has(name.join('/')) : isRetained;
+  };
 }

@@ -1,5 +1,6 @@
 import { type Client, type WorkflowExecutionDescription, WorkflowNotFoundError } from '@temporalio/client';
 import { MAX_INPUT_BYTES, MAX_STORED_INPUT_BYTES } from '../core/bounds.js';
+import { explainNoKeys } from '../core/encryption.js';
 import { PawlError } from '../core/errors.js';
 import { hasSearchAttributes } from '../history/attributes.js';
 import { requirePawlRun } from '../history/facts.js';
@@ -87,7 +88,7 @@ export class Link {
       return new PawlError('unknown_run', message, { cause });
     }
     const isConnection = isOutage(cause) || code === GRPC.unauthenticated || code === GRPC.permissionDenied;
-    return isConnection ? connectionFault(this.settings, cause) : cause;
+    return isConnection ? connectionFault(this.settings, cause) : explainNoKeys(cause);
   }
 
   async close(): Promise<void> {

@@ -2,7 +2,8 @@ import { createHash } from 'node:crypto';
 import { optionalTsToDate } from '@temporalio/common';
 import { decodeMapFromPayloads } from '@temporalio/common/lib/internal-non-workflow/codec-helpers';
 import type { temporal } from '@temporalio/proto';
-import { PawlError } from '../core/errors.js';
+import { explainNoKeys } from '../core/encryption.js';
+import { messageOf, PawlError } from '../core/errors.js';
 import { tenantOf, toWorkflowId } from '../core/ids.js';
 import { aBoolean, aCount, aName, aText, checkOptions, type Rule } from '../core/options.js';
 import {
@@ -42,6 +43,8 @@ export interface RunInfo {
   /** In ISO 8601. */
   startedAt: string;
   pauses: PausePreview[];
+  /** Why its memo cannot be read, such as a missing key. It then has no agent, request, user or pauses. */
+  unreadable?: string;
   /** Where Temporal has it. */
   namespace: string;
   workflowId: string;
@@ -136,15 +139,23 @@ function withPreviews(run: ListedRun): RunInfo {
 }
 
 async function readMemo(link: Link, viewer: string | undefined, execution: Execution): Promise<ListedRun> {
-  const memo = (await decodeMapFromPayloads(link.client.options.loadedDataConverter, execution.memo?.fields)) ?? {};
+  const workflowId = execution.execution?.workflowId ?? '';
+  const fields = execution.memo?.fields ?? {};
+  let memo: Record<string, unknown> = {};
+  let unreadable: string | undefined;
+  try {
+    memo = (await decodeMapFromPayloads(link.client.options.loadedDataConverter, fields)) ?? {};
+  } catch (error) {
+    unreadable = messageOf(explainNoKeys(error));
+    link.watchdog.warnUnreadable(workflowId, unreadable);
+  }
   const pauses = Object.entries(execution.closeTime ? {} : memo)
     .flatMap(([key, value]) => (key.startsWith(MEMO.pausePrefix) && value ? [value as PauseMemo] : []))
     .sort((a, b) => positionOf(a) - positionOf(b));
-  const workflowId = execution.execution?.workflowId ?? '';
   const [user, tenant] = [memo[MEMO.user], tenantOf(workflowId)];
   return {
     id: workflowId.slice(toWorkflowId(viewer, '').length),
-    kind: MEMO.turn in memo ? 'conversation' : 'run',
+    kind: MEMO.turn in fields ? 'conversation' : 'run',
     agent: String(memo[MEMO.agent] ?? ''),
     status: pauses.length > 0 ? 'waiting' : statusOf(execution, memo),
     request: String(memo[MEMO.request] ?? ''),
@@ -152,6 +163,7 @@ async function readMemo(link: Link, viewer: string | undefined, execution: Execu
     ...(tenant !== undefined && { tenant }),
     startedAt: String(memo[MEMO.startedAt] ?? optionalTsToDate(execution.startTime)?.toISOString()),
     pauses,
+    ...(unreadable !== undefined && { unreadable }),
     namespace: link.settings.namespace,
     workflowId,
   };

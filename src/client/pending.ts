@@ -1,3 +1,4 @@
+import { cannotDecrypt } from '../core/encryption.js';
 import { checkOptions } from '../core/options.js';
 import type { Pause } from '../core/pause.js';
 import type { PauseMemo } from '../core/protocol.js';
@@ -33,8 +34,19 @@ export async function listPauses(link: Link, tenant: string | undefined, options
 async function pausesOf(link: Link, run: ListedRun): Promise<PendingPause[]> {
   const { id: runId, agent, request, user, tenant, workflowId } = run;
   const listed: PauseMemo[] = run.pauses;
-  const recorded = listed.every(({ whole }) => whole) ? [] : (await Timeline.read(link.history(workflowId))).pending;
+  const recorded = listed.every(({ whole }) => whole) ? [] : await readPauses(link, workflowId);
   return listed.flatMap(({ id, at, whole = recorded.find((pause) => pause.id === id) }) =>
     whole ? { ...whole, runId, agent, request, ...(user && { user }), ...(tenant && { tenant }), at } : [],
   );
+}
+
+/** A key that only one run needs must not hide the others. */
+async function readPauses(link: Link, workflowId: string): Promise<Pause[]> {
+  try {
+    return (await Timeline.read(link.history(workflowId))).pending;
+  } catch (error) {
+    if (!cannotDecrypt(error)) throw error;
+    link.watchdog.warnUnreadable(workflowId, error.message);
+    return [];
+  }
 }

@@ -136,7 +136,7 @@ async function steer(link: Link, { id, workflowId, turn: named }: Address, text:
 }
 
 async function cancel(link: Link, { workflowId, turn }: Address): Promise<void> {
-  const { memo = {} } = await link.describe(workflowId);
-  if (MEMO.turn in memo) await signalIfOpen(link, workflowId, 'cancelTurn', { turn });
+  const run = await link.describe(workflowId);
+  if (MEMO.turn in (run.memo ?? {})) await signalIfOpen(link, run, 'cancelTurn', { turn });
   else await link.client.workflow.getHandle(workflowId).cancel().catch(unlessEnded);
 }

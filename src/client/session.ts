@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { WorkflowNotFoundError } from '@temporalio/client';
+import { type WorkflowExecutionDescription, WorkflowNotFoundError } from '@temporalio/client';
 import type { AgentRef, ContextOf, OutputOf } from '../core/agent-ref.js';
 import { PawlError } from '../core/errors.js';
 import { aRunId, toTurnId } from '../core/ids.js';
@@ -42,10 +42,10 @@ export function sessionHandle<A extends string | AgentRef>(
   const address = addressOf(tenant, id);
   const { workflowId } = address;
 
-  async function isOpened(): Promise<boolean> {
+  async function find(): Promise<WorkflowExecutionDescription | undefined> {
     const found = await link.describe(workflowId).catch(ifUnknown);
     if (found) requireSame(found, address, { agent: name, turn: '' });
-    return found !== undefined;
+    return found;
   }
 
   return {
@@ -62,10 +62,11 @@ export function sessionHandle<A extends string | AgentRef>(
       return typedBy(agent, runHandle(link, { ...address, id: toTurnId(id, turn), turn }, { created, exists: true }));
     },
     transcript: () =>
-      link.explaining(workflowId, async () => ((await isOpened()) ? readTranscript(link.history(workflowId)) : [])),
+      link.explaining(workflowId, async () => ((await find()) ? readTranscript(link.history(workflowId)) : [])),
     close: () =>
       link.inOrder(workflowId, async () => {
-        if (await isOpened()) await signalIfOpen(link, workflowId, 'close', {});
+        const found = await find();
+        if (found) await signalIfOpen(link, found, 'close', {});
       }),
   };
 }

@@ -3,6 +3,7 @@ import type { TLSConfig } from '@temporalio/client';
 import { messageOf, PawlError } from '../core/errors.js';
 import { aText, type Rule } from '../core/options.js';
 import { directoryStore } from '../storage/directory-store.js';
+import { aKeyList } from '../storage/keyring.js';
 import { postgresStore } from '../storage/postgres-store.js';
 import { aStore, type Store } from '../storage/store.js';
 
@@ -10,6 +11,11 @@ import { aStore, type Store } from '../storage/store.js';
 export interface StorageOptions {
   /** For what is too large for Temporal, or must outlast it. By default, the one in `PAWL_STORE`, or none. */
   store?: Store;
+  /**
+   * Encrypts what runs keep in Temporal and in the store. Each is 32 bytes in base64. The first encrypts, and all
+   * decrypt. By default those in `PAWL_ENCRYPTION_KEYS`, with commas between them, or none.
+   */
+  encryptionKeys?: readonly string[];
 }
 
 /** Where runs live. A client and its workers must agree on all of these. */
@@ -22,7 +28,7 @@ export interface TemporalOptions extends StorageOptions {
   taskQueue?: string;
 }
 
-export const STORAGE_RULES: Record<keyof StorageOptions, Rule> = { store: aStore };
+export const STORAGE_RULES: Record<keyof StorageOptions, Rule> = { store: aStore, encryptionKeys: aKeyList };
 
 export const TEMPORAL_RULES: Record<keyof TemporalOptions, Rule> = {
   address: aText(1000),
@@ -52,7 +58,15 @@ export function resolveSettings(options: TemporalOptions, env: NodeJS.ProcessEnv
 }
 
 export function resolveStorage(options: StorageOptions, env: NodeJS.ProcessEnv = process.env): StorageOptions {
-  return { store: options.store ?? storeFrom(env) };
+  return { store: options.store ?? storeFrom(env), encryptionKeys: options.encryptionKeys ?? keysFrom(env) };
+}
+
+/** An empty variable is an error, so that a lost secret never turns encryption off. */
+function keysFrom({ PAWL_ENCRYPTION_KEYS }: NodeJS.ProcessEnv): string[] | undefined {
+  const keys = PAWL_ENCRYPTION_KEYS?.split(/[\s,]+/).filter(Boolean);
+  if (keys === undefined || aKeyList.accepts(keys)) return keys;
+  const message = `PAWL_ENCRYPTION_KEYS must be ${aKeyList.expected}, with commas between them. For no encryption, unset it.`;
+  throw new PawlError('invalid_argument', message);
 }
 
 function storeFrom(env: NodeJS.ProcessEnv): Store | undefined {

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { WorkflowExecutionDescription } from '@temporalio/client';
 import type { ProtoFailure } from '@temporalio/common';
 import { optionalTsToMs } from '@temporalio/common';
+import { cannotDecrypt, isNoKeysComplaint } from '../core/encryption.js';
 import { explainMissingStore, PawlError } from '../core/errors.js';
 import { type ActivityName, MEMO, type RunRecord } from '../core/protocol.js';
 import { preview } from '../core/text.js';
@@ -18,6 +19,9 @@ const SHORT_WAIT_MS = 1_000;
 /** `SCHEDULED`, in both of Temporal's enums for the state of a pending task. */
 const UNCLAIMED = 1;
 const [WORKFLOW_QUEUE, ACTIVITY_QUEUE] = [1, 2];
+
+const OTHER_KEYS =
+  'A worker lacks a key that the run needs. Give every worker and client the same "encryptionKeys", or set PAWL_ENCRYPTION_KEYS.';
 
 const RETRIED_FOR_LONG = new Map<unknown, string>([
   ['pawl.callModel', 'a model call'],
@@ -53,6 +57,10 @@ export class Watchdog {
     return new Promise(() => {});
   }
 
+  warnUnreadable(id: string, reason: string): void {
+    this.warn(id, 'PAWL_RUN_UNREADABLE', `cannot be read, so "pending" and filtered lists leave it out. ${reason}`);
+  }
+
   private async look(id: string): Promise<boolean> {
     const run = await this.link.describe(id);
     const { [MEMO.record]: record, [MEMO.turn]: turn } = run.memo ?? {};
@@ -60,10 +68,12 @@ export class Watchdog {
     for (const { activityType, lastFailure } of run.raw.pendingActivities ?? []) {
       const what = RETRIED_FOR_LONG.get(activityType?.name);
       if (!what || !lastFailure) continue;
+      const words = await this.explain(id, lastFailure);
       const isStuck =
         activityType?.name === 'pawl.archive' ||
-        /^(store_|ExternalStorage)/.test(lastFailure.applicationFailureInfo?.type ?? '');
-      this.warn(id, isStuck ? 'PAWL_RUN_STUCK' : 'PAWL_MODEL_RETRYING', `is retrying ${what}. ${wordsOf(lastFailure)}`);
+        words === OTHER_KEYS ||
+        /^(store_|ExternalStorage|cannot_decrypt)/.test(lastFailure.applicationFailureInfo?.type ?? '');
+      this.warn(id, isStuck ? 'PAWL_RUN_STUCK' : 'PAWL_MODEL_RETRYING', `is retrying ${what}. ${words}`);
     }
     if ((run.raw.pendingWorkflowTask?.attempt ?? 1) > 1) await this.explainFailedTask(id);
     const taskQueue = await this.findUnserved(run);
@@ -85,13 +95,24 @@ export class Watchdog {
     const history = this.link.history(id);
     for await (const event of history.backward()) {
       const failure = event.workflowTaskFailedEventAttributes?.failure;
-      if (failure) return stuck(wordsOf(failure));
+      if (failure) return stuck(await this.explain(id, failure));
       if (event.workflowTaskCompletedEventAttributes) break;
     }
     // Only a task's first attempt is recorded, and that may have timed out. A fault in the store shows here too.
     await Timeline.read(history).catch((error: unknown) => {
       if (error instanceof PawlError && error.code === 'store_failed') stuck(preview(error.message, 600));
     });
+  }
+
+  /** This client has read the run, so a failure that it cannot read is from a worker with other keys. */
+  private explain(id: string, failure: ProtoFailure): Promise<string> {
+    return this.link
+      .history(id)
+      .readFailure(failure)
+      .then(wordsOf, (error: unknown) => {
+        if (cannotDecrypt(error)) return OTHER_KEYS;
+        throw error;
+      });
   }
 
   /** The task queue on which the run waits for want of a worker. A tool may have one of its own. */
@@ -122,5 +143,6 @@ export class Watchdog {
 function wordsOf(failure: ProtoFailure): string {
   const isOurs = failure.applicationFailureInfo?.type === 'PawlError';
   if (failure.cause && !isOurs) return wordsOf(failure.cause);
+  if (isNoKeysComplaint(failure.message ?? '')) return OTHER_KEYS;
   return explainMissingStore(failure.message ?? '') ?? preview(failure.message ?? '', 600);
 }

@@ -1,12 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
-import type { Payload } from '@temporalio/common';
+import type { Payload, ProtoFailure } from '@temporalio/common';
 import { optionalTsToDate } from '@temporalio/common';
 import { decodeFromPayloadsAtIndex } from '@temporalio/common/lib/internal-non-workflow/codec-helpers';
 import type { temporal } from '@temporalio/proto';
+import { explainNoKeys } from '../core/encryption.js';
+import type { KeyedStore } from '../storage/encrypted-values.js';
 import { resolvePayload } from '../storage/payloads.js';
 import { RunStore } from '../storage/run-store.js';
-import type { Store } from '../storage/store.js';
 import { GRPC, grpcCodeOf, isOutage } from './grpc.js';
 
 export type HistoryEvent = temporal.api.history.v1.IHistoryEvent;
@@ -34,7 +35,7 @@ export class HistorySource {
   private readonly client: Client;
 
   constructor(
-    private readonly backend: { client: Client; store?: Store },
+    private readonly backend: { client: Client; store?: KeyedStore },
     readonly execution: Execution,
     private readonly signal: AbortSignal,
   ) {
@@ -107,7 +108,18 @@ export class HistorySource {
   async decode<T>(payloads: Payload[] | null | undefined): Promise<T> {
     const [payload] = payloads ?? [];
     const resolved = payload && [await resolvePayload(this.backend.store, payload)];
-    return decodeFromPayloadsAtIndex<T>(this.client.options.loadedDataConverter, 0, resolved);
+    try {
+      return await decodeFromPayloadsAtIndex<T>(this.client.options.loadedDataConverter, 0, resolved);
+    } catch (error) {
+      throw explainNoKeys(error);
+    }
+  }
+
+  /** The failure with its message, and those of its causes, even if they were encrypted. */
+  async readFailure({ encodedAttributes, cause, ...failure }: ProtoFailure): Promise<ProtoFailure> {
+    const attributes = encodedAttributes && (await this.decode<{ message?: string } | undefined>([encodedAttributes]));
+    const message = attributes?.message ?? failure.message;
+    return { ...failure, message, cause: cause && (await this.readFailure(cause)) };
   }
 
   private async *pages(request: PageRequest): AsyncGenerator<HistoryEvent> {
@@ -121,7 +133,11 @@ export class HistorySource {
         ...request,
         nextPageToken,
       });
-      yield* page.history?.events ?? [];
+      const events = page.history?.events ?? [];
+      // The message of a workflow's failure is the error of a run that published none.
+      const failed = events.at(-1)?.workflowExecutionFailedEventAttributes;
+      if (failed?.failure) failed.failure = await this.readFailure(failed.failure);
+      yield* events;
       nextPageToken = page.nextPageToken;
     } while (nextPageToken?.length);
   }

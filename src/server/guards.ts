@@ -2,8 +2,10 @@
 import { BlockList, isIP } from 'node:net';
 import type { MiddlewareHandler } from 'hono';
 import { LRUCache } from 'lru-cache';
+import { findFault } from '../core/options.js';
 import type { Env } from './api.js';
 import { HttpError } from './errors.js';
+import { type Authenticate, IDENTITY_RULES, type Identity } from './identity.js';
 
 const MINUTE_MS = 60_000;
 const MAX_COUNTED_IDENTITIES = 100_000;
@@ -32,6 +34,15 @@ export const sameOriginOnly: MiddlewareHandler = (c, next) => {
   if (site === undefined ? isOwnOrigin : site === 'same-origin') return next();
   throw new HttpError(403, 'cross_site', 'A page on another site cannot post here. Send this from your own backend.');
 };
+
+export async function identify(authenticate: Authenticate, request: Request): Promise<Identity> {
+  const identity = await authenticate(request);
+  if (!identity) throw new HttpError(401, 'unauthenticated', 'Sign in, or send a key as "Authorization: Bearer".');
+  // A misspelt "tenant" would otherwise confine nobody.
+  const fault = findFault(identity, IDENTITY_RULES);
+  if (fault !== undefined) throw new TypeError(`In what "authenticate" gave, ${fault}.`);
+  return identity;
+}
 
 export function limitRate(perMinute: number): MiddlewareHandler<Env> {
   const windows = new LRUCache<string, { count: number; endsAtMs: number }>({ max: MAX_COUNTED_IDENTITIES });

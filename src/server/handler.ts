@@ -1,13 +1,14 @@
 import { Hono, type MiddlewareHandler } from 'hono';
 import { secureHeaders } from 'hono/secure-headers';
-import { aFunction, checkOptions, findFault, type Rule, required } from '../core/options.js';
+import { aFunction, checkOptions, type Rule, required } from '../core/options.js';
 import { Access } from './access.js';
 import { type Api, createApi, type Env } from './api.js';
 import { requireJson } from './body.js';
 import { addChatRoutes } from './chat/routes.js';
+import { codecRoutes } from './codec.js';
 import { HttpError, respondToError } from './errors.js';
-import { limitRate, sameOriginOnly } from './guards.js';
-import { type Authenticate, IDENTITY_RULES } from './identity.js';
+import { identify, limitRate, sameOriginOnly } from './guards.js';
+import type { Authenticate } from './identity.js';
 import { Menu } from './menu.js';
 import { API_RULES, type ApiOptions, resolveLimits } from './options.js';
 import { OutageWatch } from './outage.js';
@@ -51,6 +52,7 @@ export function createApp(options: HandlerOptions, closing: AbortSignal, ...guar
   });
   for (const guard of guards) app.use(guard);
   if (options.signIn) app.use(signInCallback(options.pawl, options.signIn));
+  if (options.codec) app.route(`${base}/codec`, codecRoutes(options));
   // The page's URLs are relative, so its own must end with a slash.
   if (base) app.get(base, (c) => c.redirect(`${base.split('/').at(-1)}/`, 308));
   return app.route(`${base}/`, pageRoutes()).route(`${base}/`, buildApi(options, closing, base));
@@ -92,12 +94,7 @@ function admit(
 ): MiddlewareHandler<Env> {
   return async (c, next) => {
     c.header('Cache-Control', 'no-store');
-    const identity = await authenticate(c.req.raw);
-    if (!identity) throw new HttpError(401, 'unauthenticated', 'Sign in, or send a key as "Authorization: Bearer".');
-    // A misspelt "tenant" would otherwise confine nobody.
-    const fault = findFault(identity, IDENTITY_RULES);
-    if (fault !== undefined) throw new TypeError(`In what "authenticate" gave, ${fault}.`);
-
+    const identity = await identify(authenticate, c.req.raw);
     const givenUp = new AbortController();
     c.set('access', new Access(pawl, identity, AbortSignal.any([c.req.raw.signal, closing, givenUp.signal])));
     await outages.during(next()).catch((error: unknown) => {

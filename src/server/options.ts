@@ -1,6 +1,6 @@
 import type { Pawl } from '../client/index.js';
 import { isObject } from '../core/json.js';
-import { aCount, aName, checkOptions, type Rule, required } from '../core/options.js';
+import { aBoolean, aCount, aName, checkOptions, type Rule, required } from '../core/options.js';
 import { aSignIn, type SignInOptions } from './sign-in.js';
 
 /** An agent's name, with those of the models that it declares. A value made by `agent()` fits. */
@@ -27,6 +27,8 @@ export interface ApiOptions {
   agents?: readonly OfferedAgent[];
   /** The root of Temporal's UI, for the page to link to. */
   temporalUiUrl?: string;
+  /** Serves Temporal's codec protocol under `/codec`, to admins, and in a browser only to `temporalUiUrl`. */
+  codec?: boolean;
   limits?: ServerLimits;
   /** Serves the OAuth callback too. */
   signIn?: SignInOptions;
@@ -57,6 +59,7 @@ export const API_RULES: Record<keyof ApiOptions, Rule> = {
     expected: 'an http or https URL, such as http://127.0.0.1:8233',
     accepts: (value) => typeof value === 'string' && /^https?:\/\//.test(value) && URL.canParse(value),
   },
+  codec: aBoolean,
   limits: { expected: 'an object', accepts: isObject },
   signIn: aSignIn,
 };

@@ -11,6 +11,9 @@ const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
 const HEAD_BYTES = 1 + ID_BYTES + NONCE_BYTES;
 
+/** An alias is a key's id and a keyed hash. */
+const ALIAS = /^([0-9a-f]{8})\.[0-9a-f]{40}$/;
+
 export const aKeyList: Rule = {
   expected: `a list of 1 to ${MAX_KEYS} keys, each 32 bytes in base64, as "openssl rand -base64 32" prints`,
   accepts: (value) =>
@@ -27,6 +30,8 @@ interface Key {
 
 /** AES-256-GCM under keys that can be rotated: the first encrypts, and all decrypt. */
 export class Keyring {
+  /** They give nothing away. The first is of the key that encrypts. */
+  readonly ids: readonly string[];
   readonly #keys: Key[];
 
   /** The keys must have passed `aKeyList`. */
@@ -35,6 +40,7 @@ export class Keyring {
       const secret = Buffer.from(key.trim(), 'base64');
       return { id: createHmac('sha256', secret).update('pawl key id').digest().subarray(0, ID_BYTES), secret };
     });
+    this.ids = this.#keys.map(({ id }) => id.toString('hex'));
   }
 
   /** `place` says where the bytes belong. They open nowhere else, so one user's cannot be copied over another's. */
@@ -45,18 +51,27 @@ export class Keyring {
     return Buffer.concat([Buffer.of(FORMAT), id, nonce, cipher.update(plain), cipher.final(), cipher.getAuthTag()]);
   }
 
-  open(sealed: Uint8Array, place: string): Buffer {
-    if (sealed[0] !== FORMAT) throw unreadable(place, 'is in a format that this version lacks. Upgrade Pawl');
+  /** `what` names the bytes in an error. */
+  open(sealed: Uint8Array, place: string, what = `The record at ${place}`): Buffer {
+    if (sealed[0] !== FORMAT) throw unreadable(what, 'is in a format that this version lacks. Upgrade Pawl');
     const key = this.#keyOf(sealed);
-    if (!key) throw unreadable(place, 'was encrypted with a key that is not in "encryptionKeys". Add that key');
+    if (!key) throw lacksKey(what, keyIdOf(sealed));
     try {
       const nonce = sealed.subarray(1 + ID_BYTES, HEAD_BYTES);
       const decipher = createDecipheriv('aes-256-gcm', key.secret, nonce, { authTagLength: TAG_BYTES });
       decipher.setAAD(Buffer.from(place)).setAuthTag(sealed.subarray(-TAG_BYTES));
       return Buffer.concat([decipher.update(sealed.subarray(HEAD_BYTES, -TAG_BYTES)), decipher.final()]);
     } catch {
-      throw unreadable(place, 'was changed or moved after it was encrypted. Restore it from a backup');
+      throw unreadable(what, 'was changed or moved after it was encrypted. Restore it from a backup');
     }
+  }
+
+  /** A name for the content under each key, in their order. Unlike a hash, it cannot confirm a guess at the content. */
+  aliasesOf(content: string | Uint8Array): string[] {
+    return this.#keys.map(({ id, secret }) => {
+      const naming = createHmac('sha256', secret).update('pawl alias key').digest();
+      return `${id.toString('hex')}.${createHmac('sha256', naming).update(content).digest('hex').slice(0, 40)}`;
+    });
   }
 
   /** Whether the bytes are under the first key. */
@@ -69,6 +84,20 @@ export class Keyring {
   }
 }
 
-function unreadable(place: string, fault: string): PawlError {
-  return new PawlError('cannot_decrypt', `The record at ${place} ${fault}.`);
+export function keyIdOf(sealed: Uint8Array): string {
+  return Buffer.from(sealed.subarray(1, 1 + ID_BYTES)).toString('hex');
+}
+
+/** If the name is an alias under a key that the ring lacks, that key's id. */
+export function findMissingKey(keyring: Keyring | undefined, name: string): string | undefined {
+  const id = ALIAS.exec(name)?.[1];
+  return id !== undefined && keyring?.ids.includes(id) ? undefined : id;
+}
+
+export function lacksKey(what: string, id: string): PawlError {
+  return unreadable(what, `was encrypted with a key that is not in "encryptionKeys" (id ${id}). Add that key`);
+}
+
+function unreadable(what: string, fault: string): PawlError {
+  return new PawlError('cannot_decrypt', `${what} ${fault}.`);
 }

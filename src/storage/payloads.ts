@@ -6,12 +6,14 @@ import {
   isReferencePayload,
 } from '@temporalio/common/lib/internal-non-workflow/extstore-helpers';
 import proto from '@temporalio/proto';
-import { NAMES, type Owner, RunStore } from './run-store.js';
+import { plainBytesOf } from './codec.js';
+import type { Keyring } from './keyring.js';
+import { NAMES, type Owner, RunStore, runKey } from './run-store.js';
 import type { Store, StoreKey } from './store.js';
 
 const { Payload: PayloadMessage } = proto.temporal.api.common.v1;
 
-/** What history holds in place of a large payload. */
+/** What history holds in place of a large payload. With keys, its hash is an alias. */
 type Claim = Owner & { sha256: string };
 
 /** What a converter's storage was made with. */
@@ -21,13 +23,18 @@ export const storeBehind = new WeakMap<ExternalStorage, Store | undefined>();
  * Has the SDK keep payloads of 256 KiB and more in the store. Without one, it only explains why it cannot read them.
  * With `workflowType`, other workflows' payloads stay in history, where their own clients look for them.
  */
-export function externalStorage(store: Store | undefined, workflowType?: string): ExternalStorage {
+export function externalStorage(
+  store: Store | undefined,
+  { keyring, workflowType }: { keyring?: Keyring; workflowType?: string },
+): ExternalStorage {
   const driver: StorageDriver = {
     name: 'pawl',
     type: 'pawl.store',
     store({ target, namespace = '', limiter }, payloads) {
       const owner = { namespace: target?.namespace ?? namespace, workflowId: target?.id ?? '-' };
-      return Promise.all(payloads.map((payload) => limiter.permit(payload, () => offload(store, owner, payload))));
+      return Promise.all(
+        payloads.map((payload) => limiter.permit(payload, () => offload(store, keyring, owner, payload))),
+      );
     },
     retrieve: ({ limiter }, claims) =>
       Promise.all(claims.map((claim) => limiter.permit(claim, () => retrieve(store, claim.claimData as Claim)))),
@@ -56,10 +63,21 @@ function claimOf(payload: Payload): Claim | undefined {
   return isReferencePayload(payload) ? (decodeReferencePayload(payload).claimData as Claim) : undefined;
 }
 
-/** A payload is named by its content, as the SDK offloads it again whenever it replays the workflow. */
-async function offload(store: Store | undefined, owner: Owner, payload: Payload): Promise<StorageDriverClaim> {
+/**
+ * A payload is named by its content, as the SDK offloads it again whenever it replays the workflow. With keys it has
+ * been encrypted by now, each time to other bytes, so the name goes by what is inside.
+ */
+async function offload(
+  store: Store | undefined,
+  keyring: Keyring | undefined,
+  owner: Owner,
+  payload: Payload,
+): Promise<StorageDriverClaim> {
   const bytes = PayloadMessage.encode(payload).finish();
-  const sha256 = createHash('sha256').update(bytes).digest('hex');
+  const [alias] =
+    keyring?.aliasesOf(Buffer.concat([Buffer.from(JSON.stringify(runKey(owner))), plainBytesOf(keyring, payload)])) ??
+    [];
+  const sha256 = alias ?? createHash('sha256').update(bytes).digest('hex');
   await new RunStore(store, owner).write(NAMES.payload(sha256), bytes);
   return new StorageDriverClaim({ ...owner, sha256 } satisfies Claim);
 }

@@ -1,12 +1,15 @@
+import { cannotDecrypt } from '../core/encryption.js';
 import { messageOf, PawlError } from '../core/errors.js';
-import type { Store, StoreKey } from './store.js';
+import { type KeyedStore, openValue, sealValue } from './encrypted-values.js';
+import { findMissingKey, lacksKey } from './keyring.js';
+import type { StoreKey } from './store.js';
 
 /**
  * What a run keeps outside Temporal, by its name within the run. Stored runs hold these, so changing one is a migration.
  */
 export const NAMES = {
   /** A payload that was too large for history. */
-  payload: (sha256: string): StoreKey => ['payloads', sha256],
+  payload: (hash: string): StoreKey => ['payloads', hash],
   /** The whole of a result that was too large for the model. */
   result: (id: string): StoreKey => ['results', id],
   /** The model's window, as an execution began with it. */
@@ -14,6 +17,9 @@ export const NAMES = {
   /** The events and messages of an execution that has rolled over. */
   archive: (firstRunId: string, segment: number): StoreKey => ['archives', firstRunId, String(segment)],
 };
+
+/** These are named by a plain hash of their content, so with keys, they are kept under an alias. */
+const ALIASED: readonly unknown[] = ['results', 'windows'];
 
 export type Owner = { namespace: string; workflowId: string };
 
@@ -28,7 +34,7 @@ export function runKey({ namespace, workflowId }: Owner): StoreKey {
 /** One run's part of the store. Every failure names the run, the thing and the way out. */
 export class RunStore {
   constructor(
-    private readonly store: Store | undefined,
+    private readonly store: KeyedStore | undefined,
     private readonly run: Owner,
   ) {}
 
@@ -37,11 +43,25 @@ export class RunStore {
   }
 
   async write(name: StoreKey, bytes: Uint8Array): Promise<void> {
-    await this.using('write', name, (store, key) => store.put(key, bytes));
+    const key = this.keyOf(this.storedNames(name)[0] ?? name);
+    await this.using('write', name, (store) => store.put(key, sealValue(store.keyring, key, bytes)));
   }
 
   find(name: StoreKey): Promise<Uint8Array | undefined> {
-    return this.using('read', name, (store, key) => store.get(key));
+    return this.using('read', name, async (store) => {
+      for (const key of this.storedNames(name).map((each) => this.keyOf(each))) {
+        const bytes = await store.get(key);
+        if (bytes) return openValue(store.keyring, key, bytes, this.describe(name));
+      }
+      if (ALIASED.includes(name[0])) await this.requireAllKeys(store, name);
+      return undefined;
+    });
+  }
+
+  /** Where a value may be: under its alias for each key, and then under its name, from before there were keys. */
+  storedNames(name: StoreKey): StoreKey[] {
+    const aliases = ALIASED.includes(name[0]) && this.store?.keyring?.aliasesOf(JSON.stringify(this.keyOf(name)));
+    return [...(aliases || []).map((alias) => [...name.slice(0, -1), alias]), name];
   }
 
   async read(name: StoreKey): Promise<Uint8Array> {
@@ -63,7 +83,19 @@ export class RunStore {
     return JSON.parse(new TextDecoder().decode(await this.read(name)));
   }
 
-  private async using<T>(verb: string, name: StoreKey, use: (store: Store, key: StoreKey) => Promise<T>): Promise<T> {
+  /** A value that was not found may be there, under an alias that only another key gives. */
+  private async requireAllKeys(store: KeyedStore, name: StoreKey): Promise<void> {
+    for await (const { key } of store.list(this.keyOf(name.slice(0, -1)))) {
+      const id = findMissingKey(store.keyring, key.at(-1) ?? '');
+      if (id !== undefined) throw lacksKey(`One of the ${name[0]} of run "${this.run.workflowId}"`, id);
+    }
+  }
+
+  private keyOf(name: StoreKey): StoreKey {
+    return [...runKey(this.run), ...name];
+  }
+
+  private async using<T>(verb: string, name: StoreKey, use: (store: KeyedStore) => Promise<T>): Promise<T> {
     if (!this.store) {
       const advice = 'Pass the workers’ store as "store", or set PAWL_STORE';
       throw new PawlError(
@@ -72,8 +104,9 @@ export class RunStore {
       );
     }
     try {
-      return await use(this.store, [...runKey(this.run), ...name]);
+      return await use(this.store);
     } catch (cause) {
+      if (cannotDecrypt(cause)) throw cause;
       const message = `Cannot ${verb} ${this.describe(name)} in the store at ${this.store.location}: ${messageOf(cause)}`;
       throw new PawlError('store_failed', message, { cause });
     }

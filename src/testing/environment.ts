@@ -68,6 +68,7 @@ export async function testEnvironment<Agents extends Agent<never>>(
       namespace: options.namespace ?? 'default',
       taskQueue: options.taskQueue ?? `test-${randomUUID()}`,
       store: options.store ?? directoryStore(join(folder, 'store')),
+      encryptionKeys: options.encryptionKeys,
     };
     const { model, ...own } = options;
     // A test that fails while a tool hangs should end at once.

@@ -11,6 +11,7 @@ import { isObject } from '../core/json.js';
 import { anything, type Rule, required } from '../core/options.js';
 import { WORKFLOW_TYPE } from '../core/protocol.js';
 import { claimStore } from '../storage/claims.js';
+import { addEncryption } from './encryption.js';
 
 /** `Agents` is the union of the hosted agents' types. `deps` must satisfy all of them. */
 export type HostingOptions<Agents extends Agent<never> = Agent> = StorageOptions & {
@@ -50,16 +51,17 @@ export function hostFor<Agents extends Agent<never>>({ agents, deps, auth }: Hos
 export async function addAgents(host: Host, settings: Settings, options: SdkWorkerOptions): Promise<SdkWorkerOptions> {
   for (const fault of await host.open(settings.taskQueue)) Runtime.instance().logger.warn(describeToolFault(fault));
   // A client goes first, because its failures tell a wrong address, namespace and key apart.
-  const { namespaceId, store, close } = await openBackend(settings, { connection: options.connection });
+  const { namespaceId, store, keyring, close } = await openBackend(settings, { connection: options.connection });
   await close();
   if (store) await claimStore(store, settings.namespace, namespaceId);
   host.store = store;
   const dataConverter = extendConverter(options.dataConverter ?? {}, { ...settings, store }, WORKFLOW_TYPE);
-  return {
+  const whole = {
     ...SDK_DEFAULTS,
     ...options,
     // With external storage, the SDK walks every completion, even if there is nowhere to put what it finds.
     dataConverter: { ...dataConverter, externalStorage: store && dataConverter.externalStorage },
     activities: { ...options.activities, ...createActivities(host) },
   };
+  return keyring ? addEncryption(whole, keyring) : whole;
 }

@@ -1,7 +1,7 @@
 import type { ReplayWorkerOptions, Worker, WorkerOptions, WorkerPlugin } from '@temporalio/worker';
 import type { Host } from '../activities/host.js';
 import type { Agent } from '../agents/agent.js';
-import { extendConverter, optionsBehind } from '../client/converter.js';
+import { extendConverter, storageOf } from '../client/converter.js';
 import { resolveSettings, resolveStorage, type StorageOptions } from '../client/settings.js';
 import { PawlError } from '../core/errors.js';
 import { checkOptions } from '../core/options.js';
@@ -29,7 +29,7 @@ export class PawlPlugin<Agents extends Agent<never> = Agent> implements WorkerPl
       throw new PawlError('invalid_definition', 'A PawlPlugin serves one worker at a time. Make one for each.');
     const { connection, namespace = 'default', taskQueue } = options;
     const place = { address: connection ? undefined : SDK_ADDRESS, namespace, taskQueue };
-    const settings = resolveSettings({ ...optionsBehind(options.dataConverter), ...this.#storage, ...place });
+    const settings = resolveSettings({ ...storageOf(this.#storage, options.dataConverter), ...place });
     this.#isOpen = true;
     try {
       return await addAgents(this.#host, settings, options);
@@ -40,7 +40,7 @@ export class PawlPlugin<Agents extends Agent<never> = Agent> implements WorkerPl
   }
 
   configureReplayWorker(options: ReplayWorkerOptions): ReplayWorkerOptions {
-    const storage = resolveStorage({ ...optionsBehind(options.dataConverter), ...this.#storage });
+    const storage = resolveStorage(storageOf(this.#storage, options.dataConverter));
     return { ...options, dataConverter: extendConverter(options.dataConverter ?? {}, storage) };
   }
 

@@ -1,4 +1,5 @@
 import { defaultPayloadConverter, type Payload, type PayloadConverter } from '@temporalio/workflow';
+import { cannotDecrypt, explainNoKeys } from '../core/encryption.js';
 
 /**
  * Anyone can send a signal in an encoding that we cannot read. By default that fails every workflow task from then
@@ -9,7 +10,10 @@ export const payloadConverter: PayloadConverter = {
   fromPayload<T>(payload: Payload): T {
     try {
       return defaultPayloadConverter.fromPayload(payload);
-    } catch {
+    } catch (error) {
+      // A worker with keys can read this one, so the task must fail and be left to it.
+      const fault = explainNoKeys(error);
+      if (cannotDecrypt(fault)) throw fault;
       return undefined as T;
     }
   },

@@ -69,6 +69,7 @@ const RunInfo = z
     ...ABOUT_RUN,
     startedAt: z.string(),
     pauses: z.array(z.object({ id: z.string(), kind: Kind, tool: z.string(), preview: z.string(), at: z.string() })),
+    unreadable: z.string().optional().describe('Why the server cannot read the run, such as a missing key.'),
     namespace: z.string(),
     workflowId: z.string(),
   })

@@ -1,0 +1,36 @@
+/** Workers list their keys' ids in their identity, so that a client can tell whether they could read its signal. */
+import { hostname } from 'node:os';
+import type { WorkflowExecutionDescription } from '@temporalio/client';
+import { PawlError } from '../core/errors.js';
+import { keyIdOfPayload } from '../storage/codec.js';
+import type { Keyring } from '../storage/keyring.js';
+import type { Backend } from './connection.js';
+
+const LABEL = ' pawl-keys=';
+const WORKFLOW_QUEUE = 1;
+
+export function identityWithKeys({ ids }: Keyring, identity = `${process.pid}@${hostname()}`): string {
+  return `${identity}${LABEL}${ids.join(',')}`;
+}
+
+/**
+ * A signal stays in history, so one under a key that the workers lack would stop the run. This throws unless the run
+ * already needs the client's key, or a worker has it.
+ */
+export async function requireSharedKey({ client, keyring }: Backend, run: WorkflowExecutionDescription): Promise<void> {
+  const id = keyring?.ids[0];
+  if (id === undefined) return;
+  const memo = Object.values(run.raw.workflowExecutionInfo?.memo?.fields ?? {});
+  if (run.closeTime || memo.some((payload) => keyIdOfPayload(payload) === id)) return;
+  const { pollers } = await client.workflowService.describeTaskQueue({
+    namespace: client.options.namespace,
+    taskQueue: { name: run.taskQueue },
+    taskQueueType: WORKFLOW_QUEUE,
+  });
+  if (pollers.some(({ identity }) => identity?.split(LABEL)[1]?.includes(id))) return;
+  throw new PawlError(
+    'cannot_decrypt',
+    `Nothing was sent to run "${run.workflowId}", because no worker on the task queue "${run.taskQueue}" has the ` +
+      `first of this client's "encryptionKeys" (id ${id}). Start a worker with that key, or correct the client's.`,
+  );
+}
