@@ -75,14 +75,24 @@ async function listOwners(store: Store, namespace: string): Promise<Set<string>>
   return owners;
 }
 
+/** The SDK's own list would throw at a memo that it cannot decode. */
+async function listExecutions({ client }: Backend, workflowId: string): Promise<string[]> {
+  const request = { namespace: client.options.namespace, query: `WorkflowId = ${JSON.stringify(workflowId)}` };
+  const runIds: string[] = [];
+  let nextPageToken: Uint8Array | undefined;
+  do {
+    const page = await client.workflowService.listWorkflowExecutions({ ...request, nextPageToken });
+    runIds.push(...page.executions.map(({ execution }) => execution?.runId ?? ''));
+    nextPageToken = page.nextPageToken;
+  } while (nextPageToken?.length);
+  return runIds;
+}
+
 /** Archives and results serve the whole run. A payload or a window serves only the executions that name it. */
 async function markNeeded(backend: Backend, workflowId: string): Promise<(name: StoreKey) => boolean> {
   const latest = new HistorySource(backend, { workflowId }, new AbortController().signal);
   // The list can lag, and the links between executions break at a deleted one, so both are followed.
-  const runIds = new Set<string>(['']);
-  for await (const { runId } of backend.client.workflow.list({ query: `WorkflowId = ${JSON.stringify(workflowId)}` })) {
-    runIds.add(runId);
-  }
+  const runIds = new Set(['', ...(await listExecutions(backend, workflowId))]);
   const named = new Set<string>();
   let isRetained = false;
   for (const runId of runIds) {

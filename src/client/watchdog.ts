@@ -143,6 +143,6 @@ export class Watchdog {
 function wordsOf(failure: ProtoFailure): string {
   const isOurs = failure.applicationFailureInfo?.type === 'PawlError';
   if (failure.cause && !isOurs) return wordsOf(failure.cause);
-  if (isNoKeysComplaint(failure.message ?? '')) return OTHER_KEYS;
+  if (isNoKeysComplaint(failure.message ?? '') || failure.message?.includes('"encryptionKeys"')) return OTHER_KEYS;
   return explainMissingStore(failure.message ?? '') ?? preview(failure.message ?? '', 600);
 }
