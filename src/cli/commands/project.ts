@@ -36,7 +36,8 @@ export function addHostCommands(program: Command): void {
     .option('--port <port>', 'the port, or 0 for a free one (default: 8787)', toPort)
     .option('--host <host>', 'the address to listen on; any but loopback needs keys (default: 127.0.0.1)', toText)
     .option('--keys-file <file>', 'read the API keys from this file, and not from PAWL_API_KEYS', toText)
-    .option('--temporal-ui-url <url>', 'the root of Temporal’s UI, for the page to link to', toText);
+    .option('--temporal-ui-url <url>', 'the root of Temporal’s UI, for the page to link to', toText)
+    .option('--codec', 'let Temporal’s UI and CLI show encrypted payloads, through /codec');
   withConnection(serve).action(async (flags: ServeFlags) => (await import('../serve.js')).serveUntilStopped(flags));
 }
 
