@@ -1,6 +1,6 @@
 /** Starts a run on the agent that `worker.ts` hosts. Run `npx tsx client.ts`, or give it a run's id to rejoin that run. */
 import { connect } from 'pawl/client';
-import { follow } from './examples/licence-audit/terminal.js';
+import { follow } from './examples/shared/terminal.js';
 
 const pawl = await connect();
 const run = await pawl.start('licence-audit', {

@@ -34,6 +34,8 @@ function toOutcome(result: RunResult | undefined): Outcome {
   if (status === 'completed') return { result: text };
   const said = text && `Its last reply was: ${text}`;
   return {
-    error: [`The sub-agent ended as "${status}".`, error?.message, MAY_HAVE_ACTED, said].filter(Boolean).join(' '),
+    error: [`The sub-agent ended as "${status}".`, error?.message.replace(/[^.]$/, '$&.'), MAY_HAVE_ACTED, said]
+      .filter(Boolean)
+      .join(' '),
   };
 }

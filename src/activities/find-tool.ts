@@ -1,6 +1,6 @@
-import { ApplicationFailure, cancellationSignal } from '@temporalio/activity';
+import { ApplicationFailure, activityInfo, cancellationSignal } from '@temporalio/activity';
 import { MAX_ERROR_BYTES } from '../core/bounds.js';
-import type { RunScope } from '../core/protocol.js';
+import { type CallInput, NOT_HERE, type RunScope } from '../core/protocol.js';
 import { fitText } from '../core/text.js';
 import type { RunContext } from '../tools/context.js';
 import type { Asker } from '../tools/source.js';
@@ -30,10 +30,15 @@ export async function findTool(host: Host, query: ToolQuery): Promise<Tool | und
   throw ApplicationFailure.retryable(fitText(message, MAX_ERROR_BYTES), 'connector_unavailable');
 }
 
-/** The failure is retryable: during a rolling deploy, another worker may have the tool. */
-export async function requireTool(host: Host, query: ToolQuery): Promise<Tool> {
+/**
+ * During a rolling deploy, another worker may have the tool. A first attempt is handed back. A later one can only be
+ * retried, as an earlier may have run the tool.
+ */
+export async function requireTool(host: Host, query: ToolQuery & Pick<CallInput, 'isLastHandout'>): Promise<Tool> {
   const tool = await findTool(host, query);
   if (tool) return tool;
   const holder = query.origin ? `connector "${query.origin.connector}"` : `agent "${query.run.agent}"`;
-  throw ApplicationFailure.retryable(`This worker's ${holder} has no tool "${query.call.name}".`, 'unknown_tool');
+  const message = `This worker's ${holder} has no tool "${query.call.name}".`;
+  if (activityInfo().attempt === 1 && !query.isLastHandout) throw ApplicationFailure.nonRetryable(message, NOT_HERE);
+  throw ApplicationFailure.retryable(message, 'unknown_tool');
 }

@@ -1,7 +1,7 @@
 import { ApplicationFailure, activityInfo } from '@temporalio/activity';
 import type { Move } from '../core/calls.js';
 import { messageOf } from '../core/errors.js';
-import { NOT_STARTED, type RunToolInput } from '../core/protocol.js';
+import { NOT_HERE, NOT_STARTED, type RunToolInput } from '../core/protocol.js';
 import type { ToolContext } from '../tools/context.js';
 import { execute, type Outcome } from '../tools/invoke.js';
 import { needsCheck, type Tool } from '../tools/tool.js';
@@ -29,7 +29,7 @@ export async function runTool(host: Host, input: RunToolInput): Promise<Move> {
   } catch (error) {
     // The tool has finished, and another attempt would run it again.
     if (attempt.fallback) return keepResult(host, input, attempt.fallback);
-    if (attempt.hasBegun || !(error instanceof ApplicationFailure)) throw error;
+    if (attempt.hasBegun || !(error instanceof ApplicationFailure) || error.type === NOT_HERE) throw error;
     throw ApplicationFailure.create({
       message: messageOf(error),
       type: NOT_STARTED,

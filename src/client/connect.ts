@@ -1,5 +1,5 @@
 import type { Client, ConnectionOptions } from '@temporalio/client';
-import type { AgentRef, ContextOf, OutputOf } from '../core/agent-ref.js';
+import type { AgentRef, ContextOf, NeededBy, OutputOf } from '../core/agent-ref.js';
 import { PawlError } from '../core/errors.js';
 import { aTenant } from '../core/ids.js';
 import { isObject } from '../core/json.js';
@@ -32,9 +32,15 @@ export interface Pawl {
    * Starts a run, which needs no worker. It is safe to repeat with the same `id`: that gives the existing run,
    * finished or not, with `created` false.
    */
-  start<A extends string | AgentRef>(agent: A, options: StartOptions<ContextOf<A>>): Promise<Run<OutputOf<A>>>;
+  start<A extends string | AgentRef>(
+    agent: A,
+    options: StartOptions<ContextOf<A>> & NeededBy<A>,
+  ): Promise<Run<OutputOf<A>>>;
   /** The `action` of a Temporal Schedule that starts such runs. Temporal adds the time to `id`, by default the agent's name. */
-  scheduleAction<A extends string | AgentRef>(agent: A, options: StartOptions<ContextOf<A>>): ScheduleAction;
+  scheduleAction<A extends string | AgentRef>(
+    agent: A,
+    options: StartOptions<ContextOf<A>> & NeededBy<A>,
+  ): ScheduleAction;
   /** A handle on an existing run, turn or conversation. It makes no request; its methods throw if there is none. */
   get(id: string): Run;
   /** The same, with its result typed by the agent's `output`. */

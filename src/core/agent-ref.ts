@@ -1,4 +1,4 @@
-import { PawlError } from './errors.js';
+import { messageOf, PawlError } from './errors.js';
 import type { Json } from './json.js';
 import type { RunResult } from './result.js';
 import type { Parsed, Schema, Unparsed } from './schema-types.js';
@@ -15,6 +15,9 @@ export interface AgentRef<Context = unknown, Output = unknown> {
 }
 
 export type ContextOf<A> = A extends { context: infer S } ? Unparsed<S> : A extends AgentRef<infer C> ? C : unknown;
+
+/** A run with no `context` gets an empty object, so an agent that needs more must be given it. */
+export type NeededBy<A> = Record<never, never> extends ContextOf<A> ? unknown : { context: ContextOf<A> };
 
 export type OutputOf<A> = A extends { output: infer S }
   ? OutputFor<S>
@@ -46,7 +49,17 @@ export async function parseOutput<A extends string | AgentRef>(
   if (result.output === undefined && result.status === 'completed') throw mismatch('it has no output');
   const parser = (agent.output as { '~standard'?: Parser })['~standard'];
   if (result.output === undefined || !parser) return typed;
-  const { value, issues: [issue] = [] } = await parser.validate(result.output);
+  const { value, issues: [issue] = [] } = await parse(parser, result.output);
   if (!issue) return { ...result, output: value } as typeof typed;
-  throw mismatch(`its output does not fit (${preview(`${issue.path?.join('.')}: ${issue.message}`, 200)})`);
+  const problem = [issue.path?.join('.'), issue.message].filter(Boolean).join(': ');
+  throw mismatch(`its output does not fit (${preview(problem, 200)})`);
+}
+
+/** A transform may throw. */
+async function parse(parser: Parser, value: unknown): Promise<Parsing> {
+  try {
+    return await parser.validate(value);
+  } catch (error) {
+    return { issues: [{ message: messageOf(error) }] };
+  }
 }

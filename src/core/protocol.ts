@@ -127,6 +127,8 @@ export interface CallInput extends Pick<CallPolicy, 'isBrought' | 'origin'> {
   idempotencyKey: string;
   /** The tool's state, once a call has changed it. */
   state?: Json;
+  /** So many workers have lacked the tool that the next must not answer `NOT_HERE`. */
+  isLastHandout?: true;
 }
 
 export interface CheckCallInput extends CallInput, Pick<RunMove, 'approval'> {
@@ -152,6 +154,9 @@ export interface RunToolInput extends ResultInput, CheckCallInput {
 
 /** The type of the failure by which `runTool` vouches that the call never began. */
 export const NOT_STARTED = 'ToolNotStarted';
+
+/** The same for a worker that lacks the call's tool. The activity is handed out again, with all its attempts. */
+export const NOT_HERE = 'ToolNotHere';
 
 /** A signal, which is the `ordinal`th of its name in the execution's history and is read from there. */
 export interface SentAnswer {

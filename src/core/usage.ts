@@ -8,7 +8,7 @@ export interface Usage {
   cacheReadTokens: number;
   /** The part of `inputTokens` that was written to the provider's cache. */
   cacheWriteTokens: number;
-  /** In US dollars. It counts only the models that have `prices`, and is absent if none has. */
+  /** In US dollars. It is absent if any of the tokens were those of a model with no `prices`. */
   costUsd?: number;
 }
 
@@ -24,13 +24,18 @@ export interface Prices {
 export const NO_USAGE: Usage = { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0 };
 
 export function addUsage(a: Usage, b: Usage): Usage {
+  const isPriced = (a.costUsd ?? b.costUsd) !== undefined && !isUnpriced(a) && !isUnpriced(b);
   return {
     inputTokens: a.inputTokens + b.inputTokens,
     outputTokens: a.outputTokens + b.outputTokens,
     cacheReadTokens: a.cacheReadTokens + b.cacheReadTokens,
     cacheWriteTokens: a.cacheWriteTokens + b.cacheWriteTokens,
-    ...((a.costUsd ?? b.costUsd) !== undefined && { costUsd: rounded((a.costUsd ?? 0) + (b.costUsd ?? 0)) }),
+    ...(isPriced && { costUsd: rounded((a.costUsd ?? 0) + (b.costUsd ?? 0)) }),
   };
+}
+
+function isUnpriced({ costUsd, inputTokens, outputTokens }: Usage): boolean {
+  return costUsd === undefined && inputTokens + outputTokens > 0;
 }
 
 export function withCost(usage: Usage, prices: Prices | undefined): Usage {

@@ -60,7 +60,7 @@ function compact(messages: readonly WindowMessage[], { keepFrom, pinned, summary
   return [...request, { ...record, origin: 'summary' }, ...kept];
 }
 
-const CHARACTERS_PER_TOKEN = 4;
+export const CHARACTERS_PER_TOKEN = 4;
 
 /** A rough count, for want of each provider's tokenizer. */
 export function estimateTokens({ preamble, messages }: Partial<ModelWindow>): number {

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import type { Agent } from '../agents/agent.js';
 import { withSubAgents } from '../agents/sub-agents.js';
 import type { Pawl, Run, StartOptions } from '../client/index.js';
-import type { AgentRef, ContextOf, OutputOf } from '../core/agent-ref.js';
+import type { AgentRef, ContextOf, NeededBy, OutputOf } from '../core/agent-ref.js';
 import { PawlError } from '../core/errors.js';
 import { isObject } from '../core/json.js';
 import type { Pause } from '../core/pause.js';
@@ -26,7 +26,10 @@ export interface TestEnvironment {
   readonly pawl: Pawl;
   readonly address: string;
   /** As `pawl.start`, for a run that a test can also wait on. */
-  start<A extends string | AgentRef>(agent: A, options: StartOptions<ContextOf<A>>): Promise<TestRun<OutputOf<A>>>;
+  start<A extends string | AgentRef>(
+    agent: A,
+    options: StartOptions<ContextOf<A>> & NeededBy<A>,
+  ): Promise<TestRun<OutputOf<A>>>;
   /** Replaces the workers with ones that have nothing in memory, as a deploy would. */
   restartWorker(): Promise<void>;
   /** Stops all that the environment started, and removes its files. */

@@ -35,7 +35,7 @@ import type {
   WindowInput,
 } from '../core/protocol.js';
 import type { RunError } from '../core/result.js';
-import { wasUnread } from './unread.js';
+import { findWait, MAX_MISSES } from './wrong-worker.js';
 
 /** Enough to ride out a blip or a rolling deploy, and few enough to report a real fault within seconds. */
 const QUICK_RETRY: RetryPolicy = { maximumAttempts: 4, initialInterval: '500 ms' };
@@ -57,9 +57,6 @@ const TOOL_TIMEOUT_SLACK_MS = 15_000;
 
 /** Temporal terminates a workflow if what one of its tasks schedules comes to more than 4 MiB. */
 const MAX_BYTES_PER_TASK = 2_500_000;
-
-/** The longest wait before an activity that a worker could not decrypt is handed out again. */
-const MAX_UNREAD_WAIT_MS = 10 * 60_000;
 
 export function label(input: InputOf<'pawl.label'>): Promise<OutputOf<'pawl.label'>> {
   return schedule('pawl.label', input, { summary: 'search attributes' });
@@ -126,22 +123,23 @@ function schedule<Name extends ActivityName>(
   name: Name,
   input: InputOf<Name>,
   options: ActivityOptions,
-  unreadWaitMs = 1_000,
+  misses = 0,
 ): Promise<OutputOf<Name>> {
   // A timer ends the workflow task, and the next has a budget of its own.
-  if (!spend(jsonBytes(input))) return sleep(1).then(() => schedule(name, input, options, unreadWaitMs));
-  return scheduleActivity<OutputOf<Name>>(name, [input], {
+  if (!spend(jsonBytes(input))) return sleep(1).then(() => schedule(name, input, options, misses));
+  return scheduleActivity<OutputOf<Name>>(name, [misses < MAX_MISSES ? input : { ...input, isLastHandout: true }], {
     startToCloseTimeout: '1 min',
     heartbeatTimeout: '10 s',
     retry: QUICK_RETRY,
     // An activity may finish as it is cancelled. Waiting keeps that result, so the workflow and history agree.
     cancellationType: 'WAIT_CANCELLATION_COMPLETED',
+    // Eager dispatch would give it straight back to the worker that could not do it.
+    allowEagerDispatch: misses === 0,
     ...options,
   }).catch((error: unknown) => {
-    if (!wasUnread(name, error)) throw error;
-    const nextWaitMs = Math.min(2 * unreadWaitMs, MAX_UNREAD_WAIT_MS);
-    const waited = sleep(unreadWaitMs, { summary: 'Waiting for a worker with the run’s keys' });
-    return waited.then(() => schedule(name, input, options, nextWaitMs));
+    const wait = findWait(name, error, misses);
+    if (!wait) throw error;
+    return sleep(wait.ms, { summary: wait.summary }).then(() => schedule(name, input, options, misses + 1));
   });
 }
 

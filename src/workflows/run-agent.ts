@@ -1,5 +1,5 @@
 import { ApplicationFailure, uuid4 } from '@temporalio/workflow';
-import { type AgentRef, type ContextOf, type OutputOf, parseOutput } from '../core/agent-ref.js';
+import { type AgentRef, type ContextOf, type NeededBy, type OutputOf, parseOutput } from '../core/agent-ref.js';
 import { MAX_INPUT_BYTES } from '../core/bounds.js';
 import { PawlError } from '../core/errors.js';
 import { aRunId, aTenant, fitWorkflowId } from '../core/ids.js';
@@ -24,7 +24,7 @@ const SUBJECT = 'Cannot run the agent';
  */
 export async function runAgent<A extends string | AgentRef>(
   agent: A,
-  options: RunAgentOptions<ContextOf<A>>,
+  options: RunAgentOptions<ContextOf<A>> & NeededBy<A>,
 ): Promise<RunResult<OutputOf<A>>> {
   try {
     const { start, ...place } = check(agent, options);

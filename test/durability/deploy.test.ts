@@ -1,8 +1,18 @@
 import { activityInfo } from '@temporalio/activity';
 import { expect } from 'vitest';
 import { z } from 'zod';
+import { toolbox } from '../../src/toolbox/index.js';
 import { eventually } from '../support/eventually.js';
-import { calling, pausesOf, resultsOf, spyTool, test, testAgent, untilAborted } from '../support/harness.js';
+import {
+  calling,
+  contentsOf,
+  pausesOf,
+  resultsOf,
+  spyTool,
+  test,
+  testAgent,
+  untilAborted,
+} from '../support/harness.js';
 
 const script = [calling(['pay', { cents: 5 }]), 'Done.'];
 
@@ -103,4 +113,22 @@ test.concurrent.for([
 ])('a pause can still be answered when %s', async ([, after, expected], { bench }) => {
   const result = await approveAcrossDeploy(bench, { tools: [payTool()] }, after);
   expect(result).toMatchObject({ isError: true, content: expect.stringContaining(expected) });
+});
+
+test.concurrent.for([
+  ['an ordinary', { attempts: 1 }],
+  ['an atMostOnce', { atMostOnce: true }],
+])('%s call outlasts workers that lack its tool', async ([, options], { bench }) => {
+  const taskQueue = `${bench.settings.taskQueue}-tools`;
+  const pay = spyTool('pay', { ...options, taskQueue });
+  const box = toolbox();
+  let handouts = 0;
+  function execute(input, next) {
+    if (++handouts === 6) box.addLocalTools([pay]);
+    return next(input);
+  }
+  const temporal = { interceptors: { activity: [() => ({ inbound: { execute } })] } };
+  await bench.host(testAgent({ script, tools: [box] }), { taskQueue, temporal });
+  const run = await bench.start({ script, tools: [pay] });
+  expect([await contentsOf(run), pay.runs.length, handouts]).toEqual([['pay ok'], 1, 6]);
 });

@@ -24,6 +24,14 @@ describe.concurrent('cost', () => {
     expect((await run.result()).summary.usage).toEqual(usage);
   });
 
+  test('is absent, and not too low, if only a sub-agent has prices', async ({ bench }) => {
+    const model = scriptedModel([{ text: 'Hi.', usage }], { prices: { input: 1, output: 1 } });
+    const script = [{ ...calling(['helper', { input: 'Go.' }]), usage }, 'Done.'];
+    const run = await bench.start({ script, tools: [agent({ name: 'helper', model }).asTool()] });
+    const { inputTokens, costUsd } = (await run.result()).summary.usage;
+    expect([inputTokens, costUsd]).toEqual([2_000_000, undefined]);
+  });
+
   test('cannot be limited unless every model in the tree has prices', async ({ bench }) => {
     const [limits, priced] = [{ costUsd: 1 }, busy({ input: 1, output: 1 })];
     const helper = agent({ name: 'helper', ...busy() });

@@ -64,8 +64,10 @@ describe.concurrent('output', () => {
     expect((await bench.pawl.get(run.id).result()).output).toBe('2030-01-02');
     await expect(bench.pawl.get(run.id, { name: 'tester', output }).result()).rejects.toMatchObject({
       code: 'invalid_output',
-      message: expect.stringContaining('expected object'),
+      message: expect.stringContaining('(Invalid input: expected object'),
     });
+    const throwing = { name: 'tester', output: z.string().transform((text) => new URL(text)) };
+    await expect(bench.pawl.get(run.id, throwing).result()).rejects.toThrow('does not fit (Invalid URL');
   });
 
   test('is missed by a caller that expects it of an agent with none', async ({ bench }) => {

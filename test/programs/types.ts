@@ -91,12 +91,16 @@ const triage = billing.agent({ ...contract, tools: [refund] });
 await startWorker({ agents: [triage, support], deps: { billing: 1 } });
 // @ts-expect-error The context does not fit the contract.
 await pawl.start(contract, { input: '', context: { account: 1 } });
+// @ts-expect-error It is missing.
+await pawl.start(contract, { input: '' });
+await pawl.start({ name: 'a', context: z.object({ tier: z.string().default('') }) }, { input: '' });
+await pawl.start(mailer, { input: '' });
 for (const triaged of [
   await (await pawl.start(contract, { input: '', context: { account: '' } })).result(),
-  await (await pawl.start(triage, { input: '' })).result(),
+  await (await pawl.start(triage, { input: '', context: { account: '' } })).result(),
   await (await pawl.session(contract, 'id').send('')).result(),
   await pawl.get('id', contract).result(),
-  await runAgent(contract, { input: '' }),
+  await runAgent(contract, { input: '', context: { account: '' } }),
 ]) {
   expectTypeOf(triaged.output).toEqualTypeOf<Triage | undefined>();
   if (triaged.status === 'completed') expectTypeOf(triaged.output).toEqualTypeOf<Triage>();
