@@ -1,6 +1,10 @@
 import { ApplicationFailure } from '@temporalio/activity';
 import { PawlError } from '../core/errors.js';
 import type { Activities, WindowInput } from '../core/protocol.js';
+import { observeActivity, type Subject } from '../telemetry/activity.js';
+import { observeAttempt, reportSubAgent, reportVerdict } from '../telemetry/calls.js';
+import { untraced } from '../telemetry/spans.js';
+import { beginTrace, endTrace } from '../telemetry/turns.js';
 import { archive } from './archive.js';
 import { callModel } from './call-model.js';
 import { checkAnswer } from './check-answer.js';
@@ -17,14 +21,14 @@ import { Pulse } from './pulse.js';
 import { runTool } from './run-tool.js';
 
 export function createActivities(host: Host): Activities {
-  /** Heartbeats cover the whole of every activity. */
-  function beating<Input, Output>(
+  /** Heartbeats and telemetry cover the whole of every activity. */
+  function beating<Input extends object, Output>(
     activity: (host: Host, input: Input, pulse: Pulse) => Promise<Output>,
   ): (input: Input) => Promise<Output> {
     return async (input) => {
       const pulse = new Pulse();
       try {
-        return await activity(host, input, pulse);
+        return await observeActivity(input as Subject, () => activity(host, input, pulse));
       } catch (error) {
         // Temporal would record the class's name, where the code says more.
         throw error instanceof PawlError ? ApplicationFailure.retryable(error.message, error.code) : error;
@@ -36,17 +40,30 @@ export function createActivities(host: Host): Activities {
 
   return {
     'pawl.label': beating(label),
-    'pawl.prepare': beating(prepare),
+    'pawl.prepare': beating(async (_, input) => {
+      // The turn has no trace yet, so each request to a connector would begin one of its own.
+      const prepared = await untraced(() => prepare(host, input));
+      return 'signIns' in prepared ? prepared : { ...prepared, trace: beginTrace(input) };
+    }),
     'pawl.callModel': beating(callModel),
     'pawl.checkCall': beating(checkCall),
-    'pawl.runTool': beating(runTool),
-    'pawl.checkAnswer': beating(checkAnswer),
+    'pawl.runTool': beating((_, input) => observeAttempt(input, () => runTool(host, input))),
+    'pawl.checkAnswer': beating(async (_, input) => {
+      const verdict = await checkAnswer(host, input);
+      reportVerdict(input, verdict);
+      return verdict;
+    }),
     'pawl.lookUp': beating(lookUp),
-    'pawl.collect': beating(collect),
+    'pawl.collect': beating(async (_, input) => {
+      const collected = await collect(host, input);
+      reportSubAgent(input, collected.move);
+      return collected;
+    }),
     'pawl.compact': beating(compact),
     'pawl.extend': beating(extend),
     'pawl.archive': beating(archive),
     'pawl.notify': beating(notify),
+    'pawl.endTrace': beating(async (_, input) => endTrace(input)),
   };
 }
 

@@ -8,11 +8,13 @@ import { DEFAULT_DB_FILE, type DevServerOptions, startDevServer } from '../worke
 import { startWorker, type WorkerOptions } from '../worker/start-worker.js';
 import { loadConfig } from './config.js';
 import { type ConnectionFlags, connectionOf, signInOf } from './connection.js';
-import { print } from './terminal.js';
-import { guardWorkerLog } from './worker-log.js';
+import { installRuntime, type RuntimeFlags } from './runtime.js';
+import { print, tell } from './terminal.js';
+import { asJson, asText } from './worker-log.js';
 
-export interface WorkOptions extends ConnectionFlags {
+export interface WorkOptions extends ConnectionFlags, RuntimeFlags {
   config: string;
+  health?: string;
 }
 
 export interface DevOptions extends DevServerOptions {
@@ -23,7 +25,11 @@ export interface DevOptions extends DevServerOptions {
 /** `pawl worker` */
 export async function work(flags: WorkOptions): Promise<void> {
   const options = await loadConfig(flags.config);
-  await runUntilStopped({ ...options, ...connectionOf(flags, options) });
+  installRuntime(asJson, flags);
+  const whole = { ...options, ...connectionOf(flags, options), health: flags.health ?? options.health };
+  await runUntilStopped(whole, (message) =>
+    tell(asJson({ level: 'INFO', message, timestampNanos: BigInt(Date.now()) * 1_000_000n })),
+  );
 }
 
 /** `pawl dev` */
@@ -53,17 +59,20 @@ async function runWithApi(options: WorkerOptions, api: Pick<ServeOptions, 'port'
       serve({ ...api, pawl, agents: options.agents, signIn: signInOf(options), port });
     const server = await (api.port === undefined ? serveOn().catch(() => serveOn(0)) : serveOn(api.port));
     await print(`The API and the approvals page are at ${server.url}`);
-    await runUntilStopped(options).finally(() => server.close());
+    installRuntime(asText);
+    await runUntilStopped(options, (message) => print(`${message} Press Ctrl-C to stop.`)).finally(() =>
+      server.close(),
+    );
   } finally {
     await pawl.close();
   }
 }
 
-async function runUntilStopped(options: WorkerOptions): Promise<void> {
-  guardWorkerLog();
+async function runUntilStopped(options: WorkerOptions, announce: (message: string) => Promise<void>): Promise<void> {
   const worker = await startWorker(options);
   const { address, taskQueue } = resolveSettings(options);
   const names = options.agents.map(({ name }) => name).join(', ');
-  await print(`The worker is polling "${taskQueue}" at ${address} for: ${names}. Press Ctrl-C to stop.`);
+  const checks = worker.healthUrl === undefined ? '' : ` Its health checks are at ${worker.healthUrl}.`;
+  await announce(`The worker is polling "${taskQueue}" at ${address} for: ${names}.${checks}`);
   await worker.stopped;
 }

@@ -11,6 +11,7 @@ import type { Preamble, StopReason, ToolCall, UserMessage, WindowReply } from '.
 import type { AnswerSignal, Approval, Pause } from './pause.js';
 import type { Ending, RunResult, RunSummary } from './result.js';
 import type { RunStart } from './start.js';
+import type { SpanRef } from './telemetry.js';
 import type { Usage } from './usage.js';
 import type { Compaction, ModelWindow, WindowDelta } from './window.js';
 
@@ -30,11 +31,17 @@ export interface Activities {
   'pawl.extend'(input: WindowInput): Promise<{ hash: string }>;
   'pawl.archive'(input: ArchiveInput): Promise<Archived>;
   'pawl.notify'(input: NotifyInput): Promise<void>;
+  'pawl.endTrace'(input: EndTraceInput): Promise<void>;
 }
 
 export type ActivityName = keyof Activities;
 export type InputOf<Name extends ActivityName> = Parameters<Activities[Name]>[0];
 export type OutputOf<Name extends ActivityName> = Awaited<ReturnType<Activities[Name]>>;
+
+/** In a turn that is traced, every activity's input also has the turn's span. */
+export interface Traced {
+  trace?: SpanRef;
+}
 
 /** What an activity that runs the user's code is told about the run. */
 export type RunScope = Pick<RunStart, 'agent' | 'context' | 'user' | 'execute' | 'lineage'>;
@@ -52,7 +59,7 @@ export interface SignInsFirst {
 }
 
 /** All that a turn takes from the agent's definition, fixed when the turn starts. */
-export interface TurnPlan {
+export interface TurnPlan extends Traced {
   /** Absent if it has not changed. */
   preamble?: Preamble;
   preambleHash: string;
@@ -178,6 +185,8 @@ export type Answer = SentAnswer | Choice;
 export interface CheckAnswerInput extends ResultInput {
   pause: Pick<Pause, 'id' | 'kind'> & Partial<Pick<NamedLink, 'expiresAt' | 'provider' | 'scopes'>>;
   answer: Answer;
+  /** In ISO 8601. Absent if a remembered choice may spare the call its pause. */
+  pausedAt?: string;
 }
 
 /** What it takes to judge the answers to a call's pause. */
@@ -188,6 +197,7 @@ export interface CollectInput extends ResultInput {
   workflowId: string;
   /** Absent if Temporal gave none, as for a run that was cancelled. */
   result?: RunResult;
+  startedAtMs: number;
 }
 
 export interface Collected {
@@ -281,7 +291,7 @@ export interface Carried {
   succeeded: string[];
 }
 
-export type RunningPlan = Omit<TurnPlan, 'preamble' | 'preambleHash' | 'context' | 'faults'>;
+export type RunningPlan = Omit<TurnPlan, 'preamble' | 'preambleHash' | 'context' | 'faults' | 'trace'>;
 
 export interface Progress {
   scope: RunScope;
@@ -303,19 +313,31 @@ export interface Progress {
   waitedMs: number;
   /** How many times the turn's answer has been sent back, as it did not fit. */
   repairs?: number;
+  /** Once the turn is prepared, its span, or `null` if it has none. */
+  trace?: SpanRef | null;
   /** The turn's result so far. */
   text: string;
   summary: RunSummary;
 }
 
 /** It names the event only. The activity reads the event itself from history. */
-export interface NotifyInput {
+export interface NotifyInput extends Traced {
   run: RunScope;
   hook: HookName;
   pauseId?: string;
   turn?: string;
   /** Whether `prepare` found the agent and this hook. */
   isPrepared: boolean;
+}
+
+/** It has no `trace` if the turn ended before it was prepared. */
+export interface EndTraceInput extends Traced, Pick<RunStart, 'agent' | 'lineage' | 'turn'> {
+  startedAtMs: number;
+  endedAtMs: number;
+  status: Ending['status'];
+  errorCode?: string;
+  steps: number;
+  usage: Usage;
 }
 
 /**

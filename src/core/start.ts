@@ -27,6 +27,7 @@ import {
   type Rule,
   required,
 } from './options.js';
+import type { SpanRef } from './telemetry.js';
 import { markdownCode, preview } from './text.js';
 
 /** A message of an earlier conversation. Any transcript will do, with a new user message at its end. */
@@ -88,6 +89,8 @@ export interface Lineage {
   rootId: string;
   ownId: string;
   depth: number;
+  /** The span of the call that started it, if its parent's turn is traced. */
+  span?: SpanRef;
 }
 
 /** A tool that a run brings with it, and that its caller runs. */

@@ -7,6 +7,7 @@ import { aText, checkOptions, type Rule } from '../core/options.js';
 import { HttpError } from './errors.js';
 import { isLoopback, loopbackHostOnly } from './guards.js';
 import { createApp } from './handler.js';
+import { serverHealth } from './health.js';
 import { type ApiKey, authenticateByKey } from './keys.js';
 import { API_RULES, type ApiOptions } from './options.js';
 
@@ -57,7 +58,9 @@ export async function serve(options: ServeOptions): Promise<Server> {
           loopbackHostOnly,
         );
   // By default the adapter would replace the process's own Request and Response.
-  const server = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
+  const api = getRequestListener(app.fetch, { overrideGlobalObjects: false });
+  const checks = serverHealth(shared.pawl, closing.signal);
+  const server = createServer((request, response) => checks(request, response) || api(request, response));
   const url = await listen(server, port, host);
   let closed: Promise<void> | undefined;
   return {

@@ -5,10 +5,13 @@ import { connectionFault } from '../client/connection.js';
 import { resolveSettings, type Settings, TEMPORAL_RULES, type TemporalOptions } from '../client/settings.js';
 import { anObject, checkOptions, type Rule } from '../core/options.js';
 import { BUNDLE_PATH } from './bundle.js';
+import { aListeningAddress, type HealthServer, serveHealth } from './health.js';
 import { addAgents, HOSTING_RULES, type HostingOptions, hostFor } from './hosting.js';
 
 export type WorkerOptions<Agents extends Agent<never> = Agent> = HostingOptions<Agents> &
   TemporalOptions & {
+    /** Where to serve `/healthz` and `/readyz`, such as `0.0.0.0:8080`. Port 0 picks a free one. */
+    health?: string;
     /** Passed to the SDK's `Worker.create`, over Pawl's defaults. */
     temporal?: Omit<SdkWorkerOptions, 'taskQueue' | 'namespace' | 'workflowBundle' | 'workflowsPath'>;
   };
@@ -18,9 +21,16 @@ export interface PawlWorker {
   shutdown(): Promise<void>;
   /** Settles once the worker has stopped: by `shutdown()`, by SIGINT or SIGTERM, or with a fatal error. */
   readonly stopped: Promise<void>;
+  /** With `health`, the root of the checks. */
+  readonly healthUrl?: string;
 }
 
-const WORKER_RULES: Record<keyof WorkerOptions, Rule> = { ...TEMPORAL_RULES, ...HOSTING_RULES, temporal: anObject };
+const WORKER_RULES: Record<keyof WorkerOptions, Rule> = {
+  ...TEMPORAL_RULES,
+  ...HOSTING_RULES,
+  health: aListeningAddress,
+  temporal: anObject,
+};
 
 /** For a worker that runs nothing else. */
 const TUNING = {
@@ -38,14 +48,19 @@ export async function startWorker<Agents extends Agent<never>>(options: WorkerOp
   const host = hostFor(options);
   const settings = resolveSettings(options);
   let ownConnection: NativeConnection | undefined;
-  const release = (): Promise<unknown> => Promise.all([host.close(), ownConnection?.close()]);
+  let health: HealthServer | undefined;
+  const release = (): Promise<unknown> =>
+    Promise.all([host.close(), ownConnection?.close()]).finally(() => health?.close());
   let worker: Worker;
   try {
     const { namespace, taskQueue } = settings;
+    if (options.health !== undefined) health = await serveHealth(options.health, namespace);
     const own = { ...TUNING, ...options.temporal, namespace, taskQueue, workflowBundle: { codePath: BUNDLE_PATH } };
     const whole = await addAgents(host, settings, own);
-    ownConnection = whole.connection ? undefined : await openConnection(settings);
-    worker = await Worker.create({ ...whole, connection: whole.connection ?? ownConnection });
+    const connection = whole.connection ?? (await openConnection(settings));
+    ownConnection = whole.connection ? undefined : connection;
+    worker = await Worker.create({ ...whole, connection });
+    health?.watch(worker, connection);
   } catch (error) {
     await release();
     throw error;
@@ -53,6 +68,7 @@ export async function startWorker<Agents extends Agent<never>>(options: WorkerOp
   const stopped = worker.run().finally(release);
   return {
     stopped,
+    healthUrl: health?.url,
     shutdown() {
       if (worker.getState() === 'RUNNING') worker.shutdown();
       return stopped;

@@ -14,25 +14,29 @@ import {
 import type { CallPolicy, DoneMove, Verdict } from '../core/calls.js';
 import { explainMissingStore, messageOf } from '../core/errors.js';
 import { jsonBytes } from '../core/json.js';
-import type {
-  ActivityName,
-  Archived,
-  ArchiveInput,
-  CallModelInput,
-  CheckAnswerInput,
-  CheckCallInput,
-  CheckedCall,
-  Compacted,
-  CompactInput,
-  InputOf,
-  NotifyInput,
-  OutputOf,
-  PrepareInput,
-  Reply,
-  ResultInput,
-  RunToolInput,
-  TurnPlan,
-  WindowInput,
+import {
+  type ActivityName,
+  type Archived,
+  type ArchiveInput,
+  type CallModelInput,
+  type CheckAnswerInput,
+  type CheckCallInput,
+  type CheckedCall,
+  type Compacted,
+  type CompactInput,
+  type EndTraceInput,
+  type InputOf,
+  MEMO,
+  type NotifyInput,
+  type OutputOf,
+  type PauseMemo,
+  type PrepareInput,
+  type Progress,
+  type Reply,
+  type ResultInput,
+  type RunToolInput,
+  type TurnPlan,
+  type WindowInput,
 } from '../core/protocol.js';
 import type { RunError } from '../core/result.js';
 import { findWait, MAX_MISSES } from './wrong-worker.js';
@@ -108,7 +112,13 @@ export function runTool(policy: CallPolicy, input: RunToolInput): Promise<Output
 }
 
 export function checkAnswer(input: CheckAnswerInput): Promise<Verdict> {
-  return schedule('pawl.checkAnswer', input, { summary: input.call.name });
+  const pausedAt = listingOf(input.pause.id)?.at;
+  return schedule('pawl.checkAnswer', { ...input, pausedAt }, { summary: input.call.name });
+}
+
+/** What the memo says of a pause, while it is open. */
+export function listingOf(pauseId: string): PauseMemo | undefined {
+  return workflowInfo().memo?.[MEMO.pausePrefix + pauseId] as PauseMemo | undefined;
 }
 
 export function collect(input: InputOf<'pawl.collect'>): Promise<OutputOf<'pawl.collect'>> {
@@ -119,6 +129,18 @@ export function notify(input: NotifyInput): Promise<void> {
   return schedule('pawl.notify', input, { summary: `onEvent.${input.hook}`, retry: HOOK_RETRY });
 }
 
+export function endTrace(input: EndTraceInput): Promise<void> {
+  return schedule('pawl.endTrace', input, { summary: input.status });
+}
+
+/** Each workflow has its own copy of a module's state. */
+let traced: Pick<Progress, 'trace'> = {};
+
+/** From now on, every activity is told the span that the run's turn has when it is scheduled. */
+export function traceActivities(progress: Progress): void {
+  traced = progress;
+}
+
 function schedule<Name extends ActivityName>(
   name: Name,
   input: InputOf<Name>,
@@ -127,7 +149,8 @@ function schedule<Name extends ActivityName>(
 ): Promise<OutputOf<Name>> {
   // A timer ends the workflow task, and the next has a budget of its own.
   if (!spend(jsonBytes(input))) return sleep(1).then(() => schedule(name, input, options, misses));
-  return scheduleActivity<OutputOf<Name>>(name, [misses < MAX_MISSES ? input : { ...input, isLastHandout: true }], {
+  const whole = { trace: traced.trace ?? undefined, ...input, isLastHandout: misses >= MAX_MISSES || undefined };
+  return scheduleActivity<OutputOf<Name>>(name, [whole], {
     startToCloseTimeout: '1 min',
     heartbeatTimeout: '10 s',
     retry: QUICK_RETRY,
@@ -143,7 +166,7 @@ function schedule<Name extends ActivityName>(
   });
 }
 
-/** Each workflow has its own copy of a module's state. A task is known by the length of the history before it. */
+/** A task is known by the length of the history before it. */
 let spent = { task: 0, bytes: 0 };
 
 function spend(bytes: number): boolean {

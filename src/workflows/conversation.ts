@@ -54,7 +54,7 @@ async function rest(run: RunState): Promise<void> {
 /** A conversation outlives a rollover that fails. It is tried again after the next turn. */
 function putOff(error: unknown): void {
   if (!(error instanceof TemporalFailure)) throw error;
-  log.warn(`Could not roll over: ${describeFailure(error).message}`);
+  log.warn('Could not roll over', { errorType: describeFailure(error).code });
 }
 
 /** The user and the context hold until a message gives them. Other options are for one turn. */

@@ -2,6 +2,7 @@ import { ActivityFailure, CancellationScope, log } from '@temporalio/workflow';
 import type { HookName } from '../core/events.js';
 import type { NotifyInput, Progress, RunningPlan } from '../core/protocol.js';
 import { describeFailure, notify } from './activities.js';
+import { reportPause } from './reports.js';
 
 /** Delivers events to the agent's `onEvent` hooks, beside the run. A hook can neither delay nor fail it. */
 export class Hooks {
@@ -17,9 +18,12 @@ export class Hooks {
   /** A pause's `resumed` waits for its `paused`, so that a service never hears of them in the wrong order. */
   send(hook: HookName, { pauseId, turn }: Pick<NotifyInput, 'pauseId' | 'turn'>): void {
     const { progress, plan } = this.run;
+    if (hook === 'paused' && pauseId !== undefined) reportPause(progress, pauseId);
     // Until `prepare` has named the agent's hooks, any may exist.
     if (plan && !plan.hooks.includes(hook)) return;
-    const input = { run: progress.scope, hook, pauseId, turn, isPrepared: plan !== undefined };
+    // The next turn may have begun by the time of the delivery, and a turn that was dropped has no trace.
+    const trace = (turn ?? progress.turn) === progress.turn ? (progress.trace ?? undefined) : undefined;
+    const input = { run: progress.scope, hook, pauseId, turn, isPrepared: plan !== undefined, trace };
     const earlier = this.underWay.get(pauseId);
     const delivery = CancellationScope.nonCancellable(async () => {
       await earlier;
@@ -39,6 +43,6 @@ async function deliver(input: NotifyInput): Promise<void> {
     await notify(input);
   } catch (error) {
     if (!(error instanceof ActivityFailure)) throw error;
-    log.warn(`Gave up on onEvent.${input.hook}: ${describeFailure(error).message}`, { pauseId: input.pauseId });
+    log.warn(`Gave up on onEvent.${input.hook}`, { pauseId: input.pauseId, errorType: describeFailure(error).code });
   }
 }

@@ -5,6 +5,7 @@ import type { Budget } from '../core/limits.js';
 import type { Relayed, ResultInput } from '../core/protocol.js';
 import { countUsage, type RunResult } from '../core/result.js';
 import type { RunStart } from '../core/start.js';
+import { spanOfCall } from '../core/telemetry.js';
 import { collect } from './activities.js';
 import { runChild } from './child.js';
 import { publish } from './records.js';
@@ -23,7 +24,8 @@ export async function delegate(run: RunState, agent: string, input: ResultInput,
   const parentId = workflowInfo().workflowId;
   const runId = `${agent.slice(0, 64)}-${idempotencyKey}`;
   const workflowId = toWorkflowId(tenantOf(parentId), runId);
-  const lineage = { rootId: own?.rootId ?? parentId, ownId: workflowId, depth: (own?.depth ?? 0) + 1 };
+  const span = run.progress.trace ? spanOfCall(run.progress.trace, idempotencyKey) : undefined;
+  const lineage = { rootId: own?.rootId ?? parentId, ownId: workflowId, depth: (own?.depth ?? 0) + 1, span };
   const start = {
     agent,
     input: String(call.input.input),
@@ -35,9 +37,12 @@ export async function delegate(run: RunState, agent: string, input: ResultInput,
   };
 
   publish({ type: 'delegated', callId: call.id, idempotencyKey, approval, runId });
+  const startedAtMs = Date.now();
   const result = await new SubAgent(run, workflowId).run(start);
   // What the sub-agent did is recorded even if the turn has been cancelled.
-  const { move, usage } = await CancellationScope.nonCancellable(() => collect({ ...input, workflowId, result }));
+  const { move, usage } = await CancellationScope.nonCancellable(() =>
+    collect({ ...input, workflowId, result, startedAtMs }),
+  );
   run.progress.summary = countUsage(run.progress.summary, usage);
   return move;
 }

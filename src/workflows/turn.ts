@@ -9,7 +9,7 @@ import { isUsedUp, leftOf } from '../core/limits.js';
 import type { Reply, RunningPlan } from '../core/protocol.js';
 import { countReply, countResult, type Ending } from '../core/result.js';
 import { type RunStart, toMessages } from '../core/start.js';
-import { callModel, describeFailure, isCancelled, throwIfCancelled } from './activities.js';
+import { callModel, describeFailure, isCancelled, throwIfCancelled, traceActivities } from './activities.js';
 import { settleCalls } from './calls.js';
 import { withinContext } from './compaction.js';
 import { withDeadline } from './deadline.js';
@@ -17,6 +17,7 @@ import { describeEnding } from './details.js';
 import { planTurn } from './preparation.js';
 import { askForAnswer, askForRepair } from './prompts.js';
 import { announceEnding, introduce, publish } from './records.js';
+import { reportCalls, reportTurn } from './reports.js';
 import { isDue, rollOver } from './rollover.js';
 import type { RunState } from './state.js';
 
@@ -26,6 +27,7 @@ const REFUSALS = ['model_rejected', 'context_overflow'];
 /** Takes a turn and publishes its result. With no `start`, it goes on with the turn that a rollover carried. */
 export async function takeTurn(run: RunState, start: RunStart | undefined): Promise<Ending> {
   const { progress, window } = run;
+  traceActivities(progress);
   const ending = await runTurn(run, start);
   // Steering that came too late for the model stays in the transcript.
   window.add(run.mailbox.takeSteering());
@@ -33,7 +35,9 @@ export async function takeTurn(run: RunState, start: RunStart | undefined): Prom
   announceEnding(ending, progress);
   setCurrentDetails(describeEnding(ending));
   run.hooks.send('finished', { turn: progress.turn });
+  const reported = reportTurn(run, ending);
   run.endTurn();
+  await reported;
   return ending;
 }
 
@@ -56,7 +60,8 @@ async function beginTurn(run: RunState, { input, turn: _, ...request }: RunStart
   window.add(toMessages(input));
   await introduce(progress);
   const prepared = await planTurn(run, { ...request, preambleHash: window.gauge.preamble.hash });
-  const { preamble, preambleHash, context, faults, ...plan } = prepared;
+  const { preamble, preambleHash, context, faults, trace = null, ...plan } = prepared;
+  progress.trace = trace;
   if (faults) publish({ type: 'unavailable', faults });
   window.setPreamble(preamble, preambleHash);
   progress.scope = { ...progress.scope, context, execute: request.execute };
@@ -98,5 +103,6 @@ async function step(run: RunState, plan: RunningPlan, toolChoice: 'auto' | 'none
   const results = await settleCalls(run, plan, reply);
   window.addStep([reply.message, ...results]);
   progress.summary = results.reduce(countResult, progress.summary);
+  reportCalls(progress, reply, results);
   return reply;
 }

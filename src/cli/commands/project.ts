@@ -8,6 +8,8 @@ import type { DevOptions, WorkOptions } from '../host.js';
 import type { ServeFlags } from '../serve.js';
 import type { ToolsOptions } from '../tools.js';
 
+const LOG_LEVELS = ['debug', 'info', 'warn', 'error'];
+
 export function addHostCommands(program: Command): void {
   program
     .command('init')
@@ -25,7 +27,12 @@ export function addHostCommands(program: Command): void {
     .option('--db-file <file>', 'where runs are kept (default: ".pawl/temporal.db")')
     .action(async (options: DevOptions) => (await import('../host.js')).dev(options));
 
-  const worker = program.command('worker').description('run a worker against your Temporal server');
+  const worker = program
+    .command('worker')
+    .description('run a worker against your Temporal server, logging JSON lines')
+    .option('--health <host:port>', 'serve /healthz and /readyz here', toText)
+    .option('--metrics <ip:port>', 'serve /metrics here, for Prometheus', toText)
+    .addOption(new Option('--log-level <level>', 'the least that is logged (default: info)').choices(LOG_LEVELS));
   withConnection(worker, requiredConfig).action(async (options: WorkOptions) =>
     (await import('../host.js')).work(options),
   );

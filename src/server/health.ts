@@ -1,0 +1,17 @@
+import type { Pawl } from '../client/index.js';
+import { PawlError } from '../core/errors.js';
+import { type HealthChecks, healthChecks } from '../telemetry/health.js';
+
+export function serverHealth(pawl: Pawl, closing: AbortSignal): HealthChecks {
+  return healthChecks({
+    isServing: () => !closing.aborted,
+    async askTemporal() {
+      try {
+        await pawl.get('pawl-probe').info();
+      } catch (error) {
+        // Hearing that there is no such run is an answer.
+        if (!(error instanceof PawlError && error.code === 'unknown_run')) throw error;
+      }
+    },
+  });
+}

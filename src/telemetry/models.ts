@@ -1,0 +1,80 @@
+import { type Attributes, SpanKind } from '@opentelemetry/api';
+import { activityInfo, log } from '@temporalio/activity';
+import { withCost } from '../core/usage.js';
+import type { Model, ModelReply, ModelRequest, ReplyOptions } from '../models/model.js';
+import { runAttributes, turnSpan } from './activity.js';
+import { contentOfChat, finishReasonOf } from './content.js';
+import { type Fault, faultOf, safely } from './fault.js';
+import { countUsage, recordDuration } from './metrics.js';
+import { endSpan, type SpanStart, startSpan, untraced } from './spans.js';
+
+/** By wire format. The conventions name a compatible server for the API that it speaks. */
+const PROVIDERS: Record<string, string> = { chat: 'openai', responses: 'openai', messages: 'anthropic' };
+
+/** The same model, but each request is reported: a step's, a summary's, and one that fails. */
+export function observeModel(model: Model, agent: string): Model {
+  const reply: Model['reply'] = (request, options) => ask(model, agent, request, options);
+  return new Proxy(Object.create(model) as Model, {
+    get(_, key) {
+      const value: unknown = key === 'reply' ? reply : Reflect.get(model, key);
+      return typeof value === 'function' ? value.bind(model) : value;
+    },
+  });
+}
+
+async function ask(model: Model, agent: string, request: ModelRequest, options: ReplyOptions): Promise<ModelReply> {
+  const [turn, startedAtMs] = [turnSpan(), performance.now()];
+  const span = turn && safely(() => startSpan(chatSpan(model, agent, request), turn));
+  let reply: ModelReply | undefined;
+  let fault: Fault | undefined;
+  try {
+    // A provider SDK's own span would count the tokens again, and has its own switch for content.
+    const answer = await untraced(() => model.reply(request, options));
+    reply = answer;
+    return answer;
+  } catch (error) {
+    fault = faultOf(error);
+    throw error;
+  } finally {
+    safely(() => {
+      const priced = reply && { ...reply, usage: withCost(reply.usage, model.prices) };
+      const labels = { agent, model: model.name };
+      const [outcome, durationMs] = [fault?.type ?? 'ok', Math.round(performance.now() - startedAtMs)];
+      recordDuration('pawl_model_duration_ms', durationMs, { ...labels, outcome });
+      if (priced) countUsage(priced.usage, labels);
+      log.debug('Model request ended', {
+        model: model.name,
+        step: request.step,
+        outcome,
+        durationMs,
+        ...priced?.usage,
+      });
+      const content = (): Attributes => contentOfChat(request, reply);
+      if (span) endSpan(span, { attributes: priced && replyAttributes(priced), content, fault });
+    });
+  }
+}
+
+function chatSpan({ name }: Model, agent: string, { step }: ModelRequest): SpanStart {
+  const attributes = {
+    ...runAttributes(agent),
+    'gen_ai.operation.name': 'chat',
+    'gen_ai.request.model': name,
+    'pawl.step': step,
+    'pawl.attempt': activityInfo().attempt,
+  };
+  return { name: `chat ${name}`, kind: SpanKind.CLIENT, attributes };
+}
+
+function replyAttributes(reply: ModelReply): Attributes {
+  const { usage, native } = reply;
+  return {
+    'gen_ai.provider.name': PROVIDERS[native?.author.split(':')[0] ?? ''],
+    'gen_ai.response.finish_reasons': [finishReasonOf(reply)],
+    'gen_ai.usage.input_tokens': usage.inputTokens,
+    'gen_ai.usage.output_tokens': usage.outputTokens,
+    'gen_ai.usage.cache_read.input_tokens': usage.cacheReadTokens,
+    'gen_ai.usage.cache_write.input_tokens': usage.cacheWriteTokens,
+    'pawl.cost_usd': usage.costUsd,
+  };
+}
