@@ -15,8 +15,8 @@ export const asText: LogFormat = (entry) => {
 /** For a log collector. Whoever holds a task's token can complete the task, so that is left out. */
 export const asJson: LogFormat = (entry) => {
   const { taskToken: _, ...meta } = entry.meta ?? {};
-  // What fails in an activity is the user's code or a provider, whose words can quote what they were given.
-  const mayQuote = 'activityType' in meta;
+  // An activity or a run fails with the words of a tool or a provider, which can quote what they were given.
+  const mayQuote = 'activityType' in meta || entry.message === 'Workflow failed';
   const head = { time: timeOf(entry), level: entry.level, message: entry.message };
   const replace = (_key: string, value: unknown): unknown => (isError(value) ? describe(value, mayQuote) : value);
   // The head comes first, and no field can replace it.
