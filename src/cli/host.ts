@@ -25,10 +25,11 @@ export interface DevOptions extends DevServerOptions {
 /** `pawl worker` */
 export async function work(flags: WorkOptions): Promise<void> {
   const options = await loadConfig(flags.config);
-  installRuntime(asJson, flags);
+  const format = flags.logFormat === 'text' ? asText : asJson;
+  installRuntime(format, flags);
   const whole = { ...options, ...connectionOf(flags, options), health: flags.health ?? options.health };
   await runUntilStopped(whole, (message) =>
-    tell(asJson({ level: 'INFO', message, timestampNanos: BigInt(Date.now()) * 1_000_000n })),
+    tell(format({ level: 'INFO', message, timestampNanos: BigInt(Date.now()) * 1_000_000n })),
   );
 }
 

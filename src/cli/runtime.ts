@@ -8,6 +8,7 @@ import type { LogFormat } from './worker-log.js';
 
 export interface RuntimeFlags {
   logLevel?: Lowercase<LogLevel>;
+  logFormat?: 'json' | 'text';
   metrics?: string;
 }
 
@@ -26,7 +27,7 @@ const BUCKETS = {
 };
 
 /** Sets up the SDK's logger and meter. Its own logger prints a tool's error as it is, control characters and all. */
-export function installRuntime(format: LogFormat, { logLevel, metrics }: RuntimeFlags = {}): void {
+export function installRuntime(format: LogFormat, { logLevel, logFormat, metrics }: RuntimeFlags = {}): void {
   const level = (logLevel?.toUpperCase() ?? 'INFO') as LogLevel;
   const logger = new DefaultLogger(level, (entry) => void tell(format(entry)));
   const telemetryOptions: TelemetryOptions = {
@@ -38,9 +39,9 @@ export function installRuntime(format: LogFormat, { logLevel, metrics }: Runtime
   } catch (cause) {
     if (cause instanceof IllegalStateError) {
       // A config that has set the runtime up keeps its own.
-      if ((logLevel ?? metrics) === undefined) return;
+      if ((logLevel ?? logFormat ?? metrics) === undefined) return;
       throw new UsageError(
-        'The config has set up Temporal’s Runtime, so --metrics and --log-level would have no effect. Set them there.',
+        'The config has set up Temporal’s Runtime, so the flags for metrics and logs would do nothing. Set them there.',
       );
     }
     if (metrics === undefined) throw cause;

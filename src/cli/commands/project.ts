@@ -29,10 +29,13 @@ export function addHostCommands(program: Command): void {
 
   const worker = program
     .command('worker')
-    .description('run a worker against your Temporal server, logging JSON lines')
+    .description('run a worker against your Temporal server')
     .option('--health <host:port>', 'serve /healthz and /readyz here', toText)
     .option('--metrics <ip:port>', 'serve /metrics here, for Prometheus', toText)
-    .addOption(new Option('--log-level <level>', 'the least that is logged (default: info)').choices(LOG_LEVELS));
+    .addOption(new Option('--log-level <level>', 'the least that is logged (default: info)').choices(LOG_LEVELS))
+    .addOption(
+      new Option('--log-format <format>', 'text holds errors whole (default: json)').choices(['json', 'text']),
+    );
   withConnection(worker, requiredConfig).action(async (options: WorkOptions) =>
     (await import('../host.js')).work(options),
   );
