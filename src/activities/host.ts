@@ -4,26 +4,14 @@ import { withSubAgents } from '../agents/sub-agents.js';
 import { Gate } from '../auth/gate.js';
 import { PawlError } from '../core/errors.js';
 import type { ToolFault } from '../core/events.js';
-import type { Model } from '../models/model.js';
 import { NAMES, RunStore } from '../storage/run-store.js';
 import type { Store } from '../storage/store.js';
-import { observeModel } from '../telemetry/models.js';
 import { flushSpans } from '../telemetry/spans.js';
 import { closeSources, openSources, type ToolList, toolsIn } from '../tools/source.js';
 import { readResultTool } from '../tools/stored-results.js';
 import { taskQueuesOf } from '../tools/tool.js';
 import { HostedAgent } from './hosted-agent.js';
 import { WindowCache } from './window-cache.js';
-
-/** An agent whose models report each request. */
-class ObservedAgent extends HostedAgent {
-  private observed?: [Model, ...Model[]];
-
-  override get models(): readonly [Model, ...Model[]] {
-    this.observed ??= super.models.map((model) => observeModel(model, this.name)) as [Model, ...Model[]];
-    return this.observed;
-  }
-}
 
 /** What one worker has to offer its activities. */
 export class Host {
@@ -41,7 +29,7 @@ export class Host {
   ) {
     const readResult = readResultTool((workflowId, id) => this.findResult(workflowId, id));
     for (const agent of withSubAgents(agents))
-      this.agents.set(agent.name, new ObservedAgent(agent.internals, readResult));
+      this.agents.set(agent.name, new HostedAgent(agent.internals, readResult));
     this.listed = agents.map(({ name }) => name);
   }
 

@@ -8,6 +8,7 @@ import type { CallInput } from '../core/protocol.js';
 import { modelFromEnv } from '../models/from-env.js';
 import { Lineup } from '../models/lineup.js';
 import type { Model } from '../models/model.js';
+import { observeModel } from '../telemetry/models.js';
 import { Catalogue, type Finding } from '../tools/catalogue/catalogue.js';
 import { broughtTool, handedOver } from '../tools/client-tools.js';
 import type { Asker } from '../tools/source.js';
@@ -100,7 +101,7 @@ function usableModels({ name, model: declared }: Agent['internals']): [Model, ..
       );
     }
     for (const model of [first, ...others]) model.check?.();
-    return [first, ...others];
+    return [observeModel(first, name), ...others.map((model) => observeModel(model, name))];
   } catch (cause) {
     const code = cause instanceof PawlError ? cause.code : 'invalid_definition';
     throw new PawlError(code, `Agent "${name}": ${messageOf(cause)}`, { cause });
