@@ -114,7 +114,8 @@ export class ModelAttempt {
     if (!next || isOutOfTime(nextRetryDelay)) {
       return ApplicationFailure.nonRetryable([error.message, ...this.describeOthers()].join(' '), error.code);
     }
-    if (next !== failed) log.warn(`${error.message} The run turns to model "${this.nameOf(next)}".`);
+    if (next !== failed)
+      log.warn('Falling back', { model: this.model.name, errorType: error.code, next: this.nameOf(next) });
     heartbeat({ attempt: activityInfo().attempt, offset: 0, text: '', standings } satisfies Handover);
     return ApplicationFailure.create({ message: error.message, type: error.code, nextRetryDelay });
   }

@@ -134,7 +134,7 @@ export class Pauses {
   }
 
   private complain(complaint: string): void {
-    log.info(complaint);
+    log.info('An answer had no effect');
     this.complaint = complaint;
     this.show();
   }

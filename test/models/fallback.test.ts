@@ -38,7 +38,10 @@ describe.concurrent('a list of models', () => {
     expect([claude.requests.length, gpt.rejections]).toEqual([4, []]);
     expect(JSON.stringify(await run.transcript())).not.toContain('rests');
     expect(logs).toContainEqual(
-      expect.objectContaining({ message: expect.stringMatching(/503.*turns to model "gpt"/) }),
+      expect.objectContaining({
+        message: 'Falling back',
+        meta: expect.objectContaining({ errorType: 'model_unavailable', next: 'gpt' }),
+      }),
     );
 
     await (await bench.pawl.start('tester', { input: 'Again.' })).result();

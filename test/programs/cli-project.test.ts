@@ -68,7 +68,7 @@ describe.concurrent('pawl init', () => {
 test('the worker’s log escapes the control characters in an error', async ({ bench }) => {
   const config = `const model = scriptedModel(() => { throw new Error('Bad\\u001b[2J'); });
     export default { agents: [agent({ name: 'faulty', model })], ...${JSON.stringify(bench.settings)} };`;
-  const worker = (await userProject(bench, 'module', config))('worker');
+  const worker = (await userProject(bench, 'module', config))('worker', '--log-format', 'text');
   await bench.pawl.start('faulty', { input: 'Go.' });
 
   await worker.printed(/Activity failed.*Bad\\u001b\[2J/s);

@@ -186,6 +186,13 @@ export const SCENARIOS: Record<string, (benches: { bench: Bench; short: Bench })
     return { run: await bench.start({ tools: [spyTool('it')], script, limits: { tokens: 5 } }) };
   },
 
+  async 'missing-tool'({ bench }) {
+    const taskQueue = `${bench.settings.taskQueue}-tools`;
+    await bench.host(testAgent({ script: [] }), { taskQueue });
+    const tools = [spyTool('it', { taskQueue, attempts: 1 })];
+    return { run: await bench.start({ tools, script: [calling('it'), 'Done.'] }) };
+  },
+
   async output({ bench }) {
     return { run: await bench.start({ output: { type: 'array' }, script: ['Soon.', '[1]'] }) };
   },

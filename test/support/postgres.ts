@@ -29,6 +29,13 @@ export async function runSql(url: string, sql: string, values?: unknown[]) {
   return (await client.query(sql, values).finally(() => client.end())).rows;
 }
 
+/** A database's tables and rows, as SQL that `runSql` takes. */
+export async function dumpDatabase(url: string) {
+  const flags = ['--inserts', '--no-owner', url];
+  const { stdout } = await promisify(execFile)(join(programs, 'pg_dump'), flags, { maxBuffer: 2 ** 28 });
+  return stdout.replace(/^(\\|--|SET ).*\n/gm, '');
+}
+
 /** Starts an empty server on loopback. `url` has a superuser's password. */
 export async function startPostgres() {
   const cwd = await mkdtemp(join(tmpdir(), 'pawl-postgres-'));
