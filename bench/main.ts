@@ -53,9 +53,9 @@ const chosen = Object.entries(ROWS).filter(([name]) => program.args.length === 0
 if (chart && (quick || !chosen.some(([name]) => name === 'steps')))
   program.error('--chart needs the steps row at full size.');
 
-// These would give Pawl a store or a namespace that the row did not ask for, or send a real key to the mock.
+// These would give Pawl a store, keys or a namespace that the row did not ask for, or send a real key to the mock.
 for (const name of Object.keys(process.env))
-  if (/^(TEMPORAL_|OPENAI_|PAWL_STORE$)/.test(name)) delete process.env[name];
+  if (/^(TEMPORAL_|OPENAI_|PAWL_STORE$|PAWL_ENCRYPTION_KEYS$)/.test(name)) delete process.env[name];
 
 install('ai-sdk');
 console.log(`${await describeMachine()}\n`);

@@ -102,7 +102,9 @@ export function resolveProvider(name: string, given: Provider): Provider {
   // One host's tokens must never be reported to another.
   if (own.tokenUrl && own.tokenUrl !== preset.tokenUrl) preset.revokeUrl = undefined;
   const provider = { ...preset, ...own, authorizeParams: { ...preset.authorizeParams, ...own.authorizeParams } };
-  const missing = findMissing(provider);
+  // An unset variable would otherwise pass for a public client, and fail only at the first sign-in.
+  const isSecretUnset = preset.tokenUrl && 'clientSecret' in given && !own.clientSecret;
+  const missing = findMissing(provider) ?? (isSecretUnset && 'clientSecret');
   if (!missing) return provider;
   const advice = missing.endsWith('Url') ? 'as no preset has it. For an API key, give "getToken"' : 'and is not set';
   throw new PawlError('invalid_definition', `${subject}: "${missing}" is needed, ${advice}.`);
