@@ -103,18 +103,18 @@ export function resolveProvider(name: string, given: Provider): Provider {
   if (own.tokenUrl && own.tokenUrl !== preset.tokenUrl) preset.revokeUrl = undefined;
   const provider = { ...preset, ...own, authorizeParams: { ...preset.authorizeParams, ...own.authorizeParams } };
   // An unset variable would otherwise pass for a public client, and fail only at the first sign-in.
-  const isSecretUnset = preset.tokenUrl && 'clientSecret' in given && !own.clientSecret;
-  const missing = findMissing(provider) ?? (isSecretUnset && 'clientSecret');
+  const expectsSecret = preset.tokenUrl !== undefined && 'clientSecret' in given;
+  const missing = findMissing(provider, expectsSecret);
   if (!missing) return provider;
   const advice = missing.endsWith('Url') ? 'as no preset has it. For an API key, give "getToken"' : 'and is not set';
   throw new PawlError('invalid_definition', `${subject}: "${missing}" is needed, ${advice}.`);
 }
 
-function findMissing(provider: OAuthProvider): string | undefined {
+function findMissing(provider: OAuthProvider, expectsSecret: boolean): string | undefined {
   const isForUsers = provider.grant !== 'client_credentials';
   const needed: (keyof OAuthProvider)[] = [
     ...(provider.mcpServer && isForUsers ? [] : (['clientId'] as const)),
-    ...(isForUsers && provider.pkce !== false ? [] : (['clientSecret'] as const)),
+    ...(isForUsers && provider.pkce !== false && !expectsSecret ? [] : (['clientSecret'] as const)),
     ...(provider.mcpServer ? [] : (['tokenUrl'] as const)),
     ...(provider.mcpServer || !isForUsers ? [] : (['authorizeUrl'] as const)),
   ];
