@@ -1,6 +1,7 @@
 import { getClient } from '@temporalio/activity';
 import { tenantOf } from '../core/ids.js';
-import type { InputOf, Label } from '../core/protocol.js';
+import type { InputOf } from '../core/protocol.js';
+import type { Label } from '../core/search-attributes.js';
 import { attributesOf, hasSearchAttributes } from '../history/attributes.js';
 import { currentExecution } from './context.js';
 import type { Host } from './host.js';

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
-import { type ActivityName, carriedIn, type WindowInput, type WorkflowInput } from '../core/protocol.js';
+import { carriedIn, type WorkflowInput } from '../core/carried.js';
+import type { ActivityName, WindowInput } from '../core/protocol.js';
 import { applyDelta, EMPTY_WINDOW, type ModelWindow, type WindowDelta } from '../core/window.js';
 import { loadWindow } from '../history/segments.js';
 import type { HistorySource } from '../history/source.js';

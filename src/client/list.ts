@@ -5,16 +5,11 @@ import type { temporal } from '@temporalio/proto';
 import { explainNoKeys } from '../core/encryption.js';
 import { messageOf, PawlError } from '../core/errors.js';
 import { tenantOf, toWorkflowId } from '../core/ids.js';
+import { MEMO, type PauseMemo, type PausePreview, type RunRecord } from '../core/memo.js';
 import { aBoolean, aCount, aName, aText, checkOptions, type Rule } from '../core/options.js';
-import {
-  MEMO,
-  type PauseMemo,
-  type PausePreview,
-  type RunRecord,
-  SEARCH_ATTRIBUTES,
-  WORKFLOW_TYPE,
-} from '../core/protocol.js';
+import { WORKFLOW_TYPE } from '../core/protocol.js';
 import type { RunStatus } from '../core/result.js';
+import { SEARCH_ATTRIBUTES } from '../core/search-attributes.js';
 import { keywordsOf } from '../history/attributes.js';
 import type { Link } from './link.js';
 

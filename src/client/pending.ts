@@ -1,7 +1,7 @@
 import { cannotDecrypt } from '../core/encryption.js';
+import type { PauseMemo } from '../core/memo.js';
 import { checkOptions } from '../core/options.js';
 import type { Pause } from '../core/pause.js';
-import type { PauseMemo } from '../core/protocol.js';
 import { Timeline } from '../history/timeline.js';
 import type { Link } from './link.js';
 import { LIST_RULES, type ListedRun, type ListOptions, type RunInfo, readPage } from './list.js';

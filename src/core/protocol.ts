@@ -1,15 +1,15 @@
 /**
- * Everything that a run writes to Temporal. The workflow, the activities and the readers of history all meet here.
+ * What the workflow asks of its activities, and what they give back.
  * Recorded histories hold these names and shapes, so changing one is a migration.
  */
-import type { Acceptance, CallPolicy, DoneMove, Move, NamedLink, PauseMove, RunMove, Verdict } from './calls.js';
+import type { CallPolicy, DoneMove, Move, NamedLink, PauseMove, RunMove, Verdict } from './calls.js';
 import type { CompactionReason, HookName, ToolFault } from './events.js';
-import type { CarriedInbox } from './inbox.js';
-import { isObject, type Json } from './json.js';
+import type { Json } from './json.js';
 import type { TurnLimits } from './limits.js';
-import type { Preamble, StopReason, ToolCall, UserMessage, WindowReply } from './messages.js';
-import type { AnswerSignal, Approval, Pause } from './pause.js';
-import type { Ending, RunResult, RunSummary } from './result.js';
+import type { Preamble, StopReason, ToolCall, WindowReply } from './messages.js';
+import type { AnswerSignal, Pause } from './pause.js';
+import type { Ending, RunResult } from './result.js';
+import type { Label } from './search-attributes.js';
 import type { RunStart } from './start.js';
 import type { SpanRef } from './telemetry.js';
 import type { Usage } from './usage.js';
@@ -205,23 +205,6 @@ export interface Collected {
   usage: Usage;
 }
 
-/** The signal by which a sub-agent's pause travels up to the root, and its verdict back down. */
-export const RELAY_SIGNAL = 'relay';
-
-export type Relayed =
-  | { type: 'ask'; from: string; pause: Pause; call: PausedCall }
-  | { type: 'withdraw'; from: string; pauseId: string }
-  | { type: 'verdict'; verdict: Acceptance };
-
-/** Anyone can send the signal, so its readers look at what they go by. */
-export function asRelayed(payload: unknown): Relayed | undefined {
-  if (!isObject(payload)) return undefined;
-  const { type, pause, call, verdict } = payload;
-  const isAsk = type === 'ask' && isObject(pause) && isObject(pause.via) && isObject(pause.input) && isObject(call);
-  const isVerdict = type === 'verdict' && isObject(verdict) && isObject(verdict.move) && isObject(verdict.resolution);
-  return isAsk || isVerdict || type === 'withdraw' ? (payload as Relayed) : undefined;
-}
-
 export interface CompactInput extends ModelInput, Pick<RunStart, 'agent'> {
   reason: CompactionReason;
   /** The size that would fill the window, as a multiple of its present size. */
@@ -253,73 +236,6 @@ export interface CarriedWindow {
   content?: ModelWindow;
 }
 
-/** How full the window is, in tokens. */
-export interface Gauge {
-  /** From its length. */
-  estimated: number;
-  /** How many more the provider last counted. */
-  surplus: number;
-  /** The two together, when it was last compacted. */
-  floor: number;
-  /** Those of the preamble and the request, which compaction leaves. */
-  fixed: number;
-  preamble: { hash?: string; tokens: number };
-  /** What has been added since the model last replied. */
-  unanswered?: { messages: number; tokens: number };
-}
-
-/** The workflow's argument: a start, or what the execution before handed on. */
-export type WorkflowInput = RunStart | { carried: Carried };
-
-export function carriedIn(input: WorkflowInput): Carried | undefined {
-  return isObject(input) && 'carried' in input ? (input.carried as Carried) : undefined;
-}
-
-/** All that a run needs to go on in a new execution, once the earlier ones are deleted. */
-export interface Carried {
-  progress: Progress;
-  /** The latest turn's. A conversation has none if no turn could be prepared. */
-  plan?: RunningPlan;
-  window: CarriedWindow;
-  gauge: Gauge;
-  inbox: CarriedInbox;
-  /** The remembered choices, by tool name. */
-  remembered: [string, Choice][];
-  /** The state that calls have changed, by tool name. */
-  states: [string, Json][];
-  /** The tools that have succeeded. */
-  succeeded: string[];
-}
-
-export type RunningPlan = Omit<TurnPlan, 'preamble' | 'preambleHash' | 'context' | 'faults' | 'trace'>;
-
-export interface Progress {
-  scope: RunScope;
-  title: string;
-  /** The start of what the latest turn was asked. */
-  request: string;
-  /** The turn that a conversation has under way. */
-  turn?: string;
-  /** How many executions came before this one. */
-  segment: number;
-  /** Every earlier execution from this one on is archived. */
-  archivedFrom: number;
-  /** The number of the latest step. It never resets, as call ids are made from it. */
-  step: number;
-  /** When the run began, and when its latest turn did. */
-  openedAtMs: number;
-  startedAtMs: number;
-  /** The time that the turn has spent only waiting for people. */
-  waitedMs: number;
-  /** How many times the turn's answer has been sent back, as it did not fit. */
-  repairs?: number;
-  /** Once the turn is prepared, its span, or `null` if it has none. */
-  trace?: SpanRef | null;
-  /** The turn's result so far. */
-  text: string;
-  summary: RunSummary;
-}
-
 /** It names the event only. The activity reads the event itself from history. */
 export interface NotifyInput extends Traced {
   run: RunScope;
@@ -339,77 +255,3 @@ export interface EndTraceInput extends Traced, Pick<RunStart, 'agent' | 'lineage
   steps: number;
   usage: Usage;
 }
-
-/**
- * A fact that no activity's result holds, published by writing it to the memo. Records are small: whatever is large,
- * such as a pause's input or the final text, is already in history.
- */
-export type RunRecord =
-  /** A letter has left the inbox for the model's window. */
-  | { type: 'took'; key: string }
-  /** A turn has ended before it began. */
-  | { type: 'dropped'; turn: string; ending: Ending }
-  | { type: 'paused'; pause: DistributiveOmit<Pause, 'input'> }
-  | { type: 'judged'; verdict: Verdict }
-  /** A call's sub-agent is about to start. */
-  | { type: 'delegated'; callId: string; idempotencyKey: string; approval?: Approval; runId: string }
-  | { type: 'settled'; callId: string; move: DoneMove }
-  | { type: 'unavailable'; faults: ToolFault[] }
-  | { type: 'prompted'; message: UserMessage }
-  | { type: 'finished'; ending: Ending; summary: RunSummary };
-
-type DistributiveOmit<Union, Key extends PropertyKey> = Union extends unknown ? Omit<Union, Key> : never;
-
-export const MEMO = {
-  agent: 'pawl.agent',
-  user: 'pawl.user',
-  /** The start of what the latest turn was asked. */
-  request: 'pawl.request',
-  /** Only a conversation has it: the id of the turn under way, or an empty string. */
-  turn: 'pawl.turn',
-  /** Only a sub-agent's run has it: the workflow id of the run at the root. */
-  root: 'pawl.root',
-  /** When the run's first execution started, in ISO 8601. Only the later ones have it. */
-  startedAt: 'pawl.startedAt',
-  /** The latest record. History keeps every value that it has had. */
-  record: 'pawl.record',
-  /** Followed by a pause's id. The key exists while the pause is open, so listing runs shows what is waiting. */
-  pausePrefix: 'pawl.pause.',
-} as const;
-
-/** An open pause, as the memo shows it. */
-export interface PausePreview extends Pick<Pause, 'id' | 'kind' | 'tool'> {
-  /** The start of the arguments' JSON. */
-  preview: string;
-  /** When the pause opened, in ISO 8601. */
-  at: string;
-}
-
-/** A pause with small arguments is there whole, so that listing it takes no history. */
-export type PauseMemo = PausePreview & { whole?: Pause };
-
-/** What lists show of a run. A memo does not pass to the next execution, so each begins with this. */
-export function memoOf(
-  run: Pick<RunStart, 'agent' | 'user' | 'turn' | 'lineage'> & { request: string },
-): Record<string, string> {
-  return {
-    [MEMO.agent]: run.agent,
-    [MEMO.request]: run.request,
-    ...(run.user !== undefined && { [MEMO.user]: run.user }),
-    ...(run.lineage && { [MEMO.root]: run.lineage.rootId }),
-    ...(run.turn !== undefined && { [MEMO.turn]: run.turn }),
-  };
-}
-
-/** A search attribute and its value. */
-export type Label = { key: { name: string; type: string }; value: unknown };
-
-/** Used only where the namespace has them all. */
-export const SEARCH_ATTRIBUTES = {
-  agent: { name: 'PawlAgent', type: 'KEYWORD' },
-  /** As it stands in the workflow id. */
-  tenant: { name: 'PawlTenant', type: 'KEYWORD' },
-  /** A hash, which is safe in a query whatever the name. */
-  user: { name: 'PawlUser', type: 'KEYWORD' },
-  waiting: { name: 'PawlWaiting', type: 'BOOL' },
-} as const;

@@ -1,24 +1,19 @@
 import type { Move, Verdict } from '../core/calls.js';
+import { type Carried, carriedIn, type WorkflowInput } from '../core/carried.js';
 import { PawlError } from '../core/errors.js';
 import { INBOX_SIGNALS, type InboxSignal } from '../core/inbox.js';
+import { MEMO, type RunRecord } from '../core/memo.js';
 import {
   type ActivityName,
-  asRelayed,
   type CallInput,
-  type Carried,
   type CheckedCall,
   type Collected,
   type Compacted,
-  carriedIn,
-  MEMO,
-  RELAY_SIGNAL,
-  type Relayed,
   type Reply,
-  type RunRecord,
   type RunToolInput,
   WORKFLOW_TYPE,
-  type WorkflowInput,
 } from '../core/protocol.js';
+import { asRelayed, RELAY_SIGNAL, type Relayed } from '../core/relay.js';
 import type { Ending } from '../core/result.js';
 import type { RunStart } from '../core/start.js';
 import { type HistoryEvent, type HistorySource, timeOf } from './source.js';

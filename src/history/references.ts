@@ -1,6 +1,7 @@
 import type { Payload } from '@temporalio/common';
+import { carriedIn, type WorkflowInput } from '../core/carried.js';
 import { isObject } from '../core/json.js';
-import { type ActivityName, type Archived, carriedIn, type WorkflowInput } from '../core/protocol.js';
+import type { ActivityName, Archived } from '../core/protocol.js';
 import { referenceOf } from '../storage/payloads.js';
 import { NAMES } from '../storage/run-store.js';
 import type { StoreKey } from '../storage/store.js';

@@ -4,7 +4,8 @@ import { Inbox } from '../core/inbox.js';
 import type { Json, JsonObject } from '../core/json.js';
 import { type Message, type ToolCall, type ToolMessage, toMessage } from '../core/messages.js';
 import type { Pause, Resolution } from '../core/pause.js';
-import type { Compacted, Relayed, Reply } from '../core/protocol.js';
+import type { Compacted, Reply } from '../core/protocol.js';
+import type { Relayed } from '../core/relay.js';
 import {
   countReply,
   countResult,

@@ -10,7 +10,7 @@ import { devServers } from '../client/settings.js';
 import { messageOf, PawlError } from '../core/errors.js';
 import type { JsonObject } from '../core/json.js';
 import { aBoolean, anObject, aText, checkOptions, type Rule } from '../core/options.js';
-import { SEARCH_ATTRIBUTES } from '../core/protocol.js';
+import { SEARCH_ATTRIBUTES } from '../core/search-attributes.js';
 import { preview } from '../core/text.js';
 import { hasSearchAttributes } from '../history/attributes.js';
 import { findTemporalCli } from './temporal-cli.js';

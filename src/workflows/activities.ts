@@ -12,31 +12,30 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import type { CallPolicy, DoneMove, Verdict } from '../core/calls.js';
+import type { Progress } from '../core/carried.js';
 import { explainMissingStore, messageOf } from '../core/errors.js';
 import { jsonBytes } from '../core/json.js';
-import {
-  type ActivityName,
-  type Archived,
-  type ArchiveInput,
-  type CallModelInput,
-  type CheckAnswerInput,
-  type CheckCallInput,
-  type CheckedCall,
-  type Compacted,
-  type CompactInput,
-  type EndTraceInput,
-  type InputOf,
-  MEMO,
-  type NotifyInput,
-  type OutputOf,
-  type PauseMemo,
-  type PrepareInput,
-  type Progress,
-  type Reply,
-  type ResultInput,
-  type RunToolInput,
-  type TurnPlan,
-  type WindowInput,
+import { MEMO, type PauseMemo } from '../core/memo.js';
+import type {
+  ActivityName,
+  Archived,
+  ArchiveInput,
+  CallModelInput,
+  CheckAnswerInput,
+  CheckCallInput,
+  CheckedCall,
+  Compacted,
+  CompactInput,
+  EndTraceInput,
+  InputOf,
+  NotifyInput,
+  OutputOf,
+  PrepareInput,
+  Reply,
+  ResultInput,
+  RunToolInput,
+  TurnPlan,
+  WindowInput,
 } from '../core/protocol.js';
 import type { RunError } from '../core/result.js';
 import { findWait, MAX_MISSES } from './wrong-worker.js';

@@ -11,17 +11,11 @@ import {
   toPause,
   toResult,
 } from '../core/calls.js';
+import type { RunningPlan } from '../core/carried.js';
 import { type Budget, isUsedUp, leftOf } from '../core/limits.js';
 import type { ToolCall, ToolMessage } from '../core/messages.js';
 import type { Approval } from '../core/pause.js';
-import {
-  type CallInput,
-  type CallPlan,
-  NOT_STARTED,
-  type Reply,
-  type ResultInput,
-  type RunningPlan,
-} from '../core/protocol.js';
+import { type CallInput, type CallPlan, NOT_STARTED, type Reply, type ResultInput } from '../core/protocol.js';
 import { toRealCall } from '../core/routing.js';
 import { findUnmet, isHeld, nextToStart } from '../core/slots.js';
 import { checkCall, describeFailure, isCancelled, lookUp, runTool, throwIfCancelled } from './activities.js';

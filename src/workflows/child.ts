@@ -1,5 +1,6 @@
 import { ApplicationFailure, ChildWorkflowFailure, executeChild, isCancellation } from '@temporalio/workflow';
-import { memoOf, WORKFLOW_TYPE } from '../core/protocol.js';
+import { memoOf } from '../core/memo.js';
+import { WORKFLOW_TYPE } from '../core/protocol.js';
 import type { Ending, RunResult } from '../core/result.js';
 import { type RunStart, requestOf, titleOf } from '../core/start.js';
 

@@ -1,5 +1,5 @@
+import type { RunningPlan } from '../core/carried.js';
 import type { CompactionReason } from '../core/events.js';
-import type { RunningPlan } from '../core/protocol.js';
 import { countUsage } from '../core/result.js';
 import { compact, describeFailure } from './activities.js';
 import type { RunState } from './state.js';

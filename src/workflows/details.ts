@@ -1,7 +1,7 @@
 /** What Temporal's UI says of a run. Changing these words does not affect replay. */
 import { workflowInfo } from '@temporalio/workflow';
+import type { Progress } from '../core/carried.js';
 import { type Pause, SIGNAL_FOR } from '../core/pause.js';
-import type { Progress } from '../core/protocol.js';
 import type { Ending } from '../core/result.js';
 import { markdownCode, preview } from '../core/text.js';
 

@@ -1,6 +1,7 @@
 import { ActivityFailure, CancellationScope, log } from '@temporalio/workflow';
+import type { Progress, RunningPlan } from '../core/carried.js';
 import type { HookName } from '../core/events.js';
-import type { NotifyInput, Progress, RunningPlan } from '../core/protocol.js';
+import type { NotifyInput } from '../core/protocol.js';
 import { describeFailure, notify } from './activities.js';
 import { reportPause } from './reports.js';
 

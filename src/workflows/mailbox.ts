@@ -5,10 +5,10 @@ import {
   setDefaultSignalHandler,
   setHandler,
 } from '@temporalio/workflow';
+import type { Progress } from '../core/carried.js';
 import { INBOX_SIGNALS, type Inbox, type InboxSignal, type SteeringLetter } from '../core/inbox.js';
 import { isObject } from '../core/json.js';
 import type { WindowMessage } from '../core/messages.js';
-import type { Progress } from '../core/protocol.js';
 import type { Ending } from '../core/result.js';
 import type { Hooks } from './hooks.js';
 import { publish } from './records.js';

@@ -1,9 +1,10 @@
 import { ActivityFailure, condition, defineSignal, log, setCurrentDetails, setHandler } from '@temporalio/workflow';
 import { type Acceptance, expiry, type Verdict } from '../core/calls.js';
+import type { Progress } from '../core/carried.js';
 import { idOf } from '../core/ids.js';
 import { isObject } from '../core/json.js';
 import { type AnswerSignal, answerIdOf, type Pause, SIGNAL_FOR } from '../core/pause.js';
-import type { Answer, Choice, PausedCall, Progress } from '../core/protocol.js';
+import type { Answer, Choice, PausedCall } from '../core/protocol.js';
 import { checkAnswer, describeFailure, throwIfCancelled } from './activities.js';
 import { describeRun, labelPause } from './details.js';
 import type { Hooks } from './hooks.js';

@@ -1,8 +1,10 @@
 import { upsertMemo, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
+import type { Progress } from '../core/carried.js';
 import { jsonBytes } from '../core/json.js';
+import { MEMO, memoOf, type PauseMemo, type RunRecord } from '../core/memo.js';
 import type { Pause } from '../core/pause.js';
-import { MEMO, memoOf, type PauseMemo, type Progress, type RunRecord, SEARCH_ATTRIBUTES } from '../core/protocol.js';
 import type { Ending } from '../core/result.js';
+import { SEARCH_ATTRIBUTES } from '../core/search-attributes.js';
 import { preview } from '../core/text.js';
 import { label } from './activities.js';
 

@@ -1,7 +1,8 @@
 /** What only the workflow sees exactly once. The SDK drops its metrics and logs during a replay. */
 import { ActivityFailure, CancellationScope, log, metricMeter } from '@temporalio/workflow';
+import type { Progress, RunningPlan } from '../core/carried.js';
 import type { ToolMessage } from '../core/messages.js';
-import type { EndTraceInput, Progress, Reply, RunningPlan } from '../core/protocol.js';
+import type { EndTraceInput, Reply } from '../core/protocol.js';
 import type { Ending } from '../core/result.js';
 import { idsOf, isSampled, toolLabel } from '../core/telemetry.js';
 import { describeFailure, endTrace, listingOf } from './activities.js';

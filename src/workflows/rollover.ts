@@ -1,7 +1,9 @@
 import { ApplicationFailure, condition, makeContinueAsNewFunc, workflowInfo } from '@temporalio/workflow';
 import { MAX_CARRIED_TEXT_BYTES, MAX_CARRIED_WINDOW_BYTES } from '../core/bounds.js';
+import type { Carried } from '../core/carried.js';
 import { jsonBytes } from '../core/json.js';
-import { type Carried, type CarriedWindow, MEMO, memoOf } from '../core/protocol.js';
+import { MEMO, memoOf } from '../core/memo.js';
+import type { CarriedWindow } from '../core/protocol.js';
 import { fitText } from '../core/text.js';
 import { archive, throwIfCancelled } from './activities.js';
 import { compactWindow } from './compaction.js';

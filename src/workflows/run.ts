@@ -1,6 +1,6 @@
 import { ApplicationFailure, CancellationScope, CancelledFailure } from '@temporalio/workflow';
 import { MAX_CARRIED_TEXT_BYTES } from '../core/bounds.js';
-import { carriedIn, type WorkflowInput } from '../core/protocol.js';
+import { carriedIn, type WorkflowInput } from '../core/carried.js';
 import { type Ending, type RunResult, toRunResult } from '../core/result.js';
 import { findStartFault, type RunStart } from '../core/start.js';
 import { fitText } from '../core/text.js';

@@ -1,7 +1,7 @@
 import { workflowInfo } from '@temporalio/workflow';
+import { type Carried, carriedIn, type Progress, type RunningPlan, type WorkflowInput } from '../core/carried.js';
 import { Inbox } from '../core/inbox.js';
 import type { Json } from '../core/json.js';
-import { type Carried, carriedIn, type Progress, type RunningPlan, type WorkflowInput } from '../core/protocol.js';
 import { EMPTY_SUMMARY } from '../core/result.js';
 import { type RunStart, requestOf, titleOf } from '../core/start.js';
 import { Hooks } from './hooks.js';

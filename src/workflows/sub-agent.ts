@@ -2,7 +2,8 @@ import { CancellationScope, condition, isCancellation, TemporalFailure, workflow
 import { type DoneMove, failure } from '../core/calls.js';
 import { tenantOf, toWorkflowId } from '../core/ids.js';
 import type { Budget } from '../core/limits.js';
-import type { Relayed, ResultInput } from '../core/protocol.js';
+import type { ResultInput } from '../core/protocol.js';
+import type { Relayed } from '../core/relay.js';
 import { countUsage, type RunResult } from '../core/result.js';
 import type { RunStart } from '../core/start.js';
 import { spanOfCall } from '../core/telemetry.js';

@@ -5,8 +5,9 @@ import {
   setCurrentDetails,
   workflowInfo,
 } from '@temporalio/workflow';
+import type { RunningPlan } from '../core/carried.js';
 import { isUsedUp, leftOf } from '../core/limits.js';
-import type { Reply, RunningPlan } from '../core/protocol.js';
+import type { Reply } from '../core/protocol.js';
 import { countReply, countResult, type Ending } from '../core/result.js';
 import { type RunStart, toMessages } from '../core/start.js';
 import { callModel, describeFailure, isCancelled, throwIfCancelled, traceActivities } from './activities.js';

@@ -1,6 +1,7 @@
+import type { Carried, Gauge } from '../core/carried.js';
 import { jsonBytes } from '../core/json.js';
 import type { Preamble, WindowMessage } from '../core/messages.js';
-import type { Carried, Compacted, Gauge } from '../core/protocol.js';
+import type { Compacted } from '../core/protocol.js';
 import { estimateTokens, type WindowDelta } from '../core/window.js';
 import { extend } from './activities.js';
 

@@ -4,7 +4,8 @@ import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { INBOX_SIGNALS } from '../../src/core/inbox.js';
 import { SIGNAL_FOR } from '../../src/core/pause.js';
-import { SEARCH_ATTRIBUTES, WORKFLOW_TYPE } from '../../src/core/protocol.js';
+import { WORKFLOW_TYPE } from '../../src/core/protocol.js';
+import { SEARCH_ATTRIBUTES } from '../../src/core/search-attributes.js';
 import { createHandler } from '../../src/server/index.js';
 import { describeDeclarations } from './declarations.js';
 

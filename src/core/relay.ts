@@ -1,0 +1,25 @@
+/**
+ * What a sub-agent's run and its parent say to each other about a pause.
+ * Recorded histories hold these names and shapes, so changing one is a migration.
+ */
+import type { Acceptance } from './calls.js';
+import { isObject } from './json.js';
+import type { Pause } from './pause.js';
+import type { PausedCall } from './protocol.js';
+
+/** The signal by which a sub-agent's pause travels up to the root, and its verdict back down. */
+export const RELAY_SIGNAL = 'relay';
+
+export type Relayed =
+  | { type: 'ask'; from: string; pause: Pause; call: PausedCall }
+  | { type: 'withdraw'; from: string; pauseId: string }
+  | { type: 'verdict'; verdict: Acceptance };
+
+/** Anyone can send the signal, so its readers look at what they go by. */
+export function asRelayed(payload: unknown): Relayed | undefined {
+  if (!isObject(payload)) return undefined;
+  const { type, pause, call, verdict } = payload;
+  const isAsk = type === 'ask' && isObject(pause) && isObject(pause.via) && isObject(pause.input) && isObject(call);
+  const isVerdict = type === 'verdict' && isObject(verdict) && isObject(verdict.move) && isObject(verdict.resolution);
+  return isAsk || isVerdict || type === 'withdraw' ? (payload as Relayed) : undefined;
+}
