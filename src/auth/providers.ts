@@ -103,8 +103,7 @@ export function resolveProvider(name: string, given: Provider): Provider {
   if (own.tokenUrl && own.tokenUrl !== preset.tokenUrl) preset.revokeUrl = undefined;
   const provider = { ...preset, ...own, authorizeParams: { ...preset.authorizeParams, ...own.authorizeParams } };
   // An unset variable would otherwise pass for a public client, and fail only at the first sign-in.
-  const expectsSecret = preset.tokenUrl !== undefined && 'clientSecret' in given;
-  const missing = findMissing(provider, expectsSecret);
+  const missing = findMissing(provider, own.clientId !== undefined && 'clientSecret' in given);
   if (!missing) return provider;
   const advice = missing.endsWith('Url') ? 'as no preset has it. For an API key, give "getToken"' : 'and is not set';
   throw new PawlError('invalid_definition', `${subject}: "${missing}" is needed, ${advice}.`);

@@ -1,6 +1,7 @@
 import { Hono, type MiddlewareHandler } from 'hono';
 import { secureHeaders } from 'hono/secure-headers';
 import { aFunction, checkOptions, type Rule, required } from '../core/options.js';
+import { readVersion } from '../version.js';
 import { Access } from './access.js';
 import { type Api, createApi, type Env } from './api.js';
 import { requireJson } from './body.js';
@@ -19,7 +20,6 @@ import { addMeRoute } from './routes/me.js';
 import { addPauseRoutes } from './routes/pauses.js';
 import { addRunRoutes } from './routes/runs.js';
 import { signInCallback } from './sign-in.js';
-import { readVersion } from './version.js';
 
 export interface HandlerOptions extends ApiOptions {
   /** Says who has made a request, by your own login. Giving nothing refuses it with 401. It must not read the body. */

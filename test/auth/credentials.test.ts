@@ -292,6 +292,7 @@ test.for([
   [{ providers: { mine: client } }, 'provider "mine": "tokenUrl" is needed, as no preset has it'],
   [{ providers: { github: { clientId: undefined } } }, '"clientId" is needed'],
   [{ providers: { github: { ...client, clientSecret: undefined } } }, '"clientSecret" is needed, and is not set'],
+  [{ providers: { mine: { ...client, clientSecret: undefined } } }, '"clientSecret" is needed, and is not set'],
   [{ providers: { github: { ...client, tokenUrl: 'http://example.com/token' } } }, '"tokenUrl" must be an https URL'],
   [{ providers: { github: { ...client, scope: ['a'] } } }, '"scope" is not one of the fields'],
   [{ encryptionKeys: ['hush-hush'] }, 'openssl rand -base64 32'],

@@ -1,5 +1,6 @@
 import { messageOf } from '../../../core/errors.js';
 import type { JsonObject } from '../../../core/json.js';
+import { readVersion } from '../../../version.js';
 import { unsent } from '../../tool-error.js';
 import { withinTime } from '../../within-time.js';
 import { CONNECT_MS } from '../bounds.js';
@@ -17,7 +18,6 @@ interface Events extends Pick<Hooks, 'redact'> {
   onClosed(): void;
 }
 
-const CLIENT = { name: 'pawl', version: '0.1.0' };
 /** The SDK's own limit cannot be switched off, and a longer one than this would make its timer fire at once. */
 const NEVER_MS = 2 ** 31 - 1;
 /** How a server that has only the older transport answers the newer one. */
@@ -109,7 +109,7 @@ export class Connection {
 
   async #connect(endpoint: Endpoint): Promise<Client> {
     this.#ended.signal.throwIfAborted();
-    const client = new Client(CLIENT);
+    const client = new Client({ name: 'pawl', version: readVersion() });
     client.setNotificationHandler(ToolListChangedNotificationSchema, () => this.events.onToolsChanged());
     this.#client = client;
     this.#transport = openTransport(endpoint, { redact: this.events.redact, onBroken: (why) => void this.close(why) });
