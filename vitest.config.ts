@@ -7,7 +7,7 @@ const withCleanEnv = { setupFiles: 'test/support/clean-env.ts' };
 export default defineConfig({
   test: {
     // Most suites spend their time waiting for Temporal's timers.
-    maxWorkers: 3,
+    maxWorkers: 4,
     projects: [
       {
         test: {
@@ -15,7 +15,8 @@ export default defineConfig({
           include: ['test/**/*.test.ts'],
           exclude: ['test/{fleet,live,package}/**', 'test/chaos/full.test.ts'],
           ...withServer,
-          ...withCleanEnv,
+          isolate: false,
+          setupFiles: [withCleanEnv.setupFiles, 'test/support/clean-process.ts'],
         },
       },
       { test: { name: 'chaos', include: ['test/chaos/full.test.ts'], ...withCleanEnv } },

@@ -9,6 +9,8 @@ declare module 'vitest' {
     address: string;
     uiUrl: string;
     shortAddress: string;
+    /** It is removed when all suites have ended. */
+    folder: string;
   }
 }
 
@@ -26,6 +28,7 @@ export default async function setup(project: TestProject) {
   project.provide('address', usual.address);
   project.provide('uiUrl', usual.uiUrl);
   project.provide('shortAddress', short.address);
+  project.provide('folder', dir);
   return async () => {
     await Promise.all([usual.shutdown(), short.shutdown()]);
     await rm(dir, { recursive: true });

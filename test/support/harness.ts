@@ -6,7 +6,6 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { Client, Connection } from '@temporalio/client';
-import { DefaultLogger, makeTelemetryFilterString, Runtime } from '@temporalio/worker';
 import { test as base, inject } from 'vitest';
 import { z } from 'zod';
 import { connect, type Run, type RunEvent } from '../../src/client/index.js';
@@ -17,12 +16,7 @@ import { findTemporalCli } from '../../src/worker/temporal-cli.js';
 import { eventually } from './eventually.js';
 import { type ProviderOptions, type Respond, startProvider } from './providers/index.js';
 
-/** What this process's workers have logged. Many tests provoke failures, so it is not printed. */
-export const logs: unknown[] = [];
-Runtime.install({
-  logger: new DefaultLogger('INFO', (entry) => logs.push(entry)),
-  telemetryOptions: { logging: { forward: {}, filter: makeTelemetryFilterString({ core: 'ERROR' }) } },
-});
+export { logs } from './logs.js';
 
 async function openBench(address: string) {
   const settings = { address, taskQueue: `test-${randomUUID()}` };
@@ -33,7 +27,8 @@ async function openBench(address: string) {
   const cleanups: (() => unknown)[] = [() => pawl.close(), () => temporal.connection.close()];
 
   async function host(agents, options = {}) {
-    const temporalOptions = { shutdownGraceTime: 1, maxCachedWorkflows: 50, ...options.temporal };
+    // `debugMode` runs workflows in this thread, which saves half a second a worker. Those in other processes have their own.
+    const temporalOptions = { debugMode: true, shutdownGraceTime: 1, maxCachedWorkflows: 50, ...options.temporal };
     const worker = await startWorker({ ...settings, agents: [agents].flat(), ...options, temporal: temporalOptions });
     cleanups.push(() => worker.shutdown());
     return worker;

@@ -1,12 +1,8 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import { afterAll, expect } from 'vitest';
+import { expect, inject } from 'vitest';
 import { buildManifest } from '../../../src/tools/functions/build.js';
 import { launch } from '../../support/processes.js';
-
-const root = realpathSync(mkdtempSync(join(tmpdir(), 'pawl-test-')));
-afterAll(() => rmSync(root, { recursive: true }));
 
 /** A small standard library keeps each compilation short. */
 export function tsconfig(compilerOptions = {}) {
@@ -15,7 +11,7 @@ export function tsconfig(compilerOptions = {}) {
 
 /** A user's project, with Pawl's build installed. Its name has a space, which a URL must escape. */
 export function project(files: Record<string, string | Buffer | undefined>) {
-  const dir = mkdtempSync(join(root, 'my app-'));
+  const dir = realpathSync(mkdtempSync(join(inject('folder'), 'my app-')));
   const path = (name: string) => join(dir, name);
   function write(name: string, text: string | Buffer) {
     mkdirSync(dirname(path(name)), { recursive: true });
