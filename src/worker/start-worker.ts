@@ -2,6 +2,7 @@ import { getHeapStatistics } from 'node:v8';
 import { NativeConnection, type WorkerOptions as SdkWorkerOptions, Worker } from '@temporalio/worker';
 import type { Agent } from '../agents/agent.js';
 import { connectionFault } from '../client/connection.js';
+import { storageOf } from '../client/converter.js';
 import { resolveSettings, type Settings, TEMPORAL_RULES, type TemporalOptions } from '../client/settings.js';
 import { anObject, checkOptions, type Rule } from '../core/options.js';
 import { BUNDLE_PATH } from './bundle.js';
@@ -46,7 +47,7 @@ const TUNING = {
 export async function startWorker<Agents extends Agent<never>>(options: WorkerOptions<Agents>): Promise<PawlWorker> {
   checkOptions('startWorker', options, WORKER_RULES, 'invalid_definition');
   const host = hostFor(options);
-  const settings = resolveSettings(options);
+  const settings = resolveSettings({ ...options, ...storageOf(options, options.temporal?.dataConverter) });
   let ownConnection: NativeConnection | undefined;
   let health: HealthServer | undefined;
   const release = (): Promise<unknown> =>

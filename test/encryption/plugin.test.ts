@@ -7,10 +7,12 @@ import proto from '@temporalio/proto';
 import { NativeConnection, Worker } from '@temporalio/worker';
 import { expect } from 'vitest';
 import { connect, dataConverter } from '../../src/client/index.js';
+import { directoryStore } from '../../src/index.js';
 import { BUNDLE_PATH } from '../../src/worker/bundle.js';
 import { PawlPlugin } from '../../src/worker/index.js';
+import { eventually } from '../support/eventually.js';
 import { calling, spyTool, test, testAgent } from '../support/harness.js';
-import { newKey, rawEvents } from './support.js';
+import { clientWith, newKey, rawEvents } from './support.js';
 
 const { Payload } = proto.temporal.api.common.v1;
 const encryptionKeys = [newKey()];
@@ -58,6 +60,23 @@ test.concurrent('the plugin encrypts a worker’s own workflows too, after its c
   expect(JSON.stringify(events)).not.toContain('no reply');
   const [payload] = events.at(-1).workflowExecutionCompletedEventAttributes.result.payloads;
   expect(String(payload.metadata.encoding)).toBe('binary/pawl-encrypted');
+});
+
+test.concurrent('startWorker takes its keys and store from Pawl’s data converter too', async ({ bench }) => {
+  const storage = { encryptionKeys, store: directoryStore(await bench.tempDir()) };
+  const tools = [spyTool('it', { execute: () => 'PLANTED '.repeat(20_000) })];
+  await bench.host(testAgent({ tools, script: [calling('it')] }), {
+    temporal: { dataConverter: dataConverter(storage) },
+  });
+  const run = await (await clientWith(bench, storage)).start('tester', { input: 'Go.' });
+  expect((await run.result()).error.message).toContain('no reply number 2');
+
+  const history = async () => JSON.stringify(await rawEvents(bench, run.id));
+  await eventually(history).toContain('workflowExecutionFailedEventAttributes');
+  expect(await history()).not.toContain('no reply');
+  const stored = [];
+  for await (const { key } of storage.store.list(['runs'])) stored.push(String(await storage.store.get(key)));
+  expect(stored).toEqual([expect.not.stringContaining('PLANTED')]);
 });
 
 test.concurrent('a worker that would leave failure messages readable is refused', async ({ bench }) => {
