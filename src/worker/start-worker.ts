@@ -4,7 +4,9 @@ import type { Agent } from '../agents/agent.js';
 import { connectionFault } from '../client/connection.js';
 import { storageOf } from '../client/converter.js';
 import { resolveSettings, type Settings, TEMPORAL_RULES, type TemporalOptions } from '../client/settings.js';
-import { anObject, checkOptions, type Rule } from '../core/options.js';
+import { messageOf, PawlError } from '../core/errors.js';
+import { isObject } from '../core/json.js';
+import { checkOptions, type Rule } from '../core/options.js';
 import { BUNDLE_PATH } from './bundle.js';
 import { aListeningAddress, type HealthServer, serveHealth } from './health.js';
 import { addAgents, HOSTING_RULES, type HostingOptions, hostFor } from './hosting.js';
@@ -26,11 +28,18 @@ export interface PawlWorker {
   readonly healthUrl?: string;
 }
 
+const OWNED_BY_PAWL = ['taskQueue', 'namespace', 'workflowBundle', 'workflowsPath'];
+
 const WORKER_RULES: Record<keyof WorkerOptions, Rule> = {
   ...TEMPORAL_RULES,
   ...HOSTING_RULES,
   health: aListeningAddress,
-  temporal: anObject,
+  temporal: {
+    expected:
+      'the SDK’s worker options, but for "taskQueue" and "namespace", which go beside it, and "workflowsPath" and ' +
+      '"workflowBundle", which need a worker of your own with PawlPlugin',
+    accepts: (value) => isObject(value) && OWNED_BY_PAWL.every((name) => value[name] === undefined),
+  },
 };
 
 /** For a worker that runs nothing else. */
@@ -77,9 +86,17 @@ export async function startWorker<Agents extends Agent<never>>(options: WorkerOp
   };
 }
 
+/** A client has connected by now, but through Node's TLS, which has authorities of its own and accepts more. */
 function openConnection(settings: Settings): Promise<NativeConnection> {
   const { address, apiKey, tls } = settings;
-  return NativeConnection.connect({ address, apiKey, tls }).catch((error: unknown) => {
-    throw connectionFault(settings, error);
+  return NativeConnection.connect({ address, apiKey, tls }).catch((cause: unknown) => {
+    const [reason] =
+      /NativeCertsNotFound|(?<=InvalidCertificate\((?:Other\w*\()*)(?!Other)\w+/.exec(messageOf(cause)) ?? [];
+    if (reason === undefined) throw connectionFault(settings, cause);
+    const message =
+      `Temporal at ${address} answers, but the worker does not trust its certificate (${reason}). Install the ` +
+      'system’s "ca-certificates", or name the authority in TEMPORAL_TLS_SERVER_CA_CERT_PATH. A certificate that is ' +
+      'its own authority will not do.';
+    throw new PawlError('temporal_unreachable', message, { cause });
   });
 }

@@ -75,7 +75,7 @@ function open(bench, address, env, agent = testAgent({ script: ['Done.'] })) {
 describe.skipIf(lacks(which.sync('openssl', { nothrow: true }), 'Put openssl on the PATH.')).concurrent('TLS', () => {
   beforeAll(async () => {
     folder = await mkdtemp(join(tmpdir(), 'pawl-test-'));
-    await Promise.all([certify('ca'), certify('other-ca')]);
+    await Promise.all([certify('ca'), certify('other-ca'), certify('localhost')]);
     await Promise.all([
       certify('server', 'ca', 'DNS:localhost'),
       certify('temporal.example', 'ca'),
@@ -127,5 +127,12 @@ describe.skipIf(lacks(which.sync('openssl', { nothrow: true }), 'Put openssl on 
     const address = proxy ? await startProxy(bench, proxy) : bench.settings.address;
     const refusal = { reason: { name: 'PawlError', message: expect.stringMatching(words) } };
     expect(await Promise.allSettled(open(bench, address, env))).toMatchObject([refusal, refusal]);
+  });
+
+  test('a worker explains a certificate that only its own connection refuses', async ({ bench }) => {
+    const address = await startProxy(bench, { name: 'localhost' });
+    const [client, worker] = open(bench, address, { TEMPORAL_TLS_SERVER_CA_CERT_PATH: 'localhost.crt' });
+    await expect(worker).rejects.toThrow(/does not trust its certificate.*CaUsedAsEndEntity.*SERVER_CA_CERT_PATH/);
+    await (await client).close();
   });
 });
