@@ -3,7 +3,7 @@ import { readdir, readFile, rename, rm, rmdir, stat, writeFile } from 'node:fs/p
 import { dirname, join, resolve } from 'node:path';
 import { PawlError } from '../core/errors.js';
 import { aText, checkOptions, type Rule, required } from '../core/options.js';
-import { flush, ifMissing, inFolderOf } from './file-system.js';
+import { findFileInTheWay, flush, ifMissing, inFolderOf } from './file-system.js';
 import { underLock } from './folder-lock.js';
 import type { Store, StoreKey } from './store.js';
 
@@ -24,6 +24,11 @@ const aPath: Rule = {
 export function directoryStore(path: string): Store {
   checkOptions('directoryStore', { path }, { path: required(aPath) }, 'invalid_definition');
   const root = resolve(path);
+  const obstacle = findFileInTheWay(root);
+  if (obstacle !== undefined) {
+    const message = `directoryStore: ${obstacle} is a file, and a store needs a directory. Choose another path.`;
+    throw new PawlError('invalid_definition', message);
+  }
   const fileOf = (key: StoreKey): string => join(root, toPath(key));
 
   async function* list(relative: string): ReturnType<Store['list']> {

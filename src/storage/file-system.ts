@@ -1,3 +1,4 @@
+import { existsSync, statSync } from 'node:fs';
 import { mkdir, open } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { isObject } from '../core/json.js';
@@ -11,6 +12,12 @@ export async function inFolderOf(file: string, write: () => Promise<void>, tries
     if (tries === 1 || !hasCode(error, 'ENOENT')) throw error;
     await inFolderOf(file, write, tries - 1);
   }
+}
+
+/** The file that keeps an absolute path from being a folder, if there is one. */
+export function findFileInTheWay(path: string): string | undefined {
+  if (existsSync(path)) return statSync(path).isDirectory() ? undefined : path;
+  return dirname(path) === path ? undefined : findFileInTheWay(dirname(path));
 }
 
 export async function flush(folder: string): Promise<void> {

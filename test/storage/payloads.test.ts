@@ -86,10 +86,10 @@ test.concurrent('a worker that lacks the store is named as the cause, and the ru
 });
 
 test.concurrent('a worker does not start on a store that it cannot write to', async ({ bench }) => {
-  const file = join(await bench.tempDir(), 'file');
-  writeFileSync(file, '');
-  await expect(bench.host(testAgent(lengths), { store: directoryStore(file) })).rejects.toThrow(
-    `Cannot write to the store at ${file}`,
+  const store = directoryStore(await bench.tempDir());
+  writeFileSync(join(store.location, 'namespaces'), '');
+  await expect(bench.host(testAgent(lengths), { store })).rejects.toThrow(
+    `Cannot write to the store at ${store.location}`,
   );
 });
 

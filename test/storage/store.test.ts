@@ -143,6 +143,12 @@ describe('in a directory', () => {
     await expect(store.get(['key'])).rejects.toThrow(`${file} is corrupt`);
   });
 
+  test('a path that is a file, or is below one, is refused at once', async ({ bench }) => {
+    const file = join(await bench.tempDir(), 'store.db');
+    await writeFile(file, '');
+    for (const path of [file, join(file, 'a', 'b')]) expect(() => storeAt(path)).toThrow(`${file} is a file`);
+  });
+
   test('files that the store did not write are not listed', async ({ bench }) => {
     const store = directoryStore(await bench.tempDir());
     for (const name of ['.DS_Store', '100%']) await writeFile(join(store.location, name), '');
