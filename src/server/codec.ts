@@ -66,6 +66,9 @@ const askForKey: MiddlewareHandler = async (c, next) => {
     c.header('WWW-Authenticate', 'Basic realm="Pawl: any name, and an API key as the password"');
 };
 
+/** Temporal's CLI retries a refusal and then reports only a timeout, so the cause is logged too. */
 function tellAdmin(error: unknown): never {
-  throw cannotDecrypt(error) ? new HttpError(422, error.code, error.message) : error;
+  if (!cannotDecrypt(error)) throw error;
+  console.error(`Pawl could not serve a request: ${error.message}`);
+  throw new HttpError(422, error.code, error.message);
 }

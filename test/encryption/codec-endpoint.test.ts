@@ -1,5 +1,5 @@
 import { defaultPayloadConverter } from '@temporalio/common';
-import { describe, expect } from 'vitest';
+import { describe, expect, vi } from 'vitest';
 import { directoryStore } from '../../src/index.js';
 import { createHandler, serve } from '../../src/server/index.js';
 import { calling, pausesOf, spyTool, test, testAgent } from '../support/harness.js';
@@ -84,7 +84,10 @@ describe.concurrent('the codec endpoint', () => {
     expect(sealed).not.toEqual(PLAIN);
     expect(await (await post('decode', sealed)).json()).toMatchObject(PLAIN);
     expect(await (await post('encode', PLAIN, { 'x-namespace': 'other' })).json()).toEqual(PLAIN);
+    const logged = vi.spyOn(console, 'error').mockImplementation(() => {});
+    bench.cleanups.push(() => logged.mockRestore());
     const refused = await other.post('decode', sealed);
+    expect(logged).toHaveBeenCalledWith(expect.stringContaining('not in "encryptionKeys"'));
     expect([refused.status, (await refused.json()).error.code]).toEqual([422, 'cannot_decrypt']);
     for (const body of [[], { payloads: 1 }, { payloads: [1] }]) expect((await post('decode', body)).status).toBe(400);
   });
