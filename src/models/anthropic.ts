@@ -36,5 +36,11 @@ export function anthropic(options: AnthropicOptions): Model {
     return { format: messages, resource: client.messages };
   }
 
-  return httpModel(options, { defaults: ANTHROPIC_DEFAULTS, connect });
+  return httpModel(options, { name: providerOf(options.client), defaults: ANTHROPIC_DEFAULTS, connect });
+}
+
+/** A cloud's client is known by shape, as its SDK is the user's. */
+function providerOf(client: object = {}): string {
+  if ('awsRegion' in client) return 'aws.bedrock';
+  return 'projectId' in client ? 'gcp.vertex_ai' : 'anthropic';
 }

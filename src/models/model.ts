@@ -6,6 +6,8 @@ import type { Prices, Usage } from '../core/usage.js';
 export interface Model {
   /** The provider's name for the model. It labels the model's activities in Temporal's UI. */
   readonly name: string;
+  /** Who serves it, as `gen_ai.provider.name` in traces. A compatible server goes by the API that it speaks. */
+  readonly provider?: string;
   /** How many times one request may be tried. Absent, it is tried for up to 30 minutes. */
   readonly attempts?: number;
   /** The size of its context window. A run compacts its conversation as it comes near. */

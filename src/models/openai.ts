@@ -46,5 +46,10 @@ export function openai(options: OpenAIOptions): Model {
       : { format: chat, resource: client.chat.completions };
   }
 
-  return httpModel(options, { defaults: OPENAI_DEFAULTS, connect });
+  return httpModel(options, { name: providerOf(options.client), defaults: OPENAI_DEFAULTS, connect });
+}
+
+/** Azure's client is known by shape, as its SDK is the user's copy. */
+function providerOf(client: object = {}): string {
+  return 'apiVersion' in client ? 'azure.ai.openai' : 'openai';
 }

@@ -8,9 +8,6 @@ import { type Fault, faultOf, safely } from './fault.js';
 import { countUsage, recordDuration } from './metrics.js';
 import { endSpan, type SpanStart, startSpan, untraced } from './spans.js';
 
-/** By wire format. The conventions name a compatible server for the API that it speaks. */
-const PROVIDERS: Record<string, string> = { chat: 'openai', responses: 'openai', messages: 'anthropic' };
-
 /** The same model, but each request is reported: a step's, a summary's, and one that fails. */
 export function observeModel(model: Model, agent: string): Model {
   const reply: Model['reply'] = (request, options) => ask(model, agent, request, options);
@@ -55,10 +52,11 @@ async function ask(model: Model, agent: string, request: ModelRequest, options: 
   }
 }
 
-function chatSpan({ name }: Model, agent: string, { step }: ModelRequest): SpanStart {
+function chatSpan({ name, provider }: Model, agent: string, { step }: ModelRequest): SpanStart {
   const attributes = {
     ...runAttributes(agent),
     'gen_ai.operation.name': 'chat',
+    'gen_ai.provider.name': provider,
     'gen_ai.request.model': name,
     'pawl.step': step,
     'pawl.attempt': activityInfo().attempt,
@@ -67,9 +65,8 @@ function chatSpan({ name }: Model, agent: string, { step }: ModelRequest): SpanS
 }
 
 function replyAttributes(reply: ModelReply): Attributes {
-  const { usage, native } = reply;
+  const { usage } = reply;
   return {
-    'gen_ai.provider.name': PROVIDERS[native?.author.split(':')[0] ?? ''],
     'gen_ai.response.finish_reasons': [finishReasonOf(reply)],
     'gen_ai.usage.input_tokens': usage.inputTokens,
     'gen_ai.usage.output_tokens': usage.outputTokens,

@@ -1,4 +1,6 @@
 import { resolve } from 'node:path';
+import { AnthropicBedrock } from '@anthropic-ai/bedrock-sdk';
+import { AnthropicVertex } from '@anthropic-ai/vertex-sdk';
 import { SpanKind, SpanStatusCode, trace } from '@opentelemetry/api';
 import {
   InMemorySpanExporter,
@@ -8,8 +10,9 @@ import {
   SimpleSpanProcessor,
 } from '@opentelemetry/sdk-trace-node';
 import { NativeConnection, Worker } from '@temporalio/worker';
+import { AzureOpenAI } from 'openai';
 import { describe, expect, vi } from 'vitest';
-import { anthropic, ToolError } from '../../src/index.js';
+import { anthropic, openai, ToolError } from '../../src/index.js';
 import { scriptedModel } from '../../src/testing/index.js';
 import { PawlPlugin } from '../../src/worker/index.js';
 import { eventually } from '../support/eventually.js';
@@ -182,6 +185,25 @@ describe.concurrent('a turn is one trace', () => {
     ]);
   });
 
+  test('whose requests name their provider, even if they fail', async ({ bench }) => {
+    const { url } = await bench.provider(() => ({ status: 503 }));
+    const aws = { awsAccessKey: 'fake', awsSecretKey: 'fake', awsRegion: 'eu-west-1' };
+    const google = { projectId: 'fake', region: 'global', authClient: { getRequestHeaders: () => new Headers() } };
+    const own = { model: 'm', attempts: 1 };
+    const model = [
+      anthropic({ ...own, baseURL: url, apiKey: '' }),
+      anthropic({ ...own, client: new AnthropicBedrock({ baseURL: url, ...aws }) }),
+      anthropic({ ...own, client: new AnthropicVertex({ baseURL: url, ...google }) }),
+      openai({ ...own, baseURL: url, apiKey: '' }),
+      openai({ ...own, client: new AzureOpenAI({ endpoint: url, apiKey: 'fake', apiVersion: '1' }) }),
+    ];
+
+    const [spans] = await closed(bench, await bench.start({ model }));
+
+    const providers = named(spans, 'chat m').map(({ attributes }) => attributes['gen_ai.provider.name']);
+    expect(providers).toEqual(['anthropic', 'aws.bedrock', 'gcp.vertex_ai', 'openai', 'azure.ai.openai']);
+  });
+
   test('or none at all, if the sampler says so', async ({ bench }) => {
     const recording = [];
     const execute = () => recording.push(trace.getTracer('own').startSpan('query').isRecording());
@@ -233,7 +255,6 @@ describe('content', () => {
     const { spans, text } = await talk(bench);
 
     expect(text).not.toContain('PRIVATE');
-    expect(named(spans, 'chat claude')[0].attributes['gen_ai.provider.name']).toBe('anthropic');
     expect(named(spans, 'execute_tool refuse')[0].attributes['error.type']).toBe('tool_error');
     expect(named(spans, 'execute_tool crash')).toMatchObject([
       { status: { code: SpanStatusCode.ERROR }, attributes: { 'error.type': 'RangeError' } },

@@ -12,6 +12,8 @@ import { post, type SdkResource } from './sdk.js';
 import { readStream } from './stream.js';
 
 export interface Provider {
+  /** As OpenTelemetry's GenAI conventions have it. */
+  name: string;
   defaults: Defaults;
   /** Loads the SDK and picks the wire format. It runs on the first request. */
   connect(endpoint: Endpoint): Promise<Connection>;
@@ -25,7 +27,7 @@ export interface Connection {
 const DEFAULT_IDLE_TIMEOUT_MS = 5 * 60_000;
 
 /** A model reached through a provider's SDK. The options stay in this closure, so logging the model shows no key. */
-export function httpModel(options: ModelOptions<SdkClient>, { defaults, connect }: Provider): Model {
+export function httpModel(options: ModelOptions<SdkClient>, { name, defaults, connect }: Provider): Model {
   const { model, attempts, maxOutputTokens, params, headers, idleTimeoutMs = DEFAULT_IDLE_TIMEOUT_MS } = options;
   let connecting: Promise<Connection> | undefined;
   let resolved: Endpoint | undefined;
@@ -69,6 +71,7 @@ export function httpModel(options: ModelOptions<SdkClient>, { defaults, connect 
 
   return {
     name: model,
+    provider: name,
     attempts,
     contextTokens: options.contextTokens,
     prices: options.prices,
