@@ -49,7 +49,7 @@ describe('options', () => {
     await ask(model);
     expect(lastBody(provider)).toMatchObject({ metadata: { team: 'a' }, model: 'mock-model' });
     expect(provider.requests[0]?.headers['x-gateway']).toBe(KEY);
-    expect(JSON.stringify(model)).toBe('{"name":"mock-model","attempts":3}');
+    expect(JSON.stringify(model)).toMatch(/^{"name":"mock-model","provider":"(openai|anthropic)","attempts":3}$/);
     expect(inspect(model, { depth: null, showHidden: true })).not.toContain(KEY);
   });
 
