@@ -74,7 +74,7 @@ const AGENT_RULES: Record<keyof AgentOptions | 'context' | 'output', Rule> = {
     expected: 'a model, such as openai({ model }) or anthropic({ model }), or a list of them',
     accepts: (value) => (Array.isArray(value) ? value.length > 0 && value.every(isModel) : isModel(value)),
   },
-  tools: aToolList,
+  tools: { ...aToolList, expected: `${aToolList.expected}; for an agent, give its asTool()` },
   beforeTool: aFunction,
   onEvent: anObject,
   context: anObject,

@@ -36,7 +36,10 @@ export interface Pawl {
     agent: A,
     options: StartOptions<ContextOf<A>> & NeededBy<A>,
   ): Promise<Run<OutputOf<A>>>;
-  /** The `action` of a Temporal Schedule that starts such runs. Temporal adds the time to `id`, by default the agent's name. */
+  /**
+   * The `action` of a Temporal Schedule that starts such runs. Temporal adds the time to `id`, by default the agent's
+   * name. The client that creates the Schedule sends the input, so with keys it needs Pawl's `dataConverter`.
+   */
   scheduleAction<A extends string | AgentRef>(
     agent: A,
     options: StartOptions<ContextOf<A>> & NeededBy<A>,
@@ -72,13 +75,14 @@ async function linkTo(settings: Settings): Promise<Link> {
   return new Link(await openBackend(settings), settings);
 }
 
-async function linkThrough({ connection, options: own }: Client, options: ConnectOptions): Promise<Link> {
+async function linkThrough(client: Client, options: ConnectOptions): Promise<Link> {
+  const { connection, options: own } = client;
   const { namespace, identity, interceptors, loadedDataConverter: dataConverter } = own;
   if (options.address !== undefined || (options.namespace ?? namespace) !== namespace)
     throw new PawlError('invalid_argument', 'connect: with "client", set the address and namespace on that client.');
   const { address } = (connection as { options?: ConnectionOptions }).options ?? {};
   const settings = resolveSettings({ ...options, ...storageOf(options, dataConverter), address, namespace });
-  return new Link(await openBackend(settings, { connection, identity, interceptors, dataConverter }), settings);
+  return new Link(await openBackend(settings, { connection, identity, interceptors, dataConverter }), settings, client);
 }
 
 function clientFor(link: Link, tenant: string | undefined): Pawl {

@@ -1,7 +1,7 @@
 /** The ways of waiting on a run. Each has the watchdog look at it meanwhile. */
 import type { RunEvent } from '../core/events.js';
 import { aBoolean, anything, checkOptions, type Rule } from '../core/options.js';
-import type { RunResult } from '../core/result.js';
+import type { RunResult, WorkflowResult } from '../core/result.js';
 import { type EventQuery, readEvents } from '../history/events.js';
 import { Timeline } from '../history/timeline.js';
 import type { Address } from './address.js';
@@ -61,9 +61,8 @@ export async function awaitClose(link: Link, workflowId: string): Promise<RunRes
       const closed = await Promise.race([history.closeEvent(), link.watchdog.untilFinished(workflowId, done.signal)]);
       if (closed?.workflowExecutionContinuedAsNewEventAttributes) continue;
       const completed = closed?.workflowExecutionCompletedEventAttributes;
-      const result = completed
-        ? await history.decode<RunResult>(completed.result?.payloads)
-        : (await Timeline.read(history)).result;
+      const returned = completed && (await history.decode<WorkflowResult>(completed.result?.payloads));
+      const result = returned && !returned.isAbridged ? returned : (await Timeline.read(history)).result;
       // There is none if an operator has reset the workflow, so that a new execution has taken its place.
       if (result) return result;
     } finally {

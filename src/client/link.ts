@@ -2,6 +2,7 @@ import { type Client, type WorkflowExecutionDescription, WorkflowNotFoundError }
 import { MAX_INPUT_BYTES, MAX_STORED_INPUT_BYTES } from '../core/bounds.js';
 import { explainNoKeys } from '../core/encryption.js';
 import { PawlError } from '../core/errors.js';
+import type { InputBound } from '../core/start.js';
 import { hasSearchAttributes } from '../history/attributes.js';
 import { requirePawlRun } from '../history/facts.js';
 import { GRPC, grpcCodeOf, isOutage } from '../history/grpc.js';
@@ -22,12 +23,15 @@ export class Link {
   constructor(
     readonly backend: Backend,
     readonly settings: Settings,
+    /** The user's client, if that lent its connection. */
+    readonly lender?: Client,
   ) {
     this.client = backend.client;
   }
 
-  get maxInputBytes(): number {
-    return this.backend.store ? MAX_STORED_INPUT_BYTES : MAX_INPUT_BYTES;
+  get inputBound(): InputBound {
+    if (this.backend.store) return { maxBytes: MAX_STORED_INPUT_BYTES };
+    return { maxBytes: MAX_INPUT_BYTES, wayOut: `connect with a store for up to ${MAX_STORED_INPUT_BYTES}` };
   }
 
   /** Whether the namespace has Pawl's search attributes. It is asked once. */

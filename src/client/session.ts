@@ -55,7 +55,7 @@ export function sessionHandle<A extends string | AgentRef>(
       const start = toStart(
         name,
         { ...options, input },
-        { subject: 'Cannot send the message', id: aMessageId, maxBytes: link.maxInputBytes },
+        { subject: 'Cannot send the message', id: aMessageId, ...link.inputBound },
       );
       const turn = options.id ?? randomUUID();
       const created = await link.inOrder(workflowId, () => post(link, address, { ...start, turn }));

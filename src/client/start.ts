@@ -14,6 +14,7 @@ import { WORKFLOW_TYPE } from '../core/protocol.js';
 import { type RunStart, requestOf, type StartOptions, titleOf, toStart } from '../core/start.js';
 import { attributesOf } from '../history/attributes.js';
 import { type Address, addressOf } from './address.js';
+import { keyringOf } from './converter.js';
 import type { Link } from './link.js';
 import { type Run, runHandle, typedBy } from './run.js';
 
@@ -23,7 +24,7 @@ export async function startRun<A extends string | AgentRef>(
   agent: A,
   options: StartOptions,
 ): Promise<Run<OutputOf<A>>> {
-  const start = toStart(agent, options, { subject: 'Cannot start the run', id: aRunId, maxBytes: link.maxInputBytes });
+  const start = toStart(agent, options, { subject: 'Cannot start the run', id: aRunId, ...link.inputBound });
   const address = addressOf(tenant, options.id ?? `${start.agent}-${randomUUID()}`);
   const created = await launch(link, address, start);
   if (!created) requireSame(await link.describe(address.workflowId), address, start);
@@ -41,6 +42,13 @@ export function toScheduleAction(
   agent: string | AgentRef,
   options: StartOptions,
 ): ScheduleAction {
+  if (link.backend.keyring && link.lender && !keyringOf(link.lender.options.loadedDataConverter)) {
+    throw new PawlError(
+      'invalid_argument',
+      'Cannot schedule the run: your Temporal client has no keys, so it would send the input unencrypted. ' +
+        'Give it dataConverter({ encryptionKeys }) from "pawl/client".',
+    );
+  }
   // A Schedule outlives any run, so its input must not go to a store, which keeps only what runs refer to.
   const start = toStart(agent, options, {
     subject: 'Cannot schedule the run',

@@ -195,7 +195,7 @@ export type PausedCall = Omit<CheckAnswerInput, 'pause' | 'answer'>;
 export interface CollectInput extends ResultInput {
   /** The sub-agent's run. */
   workflowId: string;
-  /** Absent if Temporal gave none, as for a run that was cancelled. */
+  /** Absent if Temporal gave none, as for a run that was cancelled, or that a hook keeps open. */
   result?: RunResult;
   startedAtMs: number;
 }

@@ -1,5 +1,5 @@
 /**
- * What a sub-agent's run and its parent say to each other about a pause.
+ * What a sub-agent's run and its parent say to each other.
  * Recorded histories hold these names and shapes, so changing one is a migration.
  */
 import type { Acceptance } from './calls.js';
@@ -13,7 +13,9 @@ export const RELAY_SIGNAL = 'relay';
 export type Relayed =
   | { type: 'ask'; from: string; pause: Pause; call: PausedCall }
   | { type: 'withdraw'; from: string; pauseId: string }
-  | { type: 'verdict'; verdict: Acceptance };
+  | { type: 'verdict'; verdict: Acceptance }
+  /** The sub-agent's history has its result, and its workflow stays open only for a hook. */
+  | { type: 'finished'; from: string };
 
 /** Anyone can send the signal, so its readers look at what they go by. */
 export function asRelayed(payload: unknown): Relayed | undefined {
@@ -21,5 +23,5 @@ export function asRelayed(payload: unknown): Relayed | undefined {
   const { type, pause, call, verdict } = payload;
   const isAsk = type === 'ask' && isObject(pause) && isObject(pause.via) && isObject(pause.input) && isObject(call);
   const isVerdict = type === 'verdict' && isObject(verdict) && isObject(verdict.move) && isObject(verdict.resolution);
-  return isAsk || isVerdict || type === 'withdraw' ? (payload as Relayed) : undefined;
+  return isAsk || isVerdict || type === 'withdraw' || type === 'finished' ? (payload as Relayed) : undefined;
 }

@@ -45,6 +45,9 @@ export type RunResult<Output = unknown> = {
   | { status: 'failed'; output?: undefined; error: RunError }
 );
 
+/** What the workflow returns. If it is abridged, only history has the whole text and the output. */
+export type WorkflowResult = RunResult & { isAbridged?: true };
+
 /** `output` is that of the latest reply. */
 export function toRunResult(
   ending: Ending,

@@ -4,7 +4,6 @@ import {
   MAX_CALLS_PER_REPLY,
   MAX_CONTEXT_BYTES,
   MAX_DEPTH,
-  MAX_INPUT_BYTES,
   MAX_NAME_LENGTH,
   MAX_STORED_INPUT_BYTES,
   MAX_TOOLS,
@@ -163,22 +162,31 @@ const START_OPTIONS = Object.fromEntries(
   Object.keys(START_RULES).flatMap((key) => (INTERNAL.includes(key) ? [] : [[key, anything]])),
 );
 
+export interface InputBound {
+  maxBytes: number;
+  /** How the caller could have a higher one. */
+  wayOut?: string;
+}
+
 /** Throws if a caller's options are unusable. */
 export function toStart(
   agent: string | AgentRef,
   options: StartOptions,
-  { subject, id, maxBytes }: { subject: string; id: Rule; maxBytes: number },
+  { subject, id, ...bound }: { subject: string; id: Rule } & InputBound,
 ): RunStart {
   checkOptions(subject, options, { id, ...START_OPTIONS });
   const { id: _, ...rest } = options;
   const start = { ...rest, agent: typeof agent === 'string' ? agent : agent?.name } as RunStart;
-  const fault = findStartFault(start, maxBytes);
+  const fault = findStartFault(start, bound);
   if (fault === undefined) return start;
   throw new PawlError('invalid_argument', `${subject}: ${fault}.`);
 }
 
 /** Says what is wrong with a run's start, if anything is. The workflow asks too, as any client can start it. */
-export function findStartFault(start: RunStart, maxInputBytes: number = MAX_STORED_INPUT_BYTES): string | undefined {
+export function findStartFault(
+  start: RunStart,
+  { maxBytes, wayOut }: InputBound = { maxBytes: MAX_STORED_INPUT_BYTES },
+): string | undefined {
   const fault =
     findFault(start, START_RULES) ?? findFault(start.limits ?? {}, LIMIT_RULES) ?? findBroughtFault(start.tools);
   if (fault !== undefined) return fault;
@@ -186,10 +194,9 @@ export function findStartFault(start: RunStart, maxInputBytes: number = MAX_STOR
   const { context = null, ...rest } = start;
   const contextFault = findJsonFault('"context"', context, MAX_CONTEXT_BYTES, MAX_DEPTH);
   if (contextFault !== undefined) return `${contextFault}; pass an id, and let tools look up the rest`;
-  const inputFault = findJsonFault('"input"', rest, maxInputBytes, MAX_DEPTH + 5);
-  const orStore =
-    maxInputBytes === MAX_INPUT_BYTES ? `, or connect with a store for up to ${MAX_STORED_INPUT_BYTES}` : '';
-  if (inputFault !== undefined) return `${inputFault}; give the agent a tool that reads it in parts${orStore}`;
+  const inputFault = findJsonFault('"input"', rest, maxBytes, MAX_DEPTH + 5);
+  if (inputFault !== undefined)
+    return `${inputFault}; give the agent a tool that reads it in parts${wayOut ? `, or ${wayOut}` : ''}`;
   return typeof start.input === 'string' ? undefined : findConversationFault(start.input);
 }
 

@@ -30,7 +30,7 @@ export class Relay {
 
   /** Has the parent hold a pause, and waits for its verdict. */
   async ask(pause: Pause, call: PausedCall): Promise<Acceptance> {
-    const { workflowId: from, parent: { workflowId: to = '' } = {} } = workflowInfo();
+    const { from, to } = wayUp();
     this.verdicts.set(pause.id, undefined);
     try {
       // The pause has the arguments already.
@@ -49,6 +49,12 @@ export class Relay {
     return verdict;
   }
 
+  /** Lets the parent go on before this workflow closes, as a hook that keeps failing holds it open for 18 minutes. */
+  release(): Promise<void> {
+    const { from, to } = wayUp();
+    return send(to, { type: 'finished', from });
+  }
+
   private receive(message: Relayed | undefined): void {
     if (message?.type !== 'verdict') {
       if (message) this.listeners.get(message.from)?.(message);
@@ -57,6 +63,11 @@ export class Relay {
     const { pauseId } = message.verdict;
     if (this.verdicts.has(pauseId)) this.verdicts.set(pauseId, this.verdicts.get(pauseId) ?? message.verdict);
   }
+}
+
+function wayUp(): { from: string; to: string } {
+  const { workflowId, parent } = workflowInfo();
+  return { from: workflowId, to: parent?.workflowId ?? '' };
 }
 
 /** The other run may have ended. Temporal then tells a parent so, and cancels a child. */

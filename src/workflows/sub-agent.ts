@@ -58,16 +58,20 @@ class SubAgent {
     private readonly workflowId: string,
   ) {}
 
+  /** Gives nothing if the result must be read from the child's history. */
   async run(start: RunStart): Promise<RunResult | undefined> {
     const { workflowId, parent } = this;
-    parent.relay.listeners.set(workflowId, (message) => {
-      if (message.type === 'withdraw') this.held.get(message.pauseId)?.cancel();
-      else if (isFull()) this.scope.cancel();
-      else if (!this.held.has(message.pause.id)) void this.hold(message);
+    const released = new Promise<undefined>((release) => {
+      parent.relay.listeners.set(workflowId, (message) => {
+        if (message.type === 'finished') release(undefined);
+        else if (message.type === 'withdraw') this.held.get(message.pauseId)?.cancel();
+        else if (isFull()) this.scope.cancel();
+        else if (!this.held.has(message.pause.id)) void this.hold(message);
+      });
     });
     try {
-      const result = await this.scope.run(() => runChild(start, { workflowId }));
-      return 'summary' in result ? result : undefined;
+      const result = await Promise.race([this.scope.run(() => runChild(start, { workflowId })), released]);
+      return result && 'summary' in result ? result : undefined;
     } catch (error) {
       // After an operator's reset, the work has been done before.
       if (error instanceof TemporalFailure && error.name === 'WorkflowExecutionAlreadyStartedError') return undefined;

@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto';
+import { randomBytes, randomUUID } from 'node:crypto';
 import { resolve } from 'node:path';
 import { Client } from '@temporalio/client';
 import { ExternalStorage } from '@temporalio/common';
@@ -80,9 +80,16 @@ describe.concurrent('runAgent, in a worker with the plugin', () => {
     const start = await ownWorker(bench, { agents: [paying()] });
     const cause = { type: 'invalid_argument', message: expect.stringContaining('"imput" is not one of the fields') };
     await expect((await start('parent', 'tester', { imput: 'Go.' })).result()).rejects.toMatchObject({ cause });
+    const large = await start('parent', 'tester', { input: 'x'.repeat(1_300_000) });
+    await expect(large.result()).rejects.toMatchObject({ cause: { message: expect.stringMatching(/in parts.$/) } });
     const taskQueue = randomUUID();
     await bench.host(testAgent({ script: ['Elsewhere.'] }), { taskQueue });
     expect((await (await start('parent', 'tester', { input: 'Go.', taskQueue })).result()).text).toBe('Elsewhere.');
+  });
+
+  test('gives an output that a JSON Schema types', async ({ bench }) => {
+    const start = await ownWorker(bench, { agents: [testAgent({ output: { type: 'number' }, script: ['3'] })] });
+    expect(await (await start('typed')).result()).toBe(3);
   });
 
   test('the store takes Pawl’s large payloads, and leaves other workflows’ alone', async ({ bench }) => {
@@ -150,5 +157,34 @@ describe.concurrent('a client of the user’s own', () => {
     await pawl.get(runId).approve(id);
     expect((await pawl.get(runId).result()).text).toBe('Paid.');
     expect(() => pawl.scheduleAction('tester', { input: 'x'.repeat(300_000) })).toThrow('Cannot schedule the run');
+  });
+
+  test('gives a Schedule no result that is in the store, even after a rollover', async ({ short }) => {
+    const store = directoryStore(await short.tempDir());
+    const long = 'y'.repeat(300_000);
+    const script = [...Array(8).fill(calling('it')), long];
+    await short.host(testAgent({ tools: [spyTool('it')], script }), { store });
+    const pawl = await connect({ client: short.temporal, taskQueue: short.settings.taskQueue, store });
+    const action = pawl.scheduleAction('tester', { input: 'Go.', id: randomUUID() });
+    const schedule = await short.temporal.schedule.create({ scheduleId: randomUUID(), spec: {}, action });
+    short.cleanups.push(() => schedule.delete());
+    await schedule.trigger();
+    await eventually(async () => (await schedule.describe()).info.recentActions).toHaveLength(1);
+    const run = pawl.get((await schedule.describe()).info.recentActions[0].action.workflow.workflowId);
+    expect(await run.result()).toEqual({ status: 'completed', text: long, summary: expect.anything() });
+    expect((await short.executions(run)).length).toBeGreaterThan(1);
+    // This client has no store.
+    expect((await short.temporal.workflow.getHandle(run.id).result()).status).toBe('completed');
+  });
+
+  test('must have the keys itself to make a Schedule, as it is what sends the input', async ({ bench }) => {
+    const encryptionKeys = [randomBytes(32).toString('base64')];
+    const plain = await connect({ client: bench.temporal, encryptionKeys });
+    expect(() => plain.scheduleAction('tester', { input: 'Go.' })).toThrow('dataConverter');
+    const { connection } = bench.temporal;
+    const keyed = await connect({
+      client: new Client({ connection, dataConverter: dataConverter({ encryptionKeys }) }),
+    });
+    expect(keyed.scheduleAction('tester', { input: 'Go.' }).type).toBe('startWorkflow');
   });
 });

@@ -73,6 +73,30 @@ describe.concurrent('a sub-agent', () => {
     expect(described.parentExecution.workflowId).toBe(`tenant~acme~${run.id}`);
   });
 
+  test.for([2, 150_000])('has its own whole result, with an output of %i characters', async (length, { bench }) => {
+    const output = 'y'.repeat(length);
+    const helper = testAgent({ name: 'helper', output: z.string(), script: [JSON.stringify(output)] });
+    const run = await bench.start({ tools: [helper.asTool()], script: [calling(task('helper')), 'Done.'] });
+    const child = await childOf(run, bench.pawl);
+    const result = await bench.pawl.get(child.id, helper).result();
+    expect(result.output).toBe(output);
+    expect(result).toEqual((await eventsOf(child)).at(-1).result);
+  });
+
+  test('does not keep its parent waiting for a hook', async ({ bench }) => {
+    const [released, heard] = [gate(), gate()];
+    const finished = () => released.then(() => heard.open());
+    const run = await start(bench, chain(spyTool('it'), { leaf: { onEvent: { finished } } }));
+    expect(await run.result()).toMatchObject({
+      text: 'tester(middle(leaf(it ok)))',
+      summary: { usage: { inputTokens: 33 } },
+    });
+    released.open();
+    await heard;
+    const leaf = await childOf(await childOf(run, bench.pawl), bench.pawl);
+    expect((await bench.temporal.workflow.getHandle(leaf.id).result()).status).toBe('completed');
+  });
+
   test('pauses on the root, where it is listed, heard of, judged and answered', async ({ bench }) => {
     const authorize = ({ by }, { workflowId }) => (by === 'cfo' ? undefined : `Not for ${workflowId}`);
     const pay = spyTool('pay', {
@@ -278,6 +302,10 @@ plain('a sub-agent says that it cannot be called outside a run', async () => {
     isError: true,
     content: expect.stringContaining('only inside a run'),
   });
+});
+
+plain('an agent that is put straight into "tools" is pointed to asTool', () => {
+  expect(() => testAgent({ tools: [testAgent({})] })).toThrow('asTool()');
 });
 
 // It runs alone, as the tree must reach its pause within the limit.
