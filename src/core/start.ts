@@ -1,17 +1,11 @@
 import type { AgentRef } from './agent-ref.js';
-import { findAttachmentFault, labelAttachment, someAttachments } from './attachments.js';
-import {
-  MAX_CALLS_PER_REPLY,
-  MAX_CONTEXT_BYTES,
-  MAX_DEPTH,
-  MAX_NAME_LENGTH,
-  MAX_STORED_INPUT_BYTES,
-  MAX_TOOLS,
-} from './bounds.js';
+import { labelAttachment } from './attachments.js';
+import { MAX_CALLS_PER_REPLY, MAX_CONTEXT_BYTES, MAX_DEPTH, MAX_STORED_INPUT_BYTES, MAX_TOOLS } from './bounds.js';
 import { PawlError } from './errors.js';
+import { findMessagesFault, type InputMessage } from './input-messages.js';
 import { findJsonFault, isObject, type Json } from './json.js';
 import { type Budget, LIMIT_RULES, type Limits } from './limits.js';
-import type { AssistantMessage, Message, ToolCall, ToolMessage, UserMessage } from './messages.js';
+import type { Message } from './messages.js';
 import {
   aBoolean,
   aCount,
@@ -28,9 +22,6 @@ import {
 } from './options.js';
 import type { SpanRef } from './telemetry.js';
 import { markdownCode, preview } from './text.js';
-
-/** A message of an earlier conversation. Any transcript will do, with a new user message at its end. */
-export type InputMessage = UserMessage | ToolMessage | (Omit<AssistantMessage, 'calls'> & { calls?: ToolCall[] });
 
 /** What a caller sets that reaches the workflow as it is. */
 export interface RunOptions {
@@ -100,9 +91,6 @@ export interface BroughtTool {
   input: object;
 }
 
-/** A transcript can hold any name that a model made up. */
-const aCalledName = aText(MAX_NAME_LENGTH);
-
 const START_RULES: Record<keyof RunStart, Rule> = {
   agent: required(aName),
   input: required({
@@ -139,22 +127,6 @@ const BROUGHT_RULES: Record<keyof BroughtTool, Rule> = {
     accepts: (value) => isObject(value) && !('_zod' in value),
   }),
 };
-
-const CALL_RULES: Record<keyof ToolCall, Rule> = {
-  id: required({
-    expected: '1 to 40 letters, digits, "_" or "-"',
-    accepts: (value) => typeof value === 'string' && /^[\w-]{1,40}$/.test(value),
-  }),
-  name: required(aCalledName),
-  input: required(anObject),
-};
-
-const TEXT_RULES = { role: anything, content: required(aString) };
-const MESSAGE_RULES = new Map<unknown, Record<string, Rule>>([
-  ['user', { ...TEXT_RULES, attachments: someAttachments }],
-  ['assistant', { ...TEXT_RULES, calls: { expected: 'a list', accepts: Array.isArray } }],
-  ['tool', { ...TEXT_RULES, callId: required(aString), name: required(aCalledName), isError: required(aBoolean) }],
-]);
 
 const INTERNAL: string[] = ['agent', 'turn', 'lineage', 'share'] satisfies (keyof RunStart)[];
 /** `findStartFault` checks their values. */
@@ -197,40 +169,13 @@ export function findStartFault(
   const inputFault = findJsonFault('"input"', rest, maxBytes, MAX_DEPTH + 5);
   if (inputFault !== undefined)
     return `${inputFault}; give the agent a tool that reads it in parts${wayOut ? `, or ${wayOut}` : ''}`;
-  return typeof start.input === 'string' ? undefined : findConversationFault(start.input);
+  return typeof start.input === 'string' ? undefined : findMessagesFault(start.input);
 }
 
 function findBroughtFault(tools: readonly BroughtTool[] = []): string | undefined {
   const faults = tools.map((tool) => findFault(tool, BROUGHT_RULES));
   const index = faults.findIndex((fault) => fault !== undefined);
   return index < 0 ? undefined : `in tools[${index}], ${faults[index]}`;
-}
-
-function findConversationFault(messages: InputMessage[]): string | undefined {
-  let unanswered: ToolCall[] = [];
-  for (const [index, message] of messages.entries()) {
-    const fault = findMessageFault(message) ?? findOrderFault(message, unanswered.shift());
-    if (fault !== undefined) return `in input[${index}], ${fault}`;
-    if (message.role === 'assistant') unanswered = [...(message.calls ?? [])];
-  }
-  const last = messages.at(-1);
-  const asks = last?.role === 'user' && (last.content.trim() !== '' || last.attachments?.length);
-  return asks ? undefined : '"input" must end with text from the user';
-}
-
-function findMessageFault(message: InputMessage): string | undefined {
-  const rules = MESSAGE_RULES.get(message?.role);
-  if (!rules) return '"role" must be "user", "assistant" or "tool"; instructions belong to the agent';
-  const fault = findFault(message, rules);
-  if (fault !== undefined || message.role === 'tool') return fault;
-  if (message.role === 'user') return message.attachments?.map(findAttachmentFault).find(Boolean);
-  return message.calls?.map((call) => findFault(call, CALL_RULES)).find(Boolean);
-}
-
-function findOrderFault(message: InputMessage, awaited: ToolCall | undefined): string | undefined {
-  const answered = message.role === 'tool' ? message.callId : undefined;
-  if (answered === awaited?.id) return undefined;
-  return awaited ? `the result of call "${awaited.id}" must come next` : 'a tool result must follow its call';
 }
 
 export function toMessages(input: RunStart['input']): Message[] {

@@ -62,7 +62,7 @@ export class Timeline {
   private readonly callless = new Set<string>();
   /** The pauses that sub-agents have sent up. */
   private readonly relayed = new Map<string, Pause>();
-  private isSubRun = false;
+  private isSubAgent = false;
   private isStreamed = false;
   private text = '';
   private output?: Json;
@@ -115,7 +115,7 @@ export class Timeline {
       case 'started':
         if (findStartFault(fact.start) !== undefined) return [];
         this.inbox = Inbox.open(fact.start.turn);
-        this.isSubRun = fact.start.lineage !== undefined;
+        this.isSubAgent = fact.start.lineage !== undefined;
         this.begin(fact.start.turn, fact.start);
         return [];
       case 'signalled':
@@ -210,7 +210,7 @@ export class Timeline {
     this.inbox = new Inbox(progress.segment, inbox);
     this.turn = progress.turn;
     this.isStreamed = plan?.stream ?? false;
-    this.isSubRun = progress.scope.lineage !== undefined;
+    this.isSubAgent = progress.scope.lineage !== undefined;
     this.continuation = continuation;
     this.text = progress.text;
     this.summary = progress.summary;
@@ -270,7 +270,7 @@ export class Timeline {
     if (message?.type === 'ask' && !this.calls.has(message.pause.callId))
       this.relayed.set(message.pause.id, message.pause);
     const state = message?.type === 'verdict' && this.pauses.get(message.verdict.pauseId);
-    return state && this.isSubRun && this.isOpen(state) ? this.judge(message.verdict) : [];
+    return state && this.isSubAgent && this.isOpen(state) ? this.judge(message.verdict) : [];
   }
 
   private close(ending: Ending): TurnEvent[] {

@@ -1,19 +1,7 @@
 /** How each activity is scheduled: its label, timeouts and retries. Temporal is the only layer that retries. */
-import {
-  ActivityFailure,
-  type ActivityOptions,
-  ApplicationFailure,
-  CancellationScope,
-  CancelledFailure,
-  type RetryPolicy,
-  scheduleActivity,
-  sleep,
-  TimeoutFailure,
-  workflowInfo,
-} from '@temporalio/workflow';
+import { type ActivityOptions, type RetryPolicy, scheduleActivity, sleep, workflowInfo } from '@temporalio/workflow';
 import type { CallPolicy, DoneMove, Verdict } from '../core/calls.js';
 import type { Progress } from '../core/carried.js';
-import { explainMissingStore, messageOf } from '../core/errors.js';
 import { jsonBytes } from '../core/json.js';
 import { MEMO, type PauseMemo } from '../core/memo.js';
 import type {
@@ -37,7 +25,6 @@ import type {
   TurnPlan,
   WindowInput,
 } from '../core/protocol.js';
-import type { RunError } from '../core/result.js';
 import { findWait, MAX_MISSES } from './wrong-worker.js';
 
 /** Enough to ride out a blip or a rolling deploy, and few enough to report a real fault within seconds. */
@@ -174,33 +161,4 @@ function spend(bytes: number): boolean {
   if (before > 0 && before + bytes > MAX_BYTES_PER_TASK) return false;
   spent = { task, bytes: before + bytes };
   return true;
-}
-
-/** Asks the scope, not the error: an activity that is being cancelled can also end by failing or timing out. */
-export function isCancelled(): boolean {
-  return CancellationScope.current().consideredCancelled;
-}
-
-export function throwIfCancelled(): void {
-  if (isCancelled()) throw new CancelledFailure('The turn was cancelled.');
-}
-
-/** Why an activity failed for good. */
-export function describeFailure(error: unknown): RunError {
-  const cause = error instanceof ActivityFailure ? error.cause : error;
-  const missingStore = explainMissingStore(messageOf(cause));
-  if (missingStore) return { code: 'store_required', message: missingStore };
-  // The SDK wraps a store's failure in one that does not say what went wrong.
-  if (cause instanceof ApplicationFailure && cause.type?.startsWith('ExternalStorage') && cause.cause) {
-    return { code: 'store_failed', message: cause.cause.message };
-  }
-  if (cause instanceof ApplicationFailure) return { code: cause.type ?? 'error', message: cause.message };
-  if (cause instanceof TimeoutFailure && cause.timeoutType === 'HEARTBEAT') {
-    return {
-      code: 'worker_lost',
-      message: 'The worker died, or for ten seconds it was blocked or could not reach Temporal.',
-    };
-  }
-  if (cause instanceof TimeoutFailure) return { code: 'timeout', message: 'It did not finish in time.' };
-  return { code: 'interrupted', message: 'It was interrupted.' };
 }

@@ -1,7 +1,8 @@
 import type { RunningPlan } from '../core/carried.js';
 import type { CompactionReason } from '../core/events.js';
 import { countUsage } from '../core/result.js';
-import { compact, describeFailure } from './activities.js';
+import { compact } from './activities.js';
+import { describeFailure } from './failures.js';
 import type { RunState } from './state.js';
 
 /** A window that a provider refuses is taken to be a quarter too large. If it is more, it is refused again. */

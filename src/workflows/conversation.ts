@@ -2,8 +2,8 @@ import { condition, isCancellation, log, setCurrentDetails, TemporalFailure } fr
 import type { TurnLetter } from '../core/inbox.js';
 import type { Ending, RunError } from '../core/result.js';
 import { findStartFault, type RunStart } from '../core/start.js';
-import { describeFailure, isCancelled } from './activities.js';
 import { AT_REST } from './details.js';
+import { describeFailure, isCancelled } from './failures.js';
 import { announceTurn } from './records.js';
 import { isDueAtRest, rollOver } from './rollover.js';
 import type { RunState } from './state.js';

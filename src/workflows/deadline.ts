@@ -1,6 +1,6 @@
 import { CancellationScope, condition, isCancellation, TemporalFailure } from '@temporalio/workflow';
 import type { Ending } from '../core/result.js';
-import { isCancelled } from './activities.js';
+import { isCancelled } from './failures.js';
 import type { RunState } from './state.js';
 
 /** Runs the steps of a turn, and cancels them once the turn has been at work for `timeMs`. */

@@ -2,7 +2,8 @@ import { ActivityFailure, CancellationScope, log } from '@temporalio/workflow';
 import type { Progress, RunningPlan } from '../core/carried.js';
 import type { HookName } from '../core/events.js';
 import type { NotifyInput } from '../core/protocol.js';
-import { describeFailure, notify } from './activities.js';
+import { notify } from './activities.js';
+import { describeFailure } from './failures.js';
 import { reportPause } from './reports.js';
 
 /** Delivers events to the agent's `onEvent` hooks, beside the run. A hook can neither delay nor fail it. */

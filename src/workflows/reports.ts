@@ -5,7 +5,8 @@ import type { ToolMessage } from '../core/messages.js';
 import type { EndTraceInput, Reply } from '../core/protocol.js';
 import type { Ending } from '../core/result.js';
 import { idsOf, isSampled, toolLabel } from '../core/telemetry.js';
-import { describeFailure, endTrace, listingOf } from './activities.js';
+import { endTrace, listingOf } from './activities.js';
+import { describeFailure } from './failures.js';
 
 export function reportCalls({ scope: { agent } }: Progress, { plans }: Reply, results: ToolMessage[]): void {
   for (const [position, { policy, move }] of plans.entries()) {

@@ -5,8 +5,9 @@ import { jsonBytes } from '../core/json.js';
 import { MEMO, memoOf } from '../core/memo.js';
 import type { CarriedWindow } from '../core/protocol.js';
 import { fitText } from '../core/text.js';
-import { archive, throwIfCancelled } from './activities.js';
+import { archive } from './activities.js';
 import { compactWindow } from './compaction.js';
+import { throwIfCancelled } from './failures.js';
 import type { RunState } from './state.js';
 
 /** Past either of these a rollover is not put off, whatever the server suggests. Temporal ends a run at eight times. */

@@ -6,8 +6,8 @@ import { aRunId, aTenant, fitWorkflowId } from '../core/ids.js';
 import { aText, checkOptions } from '../core/options.js';
 import { EMPTY_SUMMARY, type RunResult } from '../core/result.js';
 import { type RunStart, type StartOptions, toStart } from '../core/start.js';
-import { throwIfCancelled } from './activities.js';
 import { runChild } from './child.js';
+import { throwIfCancelled } from './failures.js';
 
 export interface RunAgentOptions<Context = unknown> extends StartOptions<Context> {
   /** Whose run it is. A client reaches it through `tenant(name)`. */

@@ -1,0 +1,39 @@
+/** Why work stopped short. */
+import {
+  ActivityFailure,
+  ApplicationFailure,
+  CancellationScope,
+  CancelledFailure,
+  TimeoutFailure,
+} from '@temporalio/workflow';
+import { explainMissingStore, messageOf } from '../core/errors.js';
+import type { RunError } from '../core/result.js';
+
+/** Asks the scope, not the error: an activity that is being cancelled can also end by failing or timing out. */
+export function isCancelled(): boolean {
+  return CancellationScope.current().consideredCancelled;
+}
+
+export function throwIfCancelled(): void {
+  if (isCancelled()) throw new CancelledFailure('The turn was cancelled.');
+}
+
+/** Why an activity failed for good. */
+export function describeFailure(error: unknown): RunError {
+  const cause = error instanceof ActivityFailure ? error.cause : error;
+  const missingStore = explainMissingStore(messageOf(cause));
+  if (missingStore) return { code: 'store_required', message: missingStore };
+  // The SDK wraps a store's failure in one that does not say what went wrong.
+  if (cause instanceof ApplicationFailure && cause.type?.startsWith('ExternalStorage') && cause.cause) {
+    return { code: 'store_failed', message: cause.cause.message };
+  }
+  if (cause instanceof ApplicationFailure) return { code: cause.type ?? 'error', message: cause.message };
+  if (cause instanceof TimeoutFailure && cause.timeoutType === 'HEARTBEAT') {
+    return {
+      code: 'worker_lost',
+      message: 'The worker died, or for ten seconds it was blocked or could not reach Temporal.',
+    };
+  }
+  if (cause instanceof TimeoutFailure) return { code: 'timeout', message: 'It did not finish in time.' };
+  return { code: 'interrupted', message: 'It was interrupted.' };
+}
