@@ -3,7 +3,7 @@ export { define } from './agents/define.js';
 export type { AsToolOptions } from './agents/sub-agents.js';
 export { type Auth, type AuthOptions, type CredentialInfo, createAuth } from './auth/auth.js';
 export type { CallbackResult } from './auth/callback.js';
-export type { Provider } from './auth/providers.js';
+export type { AuthProvider } from './auth/providers.js';
 export * from './core/public.js';
 export { type AnthropicOptions, anthropic } from './models/anthropic.js';
 export { modelFromEnv } from './models/from-env.js';

@@ -11,11 +11,11 @@ import { Gate } from './gate.js';
 import { type Grant, grantsKey, isAlive } from './grant.js';
 import { type Link, Links } from './links.js';
 import { OAuthClient, type Registration } from './oauth-client.js';
-import { aSecureUrl, type HeldProvider, type OAuthProvider, type Provider, resolveProvider } from './providers.js';
+import { type AuthProvider, aSecureUrl, type HeldProvider, type OAuthProvider, resolveProvider } from './providers.js';
 import { Vault } from './vault.js';
 
 export interface AuthOptions<Deps = unknown, Context = unknown> {
-  providers: Record<string, Provider<Deps, Context>>;
+  providers: Record<string, AuthProvider<Deps, Context>>;
   /** Where providers send the browser back, and where you call `handleCallback`. */
   redirectUrl?: string;
   /** Every worker, and whatever handles callbacks, must have the same. Only `getToken` providers need none. */
@@ -134,7 +134,7 @@ export function createAuth<Deps = unknown, Context = unknown>(options: AuthOptio
   };
 }
 
-function checkAuthOptions(options: AuthOptions): [string, Provider][] {
+function checkAuthOptions(options: AuthOptions): [string, AuthProvider][] {
   const rules: Record<keyof AuthOptions, Rule> = {
     providers: required(anObject),
     redirectUrl: aSecureUrl,
@@ -144,7 +144,7 @@ function checkAuthOptions(options: AuthOptions): [string, Provider][] {
     requireUser: aBoolean,
   };
   checkOptions('createAuth', options, rules, 'invalid_definition');
-  const resolved = Object.entries(options.providers).map(([name, given]): [string, Provider] => [
+  const resolved = Object.entries(options.providers).map(([name, given]): [string, AuthProvider] => [
     name,
     resolveProvider(name, given),
   ]);

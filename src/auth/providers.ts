@@ -42,7 +42,7 @@ export interface HeldProvider<Deps = unknown, Context = unknown> {
   ): string | undefined | null | Promise<string | undefined | null>;
 }
 
-export type Provider<Deps = unknown, Context = unknown> = OAuthProvider | HeldProvider<Deps, Context>;
+export type AuthProvider<Deps = unknown, Context = unknown> = OAuthProvider | HeldProvider<Deps, Context>;
 
 const LOOPBACK = /^(localhost|127\.\d+\.\d+\.\d+|\[::1\])$/;
 
@@ -88,7 +88,7 @@ const OAUTH_RULES: Record<keyof OAuthProvider, Rule> = {
 };
 
 /** Checks a provider, and fills it in from its preset. */
-export function resolveProvider(name: string, given: Provider): Provider {
+export function resolveProvider(name: string, given: AuthProvider): AuthProvider {
   const subject = `createAuth, provider ${JSON.stringify(name)}`;
   checkOptions(subject, { name }, { name: aName }, 'invalid_definition');
   if (isObject(given) && 'getToken' in given) {

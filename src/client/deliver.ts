@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { type WorkflowExecutionDescription, WorkflowNotFoundError } from '@temporalio/client';
+import type { BacklogSignal } from '../core/backlog.js';
 import { MAX_INPUT_BYTES, MAX_STORED_INPUT_BYTES, MAX_WAITING_MESSAGES } from '../core/bounds.js';
 import { PawlError } from '../core/errors.js';
-import type { InboxSignal } from '../core/inbox.js';
 import { isObject, jsonBytes } from '../core/json.js';
 import { readFacts } from '../history/facts.js';
 import { Timeline } from '../history/timeline.js';
@@ -13,13 +13,13 @@ import { requireSharedKey } from './worker-keys.js';
 type Compose = (timeline: Timeline) => object | undefined;
 
 /**
- * Signals a run's inbox, and gives whether that was news to it. `compose` is asked before the signal is sent, and again
+ * Signals a run's backlog, and gives whether that was news to it. `compose` is asked before the signal is sent, and again
  * of the run as it stood when the signal reached its history, so the answer holds however senders race.
  */
 export async function deliver(
   link: Link,
   run: WorkflowExecutionDescription,
-  signal: InboxSignal,
+  signal: BacklogSignal,
   compose: Compose,
 ): Promise<boolean> {
   const receipt = randomUUID();
@@ -58,12 +58,12 @@ export function unlessEnded(error: unknown): void {
 }
 
 /** What waits must be carried through a rollover. */
-function requireRoom(link: Link, { inbox: { letters } }: Timeline, payload: object): void {
+function requireRoom(link: Link, { backlog: { letters } }: Timeline, payload: object): void {
   const maxBytes = link.backend.store ? 2 * MAX_STORED_INPUT_BYTES : MAX_INPUT_BYTES;
   if (letters.length === 0 || (letters.length < MAX_WAITING_MESSAGES && jsonBytes([letters, payload]) <= maxBytes))
     return;
   throw new PawlError(
-    'inbox_full',
+    'backlog_full',
     `At most ${MAX_WAITING_MESSAGES} messages, of ${maxBytes} bytes in all, can wait for the model. Send it again later.`,
   );
 }

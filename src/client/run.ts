@@ -1,7 +1,7 @@
 import { type AgentRef, type OutputOf, parseOutput } from '../core/agent-ref.js';
+import { aSteering } from '../core/backlog.js';
 import { PawlError } from '../core/errors.js';
 import type { RunEvent } from '../core/events.js';
-import { aSteering } from '../core/inbox.js';
 import type { JsonObject } from '../core/json.js';
 import { MEMO } from '../core/memo.js';
 import type { Message } from '../core/messages.js';
@@ -112,21 +112,21 @@ function withResult(outcome: object): object {
 /** Throws if the address names a turn that the conversation has not had. */
 async function readTimeline(link: Link, { id, workflowId, turn }: Address): Promise<Timeline> {
   const timeline = await Timeline.read(link.history(workflowId));
-  if (turn === undefined || timeline.inbox.segmentOf(turn) !== undefined) return timeline;
+  if (turn === undefined || timeline.backlog.segmentOf(turn) !== undefined) return timeline;
   throw new PawlError('unknown_run', `There is no run "${id}": the conversation has had no message "${turn}".`);
 }
 
 async function findNewestTurn(link: Link, workflowId: string): Promise<string | undefined> {
   const { memo = {} } = await link.describe(workflowId);
-  return MEMO.turn in memo ? (await Timeline.read(link.history(workflowId))).inbox.latest : undefined;
+  return MEMO.turn in memo ? (await Timeline.read(link.history(workflowId))).backlog.latest : undefined;
 }
 
 async function steer(link: Link, { id, workflowId, turn: named }: Address, text: string): Promise<void> {
   checkOptions('send', { text }, { text: required(aSteering) });
   let turn = named;
   await deliver(link, await link.describe(workflowId), 'steer', (timeline) => {
-    turn ??= timeline.turn ?? timeline.inbox.turns[0]?.turn;
-    const isOpen = turn === undefined ? !timeline.inbox.isConversation : timeline.isUnfinished(turn);
+    turn ??= timeline.turn ?? timeline.backlog.turns[0]?.turn;
+    const isOpen = turn === undefined ? !timeline.backlog.isConversation : timeline.isUnfinished(turn);
     if (isOpen && !timeline.isOver) return { text, turn };
     throw new PawlError(
       'run_ended',

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { type WorkflowExecutionDescription, WorkflowNotFoundError } from '@temporalio/client';
 import type { AgentRef, ContextOf, OutputOf } from '../core/agent-ref.js';
+import { aMessageId } from '../core/backlog.js';
 import { PawlError } from '../core/errors.js';
 import { aRunId, toTurnId } from '../core/ids.js';
-import { aMessageId } from '../core/inbox.js';
 import type { Message } from '../core/messages.js';
 import { aName, anObject, checkOptions, required } from '../core/options.js';
 import { type RunStart, type StartOptions, toStart } from '../core/start.js';
@@ -78,9 +78,9 @@ async function post(link: Link, address: Address, start: RunStart & { turn: stri
   const found = known ?? (await link.describe(address.workflowId));
   const { agent: _, turn, ...request } = start;
   requireSame(found, address, start);
-  return deliver(link, found, 'message', ({ inbox, isOver }) => {
-    if (inbox.segmentOf(turn) !== undefined) return undefined;
-    if (!isOver && !inbox.isClosed) return { id: turn, ...request };
+  return deliver(link, found, 'message', ({ backlog, isOver }) => {
+    if (backlog.segmentOf(turn) !== undefined) return undefined;
+    if (!isOver && !backlog.isClosed) return { id: turn, ...request };
     throw new PawlError('run_ended', `The conversation "${address.id}" is closed. Open one with another id.`);
   });
 }

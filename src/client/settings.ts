@@ -84,6 +84,8 @@ function storeFrom(env: NodeJS.ProcessEnv): Store | undefined {
 function resolveTls(env: NodeJS.ProcessEnv): Settings['tls'] {
   const switched = env.TEMPORAL_TLS?.trim().toLowerCase();
   if (switched === 'false' || switched === '0') return false;
+  if (switched && switched !== 'true' && switched !== '1')
+    throw new PawlError('invalid_argument', 'TEMPORAL_TLS must be true or false.');
   const [crt, key, ca] = ['CLIENT_CERT', 'CLIENT_KEY', 'SERVER_CA_CERT'].map((name) =>
     readPem(env, `TEMPORAL_TLS_${name}`),
   );
@@ -100,6 +102,7 @@ function resolveTls(env: NodeJS.ProcessEnv): Settings['tls'] {
 
 function readPem(env: NodeJS.ProcessEnv, prefix: string): Buffer | undefined {
   const [data, path] = [env[`${prefix}_DATA`], env[`${prefix}_PATH`]];
+  if (data && path) throw new PawlError('invalid_argument', `Set only one of ${prefix}_DATA and ${prefix}_PATH.`);
   try {
     if (data) return Buffer.from(data);
     return path ? readFileSync(path) : undefined;

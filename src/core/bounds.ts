@@ -16,7 +16,7 @@ export const MAX_ARGUMENT_BYTES = 1_000_000;
 export const MAX_ANSWER_BYTES = 500_000;
 /** For each tool. A call records it up to five times, and all the calls of a reply must fit one history. */
 export const MAX_STATE_BYTES = 64_000;
-/** The window, the state of all tools, and the inbox. */
+/** The window, the state of all tools, and the backlog. */
 export const MAX_CARRIED_WINDOW_BYTES = 1_500_000;
 export const MAX_CARRIED_TEXT_BYTES = 100_000;
 export const MAX_STEERING_BYTES = 100_000;

@@ -2,7 +2,7 @@
  * What one execution of a run hands on to the next.
  * Recorded histories hold these names and shapes, so changing one is a migration.
  */
-import type { CarriedInbox } from './inbox.js';
+import type { CarriedBacklog } from './backlog.js';
 import { isObject, type Json } from './json.js';
 import type { CarriedWindow, Choice, RunScope, TurnPlan } from './protocol.js';
 import type { RunSummary } from './result.js';
@@ -38,7 +38,7 @@ export interface Carried {
   plan?: RunningPlan;
   window: CarriedWindow;
   gauge: Gauge;
-  inbox: CarriedInbox;
+  backlog: CarriedBacklog;
   /** The remembered choices, by tool name. */
   remembered: [string, Choice][];
   /** The state that calls have changed, by tool name. */

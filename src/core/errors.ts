@@ -22,7 +22,7 @@ export type PawlErrorCode =
   | 'unknown_pause'
   | 'wrong_user'
   | 'run_ended'
-  | 'inbox_full'
+  | 'backlog_full'
   | 'store_required'
   | 'store_failed'
   | 'cannot_decrypt'

@@ -14,7 +14,7 @@ import type { RunStart } from './start.js';
  * such as a pause's input or the final text, is already in history.
  */
 export type RunRecord =
-  /** A letter has left the inbox for the model's window. */
+  /** A letter has left the backlog for the model's window. */
   | { type: 'took'; key: string }
   /** A turn has ended before it began. */
   | { type: 'dropped'; turn: string; ending: Ending }

@@ -221,7 +221,7 @@ export interface Compacted {
 export interface ArchiveInput extends WindowInput {
   firstRunId: string;
   segment: number;
-  /** What the tools' state and the inbox take of the payload in which the window may have to be carried. */
+  /** What the tools' state and the backlog take of the payload in which the window may have to be carried. */
   stateBytes: number;
 }
 

@@ -58,7 +58,7 @@ async function* readRecorded(
       }
       const events = timeline.apply(fact);
       if (fact.type === 'continued') {
-        const from = turn === undefined ? 0 : (timeline.inbox.segmentOf(turn) ?? timeline.segment);
+        const from = turn === undefined ? 0 : (timeline.backlog.segmentOf(turn) ?? timeline.segment);
         for await (const earlier of earlierSegments(latest, timeline, Math.max(from, after[0]))) {
           yield* unseen(earlier.events);
           if (hasEnded) return;

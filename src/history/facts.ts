@@ -1,7 +1,7 @@
+import { BACKLOG_SIGNALS, type BacklogSignal } from '../core/backlog.js';
 import type { Move, Verdict } from '../core/calls.js';
 import { type Carried, carriedIn, type WorkflowInput } from '../core/carried.js';
 import { PawlError } from '../core/errors.js';
-import { INBOX_SIGNALS, type InboxSignal } from '../core/inbox.js';
 import { MEMO, type RunRecord } from '../core/memo.js';
 import {
   type ActivityName,
@@ -24,7 +24,7 @@ export type Fact =
   | { type: 'continued'; carried: Carried; firstRunId: string; previousRunId: string }
   | { type: 'rolledOver'; nextRunId: string }
   | { type: 'compacted'; outcome: Compacted['outcome'] }
-  | { type: 'signalled'; signal: InboxSignal; payload: unknown }
+  | { type: 'signalled'; signal: BacklogSignal; payload: unknown }
   /** Every event up to the one that the reader asked to hear of has been read. */
   | { type: 'caughtUp' }
   | { type: 'asked'; activityId: string }
@@ -85,9 +85,9 @@ async function toFact(source: HistorySource, event: HistoryEvent, scheduled: Sch
     return activity && readResult(activity, () => source.decode(result?.payloads));
   }
   const { signalName, input } = event.workflowExecutionSignaledEventAttributes ?? {};
-  if (signalName && Object.hasOwn(INBOX_SIGNALS, signalName)) {
+  if (signalName && Object.hasOwn(BACKLOG_SIGNALS, signalName)) {
     const payload = await source.decode(input?.payloads).catch(unlessStoreFailed);
-    return { type: 'signalled', signal: signalName as InboxSignal, payload };
+    return { type: 'signalled', signal: signalName as BacklogSignal, payload };
   }
   if (signalName === RELAY_SIGNAL)
     return { type: 'relayed', message: asRelayed(await source.decode(input?.payloads).catch(unlessStoreFailed)) };

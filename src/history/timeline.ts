@@ -1,6 +1,6 @@
+import { Backlog } from '../core/backlog.js';
 import { type DoneMove, failure, type Move, toResult, type Verdict } from '../core/calls.js';
 import type { EventBody, RunEvent } from '../core/events.js';
-import { Inbox } from '../core/inbox.js';
 import type { Json, JsonObject } from '../core/json.js';
 import { type Message, type ToolCall, type ToolMessage, toMessage } from '../core/messages.js';
 import type { Pause, Resolution } from '../core/pause.js';
@@ -42,7 +42,7 @@ export interface PauseState {
 export class Timeline {
   readonly pauses = new Map<string, PauseState>();
   readonly events: RunEvent[] = [];
-  inbox = Inbox.open(undefined);
+  backlog = Backlog.open(undefined);
   /** The turn that a conversation has under way. */
   turn?: string;
   /** Of the latest turn that has ended in this execution. */
@@ -94,7 +94,7 @@ export class Timeline {
 
   /** Whether a conversation's turn is under way or waiting. */
   isUnfinished(turn: string): boolean {
-    return this.turn === turn || this.inbox.turns.some((letter) => letter.turn === turn);
+    return this.turn === turn || this.backlog.turns.some((letter) => letter.turn === turn);
   }
 
   apply(fact: DatedFact): RunEvent[] {
@@ -114,12 +114,12 @@ export class Timeline {
     switch (fact.type) {
       case 'started':
         if (findStartFault(fact.start) !== undefined) return [];
-        this.inbox = Inbox.open(fact.start.turn);
+        this.backlog = Backlog.open(fact.start.turn);
         this.isSubAgent = fact.start.lineage !== undefined;
         this.begin(fact.start.turn, fact.start);
         return [];
       case 'signalled':
-        this.inbox.receive(fact.signal, fact.payload);
+        this.backlog.receive(fact.signal, fact.payload);
         return [];
       case 'took':
         return this.take(fact.key);
@@ -190,7 +190,7 @@ export class Timeline {
   }
 
   private take(key: string): EventBody[] {
-    const letter = this.inbox.take(key);
+    const letter = this.backlog.take(key);
     if (!letter) throw new Error(`History mentions message ${key}, which never arrived.`);
     if (letter.kind === 'turn') {
       this.begin(letter.turn, letter.request);
@@ -201,13 +201,13 @@ export class Timeline {
   }
 
   private drop(turn: string, ending: Ending): TurnEvent {
-    this.inbox.forget(turn);
+    this.backlog.forget(turn);
     return { type: 'finished', turn, result: toRunResult(ending, { text: '', summary: EMPTY_SUMMARY }) };
   }
 
   private continueFrom(continuation: Continuation, at: string): void {
-    const { progress, window, inbox, plan } = continuation.carried;
-    this.inbox = new Inbox(progress.segment, inbox);
+    const { progress, window, backlog, plan } = continuation.carried;
+    this.backlog = new Backlog(progress.segment, backlog);
     this.turn = progress.turn;
     this.isStreamed = plan?.stream ?? false;
     this.isSubAgent = progress.scope.lineage !== undefined;
@@ -274,10 +274,10 @@ export class Timeline {
   }
 
   private close(ending: Ending): TurnEvent[] {
-    const isAtRest = this.inbox.isConversation && this.turn === undefined;
+    const isAtRest = this.backlog.isConversation && this.turn === undefined;
     const events = isAtRest ? [] : [...this.abandonCalls(), ...this.finish(ending, this.summary)];
     this.isOver = true;
-    return [...events, ...this.inbox.turns.map(({ turn }) => this.drop(turn, ending))];
+    return [...events, ...this.backlog.turns.map(({ turn }) => this.drop(turn, ending))];
   }
 
   /** The workflow was stopped from outside, and could not give its open calls their results. */
@@ -291,7 +291,7 @@ export class Timeline {
     this.turn = undefined;
     this.writer = undefined;
     this.callless.clear();
-    this.isOver = !this.inbox.isConversation;
+    this.isOver = !this.backlog.isConversation;
     return [{ type: 'finished', result: this.result }];
   }
 

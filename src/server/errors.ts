@@ -36,7 +36,7 @@ const STATUSES: Partial<Record<PawlErrorCode, ContentfulStatusCode>> = {
   unknown_pause: 404,
   wrong_user: 409,
   run_ended: 409,
-  inbox_full: 429,
+  backlog_full: 429,
 };
 
 /** One answer for a run that is missing and one that is another's, so that nobody can tell them apart. */

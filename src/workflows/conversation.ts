@@ -1,5 +1,5 @@
 import { condition, isCancellation, log, setCurrentDetails, TemporalFailure } from '@temporalio/workflow';
-import type { TurnLetter } from '../core/inbox.js';
+import type { TurnLetter } from '../core/backlog.js';
 import type { Ending, RunError } from '../core/result.js';
 import { findStartFault, type RunStart } from '../core/start.js';
 import { AT_REST } from './details.js';
@@ -17,11 +17,11 @@ export async function converse(run: RunState, first: RunStart | undefined): Prom
   for (;;) {
     await rest(run);
     if (isCancelled()) {
-      for (const { turn } of mailbox.inbox.turns) mailbox.drop(turn, { status: 'cancelled' });
+      for (const { turn } of mailbox.backlog.turns) mailbox.drop(turn, { status: 'cancelled' });
       return { status: 'cancelled' };
     }
-    const [letter] = mailbox.inbox.turns;
-    if (!letter && mailbox.inbox.isClosed) return { status: 'completed' };
+    const [letter] = mailbox.backlog.turns;
+    if (!letter && mailbox.backlog.isClosed) return { status: 'completed' };
     // It may have been cancelled in the instant since it ended the rest.
     if (!letter) continue;
     const start = toStart(run, letter);
@@ -30,7 +30,7 @@ export async function converse(run: RunState, first: RunStart | undefined): Prom
       mailbox.drop(letter.turn, { status: 'failed', error });
       continue;
     }
-    mailbox.inbox.take(letter.key);
+    mailbox.backlog.take(letter.key);
     run.startTurn(start);
     announceTurn(letter.key, progress);
     await mailbox.cancellable(() => takeTurn(run, start));
@@ -39,8 +39,8 @@ export async function converse(run: RunState, first: RunStart | undefined): Prom
 
 /** Waits, with no timer, until there is a turn to take or nothing more to wait for. */
 async function rest(run: RunState): Promise<void> {
-  const { inbox } = run.mailbox;
-  const isWanted = (): boolean => inbox.turns.length > 0 || inbox.isClosed;
+  const { backlog } = run.mailbox;
+  const isWanted = (): boolean => backlog.turns.length > 0 || backlog.isClosed;
   setCurrentDetails(AT_REST);
   try {
     await condition(() => isWanted() || isDueAtRest(run));

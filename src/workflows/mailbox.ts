@@ -5,8 +5,8 @@ import {
   setDefaultSignalHandler,
   setHandler,
 } from '@temporalio/workflow';
+import { BACKLOG_SIGNALS, type Backlog, type BacklogSignal, type SteeringLetter } from '../core/backlog.js';
 import type { Progress } from '../core/carried.js';
-import { INBOX_SIGNALS, type Inbox, type InboxSignal, type SteeringLetter } from '../core/inbox.js';
 import { isObject } from '../core/json.js';
 import type { WindowMessage } from '../core/messages.js';
 import type { Ending } from '../core/result.js';
@@ -20,16 +20,16 @@ export class Mailbox {
   private isHeld = false;
 
   constructor(
-    readonly inbox: Inbox,
+    readonly backlog: Backlog,
     private readonly progress: Progress,
     private readonly hooks: Hooks,
   ) {
     // Signals that came before the workflow began are handed over by name, unless there is a default handler.
     setDefaultSignalHandler((signal, payload) => {
-      if (Object.hasOwn(INBOX_SIGNALS, signal)) this.receive(signal as InboxSignal, payload);
+      if (Object.hasOwn(BACKLOG_SIGNALS, signal)) this.receive(signal as BacklogSignal, payload);
     });
     setDefaultSignalHandler(undefined);
-    for (const [signal, description] of Object.entries(INBOX_SIGNALS) as [InboxSignal, string][]) {
+    for (const [signal, description] of Object.entries(BACKLOG_SIGNALS) as [BacklogSignal, string][]) {
       setHandler(defineSignal<[unknown]>(signal), (payload) => this.receive(signal, payload), { description });
     }
     this.dropCancelled();
@@ -41,7 +41,7 @@ export class Mailbox {
 
   takeSteering(): WindowMessage[] {
     return this.steering.map(({ key, text }) => {
-      this.inbox.take(key);
+      this.backlog.take(key);
       publish({ type: 'took', key });
       return { role: 'user', content: text, origin: 'steering' };
     });
@@ -55,7 +55,7 @@ export class Mailbox {
 
   /** Ends a turn that has not begun. */
   drop(turn: string, ending: Ending): void {
-    this.inbox.forget(turn);
+    this.backlog.forget(turn);
     publish({ type: 'dropped', turn, ending });
     this.hooks.send('finished', { turn });
   }
@@ -73,30 +73,30 @@ export class Mailbox {
 
   private get steering(): SteeringLetter[] {
     const { turn: current } = this.progress;
-    return this.inbox.letters.filter(
+    return this.backlog.letters.filter(
       (letter): letter is SteeringLetter => letter.kind === 'steering' && (letter.turn ?? current) === current,
     );
   }
 
-  private receive(signal: InboxSignal, payload: unknown): void {
-    const { inbox, progress } = this;
-    inbox.receive(signal, payload);
+  private receive(signal: BacklogSignal, payload: unknown): void {
+    const { backlog, progress } = this;
+    backlog.receive(signal, payload);
     const named = isObject(payload) && typeof payload.turn === 'string' ? payload.turn : undefined;
-    const turn = named ?? progress.turn ?? inbox.turns[0]?.turn;
+    const turn = named ?? progress.turn ?? backlog.turns[0]?.turn;
     if (turn === undefined) return;
     if (turn === progress.turn) {
       if (signal === 'cancelTurn') this.scope.cancel();
       return;
     }
-    const letter = inbox.turns.find((each) => each.turn === turn);
+    const letter = backlog.turns.find((each) => each.turn === turn);
     // The turn has ended, as its sender finds out.
-    if (!letter) inbox.forget(turn);
+    if (!letter) backlog.forget(turn);
     else if (signal === 'cancelTurn') letter.isCancelled = true;
     this.dropCancelled();
   }
 
   private dropCancelled(): void {
-    for (const { turn, isCancelled } of this.inbox.turns) {
+    for (const { turn, isCancelled } of this.backlog.turns) {
       if (isCancelled && !this.isHeld) this.drop(turn, { status: 'cancelled' });
     }
   }

@@ -27,7 +27,7 @@ export function isDue(run: RunState): boolean {
 /** The same between a conversation's turns. A stream of messages cannot keep it rolling over and doing nothing else. */
 export function isDueAtRest(run: RunState): boolean {
   const { continueAsNewSuggested, historyLength } = workflowInfo();
-  const { turns, isClosed } = run.mailbox.inbox;
+  const { turns, isClosed } = run.mailbox.backlog;
   const isWorthIt = turns.length > 0 ? run.hasEndedTurn : !isClosed;
   return isWorthIt && isLong(run, continueAsNewSuggested || historyLength >= MAX_EVENTS_AT_REST);
 }
@@ -36,7 +36,7 @@ function isLong({ hooks, mailbox }: RunState, isSuggested: boolean): boolean {
   const { historySize, historyLength } = workflowInfo();
   if (historySize >= OVERDUE.bytes || historyLength >= OVERDUE.events) return true;
   // A hook that is under way would be lost, and waiting for one that keeps failing would hold the run up.
-  return isSuggested && hooks.isIdle && jsonBytes(mailbox.inbox.letters) <= MAX_WAITING_BYTES;
+  return isSuggested && hooks.isIdle && jsonBytes(mailbox.backlog.letters) <= MAX_WAITING_BYTES;
 }
 
 /** Goes on in a new execution. It returns only by throwing. */
@@ -55,7 +55,7 @@ export async function rollOver(run: RunState): Promise<void> {
 }
 
 function stateBytes({ states, mailbox }: RunState): number {
-  return jsonBytes([[...states], mailbox.inbox.carry()]);
+  return jsonBytes([[...states], mailbox.backlog.carry()]);
 }
 
 async function carryWindow(run: RunState): Promise<CarriedWindow> {
@@ -74,7 +74,7 @@ async function carryWindow(run: RunState): Promise<CarriedWindow> {
 
 /** The state is read here with no `await` before the call, so that nothing can change it in between. */
 function continueWith(
-  { progress, plan, pauses, mailbox: { inbox }, states, succeeded, window: { gauge } }: RunState,
+  { progress, plan, pauses, mailbox: { backlog }, states, succeeded, window: { gauge } }: RunState,
   window: CarriedWindow,
 ): Promise<never> {
   const segment = progress.segment + 1;
@@ -88,12 +88,12 @@ function continueWith(
     plan,
     window,
     gauge,
-    inbox: inbox.carry(),
+    backlog: backlog.carry(),
     remembered: [...pauses.remembered],
     states: [...states],
     succeeded: [...succeeded],
   };
-  const turn = inbox.isConversation ? (progress.turn ?? '') : undefined;
+  const turn = backlog.isConversation ? (progress.turn ?? '') : undefined;
   return makeContinueAsNewFunc({
     memo: {
       ...memoOf({ ...progress.scope, request: progress.request, turn }),

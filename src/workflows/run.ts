@@ -19,7 +19,7 @@ export async function pawlAgent(input: WorkflowInput): Promise<WorkflowResult> {
   if (fault !== undefined) throw ApplicationFailure.nonRetryable(`Cannot start the run: ${fault}.`, 'invalid_argument');
 
   const run = new RunState(input);
-  const ending = await (run.mailbox.inbox.isConversation ? converse(run, start) : takeTurn(run, start));
+  const ending = await (run.mailbox.backlog.isConversation ? converse(run, start) : takeTurn(run, start));
   if (run.progress.scope.lineage && !run.hooks.isIdle) await run.relay.release();
   await CancellationScope.nonCancellable(() => run.hooks.allDone());
   return close(ending, run);

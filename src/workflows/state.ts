@@ -1,6 +1,6 @@
 import { workflowInfo } from '@temporalio/workflow';
+import { Backlog } from '../core/backlog.js';
 import { type Carried, carriedIn, type Progress, type RunningPlan, type WorkflowInput } from '../core/carried.js';
-import { Inbox } from '../core/inbox.js';
 import type { Json } from '../core/json.js';
 import { EMPTY_SUMMARY } from '../core/result.js';
 import { type RunStart, requestOf, titleOf } from '../core/start.js';
@@ -40,9 +40,9 @@ export class RunState {
     this.hooks = new Hooks(this);
     this.pauses = new Pauses(this.hooks, this.progress, this.relay, carried?.remembered);
     const { segment, turn } = this.progress;
-    const inbox = carried ? new Inbox(segment, carried.inbox) : Inbox.open(turn);
+    const backlog = carried ? new Backlog(segment, carried.backlog) : Backlog.open(turn);
     // This comes after the pauses, as it discards the signals that nothing has claimed.
-    this.mailbox = new Mailbox(inbox, this.progress, this.hooks);
+    this.mailbox = new Mailbox(backlog, this.progress, this.hooks);
     this.states = new Map(carried?.states);
     this.succeeded = new Set(carried?.succeeded);
   }

@@ -1,10 +1,12 @@
 /** What programs are written against. After adding to it, run `npm test -- test/api --update`, and read the diff. */
 import { execFile } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
-import { INBOX_SIGNALS } from '../../src/core/inbox.js';
+import { BACKLOG_SIGNALS } from '../../src/core/backlog.js';
 import { SIGNAL_FOR } from '../../src/core/pause.js';
 import { WORKFLOW_TYPE } from '../../src/core/protocol.js';
+import { RELAY_SIGNAL } from '../../src/core/relay.js';
 import { SEARCH_ATTRIBUTES } from '../../src/core/search-attributes.js';
 import { createHandler } from '../../src/server/index.js';
 import { describeDeclarations } from './declarations.js';
@@ -35,7 +37,12 @@ test('the commands and their flags are as reported', async () => {
 test('the names that Temporal’s own tools use are as reported', async () => {
   const lines = [
     `workflow ${WORKFLOW_TYPE}`,
-    ...[...new Set(Object.values(SIGNAL_FOR)), ...Object.keys(INBOX_SIGNALS)].map((name) => `signal ${name}`),
+    ...[...new Set(Object.values(SIGNAL_FOR)), ...Object.keys(BACKLOG_SIGNALS), RELAY_SIGNAL].map(
+      (name) => `signal ${name}`,
+    ),
+    ...readFileSync('src/core/protocol.ts', 'utf8')
+      .match(/(?<=^ {2}')pawl\.\w+(?='\()/gm)
+      .map((name) => `activity ${name}`),
     ...Object.values(SEARCH_ATTRIBUTES).map(({ name, type }) => `search attribute ${name} ${type}`),
   ];
   await expect(`${lines.join('\n')}\n`).toMatchFileSnapshot('../../api/temporal.txt');

@@ -20,6 +20,10 @@ test('options come before Temporal’s variables, and those before the defaults'
 test('TLS settings are read from files or data, and half a pair is an error', () => {
   const tls = (env) => resolveSettings({}, env).tls;
   expect([tls({ TEMPORAL_TLS: 'true' }), tls({ TEMPORAL_TLS: 'False' })]).toEqual([true, false]);
+  expect(() => tls({ TEMPORAL_TLS: 'off' })).toThrow('TEMPORAL_TLS must be true or false.');
+  expect(() => tls({ TEMPORAL_TLS_SERVER_CA_CERT_DATA: 'a', TEMPORAL_TLS_SERVER_CA_CERT_PATH: 'b' })).toThrow(
+    'Set only one of',
+  );
   expect(tls({ TEMPORAL_TLS_CLIENT_CERT_PATH: 'LICENSE', TEMPORAL_TLS_CLIENT_KEY_DATA: 'key' })).toEqual({
     clientCertPair: { crt: readFileSync('LICENSE'), key: Buffer.from('key') },
   });

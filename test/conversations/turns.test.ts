@@ -206,7 +206,7 @@ test('too much that is waiting is refused, and can be sent later', async ({ benc
   const chat = chatOn(bench);
   await chat.send('Hi.');
   await chat.send('a'.repeat(700_000));
-  await expect(chat.send('b'.repeat(700_000), { id: 'b' })).rejects.toMatchObject({ code: 'inbox_full' });
+  await expect(chat.send('b'.repeat(700_000), { id: 'b' })).rejects.toMatchObject({ code: 'backlog_full' });
   await openChat(bench, { script: () => 'Yes.' });
   await bench.pawl.get(chat.id).result();
 

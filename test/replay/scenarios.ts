@@ -46,6 +46,24 @@ export const SCENARIOS: Record<string, (benches: { bench: Bench; short: Bench })
     return { run };
   },
 
+  async 'sub-agent-with-hook'({ bench }) {
+    const ended = gate();
+    const helper = testAgent({ name: 'helper', script: ['Helped.'], onEvent: { finished: () => ended } });
+    const run = await bench.start({
+      tools: [helper.asTool()],
+      script: [calling(['helper', { input: 'Go.' }]), 'Done.'],
+    });
+    await run.result().finally(ended.open);
+    return { run };
+  },
+
+  async 'sub-agent-with-hook-itself'({ bench }) {
+    const { run: root } = await SCENARIOS['sub-agent-with-hook']({ bench });
+    const { events } = await bench.history(root);
+    const [child] = events.flatMap((event) => event.startChildWorkflowExecutionInitiatedEventAttributes ?? []);
+    return { run: bench.pawl.get(child.workflowId) };
+  },
+
   async 'started-by-temporal'({ bench }) {
     await bench.host(testAgent({ script: ['Done.'] }));
     const { taskQueue } = bench.settings;

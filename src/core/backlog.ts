@@ -5,13 +5,13 @@ import type { TurnRequest } from './start.js';
 import { fits } from './text.js';
 
 /** The signals that a run takes beside answers, with what Temporal's UI says of each. */
-export const INBOX_SIGNALS = {
+export const BACKLOG_SIGNALS = {
   message: 'Adds a turn to a conversation: { "id", "input" }, with any options of a run.',
   steer: 'Gives the model a message at its next step: { "text" }.',
   cancelTurn: 'Cancels a conversation’s turn: { "turn" }, or {} for the one under way.',
   close: 'Ends a conversation once its turns have.',
 } as const;
-export type InboxSignal = keyof typeof INBOX_SIGNALS;
+export type BacklogSignal = keyof typeof BACKLOG_SIGNALS;
 
 export const aMessageId: Rule = aText(128);
 
@@ -40,7 +40,7 @@ export interface SteeringLetter {
   text: string;
 }
 
-export interface CarriedInbox {
+export interface CarriedBacklog {
   letters: Letter[];
   /** The fingerprints of the turns that arrived in each execution, one after another. */
   seen: [segment: number, fingerprints: string][];
@@ -52,7 +52,7 @@ export interface CarriedInbox {
 const FINGERPRINT = /.{13}/g;
 
 /** What has been sent to a run. The workflow and the readers of its history give it the same signals, so they agree. */
-export class Inbox {
+export class Backlog {
   letters: Letter[];
   latest?: string;
   isClosed: boolean;
@@ -61,7 +61,7 @@ export class Inbox {
 
   constructor(
     private readonly segment: number,
-    carried: CarriedInbox,
+    carried: CarriedBacklog,
   ) {
     this.letters = [...carried.letters];
     this.latest = carried.latest;
@@ -70,8 +70,8 @@ export class Inbox {
   }
 
   /** For a run's first execution. A conversation starts with its first turn. */
-  static open(turn: string | undefined): Inbox {
-    return new Inbox(0, { letters: [], seen: turn === undefined ? [] : [[0, fingerprint(turn)]], latest: turn });
+  static open(turn: string | undefined): Backlog {
+    return new Backlog(0, { letters: [], seen: turn === undefined ? [] : [[0, fingerprint(turn)]], latest: turn });
   }
 
   get isConversation(): boolean {
@@ -88,7 +88,7 @@ export class Inbox {
   }
 
   /** Anyone can send a signal, so one that makes no sense changes nothing. */
-  receive(signal: InboxSignal, payload: unknown): void {
+  receive(signal: BacklogSignal, payload: unknown): void {
     const key = `${this.segment}.${this.received++}`;
     // Other languages send null for a field that is not set.
     const given = Object.entries(isObject(payload) ? payload : {}).filter(([, value]) => value !== null);
@@ -113,7 +113,7 @@ export class Inbox {
     this.letters = this.letters.filter((letter) => letter.turn !== turn);
   }
 
-  carry(): CarriedInbox {
+  carry(): CarriedBacklog {
     const seen = new Map<number, string>();
     for (const [each, from] of [...this.seen].slice(-MAX_REMEMBERED_TURNS))
       seen.set(from, (seen.get(from) ?? '') + each);
