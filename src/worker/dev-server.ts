@@ -61,11 +61,15 @@ const ATTRIBUTES = Object.values(SEARCH_ATTRIBUTES).map(
   ({ name, type }) => `${name}=${type === 'BOOL' ? 'Bool' : 'Keyword'}`,
 );
 
+class EarlyExit extends Error {}
+
 /** Runs Temporal's dev server and its UI on loopback, until `shutdown()` or the end of this process. */
 export async function startDevServer(options: DevServerOptions = {}): Promise<DevServer> {
   checkOptions('startDevServer', options, DEV_SERVER_RULES);
-  // Another program can take a free port before the server has bound it.
-  const server = await (options.port === 0 ? start(options).catch(() => start(options)) : start(options));
+  // The server picks ports of its own as well, and another program can take any before it is bound.
+  const server = await start(options).catch((error: Error) =>
+    error.cause instanceof EarlyExit ? start(options) : Promise.reject(error),
+  );
   devServers.add(server.address);
   return { ...server, shutdown: () => server.shutdown().finally(() => devServers.delete(server.address)) };
 }
@@ -116,15 +120,16 @@ function launch(cli: string, args: string[]): ChildProcess {
 }
 
 async function untilReady(server: ChildProcess, port: number): Promise<void> {
-  let lastWords = '';
+  // The cause comes first, and a crash follows it with pages of stack.
+  let firstWords = '';
   for (const output of [server.stdout, server.stderr]) {
     output?.setEncoding('utf8').on('data', (text: string) => {
-      lastWords = (lastWords + text).slice(-1000);
+      firstWords = (firstWords + text).slice(0, 1000);
     });
   }
   await once(server, 'spawn');
   for (const deadline = Date.now() + START_TIMEOUT_MS; Date.now() < deadline; await sleep(50)) {
-    if (hasEnded(server)) throw new Error(preview(lastWords, 1000) || 'It exited without a word.');
+    if (hasEnded(server)) throw new EarlyExit(preview(firstWords, 1000) || 'It exited without a word.');
     if ((await isListening(port)) && (await probe(`${HOST}:${port}`)) === 'ready') return;
   }
   throw new Error(`It was not ready after ${START_TIMEOUT_MS / 1000} s.`);

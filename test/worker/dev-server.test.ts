@@ -1,6 +1,7 @@
-import { readdir, writeFile } from 'node:fs/promises';
+import { readdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { expect } from 'vitest';
+import getPort from 'get-port';
+import { expect, vi } from 'vitest';
 import { connect } from '../../src/client/index.js';
 import { startDevServer } from '../../src/worker/index.js';
 import { findTemporalCli } from '../../src/worker/temporal-cli.js';
@@ -34,6 +35,20 @@ test('a damaged database file is named', async ({ bench }) => {
   await expect(startDevServer({ port: 0, dbFile })).rejects.toThrow(
     new RegExp(`did not start on ${dbFile}.*not a database`),
   );
+});
+
+test('a server that crashes as it starts is tried once more, and the cause is told before its stack', async ({
+  bench,
+}) => {
+  const folder = await bench.tempDir();
+  const script = `#!/bin/sh\necho >> ${folder}/starts; echo 'panic: address already in use'; seq 2000; exit 2`;
+  await writeFile(join(folder, 'temporal'), script, { mode: 0o755 });
+  vi.stubEnv('PAWL_TEMPORAL_CLI', join(folder, 'temporal'));
+  bench.cleanups.push(vi.unstubAllEnvs);
+
+  const options = { port: await getPort(), dbFile: join(folder, 'temporal.db') };
+  await expect(startDevServer(options)).rejects.toThrow('address already in use');
+  expect(await readFile(join(folder, 'starts'), 'utf8')).toBe('\n\n');
 });
 
 test('the CLI is looked for in the variable, on the PATH and in the cache, and then installed', async ({ bench }) => {
