@@ -4,6 +4,7 @@ import { toSvg } from './report/chart.js';
 import { describeMachine } from './report/machine.js';
 import { duration, type Line, toMarkdown } from './report/table.js';
 import { install } from './rig/install.js';
+import { cancel } from './rows/cancel.js';
 import { endless } from './rows/endless.js';
 import { github } from './rows/github.js';
 import { importing } from './rows/import.js';
@@ -28,6 +29,7 @@ const ROWS: Record<string, Row> = {
   endless,
   waiting,
   kill,
+  cancel,
   import: importing,
   stock,
   github,

@@ -16,13 +16,14 @@ const modelAt = (baseURL: string) => openai({ model: MODEL, api: 'chat', baseURL
 const common = { instructions: INSTRUCTIONS, model: modelAt(modelUrl) };
 const definition = { ...TOOL, input: z.object({ key: z.string() }) };
 
-/** The first attempt at a run's middle call hangs, so that its worker can be killed in the midst of it. */
+/** The first attempt at a run's middle call hangs, so that a kill or a cancel can come in the midst of it. */
 const stalling = tool({
   ...definition,
   async execute(input, { attempt, signal }) {
     const { step, steps } = fromKey(input.key);
     if (step === Math.ceil(steps / 2)) {
       tell(attempt === 1 ? 'stalled' : 'resumed');
+      signal.addEventListener('abort', () => tell('aborted'));
       if (attempt === 1) await sleep(STALL_MS, undefined, { signal });
     }
     return readRecord(input);
