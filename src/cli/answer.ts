@@ -1,11 +1,12 @@
 import { userInfo } from 'node:os';
 import type { AnswerOutcome, Run } from '../client/index.js';
 import { PawlError } from '../core/errors.js';
-import type { Json, JsonObject } from '../core/json.js';
+import type { JsonObject } from '../core/json.js';
 import { preview } from '../core/text.js';
 import { type ClientFlags, withPawl } from './connection.js';
 import { oneLineJson } from './describe.js';
 import { EXIT, type ExitCode, UsageError } from './exit.js';
+import type { JsonFlag } from './flags.js';
 import { exact, print, printJson, tell } from './terminal.js';
 
 interface AnswerFlags extends ClientFlags {
@@ -24,8 +25,7 @@ export interface DenyFlags extends AnswerFlags {
 
 export interface SubmitFlags extends AnswerFlags {
   result?: string;
-  /** It is wrapped because Commander would turn a `null` into an empty string. */
-  resultJson?: { result: Json };
+  resultJson?: JsonFlag;
   error?: string;
 }
 
@@ -57,9 +57,11 @@ export function deny(id: string, pauseId: string | undefined, flags: DenyFlags):
 /** `pawl submit` */
 export function submit(id: string, pauseId: string | undefined, flags: SubmitFlags): Promise<ExitCode> {
   const { result, resultJson, error, by = localUser() } = flags;
-  const [outcome, another] = [result !== undefined && { result }, resultJson, error !== undefined && { error }].filter(
-    Boolean,
-  );
+  const [outcome, another] = [
+    result !== undefined && { result },
+    resultJson && { result: resultJson.value },
+    error !== undefined && { error },
+  ].filter(Boolean);
   if (!outcome || another) throw new UsageError('Give exactly one of --result, --result-json and --error.');
   return give(id, pauseId, flags, { done: 'Answered', send: (run, to) => run.submit(to, { ...outcome, by }) });
 }

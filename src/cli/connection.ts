@@ -1,5 +1,4 @@
 /** How every command finds Temporal: by its flags, then the config, then Temporal's own variables. */
-import { Console } from 'node:console';
 import { existsSync } from 'node:fs';
 import { connect, type Pawl } from '../client/connect.js';
 import type { StorageOptions, TemporalOptions } from '../client/settings.js';
@@ -8,6 +7,7 @@ import type { ServeOptions } from '../server/index.js';
 import type { WorkerOptions } from '../worker/start-worker.js';
 import { DEFAULT_CONFIG, loadConfig } from './config.js';
 import { UsageError } from './exit.js';
+import { divertConsole } from './terminal.js';
 
 export interface ConnectionFlags extends Omit<TemporalOptions, keyof StorageOptions> {
   config?: string;
@@ -34,8 +34,7 @@ export function connectionOf(flags: ConnectionFlags, config: TemporalOptions = {
 /** For the commands that can do without a config. */
 export async function findProject(flags: ConnectionFlags): Promise<Project> {
   const file = flags.config ?? (existsSync(DEFAULT_CONFIG) ? DEFAULT_CONFIG : undefined);
-  // What the config logs as it loads must not get into a command's output.
-  globalThis.console = new Console(process.stderr);
+  divertConsole();
   const config = file === undefined ? undefined : await loadConfig(file);
   return { connection: connectionOf(flags, config), agents: config?.agents, auth: config?.auth };
 }

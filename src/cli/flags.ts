@@ -49,16 +49,21 @@ export function toPort(text: string): number {
   throw new InvalidArgumentError('It must be a port number, from 0 to 65535.');
 }
 
-export function toJson(text: string): Json {
+/** It is wrapped because Commander would turn a `null` into an empty string. */
+export interface JsonFlag {
+  value: Json;
+}
+
+export function toJson(text: string): JsonFlag {
   try {
-    return JSON.parse(text);
+    return { value: JSON.parse(text) };
   } catch (error) {
     throw new InvalidArgumentError(`It is not JSON: ${messageOf(error)}.`);
   }
 }
 
 export function toJsonObject(text: string): JsonObject {
-  const value = toJson(text);
+  const { value } = toJson(text);
   if (isObject(value)) return value;
   throw new InvalidArgumentError('It must be a JSON object.');
 }

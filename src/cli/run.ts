@@ -1,12 +1,12 @@
 import type { Pawl, Run } from '../client/index.js';
 import type { EventOf } from '../core/events.js';
-import type { Json } from '../core/json.js';
 import type { Pause } from '../core/pause.js';
 import type { RunResult } from '../core/result.js';
 import type { RunOptions, RunStart } from '../core/start.js';
 import { type ClientFlags, findProject, withPawl } from './connection.js';
 import { detailsOf } from './describe.js';
 import { EXIT, type ExitCode, exitCodeOfResult } from './exit.js';
+import type { JsonFlag } from './flags.js';
 import { describeOpenPause, howToAnswer } from './hints.js';
 import { untilLeft } from './leave.js';
 import { Progress } from './progress.js';
@@ -18,7 +18,7 @@ export interface RunFlags extends ClientFlags, Pick<RunOptions, 'user' | 'allowe
   id?: string;
   conversation?: string;
   attach?: string[];
-  context?: Json;
+  context?: JsonFlag;
   wait?: boolean;
   detach?: boolean;
 }
@@ -38,7 +38,7 @@ function start(pawl: Pawl, { agent, input }: Pick<RunStart, 'agent' | 'input'>, 
   const { id, user, context, allowedTools, model, unattended, conversation } = flags;
   // Live text costs the server writes, so it is asked for only where someone will see it.
   const stream = process.stdout.isTTY && !flags.json && !flags.detach;
-  const options = { id, user, context, allowedTools, model, unattended, stream };
+  const options = { id, user, context: context?.value, allowedTools, model, unattended, stream };
   return conversation === undefined
     ? pawl.start(agent, { ...options, input })
     : pawl.session(agent, conversation).send(input, options);

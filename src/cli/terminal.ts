@@ -1,4 +1,5 @@
 /** All that the commands print passes through here, so that no model, tool, user or server can drive the terminal. */
+import { Console } from 'node:console';
 import { styleText } from 'node:util';
 
 export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow';
@@ -39,6 +40,11 @@ export function printJson(value: unknown): Promise<void> {
 /** Prints what is for the person, and is no part of a command's result. */
 export function tell(text: string, style?: Style): Promise<void> {
   return print(text, process.stderr, style);
+}
+
+/** What the user's own code logs, as a config does while it loads, must not get into a command's result. */
+export function divertConsole(): void {
+  globalThis.console = new Console(process.stderr);
 }
 
 /** Makes a closed pipe quiet, and takes over Node's printing of warnings, which can quote a provider. */

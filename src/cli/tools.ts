@@ -1,7 +1,7 @@
 import { once } from 'node:events';
-import { messageOf, PawlError } from '../core/errors.js';
+import { PawlError } from '../core/errors.js';
 import { describeToolFault } from '../core/events.js';
-import { isObject, type Json, type JsonObject } from '../core/json.js';
+import type { JsonObject } from '../core/json.js';
 import { preview } from '../core/text.js';
 import { callAlone } from '../tools/call-alone.js';
 import { Catalogue } from '../tools/catalogue/catalogue.js';
@@ -11,7 +11,9 @@ import { closeSources, openSources } from '../tools/source.js';
 import type { Tool } from '../tools/tool.js';
 import type { WorkerOptions } from '../worker/start-worker.js';
 import { loadConfig } from './config.js';
-import { print } from './terminal.js';
+import { EXIT, type ExitCode, UsageError } from './exit.js';
+import type { JsonFlag } from './flags.js';
+import { divertConsole, print, printJson, tell } from './terminal.js';
 import { toFullRow, toRow, toTable } from './tool-table.js';
 
 export interface ToolsOptions {
@@ -19,10 +21,10 @@ export interface ToolsOptions {
   search?: string;
   show?: string;
   call?: string;
-  input?: string;
+  input?: JsonObject;
   approve?: boolean;
   user?: string;
-  context?: string;
+  context?: JsonFlag;
   json?: boolean;
 }
 
@@ -30,15 +32,14 @@ type Definition = WorkerOptions['agents'][number]['internals'];
 
 const MAX_HITS = 10;
 
-/** `pawl tools`. It needs no Temporal. It gives whether all went well. */
-export async function tools(agentName: string | undefined, options: ToolsOptions): Promise<boolean> {
+/** `pawl tools`. It needs no Temporal. */
+export async function tools(agentName: string | undefined, options: ToolsOptions): Promise<ExitCode> {
   if (options.input !== undefined && options.call === undefined) {
-    throw new PawlError('invalid_argument', '--input is for a call. Add --call <tool>.');
+    throw new UsageError('--input is for a call. Add --call <tool>.');
   }
+  divertConsole();
   const config = await loadConfig(options.config);
   const agent = pickAgent(config, agentName);
-  const input = parseJson('--input', options.input ?? '{}');
-  if (!isObject(input)) throw new PawlError('invalid_argument', '--input must be a JSON object of the arguments.');
   const stop = new AbortController();
   // A server's process has a group of its own, which Ctrl-C does not reach.
   for (const signal of ['SIGINT', 'SIGTERM'])
@@ -49,12 +50,11 @@ export async function tools(agentName: string | undefined, options: ToolsOptions
     await Promise.race([openSources(agent.tools), once(stop.signal, 'abort')]);
     const { tools: all, faults } = await new Catalogue(agent.tools).all({ getContext, signal: stop.signal });
     stop.signal.throwIfAborted();
-    for (const fault of faults) await print(`Warning: ${describeToolFault(fault)}`, process.stderr);
-    if (options.call !== undefined)
-      return await call(pickTool(all, options.call), input, agent, await getContext(), options);
-    if (options.show !== undefined) await print(JSON.stringify(toFullRow(pickTool(all, options.show)), null, 2));
+    for (const fault of faults) await tell(`Warning: ${describeToolFault(fault)}`);
+    if (options.call !== undefined) return await call(pickTool(all, options.call), agent, await getContext(), options);
+    if (options.show !== undefined) await printJson(toFullRow(pickTool(all, options.show)));
     else await list(options.search === undefined ? all : (await rank(all, options.search)).slice(0, MAX_HITS), options);
-    return faults.length === 0;
+    return faults.length === 0 ? EXIT.ok : EXIT.error;
   } finally {
     await closeSources(agent.tools);
   }
@@ -62,34 +62,25 @@ export async function tools(agentName: string | undefined, options: ToolsOptions
 
 function list(chosen: Tool[], { json }: ToolsOptions): Promise<void> {
   const rows = chosen.map(toRow);
-  return print(json ? JSON.stringify(rows, null, 2) : toTable(rows));
+  return json ? printJson(rows) : print(toTable(rows));
 }
 
-async function call(
-  tool: Tool,
-  input: JsonObject,
-  agent: Definition,
-  ctx: RunContext,
-  options: ToolsOptions,
-): Promise<boolean> {
+async function call(tool: Tool, agent: Definition, ctx: RunContext, options: ToolsOptions): Promise<ExitCode> {
   const approval = options.approve ? { by: 'pawl tools', at: new Date().toJSON(), edited: false } : undefined;
-  const { content, isError, needsApproval } = await callAlone(tool, input, {
+  const { content, isError, needsApproval } = await callAlone(tool, options.input ?? {}, {
     ...ctx,
     approval,
     guard: agent.beforeTool,
   });
   if (needsApproval) throw new PawlError('invalid_argument', `This call needs approval. To give it, add --approve.`);
-  await print(options.json ? JSON.stringify({ content, isError }, null, 2) : content);
-  return !isError;
+  await (options.json ? printJson({ content, isError }) : print(content));
+  return isError ? EXIT.error : EXIT.ok;
 }
 
 function pickAgent({ agents }: WorkerOptions, name: string | undefined): Definition {
   const agent = name === undefined && agents.length === 1 ? agents[0] : agents.find((each) => each.name === name);
   if (agent) return agent.internals;
-  throw new PawlError(
-    'invalid_argument',
-    `Name one of the config’s agents: ${agents.map((each) => each.name).join(', ')}.`,
-  );
+  throw new UsageError(`Name one of the config’s agents: ${agents.map((each) => each.name).join(', ')}.`);
 }
 
 function pickTool(all: Tool[], name: string): Tool {
@@ -105,18 +96,10 @@ async function runContext(
   options: ToolsOptions,
   signal: AbortSignal,
 ): Promise<RunContext> {
-  const supplied = options.context === undefined ? undefined : parseJson('--context', options.context);
+  const supplied = options.context?.value;
   const parsed = await agent.context?.validate(supplied ?? {});
   if (parsed && !parsed.valid) {
-    throw new PawlError('invalid_argument', `--context does not fit the agent’s schema: ${parsed.problems}.`);
+    throw new UsageError(`--context does not fit the agent’s schema: ${parsed.problems}.`);
   }
   return { deps, context: parsed ? parsed.value : supplied, user: options.user, workflowId: '', attempt: 1, signal };
-}
-
-function parseJson(flag: string, text: string): Json {
-  try {
-    return JSON.parse(text);
-  } catch (cause) {
-    throw new PawlError('invalid_argument', `${flag} is not JSON: ${preview(messageOf(cause), 200)}`, { cause });
-  }
 }

@@ -54,6 +54,14 @@ describe.concurrent('pawl run', () => {
     expect(code).toBe(0);
   });
 
+  test('a context of null stays null', async ({ bench }) => {
+    const { pawl } = await commandLine(bench, hosted);
+
+    const { stdout } = await pawl('run', 'tester', 'Go.', '--context', 'null', '--model', 'reporting', '--unattended');
+
+    expect(stdout).toContain('{"context":null}');
+  });
+
   test('sends standard input and attachments to a conversation', async ({ bench }) => {
     const { cwd, inShell, json } = await commandLine(bench, hosted);
     const id = randomUUID();

@@ -47,10 +47,25 @@ test.for([
   [['--input', '{"text":"rude"}'], 1, /add --approve/],
   [['--input', '{"text":"rude"}', '--approve'], 0, /^rude\n$/],
   [[], 1, /text/],
-  [['--input', '{text'], 1, /^pawl: --input is not JSON/],
+  [['--input', '{text'], 2, /--input.*It is not JSON/],
+  [['--input', '[]'], 2, /--input.*It must be a JSON object/],
 ])('pawl tools --call echo %j', async ([args, code, output], { bench }) => {
   const pawlTools = await projectWith(bench);
   expect(await pawlTools('--call', 'echo', ...args)).toMatchObject({ code, output: expect.stringMatching(output) });
+});
+
+test('what a config or a tool logs stays out of the JSON of pawl tools', async ({ bench }) => {
+  const config = `import { tool } from 'pawl';
+    console.log('Loading');
+    const execute = (_, { context }) => (console.log('Calling'), { context });
+    const noisy = tool({ name: 'noisy', description: 'Logs.', input: { type: 'object' }, execute });
+    export const agents = [agent({ name: 'a', tools: [noisy] })];`;
+  const pawlCli = await userProject(bench, 'module', config);
+
+  const { stdout, output } = await pawlCli('tools', '--call', 'noisy', '--context', 'null', '--json').exited;
+
+  expect(JSON.parse(stdout)).toEqual({ content: '{"context":null}', isError: false });
+  expect(output).toContain('Loading\nCalling\n');
 });
 
 test('Ctrl-C ends pawl tools while a server is starting, and leaves no process', async ({ bench }) => {

@@ -1,8 +1,7 @@
 /** The commands that work on a project. Each loads its code only when it is used. */
 import { type Command, Option } from 'commander';
 import type { BuildOptions } from '../build.js';
-import { EXIT } from '../exit.js';
-import { requiredConfig, toNumber, toPort, toText, withConnection } from '../flags.js';
+import { requiredConfig, toJson, toJsonObject, toNumber, toPort, toText, withConnection } from '../flags.js';
 import type { GcOptions } from '../gc.js';
 import type { DevOptions, WorkOptions } from '../host.js';
 import type { ServeFlags } from '../serve.js';
@@ -60,13 +59,13 @@ export function addUpkeepCommands(program: Command): void {
     .addOption(new Option('--search <words>', 'list what the model’s search would find').conflicts(['show', 'call']))
     .addOption(new Option('--show <tool>', 'print one tool with its schema').conflicts('call'))
     .option('--call <tool>', 'make one real call, outside any run')
-    .option('--input <json>', 'the call’s arguments')
+    .option('--input <json>', 'the call’s arguments', toJsonObject)
     .option('--approve', 'approve the call, if it needs that')
     .option('--user <user>', 'the user to list or call for')
-    .option('--context <json>', 'the context to list or call with')
+    .option('--context <json>', 'the context to list or call with', toJson)
     .option('--json', 'print JSON')
     .action(async (agent: string | undefined, options: ToolsOptions) => {
-      if (!(await (await import('../tools.js')).tools(agent, options))) process.exitCode = EXIT.error;
+      process.exitCode = await (await import('../tools.js')).tools(agent, options);
     });
 
   program

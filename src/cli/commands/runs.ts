@@ -78,7 +78,7 @@ export function addAnswerCommands(program: Command): void {
 
   const submit = answering('submit', 'answer a question, or give a call its outcome')
     .option('--result <text>', 'the answer, or the call’s result')
-    .option('--result-json <json>', 'the same, as JSON', (text) => ({ result: toJson(text) }))
+    .option('--result-json <json>', 'the same, as JSON', toJson)
     .option('--error <text>', 'why the call failed');
   withClient(submit).action(async (id: string, pause: string | undefined, flags: SubmitFlags) => {
     process.exitCode = await (await import('../answer.js')).submit(id, pause, flags);
