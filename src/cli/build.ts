@@ -4,12 +4,12 @@ import { messageOf, PawlError } from '../core/errors.js';
 import { buildManifest } from '../tools/functions/build.js';
 import { print, tell } from './terminal.js';
 
-export interface BuildOptions {
+export interface BuildFlags {
   outDir?: string;
 }
 
 /** `pawl build` */
-export async function build(files: string[], { outDir }: BuildOptions): Promise<void> {
+export async function build(files: string[], { outDir }: BuildFlags): Promise<void> {
   // Every module is read first, so that one that cannot be leaves no manifest half of a set.
   const builds = [...new Set(files)].map((file) => buildManifest(file, outDir));
   const twin = builds.find(({ path, text }) => builds.some((other) => other.path === path && other.text !== text));

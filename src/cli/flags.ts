@@ -2,15 +2,16 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { messageOf } from '../core/errors.js';
 import { isObject, type Json, type JsonObject } from '../core/json.js';
+import { DEFAULT_CONFIG } from './config.js';
 
 export const requiredConfig: Option = new Option(
   '-c, --config <file>',
   'the module that exports the options of startWorker',
-).default('pawl.config.ts');
+).default(DEFAULT_CONFIG);
 
 const optionalConfig: Option = new Option(
   '-c, --config <file>',
-  'take settings from this config (default: pawl.config.ts, if there is one)',
+  `take settings from this config (default: ${DEFAULT_CONFIG}, if there is one)`,
 );
 
 /** Adds `ConnectionFlags`, after the command's own. */

@@ -4,14 +4,14 @@ import { resolveSettings } from '../client/settings.js';
 import { type ConnectionFlags, findProject } from './connection.js';
 import { print } from './terminal.js';
 
-export interface GcOptions extends ConnectionFlags {
+export interface GcFlags extends ConnectionFlags {
   minAgeHours: number;
   dryRun?: boolean;
   force?: boolean;
 }
 
 /** `pawl gc` */
-export async function gc({ minAgeHours, dryRun = false, force = false, ...flags }: GcOptions): Promise<void> {
+export async function gc({ minAgeHours, dryRun = false, force = false, ...flags }: GcFlags): Promise<void> {
   const backend = await openBackend(resolveSettings((await findProject(flags)).connection));
   try {
     const { removed, bytes, kept } = await collectGarbage(backend, {

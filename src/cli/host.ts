@@ -12,18 +12,18 @@ import { installRuntime, type RuntimeFlags } from './runtime.js';
 import { print, tell } from './terminal.js';
 import { asJson, asText } from './worker-log.js';
 
-export interface WorkOptions extends ConnectionFlags, RuntimeFlags {
+export interface WorkFlags extends ConnectionFlags, RuntimeFlags {
   config: string;
   health?: string;
 }
 
-export interface DevOptions extends DevServerOptions {
+export interface DevFlags extends DevServerOptions {
   config: string;
   apiPort?: number;
 }
 
 /** `pawl worker` */
-export async function work(flags: WorkOptions): Promise<void> {
+export async function work(flags: WorkFlags): Promise<void> {
   const options = await loadConfig(flags.config);
   const format = flags.logFormat === 'text' ? asText : asJson;
   installRuntime(format, flags);
@@ -34,7 +34,7 @@ export async function work(flags: WorkOptions): Promise<void> {
 }
 
 /** `pawl dev` */
-export async function dev({ config, apiPort, ...serverOptions }: DevOptions): Promise<void> {
+export async function dev({ config, apiPort, ...serverOptions }: DevFlags): Promise<void> {
   const options = await loadConfig(config);
   const server = await startDevServer({ ...serverOptions, reuse: true });
   try {

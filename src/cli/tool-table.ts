@@ -1,4 +1,5 @@
 import { findSchemaFault, type Tool } from '../tools/tool.js';
+import { toColumns } from './columns.js';
 
 /** A tool as `pawl tools` shows it. */
 export interface ToolRow {
@@ -38,7 +39,7 @@ export function toFullRow(tool: Tool): ToolRow & { input?: object; fault?: strin
 }
 
 export function toTable(rows: readonly ToolRow[]): string {
-  const lines = [
+  return toColumns([
     ['TOOL', 'SOURCE', 'APPROVAL', 'ATTEMPTS', 'TIMEOUT', 'NOTES'],
     ...rows.map((row) => [
       row.name,
@@ -48,19 +49,7 @@ export function toTable(rows: readonly ToolRow[]): string {
       `${row.timeoutMs / 1000} s`,
       notesOf(row).join('; '),
     ]),
-  ];
-  const widths = lines.reduce<number[]>(
-    (most, line) => line.map(({ length }, at) => Math.max(length, most[at] ?? 0)),
-    [],
-  );
-  return lines
-    .map((line) =>
-      line
-        .map((cell, at) => cell.padEnd(widths[at] ?? 0))
-        .join('  ')
-        .trimEnd(),
-    )
-    .join('\n');
+  ]);
 }
 
 function notesOf({ runsOn, parallelSafe, requires }: ToolRow): string[] {

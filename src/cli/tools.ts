@@ -16,7 +16,7 @@ import type { JsonFlag } from './flags.js';
 import { divertConsole, print, printJson, tell } from './terminal.js';
 import { toFullRow, toRow, toTable } from './tool-table.js';
 
-export interface ToolsOptions {
+export interface ToolsFlags {
   config: string;
   search?: string;
   show?: string;
@@ -33,47 +33,47 @@ type Definition = WorkerOptions['agents'][number]['internals'];
 const MAX_HITS = 10;
 
 /** `pawl tools`. It needs no Temporal. */
-export async function tools(agentName: string | undefined, options: ToolsOptions): Promise<ExitCode> {
-  if (options.input !== undefined && options.call === undefined) {
+export async function tools(agentName: string | undefined, flags: ToolsFlags): Promise<ExitCode> {
+  if (flags.input !== undefined && flags.call === undefined) {
     throw new UsageError('--input is for a call. Add --call <tool>.');
   }
   divertConsole();
-  const config = await loadConfig(options.config);
+  const config = await loadConfig(flags.config);
   const agent = pickAgent(config, agentName);
   const stop = new AbortController();
   // A server's process has a group of its own, which Ctrl-C does not reach.
   for (const signal of ['SIGINT', 'SIGTERM'])
     process.once(signal, () => stop.abort(new PawlError('invalid_argument', 'Interrupted.')));
-  const getContext = (): Promise<RunContext> => runContext(config, agent, options, stop.signal);
+  const getContext = (): Promise<RunContext> => runContext(config, agent, flags, stop.signal);
   try {
     // A server may take half a minute to start.
     await Promise.race([openSources(agent.tools), once(stop.signal, 'abort')]);
     const { tools: all, faults } = await new Catalogue(agent.tools).all({ getContext, signal: stop.signal });
     stop.signal.throwIfAborted();
     for (const fault of faults) await tell(`Warning: ${describeToolFault(fault)}`);
-    if (options.call !== undefined) return await call(pickTool(all, options.call), agent, await getContext(), options);
-    if (options.show !== undefined) await printJson(toFullRow(pickTool(all, options.show)));
-    else await list(options.search === undefined ? all : (await rank(all, options.search)).slice(0, MAX_HITS), options);
+    if (flags.call !== undefined) return await call(pickTool(all, flags.call), agent, await getContext(), flags);
+    if (flags.show !== undefined) await printJson(toFullRow(pickTool(all, flags.show)));
+    else await list(flags.search === undefined ? all : (await rank(all, flags.search)).slice(0, MAX_HITS), flags);
     return faults.length === 0 ? EXIT.ok : EXIT.error;
   } finally {
     await closeSources(agent.tools);
   }
 }
 
-function list(chosen: Tool[], { json }: ToolsOptions): Promise<void> {
+function list(chosen: Tool[], { json }: ToolsFlags): Promise<void> {
   const rows = chosen.map(toRow);
   return json ? printJson(rows) : print(toTable(rows));
 }
 
-async function call(tool: Tool, agent: Definition, ctx: RunContext, options: ToolsOptions): Promise<ExitCode> {
-  const approval = options.approve ? { by: 'pawl tools', at: new Date().toJSON(), edited: false } : undefined;
-  const { content, isError, needsApproval } = await callAlone(tool, options.input ?? {}, {
+async function call(tool: Tool, agent: Definition, ctx: RunContext, flags: ToolsFlags): Promise<ExitCode> {
+  const approval = flags.approve ? { by: 'pawl tools', at: new Date().toJSON(), edited: false } : undefined;
+  const { content, isError, needsApproval } = await callAlone(tool, flags.input ?? {}, {
     ...ctx,
     approval,
     guard: agent.beforeTool,
   });
   if (needsApproval) throw new PawlError('invalid_argument', `This call needs approval. To give it, add --approve.`);
-  await (options.json ? printJson({ content, isError }) : print(content));
+  await (flags.json ? printJson({ content, isError }) : print(content));
   return isError ? EXIT.error : EXIT.ok;
 }
 
@@ -93,13 +93,13 @@ function pickTool(all: Tool[], name: string): Tool {
 async function runContext(
   { deps }: WorkerOptions,
   agent: Definition,
-  options: ToolsOptions,
+  flags: ToolsFlags,
   signal: AbortSignal,
 ): Promise<RunContext> {
-  const supplied = options.context?.value;
+  const supplied = flags.context?.value;
   const parsed = await agent.context?.validate(supplied ?? {});
   if (parsed && !parsed.valid) {
     throw new UsageError(`--context does not fit the agent’s schema: ${parsed.problems}.`);
   }
-  return { deps, context: parsed ? parsed.value : supplied, user: options.user, workflowId: '', attempt: 1, signal };
+  return { deps, context: parsed ? parsed.value : supplied, user: flags.user, workflowId: '', attempt: 1, signal };
 }

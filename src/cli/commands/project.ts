@@ -1,11 +1,11 @@
 /** The commands that work on a project. Each loads its code only when it is used. */
 import { type Command, Option } from 'commander';
-import type { BuildOptions } from '../build.js';
+import type { BuildFlags } from '../build.js';
 import { requiredConfig, toJson, toJsonObject, toNumber, toPort, toText, withConnection } from '../flags.js';
-import type { GcOptions } from '../gc.js';
-import type { DevOptions, WorkOptions } from '../host.js';
+import type { GcFlags } from '../gc.js';
+import type { DevFlags, WorkFlags } from '../host.js';
 import type { ServeFlags } from '../serve.js';
-import type { ToolsOptions } from '../tools.js';
+import type { ToolsFlags } from '../tools.js';
 
 const LOG_LEVELS = ['debug', 'info', 'warn', 'error'];
 
@@ -24,7 +24,7 @@ export function addHostCommands(program: Command): void {
     .option('--ui-port <port>', 'the port of Temporal’s UI (default: Temporal’s plus 1000)', toPort)
     .option('--api-port <port>', 'the port of the API and the page (default: 8787, or a free one)', toPort)
     .option('--db-file <file>', 'where runs are kept (default: ".pawl/temporal.db")')
-    .action(async (options: DevOptions) => (await import('../host.js')).dev(options));
+    .action(async (flags: DevFlags) => (await import('../host.js')).dev(flags));
 
   const worker = program
     .command('worker')
@@ -35,9 +35,7 @@ export function addHostCommands(program: Command): void {
     .addOption(
       new Option('--log-format <format>', 'text holds errors whole (default: json)').choices(['json', 'text']),
     );
-  withConnection(worker, requiredConfig).action(async (options: WorkOptions) =>
-    (await import('../host.js')).work(options),
-  );
+  withConnection(worker, requiredConfig).action(async (flags: WorkFlags) => (await import('../host.js')).work(flags));
 
   const serve = program
     .command('serve')
@@ -64,8 +62,8 @@ export function addUpkeepCommands(program: Command): void {
     .option('--user <user>', 'the user to list or call for')
     .option('--context <json>', 'the context to list or call with', toJson)
     .option('--json', 'print JSON')
-    .action(async (agent: string | undefined, options: ToolsOptions) => {
-      process.exitCode = await (await import('../tools.js')).tools(agent, options);
+    .action(async (agent: string | undefined, flags: ToolsFlags) => {
+      process.exitCode = await (await import('../tools.js')).tools(agent, flags);
     });
 
   program
@@ -73,7 +71,7 @@ export function addUpkeepCommands(program: Command): void {
     .description('write the manifests that let functionTools work on compiled code')
     .argument('<files...>', 'the source of each module of functions')
     .option('--out-dir <folder>', 'the folder of the compiled modules (default: where tsconfig.json puts each)')
-    .action(async (files: string[], options: BuildOptions) => (await import('../build.js')).build(files, options));
+    .action(async (files: string[], flags: BuildFlags) => (await import('../build.js')).build(files, flags));
 
   const gc = program
     .command('gc')
@@ -81,5 +79,5 @@ export function addUpkeepCommands(program: Command): void {
     .option('--min-age-hours <hours>', 'keep whatever is newer, as a run may be about to refer to it', toNumber, 24)
     .option('--dry-run', 'only say what would be removed')
     .option('--force', 'go on even if another Temporal server has used this store');
-  withConnection(gc).action(async (options: GcOptions) => (await import('../gc.js')).gc(options));
+  withConnection(gc).action(async (flags: GcFlags) => (await import('../gc.js')).gc(flags));
 }
