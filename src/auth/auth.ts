@@ -6,7 +6,7 @@ import { aKeyList, Keyring } from '../storage/keyring.js';
 import { aStore, SIGN_INS, type Store, type StoreKey } from '../storage/store.js';
 import { type CallbackOptions, type CallbackResult, handleCallback } from './callback.js';
 import { Credentials } from './credentials.js';
-import { type Discovered, discover } from './discovery.js';
+import { discover } from './discovery.js';
 import { Gate } from './gate.js';
 import { type Grant, grantsKey, isAlive } from './grant.js';
 import { type Link, Links } from './links.js';
@@ -75,7 +75,8 @@ const FILTER_RULES: Record<keyof CredentialFilter, Rule> = {
 interface Vaults {
   grants: Vault<Grant>;
   links: Vault<Link>;
-  clients: Vault<Discovered>;
+  /** What each MCP server said of its authorization server, with the client that was registered there. */
+  clients: Vault<Registration>;
 }
 
 /** Sets up sign-in. Give the result to `startWorker` as `auth`, and to whatever serves `redirectUrl`. */

@@ -1,7 +1,7 @@
 import PQueue from 'p-queue';
 import type { Pawl } from '../client/connect.js';
 import { messageOf, PawlError } from '../core/errors.js';
-import { toWorkflowId } from '../core/ids.js';
+import { idOf } from '../core/ids.js';
 import type { StoreKey } from '../storage/store.js';
 import type { Credentials } from './credentials.js';
 import type { Link, Links } from './links.js';
@@ -123,7 +123,7 @@ async function wake(
   refusal: string | undefined,
 ): Promise<string[] | undefined> {
   if (!waiter) return [];
-  const id = waiter.workflowId.slice(toWorkflowId(tenant, '').length);
+  const id = idOf(waiter.workflowId);
   const run = (tenant === undefined ? pawl : pawl.tenant(tenant)).get(id);
   try {
     const { outcome, reason } = await (refusal === undefined

@@ -5,15 +5,12 @@ import { aSecureUrl, type OAuthProvider } from './providers.js';
 import { findMissingScopes, joinScopes } from './scopes.js';
 import { digest, type Vault } from './vault.js';
 
-/** What an MCP server said of its authorization server, with the client that was registered there. */
-export type Discovered = Registration;
-
 /**
  * Fills in a provider from its MCP server. The answer is stored for good, so that every process is the same client,
  * and a server that later names another host cannot have refresh tokens sent there.
  */
 export async function discover(
-  vault: Vault<Discovered>,
+  vault: Vault<Registration>,
   provider: OAuthProvider & { mcpServer: string },
   redirectUrl: string | undefined,
 ): Promise<Registration> {
@@ -30,7 +27,7 @@ export async function discover(
       return known;
     });
   }
-  return { ...(known as Discovered), ...provider, scopes: chooseScopes(known?.scopes, provider.scopes) };
+  return { ...(known as Registration), ...provider, scopes: chooseScopes(known?.scopes, provider.scopes) };
 }
 
 /** A provider's own scopes take the place of the server's, unless they ask only for a kind of token. */
@@ -42,7 +39,7 @@ function chooseScopes(named: readonly string[] | undefined, own: readonly string
 async function ask(
   { mcpServer, clientId }: OAuthProvider & { mcpServer: string },
   redirectUrl?: string,
-): Promise<Discovered> {
+): Promise<Registration> {
   const sdk = await import('@modelcontextprotocol/sdk/client/auth.js');
   const { checkResourceAllowed } = await import('@modelcontextprotocol/sdk/shared/auth-utils.js');
   const isLocal = new URL(mcpServer).protocol === 'http:';

@@ -1,5 +1,5 @@
 import { preview } from '../core/text.js';
-import { HttpError } from './errors.js';
+import { HttpError, invalid } from './errors.js';
 import type { OfferedAgent } from './options.js';
 
 /** The agents and models that requests may name. */
@@ -21,7 +21,7 @@ export class Menu {
 
   /** The agent of this name, or the default. */
   agent(name: string | undefined = this.agents[0]): string {
-    if (name === undefined) throw new HttpError(400, 'invalid_argument', 'The server has no default agent. Name one.');
+    if (name === undefined) throw invalid('The server has no default agent. Name one.');
     if (this.agents.length === 0 || this.agents.includes(name)) return name;
     throw notOffered('unknown_agent', name, this.agents);
   }

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Pawl } from '../client/index.js';
 import { PawlError } from '../core/errors.js';
 import { temporalUnreachable } from './errors.js';
+import { askTemporal } from './health.js';
 
 const PROBE_INTERVAL_MS = 1_000;
 
@@ -41,10 +42,10 @@ export class OutageWatch {
     return this.probe;
   }
 
-  /** Hearing that there is no such run is an answer. */
+  /** Only silence is an outage. A request that meets any other failure reports it itself. */
   private async ask(): Promise<boolean> {
     try {
-      await this.pawl.get('pawl-probe').info();
+      await askTemporal(this.pawl);
       return true;
     } catch (error) {
       return !(error instanceof PawlError && error.code === 'temporal_unreachable');

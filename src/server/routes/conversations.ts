@@ -1,4 +1,4 @@
-import { toWorkflowId } from '../../core/ids.js';
+import { idOf } from '../../core/ids.js';
 import type { Access, FoundRun } from '../access.js';
 import { type Api, json, jsonBody, orError } from '../api.js';
 import { unknownRun } from '../errors.js';
@@ -53,7 +53,7 @@ function addWrites(api: Api, menu: Menu): void {
       const { agent, tenant, workflowId } = (await openConversation(access, c.req.valid('param').id)).info;
       // Someone outside the tenant knows it by its workflow id, which `session` does not take.
       const owner = tenant === undefined ? access.pawl : access.pawl.tenant(tenant);
-      await owner.session(agent, workflowId.slice(toWorkflowId(tenant, '').length)).close();
+      await owner.session(agent, idOf(workflowId)).close();
       return c.json({}, 202);
     },
   );

@@ -2,12 +2,10 @@
 import { z } from '@hono/zod-openapi';
 import type { StartOptions } from '../../client/index.js';
 import { parseRunId } from '../../core/ids.js';
-import type { JsonObject as Fields } from '../../core/json.js';
+import { type JsonObject as Fields, isObject } from '../../core/json.js';
 
 /** A body is parsed JSON, so the values need no look. Unlike `z.record`, this keeps a key named `__proto__`. */
-export const JsonObject = z
-  .custom<Fields>((value) => typeof value === 'object' && value !== null && !Array.isArray(value), 'Expected an object')
-  .openapi({ type: 'object' });
+export const JsonObject = z.custom<Fields>(isObject, 'Expected an object').openapi({ type: 'object' });
 
 const Count = z.int().positive();
 
