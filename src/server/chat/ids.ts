@@ -9,7 +9,7 @@ export function toRunId(...parts: unknown[]): string {
   return RUN_PREFIX + digestOf(parts, 24);
 }
 
-/** Within the 40 characters that OpenAI allows, in case the conversation goes there next. */
+/** Within the 40 characters that OpenAI allows, in case the messages go there next. */
 export function toHandedId(runId: string, callId: string): string {
   return `call_${runId.slice(RUN_PREFIX.length)}_${digestOf(callId, 8)}`;
 }

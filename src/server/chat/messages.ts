@@ -16,7 +16,7 @@ export function instructionsOf(messages: ChatMessage[]): string | undefined {
 }
 
 /** Results may come in any order. Here each follows its call, in the order of the calls. */
-export function toConversation(messages: ChatMessage[]): Message[] {
+export function toMessages(messages: ChatMessage[]): Message[] {
   const answers = new Set<ChatMessage>();
   return messages.flatMap((message, index): Message[] => {
     if (message.role === 'user') return [toUserMessage(message, index)];

@@ -14,9 +14,9 @@ export interface Leg {
   answered?: string[];
 }
 
-/** Gives nothing unless the conversation's last reply is one in which a run handed calls over. */
-export async function resume(access: Access, conversation: Message[]): Promise<Leg | undefined> {
-  const rest = conversation.slice(conversation.findLastIndex(({ role }) => role === 'assistant') + 1);
+/** Gives nothing unless the last reply is one in which a run handed calls over. */
+export async function resume(access: Access, messages: Message[]): Promise<Leg | undefined> {
+  const rest = messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1);
   const results = rest.filter((message) => message.role === 'tool');
   const runId = runIdOf(results[0]?.callId ?? '');
   if (runId === undefined) return undefined;

@@ -4,7 +4,7 @@ import type { Menu } from '../menu.js';
 import { respondWithEvents } from '../sse.js';
 import { cancelIfAbandoned } from './abandon.js';
 import { follow, type Piece } from './follow.js';
-import { toConversation } from './messages.js';
+import { toMessages } from './messages.js';
 import { addModelRoutes } from './models.js';
 import { type Leg, resume } from './resume.js';
 import { ChatCompletion, ChatHeaders, ChatRequest } from './schema.js';
@@ -54,9 +54,9 @@ export function addChatRoutes(api: Api, menu: Menu, toolCallsMs: number): void {
 /** Finds or starts the run that a request is about. */
 async function begin(c: Context<Env>, menu: Menu, request: ChatRequest): Promise<Leg> {
   const { access } = c.var;
-  const conversation = toConversation(request.messages);
-  const launch = toLaunch(menu, request, conversation, access.user(request.user ?? undefined));
-  const resumed = await resume(access, conversation);
+  const messages = toMessages(request.messages);
+  const launch = toLaunch(menu, request, messages, access.user(request.user ?? undefined));
+  const resumed = await resume(access, messages);
   if (resumed) return resumed;
   const key = c.req.header('idempotency-key');
   if (key !== undefined) return { run: await startByKey(access, launch, key) };

@@ -20,7 +20,7 @@ export interface Launch {
   options: StartOptions;
 }
 
-export function toLaunch(menu: Menu, request: ChatRequest, conversation: Message[], user: string | undefined): Launch {
+export function toLaunch(menu: Menu, request: ChatRequest, messages: Message[], user: string | undefined): Launch {
   const { agent, model } = menu.choose(request.model);
   const tools = request.tools?.map(({ function: { name, description, parameters } }) => ({
     name,
@@ -28,7 +28,7 @@ export function toLaunch(menu: Menu, request: ChatRequest, conversation: Message
     input: parameters ?? { type: 'object', properties: {} },
   }));
   const options: StartOptions = {
-    input: conversation.at(-1)?.role === 'tool' ? [...conversation, GO_ON] : conversation,
+    input: messages.at(-1)?.role === 'tool' ? [...messages, GO_ON] : messages,
     instructions: instructionsOf(request.messages),
     model,
     user,
