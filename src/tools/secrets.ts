@@ -1,6 +1,5 @@
 /** Finds the secrets in headers, variables, arguments and URLs. To hide any other value would garble results. */
 import { unescape as percentDecode } from 'node:querystring';
-import { isObject } from '../core/json.js';
 
 const SECRET_NAME = /auth(?!or(?!i[sz]))|key|token|secret|passw|passphrase|cookie|session|signature|credential|jwt/i;
 /** These are also parts of harmless words, and PWD alone is the working directory. */
@@ -10,7 +9,7 @@ const MIN_SECRET_COOKIE_LENGTH = 12;
 const SWITCH = /^(true|false|none|null|auto|enabled|disabled)$/i;
 const QUANTITY_NAME = /max|limit|timeout|ttl|tokens|port\b/i;
 
-/** The values of those headers or variables whose names mark them as secret.  */
+/** The values of those headers or variables whose names mark them as secret. */
 export function secretsIn(named: Record<string, string | undefined>): string[] {
   return Object.entries(named).flatMap(([name, value]) =>
     SECRET_NAME.test(name) || SECRET_WORD.test(name) ? (value ?? []) : [],
@@ -41,10 +40,13 @@ export function secretsAmong(named: Record<string, string | undefined>): string[
 
 /** Some servers take their headers or settings as a JSON object in one variable or argument. */
 function secretsInJson(text = ''): string[] {
+  const secrets: string[] = [];
   try {
-    const value: unknown = JSON.parse(text);
-    const fields = Object.entries(isObject(value) ? value : {});
-    return fields.flatMap(([name, field]) => (typeof field === 'string' ? secretsAmong({ [name]: field }) : []));
+    // A reviver is given the fields at every depth.
+    JSON.parse(text, (name, field: unknown) => {
+      if (typeof field === 'string') secrets.push(...secretsAmong({ [name]: field }));
+    });
+    return secrets;
   } catch {
     return [];
   }
