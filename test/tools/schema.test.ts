@@ -108,6 +108,13 @@ describe('JSON Schema', () => {
     );
   });
 
+  test('a model is told which constant it must give', async () => {
+    const schema = { type: 'object', properties: { kind: { const: 'refund' }, parent: { const: null } } };
+    expect((await validate(schema, { kind: 'Refund', parent: 1 })).problems).toBe(
+      'kind: must be equal to constant ("refund"); parent: must be equal to constant (null)',
+    );
+  });
+
   test('a price is a multiple of a cent, and a field that is left out is not inherited', async () => {
     const schema = { type: 'object', properties: { price: { multipleOf: 0.01 }, constructor: { type: 'string' } } };
     expect((await validate(schema, { price: 19.99 })).json).toEqual({ price: 19.99 });

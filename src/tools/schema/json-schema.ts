@@ -48,7 +48,8 @@ function pathOf({ instancePath }: ErrorObject): string[] {
 
 function explain(error: ErrorObject): { path: string[]; message: string } {
   const { message, params } = error;
-  const detail: unknown = params.additionalProperty ?? params.unevaluatedProperty ?? params.allowedValues;
+  const detail: unknown =
+    params.additionalProperty ?? params.unevaluatedProperty ?? params.allowedValues ?? params.allowedValue;
   return {
     path: pathOf(error),
     message: detail === undefined ? `${message}` : `${message} (${JSON.stringify(detail)})`,
