@@ -57,6 +57,11 @@ test.concurrent('a result that is looked up passes postprocess too', async ({ be
   expect(await contentsOf(await bench.start({ tools: [wire], script: [calling('wire'), 'Done.'] }))).toEqual(['7']);
 });
 
+test('a ToolError from postprocess is all that the model is told', async () => {
+  const pay = spyTool('pay', { postprocess: () => Promise.reject(new ToolError('Paid, with no receipt.')) });
+  expect(await callTool(pay, {})).toMatchObject({ isError: true, content: 'Paid, with no receipt.' });
+});
+
 test.for([
   ['refuses', () => Promise.reject(new ToolError('Give euros.')), 'Give euros.'],
   ['forgets to return', () => {}, 'did not return a JSON object'],
