@@ -5,7 +5,7 @@ import type { JsonSchema, Schema } from '../core/schema-types.js';
 import type { ToolContext } from './context.js';
 import { mistake } from './mistake.js';
 import { type ApprovalOptions, checkToolOptions, type LookUp, type ToolOptions } from './options.js';
-import { compileSchema, type Reading } from './schema/schema.js';
+import { type CompileOptions, compileSchema } from './schema/schema.js';
 import { rejectUnknownKeys } from './schema/unknown-keys.js';
 import type { Validator } from './schema/validator.js';
 import { toState } from './state.js';
@@ -92,9 +92,9 @@ export function derive<Deps, Context>(
 export function compileInput(
   subject: string,
   { input, unknownKeys }: Pick<ToolOptions<Schema>, 'input' | 'unknownKeys'>,
-  reading?: Reading,
+  options?: CompileOptions,
 ): Validator {
-  const validator = compileSchema(`${subject}: "input"`, input, reading);
+  const validator = compileSchema(`${subject}: "input"`, input, options);
   if (describesObject(validator.schema)) return unknownKeys === 'reject' ? rejectUnknownKeys(validator) : validator;
   const advice = 'Use z.object({ … }) or { type: "object", properties: { … } }';
   throw mistake(subject, `"input" must describe an object. ${advice}`);

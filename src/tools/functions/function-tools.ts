@@ -1,4 +1,3 @@
-import { PawlError } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
 import type { JsonSchema, Schema } from '../../core/schema-types.js';
 import { mistake } from '../mistake.js';
@@ -57,8 +56,7 @@ export function functionTools<Deps = unknown, Context = unknown>(
 /** A misspelt name would otherwise let a function run without its `approval`. */
 function checkNames<T>(module: string, signatures: Signature[], options: Record<string, T>): Map<string, T> {
   const names = signatures.map(({ name }) => name);
-  const refuse = (fault: string): PawlError =>
-    new PawlError('invalid_definition', `The options for ${module}: ${fault}.`);
+  const refuse = (fault: string): Error => mistake(`The options for ${module}`, fault);
   if (!isObject(options)) throw refuse(`expected an object with keys among ${names.join(', ')}`);
   for (const [name, value] of Object.entries(options)) {
     if (!names.includes(name)) throw refuse(`"${name}" is not one of its functions, which are ${names.join(', ')}`);

@@ -23,7 +23,7 @@ export type Parameter =
   /** A destructured object. With no fixed `names`, it is the whole input. */
   | { kind: 'fields'; names?: string[] };
 
-/** What stops one function from being a tool. The message completes `Function "refund": …`. */
+/** What stops one function from being a tool. The message completes `Function "refund" in tools.ts: …`. */
 export class SignatureFault extends Error {}
 
 /** Lays a valid input out as the function's arguments. */

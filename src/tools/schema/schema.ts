@@ -7,13 +7,13 @@ import { dropUnreadablePatterns, repair } from './repair.js';
 import type { Validator } from './validator.js';
 import { zodValidator } from './zod.js';
 
-export interface Reading {
+export interface CompileOptions {
   /** The schema is another program's, which fills in its own defaults and knows its own dialect of patterns. */
   isForeign?: boolean;
 }
 
 /** Throws if the schema is unusable. `subject` opens the message, as in `Tool "refund": "input"`. */
-export function compileSchema(subject: string, schema: unknown, { isForeign = false }: Reading = {}): Validator {
+export function compileSchema(subject: string, schema: unknown, { isForeign = false }: CompileOptions = {}): Validator {
   try {
     if (isObject(schema) && '_zod' in schema) return zodValidator(schema as unknown as $ZodType);
     const copy = repair(JSON.parse(JSON.stringify(schema, refuseCode)));

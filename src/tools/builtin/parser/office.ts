@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { unescape as decodePercents } from 'node:querystring';
+import { unescape as percentDecode } from 'node:querystring';
 import { ToolError } from '../../tool-error.js';
 import { type Archive, openArchive } from './archive.js';
 import { checkTextLength, damaged, unsupported } from './faults.js';
@@ -119,7 +119,7 @@ async function linksOf(archive: Archive, part: string): Promise<Map<string, Link
     open(name, { Id = '', Type = '', Target = '', TargetMode }) {
       if (name !== 'Relationship' || TargetMode === 'External') return;
       const target = posix.resolve('/', folder, Target).slice(1);
-      links.set(Id, { type: posix.basename(Type), part: archive.has(target) ? target : decodePercents(target) });
+      links.set(Id, { type: posix.basename(Type), part: archive.has(target) ? target : percentDecode(target) });
     },
   });
   return links;

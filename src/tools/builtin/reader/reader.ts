@@ -41,7 +41,7 @@ const RULES = { root: required(aFolder), urls: aBoolean, ...GUARD_RULES };
 
 /** A tool that reads text, Markdown, CSV, HTML, PDF, DOCX and PPTX. It changes nothing, so a call is safe to repeat. */
 export function reader<Deps = unknown, Context = unknown>(options: ReaderOptions<Deps, Context>): Tool<Deps, Context> {
-  const policy = policyOptions('reader', options, RULES);
+  const policy = policyOptions('reader()', options, RULES);
   const { urls = true, allow, allowPrivate, resolver, timeoutMs = DEFAULT_POLICY.timeoutMs } = options;
   const root = pathOf(options.root);
   const library = documents({ root, guard: urls ? { allow, allowPrivate, resolver } : undefined, timeoutMs });
@@ -74,7 +74,7 @@ function pathOf(root: string | URL): string {
     return resolve(typeof root === 'string' && !/^file:\//i.test(root) ? root : fileURLToPath(root));
   } catch (cause) {
     const fault = `"root" must be a path or a file URL of this host: ${messageOf(cause)}`;
-    throw new PawlError('invalid_definition', `reader: ${fault}.`, { cause });
+    throw new PawlError('invalid_definition', `reader(): ${fault}.`, { cause });
   }
 }
 
