@@ -2,6 +2,8 @@
 export const CONNECT_MS = 60_000;
 /** For all the pages of a listing together. */
 export const LIST_MS = 60_000;
+/** A process that is silent for this long, after a request to it was given up, has hung. */
+export const PING_MS = 60_000;
 export const MAX_MESSAGE_BYTES = 10 * 1024 * 1024;
 
 export const MAX_PAGES = 500;

@@ -1,4 +1,6 @@
-import { afterEach, expect, test, vi } from 'vitest';
+import { setImmediate } from 'node:timers/promises';
+import { afterEach, describe, expect, test, vi } from 'vitest';
+import { PING_MS } from '../../../src/tools/mcp/bounds.js';
 import { eventually } from '../../support/eventually.js';
 import { launch } from '../../support/processes.js';
 import { isAlive, localServer, reach, STDIO, tempFile } from './support.js';
@@ -76,6 +78,57 @@ test('an oversized message costs the process, and the next call gets a new one',
   const { failure, call } = reach(entry);
   expect(await failure('flood')).toMatchObject({ kind: 'unknown', message: expect.stringContaining('more than') });
   expect(await call('pid')).toBe(String(pids()[1]));
+});
+
+describe('after a call is given up', () => {
+  /** A server that is connected, with the timers stopped. */
+  async function connected(env?: Record<string, string>) {
+    const { entry, pids } = localServer(env);
+    const { find, names } = reach(entry);
+    await names();
+    const tools = { write: await find('write'), pid: await find('pid') };
+    vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+    const send = (name: keyof typeof tools, signal = new AbortController().signal): Promise<string> =>
+      tools[name].internals.execute({}, { signal }).catch(({ message }: Error) => message);
+    async function abandon(): Promise<void> {
+      const controller = new AbortController();
+      const sent = send('write', controller.signal);
+      await setImmediate();
+      controller.abort();
+      await sent;
+    }
+    return { pids, send, abandon };
+  }
+
+  test('a server that has hung is ended, and the next call gets a new one', async () => {
+    const { pids, send, abandon } = await connected();
+    process.kill(pids()[0], 'SIGSTOP');
+    await abandon();
+    const queued = send('pid');
+    await vi.advanceTimersByTimeAsync(PING_MS);
+    vi.useRealTimers();
+    expect(await queued).toContain('has hung');
+    expect(await send('pid')).toBe(String(pids()[1]));
+    await eventually(() => pids().map(isAlive), 10_000).toEqual([false, true]);
+  });
+
+  test('a server that is blocked by an earlier call is left to finish it', async () => {
+    const { pids, send, abandon } = await connected();
+    process.kill(pids()[0], 'SIGSTOP');
+    const earlier = send('pid');
+    await abandon();
+    await vi.advanceTimersByTimeAsync(2 * PING_MS);
+    process.kill(pids()[0], 'SIGCONT');
+    expect([await earlier, await send('pid')]).toEqual([`${pids()}`, `${pids()}`]);
+  });
+
+  test.each(['', 'pingless'])('a server that still answers is kept: %j', async (MODE) => {
+    const { pids, send, abandon } = await connected({ MODE });
+    await abandon();
+    await send('pid');
+    await vi.advanceTimersByTimeAsync(2 * PING_MS);
+    expect(await send('pid')).toBe(String(pids()[0]));
+  });
 });
 
 test('a call that could not be written to a dead server is known to be unsent', async () => {

@@ -3,7 +3,7 @@ import type { JsonObject } from '../../../core/json.js';
 import { readVersion } from '../../../version.js';
 import { unsent } from '../../tool-error.js';
 import { withinTime } from '../../within-time.js';
-import { CONNECT_MS } from '../bounds.js';
+import { CONNECT_MS, PING_MS } from '../bounds.js';
 import type { Endpoint } from '../config/endpoint.js';
 import { isExpiry, StatusError } from '../failures.js';
 import { exchange } from './exchange.js';
@@ -27,7 +27,9 @@ const SSE_STATUSES = [400, 404, 405];
 export class Connection {
   #client?: Client;
   #transport?: Transport;
-  #inFlight = 0;
+  readonly #inFlight = new Set<Promise<unknown>>();
+  /** It is set from when a request is given up until the server next answers. */
+  #hangTimer?: NodeJS.Timeout;
   #isLost = false;
   #isOpen = false;
   #closing?: Promise<void>;
@@ -57,11 +59,12 @@ export class Connection {
   async request(method: string, params: JsonObject, signal: AbortSignal): Promise<Record<string, unknown>> {
     const client = this.#client;
     if (!client || this.#closing) throw unsent(messageOf(this.#ended.signal.reason));
-    this.#inFlight++;
+    const answer = exchange(signal, (options) =>
+      client.request({ method, params }, ResultSchema, { ...options, timeout: NEVER_MS }),
+    );
+    this.#inFlight.add(answer);
     try {
-      return await exchange(signal, (options) =>
-        client.request({ method, params }, ResultSchema, { ...options, timeout: NEVER_MS }),
-      );
+      return await answer;
     } catch (error) {
       if (isExpiry(error)) this.#lose(error);
       const code = error instanceof McpError ? error.code : undefined;
@@ -71,8 +74,11 @@ export class Connection {
       // The SDK says only "Connection closed".
       throw this.#closing && code === ErrorCode.ConnectionClosed ? this.#ended.signal.reason : error;
     } finally {
+      this.#inFlight.delete(answer);
+      if (signal.aborted) this.#watchForHang(client);
+      else this.#stopWatching();
       // Closing sooner would leave the other calls' outcomes unknown, when each is about to learn its own.
-      if (--this.#inFlight === 0 && this.#isLost) void this.close();
+      if (this.#inFlight.size === 0 && this.#isLost) void this.close();
     }
   }
 
@@ -86,6 +92,26 @@ export class Connection {
     this.#ended.abort(reason);
     this.#lose(reason);
     return this.#closing;
+  }
+
+  /** Nothing else ends a process that has hung. A remote server is not Pawl's to restart. */
+  #watchForHang(client: Client): void {
+    if (this.endpoint.type !== 'stdio' || this.#hangTimer) return;
+    // A server that does one thing at a time cannot answer before it has finished these.
+    const earlier = Promise.allSettled(this.#inFlight);
+    const timer = setTimeout(async () => {
+      await earlier;
+      if (this.#hangTimer === timer) void this.close(new Error('The MCP server has hung, so it was ended.'));
+    }, PING_MS).unref();
+    this.#hangTimer = timer;
+    // An error is an answer too.
+    const onAnswer = (): void => this.#stopWatching();
+    client.ping({ timeout: NEVER_MS }).then(onAnswer, onAnswer);
+  }
+
+  #stopWatching(): void {
+    clearTimeout(this.#hangTimer);
+    this.#hangTimer = undefined;
   }
 
   #lose(reason: unknown): void {
