@@ -52,9 +52,9 @@ export async function supervise(
     // A program need not read its input.
     leader.stdin.on('error', () => undefined).end(input);
     const code = await exited;
-    if (code === undefined) signal.throwIfAborted();
+    if (code === undefined && signal.aborted) throw withLastWords(signal.reason, stderr.read().text.trim());
     // In a worker that was busy, the timer fires before the output that is waiting has been read.
-    else await Promise.race([closed, sleep(DRAIN_MS, undefined, draining).then(() => afterReads())]);
+    if (code !== undefined) await Promise.race([closed, sleep(DRAIN_MS, undefined, draining).then(() => afterReads())]);
     const failedToStart = (await running.failedToStart?.()) ?? false;
     const [out, err] = [stdout.read(), stderr.read()];
     return {
@@ -69,6 +69,10 @@ export async function supervise(
     listener[Symbol.dispose]();
     await running.end();
   }
+}
+
+function withLastWords(reason: unknown, stderr: string): unknown {
+  return stderr ? new Error(`${messageOf(reason)} (its stderr ends: ${stderr})`, { cause: reason }) : reason;
 }
 
 /** As `supervise`, with a time limit in place of a signal. */

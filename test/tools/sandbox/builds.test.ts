@@ -98,6 +98,12 @@ describe.skipIf(noBubblewrap)('a build', () => {
     await eventually(() => commandLinesWith(seconds)).toEqual([]);
   });
 
+  test('that runs out of time is explained by what it had written, less any secret', async () => {
+    const build = { timeoutMs: 2_000, variables: { MIRROR_TOKEN: 'hunter2' } };
+    const source = program({ build: 'echo "Retrying with $MIRROR_TOKEN"; sleep 600', run: 'true' }, { build });
+    await expect(source.open()).rejects.toThrow('within 2000 ms (its stderr ends: Retrying with [redacted])');
+  });
+
   test.skipIf(lacksProgram('dpkg-query'))('that uses apt-get needs the worker to have the packages', async () => {
     const installing = (names) => program({ build: `apt-get update && apt-get install -y ${names}`, run: 'echo ran' });
     expect((await call(installing('coreutils awk'))).content).toBe('ran');
