@@ -55,6 +55,14 @@ describe('credentials', () => {
     expect((await call(reply(400, {}, 'hunter2'.repeat(1_000)))).text).not.toContain('hun');
   });
 
+  test('a header that is a mere setting is left in the answer, although it has a secret’s name', async () => {
+    const headers = { 'x-session-tracking': 'true', 'x-max-tokens': '4096', 'x-api-key': 'hunter2' };
+    const answer = reply(200, {}, '{"paid":true,"total":4096,"key":"hunter2"}');
+    expect((await send(single('GET /a'), {}, { headers, answer })).text).toBe(
+      '{"paid":true,"total":4096,"key":"[redacted]"}',
+    );
+  });
+
   test('Swagger’s securityDefinitions work too', async () => {
     const rest = { version: '2.0', securityDefinitions: { login: { type: 'basic' } }, security: [{ login: [] }] };
     const { headers } = await send(single('GET /a', {}, rest), {}, { credentials: { login: BASIC } });

@@ -2,7 +2,7 @@ import type { Json, JsonObject } from '../../../core/json.js';
 import { asList, asNode } from '../../../core/schema.js';
 import { resolveHeaders } from '../../connectors/headers.js';
 import type { ToolContext } from '../../context.js';
-import { cookiesIn, secretsIn, secretsInCookies } from '../../secrets.js';
+import { cookiesIn, secretsAmong, secretsInCookies } from '../../secrets.js';
 import { beforeSending, ToolError } from '../../tool-error.js';
 import { asText, type Document, follow } from '../document/document.js';
 import { keyOf, type Parameter } from '../input/parameters.js';
@@ -99,7 +99,7 @@ export async function suppliesFor(
   const { cookie, ...headers } = await resolveHeaders(option, ctx);
   for (const [name, value] of Object.entries(headers)) supplies.header.set(name, value);
   for (const [name, value] of cookiesIn(cookie)) supplies.cookie.set(name, value);
-  supplies.secrets.push(...secretsIn(headers), ...secretsInCookies(cookie));
+  supplies.secrets.push(...secretsAmong(headers), ...secretsInCookies(cookie));
   return supplies;
 }
 
