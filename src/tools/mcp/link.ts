@@ -6,7 +6,7 @@ import { TransientError } from '../tool-error.js';
 import { withinTime } from '../within-time.js';
 import { CONNECT_MS } from './bounds.js';
 import type { Endpoint } from './config/endpoint.js';
-import { isExpiry, toCallError, toConnectError } from './failures.js';
+import { isExpiry, type Redact, toCallError, toConnectError } from './failures.js';
 import type { Connection } from './wire/connection.js';
 
 const FIRST_RESTART_DELAY_MS = 250;
@@ -18,7 +18,7 @@ const STEADY_MS = 10_000;
 
 /** Keeps one connection to a server: made on demand, and made again when it is lost. Its errors hold no secret. */
 export class Link {
-  readonly redact: (text: string) => string;
+  readonly redact: Redact;
   /** What the server last said of itself. */
   description = '';
   #current?: Promise<Connection>;

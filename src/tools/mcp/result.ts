@@ -4,11 +4,12 @@ import { isObject, nestsDeeperThan } from '../../core/json.js';
 import { preview } from '../../core/text.js';
 import { toResultText } from '../result-text.js';
 import { ToolError } from '../tool-error.js';
+import type { Redact } from './failures.js';
 
 type Block = Record<string, unknown>;
 
 /** Turns the result of `tools/call` into text. The tool has run, so no shape is refused. It throws for `isError`. */
-export function readResult(result: Record<string, unknown>, redact: (text: string) => string): string {
+export function readResult(result: Record<string, unknown>, redact: Redact): string {
   // Servers from before `content` gave `toolResult`.
   const { content, isError, toolResult, structuredContent = toolResult } = result;
   const blocks = [content ?? []].flat();

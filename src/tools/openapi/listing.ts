@@ -5,8 +5,8 @@ import { resolveHeaders } from '../connectors/headers.js';
 import { asText, type Document } from './document/document.js';
 import { describe, describeEndpoint, type Endpoint, endpointsOf } from './document/endpoints.js';
 import { loadDocument } from './document/load.js';
-import type { Origin } from './document/place.js';
-import { mistake, type ReadOptions } from './document/read.js';
+import type { Places } from './document/place.js';
+import { documentError, type ReadOptions } from './document/read.js';
 import { select } from './document/select.js';
 import { baseUrlOf } from './document/servers.js';
 import { type Plan, planOf } from './input/plan.js';
@@ -17,8 +17,8 @@ import { type Scheme, schemesOf } from './request/credentials.js';
 import { isSafe } from './request/http.js';
 
 /** Reads a document, and lists its operations. Their parameters and schemas are left until they are needed. */
-export async function loadListing(origin: Origin, options: OpenApiOptions, signal: AbortSignal): Promise<Listing> {
-  const document = await loadDocument(origin, { signal, guarded: await guardedOrigin(options) });
+export async function loadListing(places: Places, options: OpenApiOptions, signal: AbortSignal): Promise<Listing> {
+  const document = await loadDocument(places, { signal, guarded: await guardedOrigin(options) });
   const { endpoints, faults } = orMistake(() => endpointsOf(document));
   const schemes = orMistake(() => schemesOf(document, options.credentials));
   const unreadNote = faults[0] && `. Or it may be under ${faults[0].operation}: ${faults[0].reason}`;
@@ -27,7 +27,7 @@ export async function loadListing(origin: Origin, options: OpenApiOptions, signa
   const operations: Operation[] = [];
   for (const endpoint of chosen) {
     try {
-      const baseUrl = baseUrlOf(document, endpoint, origin, options);
+      const baseUrl = baseUrlOf(document, endpoint, places, options);
       operations.push(operationOf(document, endpoint, { baseUrl, schemes, headers: options.headers }));
     } catch (error) {
       faults.push({ operation: endpoint.name, reason: messageOf(error) });
@@ -35,8 +35,9 @@ export async function loadListing(origin: Origin, options: OpenApiOptions, signa
   }
   // With nothing left, it is the definition that is wrong, and not a part of the document.
   const last = faults.at(-1);
-  if (operations.length === 0 && last) throw mistake(last.reason);
-  if (endpoints.length === 0) throw mistake('The document has no operations under "paths". Give "spec" one that has.');
+  if (operations.length === 0 && last) throw documentError(last.reason);
+  if (endpoints.length === 0)
+    throw documentError('The document has no operations under "paths". Give "spec" one that has.');
 
   const { title, description } = asNode(document.root.info);
   return { description: describe(asText(title), asText(description)), operations, faults };
@@ -69,6 +70,6 @@ function orMistake<T>(read: () => T): T {
   try {
     return read();
   } catch (error) {
-    throw mistake(messageOf(error), error);
+    throw documentError(messageOf(error), error);
   }
 }

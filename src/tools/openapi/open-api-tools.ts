@@ -6,7 +6,7 @@ import { connectorOf } from '../connectors/connector.js';
 import type { Driver, Listing } from '../connectors/driver.js';
 import { checkConnectorOptions } from '../connectors/options.js';
 import type { Connector } from '../source.js';
-import { type Origin, toUrl } from './document/place.js';
+import { type Places, toUrl } from './document/place.js';
 import { isPlace, type OpenApiOptions, RULES } from './options.js';
 
 export type { OpenApiOptions };
@@ -25,11 +25,11 @@ export function openApiTools<Deps = unknown, Context = unknown>(
   const untyped = { ...options } as OpenApiOptions;
   const { spec, name, baseUrl, operations, headers, credentials, allowRefs = [], ...shared } = untyped;
   // Paths are resolved now, as the working directory may change before the document is read.
-  const origin: Origin = { spec: isPlace(spec) ? toUrl(spec) : spec, allowRefs: allowRefs.map(toUrl) };
-  return connectorOf(driverOf(name ?? defaultName(origin), origin, untyped), shared);
+  const places: Places = { spec: isPlace(spec) ? toUrl(spec) : spec, allowRefs: allowRefs.map(toUrl) };
+  return connectorOf(driverOf(name ?? defaultName(places), places, untyped), shared);
 }
 
-function driverOf(name: string, origin: Origin, options: OpenApiOptions): Driver {
+function driverOf(name: string, places: Places, options: OpenApiOptions): Driver {
   let listing: Promise<Listing> | undefined;
   let loading: AbortController | undefined;
 
@@ -38,7 +38,7 @@ function driverOf(name: string, origin: Origin, options: OpenApiOptions): Driver
     const { signal } = loading;
     try {
       const { loadListing } = await import('./listing.js');
-      return await loadListing(origin, options, signal);
+      return await loadListing(places, options, signal);
     } catch (error) {
       listing = undefined;
       if (!(error instanceof PawlError)) throw error;
@@ -56,14 +56,14 @@ function driverOf(name: string, origin: Origin, options: OpenApiOptions): Driver
 }
 
 /** Of a URL only the host is used, as the rest may hold a token. */
-function defaultName({ spec }: Origin): string {
+function defaultName({ spec }: Places): string {
   const slug = labelOf(spec)
     .replace(/[^\w.-]+/g, '-')
     .slice(0, MAX_DEFAULT_NAME_LENGTH);
   return slug.replace(/^[.-]+|[.-]+$/g, '').toLowerCase() || 'api';
 }
 
-function labelOf(spec: Origin['spec']): string {
+function labelOf(spec: Places['spec']): string {
   if (spec instanceof URL) return spec.protocol === 'file:' ? parse(fileURLToPath(spec)).name : spec.hostname;
   return 'info' in spec && isObject(spec.info) ? String(spec.info.title ?? '') : '';
 }

@@ -31,9 +31,9 @@ export function pocketTool(source: string | URL, options: PocketOptions = {}): T
   let loaded = location.kind === 'folder' ? load(location.path, 'pocket') : undefined;
   let prepared: Promise<Program> | undefined;
 
-  function load(folder: string, origin: string): { folder: string; manifest: Manifest; tool: Tool } {
+  function load(folder: string, label: string): { folder: string; manifest: Manifest; tool: Tool } {
     const manifest = readManifest(subject, folder);
-    return { folder, manifest, tool: toTool({ subject, origin, manifest, options, policy }, prepare) };
+    return { folder, manifest, tool: toTool({ subject, source: label, manifest, options, policy }, prepare) };
   }
 
   async function prepareAfresh(): Promise<Program> {

@@ -19,7 +19,7 @@ export interface Program extends Built {
 interface Definition {
   subject: string;
   /** What `pawl tools` shows as its source. */
-  origin: string;
+  source: string;
   manifest: Manifest;
   options: PocketOptions;
   policy: Policy;
@@ -27,7 +27,7 @@ interface Definition {
 
 /** Makes the tool whose every call is one run of the program. */
 export function toTool(
-  { subject, origin, manifest, options, policy }: Definition,
+  { subject, source, manifest, options, policy }: Definition,
   prepare: () => Promise<Program>,
 ): Tool {
   const { name = manifest.name, description = manifest.description, auth = manifest.auth } = policy;
@@ -56,5 +56,5 @@ export function toTool(
   const where = `${subject}, in pocket.json, under "inputSchema"`;
   const { schema, validate } = compileInput(where, { ...policy, input: manifest.input }, { isForeign: true });
   const definition = { ...policy, name, description, auth, atMostOnce, execute } as Parameters<typeof toInternals>[0];
-  return { name, description, schema, internals: { ...toInternals(definition, validate), source: origin } };
+  return { name, description, schema, internals: { ...toInternals(definition, validate), source } };
 }

@@ -3,18 +3,18 @@ import { isObject, type JsonObject } from '../../../core/json.js';
 import { preview } from '../../../core/text.js';
 import { withinTime } from '../../within-time.js';
 import { asText, type Document } from './document.js';
-import { isRemote, type Origin } from './place.js';
-import { mistake, type ReadOptions, readData } from './read.js';
+import { isRemote, type Places } from './place.js';
+import { documentError, type ReadOptions, readData } from './read.js';
 
 /** For all files together. It ends before the connector's own patience, so that the next turn can begin afresh. */
 const MAX_LOAD_MS = 25_000;
 
-export function loadDocument(origin: Origin, { signal, guarded }: ReadOptions): Promise<Document> {
+export function loadDocument(places: Places, { signal, guarded }: ReadOptions): Promise<Document> {
   const timeoutError = (): Error => new Error(`The document could not be read within ${MAX_LOAD_MS} ms.`);
-  return withinTime((signal) => load(origin, { signal, guarded }), { timeoutMs: MAX_LOAD_MS, timeoutError, signal });
+  return withinTime((signal) => load(places, { signal, guarded }), { timeoutMs: MAX_LOAD_MS, timeoutError, signal });
 }
 
-async function load({ spec, allowRefs }: Origin, options: ReadOptions): Promise<Document> {
+async function load({ spec, allowRefs }: Places, options: ReadOptions): Promise<Document> {
   const { data, url } = spec instanceof URL ? await readData(spec, options) : { data: spec, url: undefined };
   const given = (isObject(data) ? data : {}) as JsonObject;
   const document = { root: given, version: versionOf(given), url: url && isRemote(url) ? url : undefined };
@@ -35,7 +35,7 @@ function versionOf(root: JsonObject): Document['version'] {
   if (/^3($|\.0($|\.))/.test(stated)) return '3.0';
   if (/^3\.1($|\.)/.test(stated)) return '3.1';
   const fault = stated ? `is of version ${preview(stated, 20)}` : 'has no "openapi" or "swagger" field';
-  throw mistake(`The document ${fault}. Give "spec" a Swagger 2.0, OpenAPI 3.0 or OpenAPI 3.1 document.`);
+  throw documentError(`The document ${fault}. Give "spec" a Swagger 2.0, OpenAPI 3.0 or OpenAPI 3.1 document.`);
 }
 
 function refersOutside(root: JsonObject): boolean {

@@ -7,7 +7,7 @@ import type { JsonObject } from '../../../core/json.js';
 import { pathWithin } from '../../host/paths.js';
 import { NOT_ALLOWED, NOTHING_THERE } from './document.js';
 import { isRemote } from './place.js';
-import { mistake, type ReadOptions, readData } from './read.js';
+import { documentError, type ReadOptions, readData } from './read.js';
 
 const MAX_OUTSIDE_FILES = 5_000;
 const MAX_READS_AT_ONCE = 16;
@@ -29,8 +29,9 @@ export async function bringIn(
 
   async function read({ url, reference = url }: FileInfo): Promise<object> {
     try {
-      if (++files > MAX_OUTSIDE_FILES) throw mistake(`The document refers to more than ${MAX_OUTSIDE_FILES} files.`);
-      if (!URL.canParse(url, 'file:///')) throw mistake('It is not a valid URL. Correct it.');
+      if (++files > MAX_OUTSIDE_FILES)
+        throw documentError(`The document refers to more than ${MAX_OUTSIDE_FILES} files.`);
+      if (!URL.canParse(url, 'file:///')) throw documentError('It is not a valid URL. Correct it.');
       // The library gives a file as a path, encoded as in a URL.
       const data = await reads.add(() => readAllowed(new URL(url, 'file:///'), allowRefs, options));
       // A reference to this file now stays only if it names a part that the file lacks.
@@ -53,7 +54,8 @@ export async function bringIn(
       parse: { json: false, yaml: false, text: false, binary: false, parsed },
     });
   } catch (error) {
-    if (!(error instanceof JSONParserErrorGroup)) throw mistake(`Its references cannot be read: ${messageOf(error)}`);
+    if (!(error instanceof JSONParserErrorGroup))
+      throw documentError(`Its references cannot be read: ${messageOf(error)}`);
   }
   if (outage) throw outage;
   return unread;
@@ -62,12 +64,12 @@ export async function bringIn(
 async function readAllowed(url: URL, allowRefs: readonly URL[], options: ReadOptions): Promise<unknown> {
   function checkRedirect(next: URL): void {
     if (allowRefs.some((prefix) => isUnder(prefix, next))) return;
-    throw mistake(`It redirects to a URL at ${next.host} that "allowRefs" does not cover.`);
+    throw documentError(`It redirects to a URL at ${next.host} that "allowRefs" does not cover.`);
   }
   const isAllowed = isRemote(url)
     ? allowRefs.some((prefix) => isUnder(prefix, url))
     : (await Promise.all(allowRefs.map((folder) => isInside(folder, url)))).includes(true);
-  if (!isAllowed) throw mistake(NOT_ALLOWED);
+  if (!isAllowed) throw documentError(NOT_ALLOWED);
   return (await readData(url, { ...options, checkRedirect })).data;
 }
 

@@ -1,7 +1,7 @@
 import { pathToFileURL } from 'node:url';
 
 /** Where a document comes from, and where its references may lead. */
-export interface Origin {
+export interface Places {
   spec: URL | object;
   allowRefs: readonly URL[];
 }
@@ -10,6 +10,6 @@ export function toUrl(place: string | URL): URL {
   return /^(https?|file):\/\//i.test(String(place)) ? new URL(place) : pathToFileURL(String(place));
 }
 
-export function isRemote(spec: Origin['spec']): spec is URL {
+export function isRemote(spec: Places['spec']): spec is URL {
   return spec instanceof URL && spec.protocol !== 'file:';
 }

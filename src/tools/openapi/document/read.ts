@@ -33,13 +33,13 @@ export async function readData(place: URL, options: ReadOptions): Promise<{ data
   return { data: await parse(`The document at ${place.host}`, text, url), url };
 }
 
-export function mistake(message: string, cause?: unknown): PawlError {
+export function documentError(message: string, cause?: unknown): PawlError {
   return new PawlError('invalid_definition', message, { cause });
 }
 
 async function readLocal(path: string): Promise<string> {
   const unreadable = (reason: string, cause?: unknown): PawlError =>
-    mistake(`The file ${path} cannot be read: ${reason}.`, cause);
+    documentError(`The file ${path} cannot be read: ${reason}.`, cause);
   let bytes: Buffer;
   try {
     const stats = await stat(path);
@@ -73,12 +73,13 @@ async function download(start: URL, options: ReadOptions): Promise<{ text: strin
     }
     const answer = `${url.host} answered ${statusLine(reply)} when asked for the document.`;
     if (isPassing(reply.status)) throw new Error(answer);
-    if (reply.status === 401 || reply.status === 403) throw mistake(`${answer} ${SIGN_IN_ADVICE}`);
-    if (reply.status >= 300) throw mistake(`${answer} Correct its URL.`);
-    if (reply.loss) throw (reply.loss.isPassing ? Error : mistake)(`The document at ${url.host} ${reply.loss.what}.`);
+    if (reply.status === 401 || reply.status === 403) throw documentError(`${answer} ${SIGN_IN_ADVICE}`);
+    if (reply.status >= 300) throw documentError(`${answer} Correct its URL.`);
+    if (reply.loss)
+      throw (reply.loss.isPassing ? Error : documentError)(`The document at ${url.host} ${reply.loss.what}.`);
     return { text: await decodeText(reply.bytes, typeOf(reply).charset), url };
   }
-  throw mistake(`The document at ${start.host} redirects more than ${MAX_REDIRECTS} times. Correct its URL.`);
+  throw documentError(`The document at ${start.host} redirects more than ${MAX_REDIRECTS} times. Correct its URL.`);
 }
 
 /** YAML covers JSON, but is read many times more slowly. */
@@ -99,6 +100,6 @@ async function parse(subject: string, text: string, url: URL): Promise<unknown> 
     return load(text, { schema: CORE_SCHEMA.withTags(mergeTag), json: true, maxTotalMergeKeys: MAX_MERGED_KEYS });
   } catch (yamlError) {
     const [reason = ''] = messageOf(jsonError ?? yamlError).split('\n');
-    throw mistake(`${subject} is not valid ${jsonError ? 'JSON' : 'YAML'}: ${preview(reason, 200)}. Correct it.`);
+    throw documentError(`${subject} is not valid ${jsonError ? 'JSON' : 'YAML'}: ${preview(reason, 200)}. Correct it.`);
   }
 }

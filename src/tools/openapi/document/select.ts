@@ -1,7 +1,7 @@
 import { preview } from '../../../core/text.js';
 import type { OpenApiOptions, Selection } from '../options.js';
 import type { Endpoint } from './endpoints.js';
-import { mistake } from './read.js';
+import { documentError } from './read.js';
 
 /** The operations that the option chooses. An id or a tag that chooses none is most likely a slip, so it throws. */
 export function select(all: Endpoint[], option: OpenApiOptions['operations'] = {}, unreadNote = ''): Endpoint[] {
@@ -21,13 +21,15 @@ export function select(all: Endpoint[], option: OpenApiOptions['operations'] = {
     const fault = known.includes(idle)
       ? 'its other lists rule out. An operation must match every list that is given.'
       : `the document does not have. Correct it to one of: ${preview(known.join(', '), 300)}${unreadNote}`;
-    throw mistake(`"operations" names the ${what} "${idle}", which ${fault}`);
+    throw documentError(`"operations" names the ${what} "${idle}", which ${fault}`);
   }
 
   check('id', ids, ({ name }) => [name]);
   check('tag', tags, (endpoint) => endpoint.tags);
   if (methods?.length && all.length > 0 && chosen.length === 0) {
-    throw mistake(`"operations" chooses nothing, as no operation has the method ${methods.join(' or ')}. Correct it.`);
+    throw documentError(
+      `"operations" chooses nothing, as no operation has the method ${methods.join(' or ')}. Correct it.`,
+    );
   }
   return chosen;
 }

@@ -4,12 +4,12 @@ import { preview } from '../../../core/text.js';
 import { isWebUrl, type OpenApiOptions } from '../options.js';
 import { asText, type Document } from './document.js';
 import type { Endpoint } from './endpoints.js';
-import { isRemote, type Origin } from './place.js';
+import { isRemote, type Places } from './place.js';
 
 const ADVICE = 'Set "baseUrl" to the URL of the API.';
 
 /** Where an operation's requests go. It throws if the document does not say, or is not to be believed. */
-export function baseUrlOf(document: Document, endpoint: Endpoint, origin: Origin, options: OpenApiOptions): URL {
+export function baseUrlOf(document: Document, endpoint: Endpoint, places: Places, options: OpenApiOptions): URL {
   if (options.baseUrl) return new URL(options.baseUrl);
   const named = document.version === '2.0' ? [swaggerServer(document, endpoint)] : serversOf(document, endpoint);
   const usable = named
@@ -19,7 +19,7 @@ export function baseUrlOf(document: Document, endpoint: Endpoint, origin: Origin
   if (!usable) {
     throw new Error(`The document gives no full URL for its server, only "${preview(named.join(), 100)}". ${ADVICE}`);
   }
-  if (!isExpected(usable, origin, options)) {
+  if (!isExpected(usable, places, options)) {
     const fault = `A downloaded document cannot choose where "headers" and "credentials" go`;
     throw new Error(`${fault}, and this one names ${usable.origin}. ${ADVICE}`);
   }
@@ -28,7 +28,7 @@ export function baseUrlOf(document: Document, endpoint: Endpoint, origin: Origin
 }
 
 /** Whoever serves a document can change it at any time, so secrets go only to the origin that the user has written. */
-function isExpected(server: URL, { spec, allowRefs }: Origin, { headers, credentials }: OpenApiOptions): boolean {
+function isExpected(server: URL, { spec, allowRefs }: Places, { headers, credentials }: OpenApiOptions): boolean {
   if (!headers && !credentials) return true;
   return isRemote(spec) ? spec.origin === server.origin : !allowRefs.some(isRemote);
 }
