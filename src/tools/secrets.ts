@@ -7,13 +7,15 @@ const SECRET_WORD = /(^|[_-])(pass|pat)($|[_-])|[_-]pwd($|[_-])/i;
 /** A shorter cookie is more likely a setting than a secret, and hiding it would garble results. */
 const MIN_SECRET_COOKIE_LENGTH = 12;
 const SWITCH = /^(true|false|none|null|auto|enabled|disabled)$/i;
-const QUANTITY_NAME = /max|limit|timeout|ttl|tokens|port\b/i;
+const QUANTITY_WORDS = ['max', 'limit', 'timeout', 'ttl', 'tokens', 'port'];
+
+function namesSecret(name: string): boolean {
+  return SECRET_NAME.test(name) || SECRET_WORD.test(name);
+}
 
 /** The values of those headers or variables whose names mark them as secret. */
-export function secretsIn(named: Record<string, string | undefined>): string[] {
-  return Object.entries(named).flatMap(([name, value]) =>
-    SECRET_NAME.test(name) || SECRET_WORD.test(name) ? (value ?? []) : [],
-  );
+function secretsIn(named: Record<string, string | undefined>): string[] {
+  return Object.entries(named).flatMap(([name, value]) => (namesSecret(name) ? (value ?? []) : []));
 }
 
 export function cookiesIn(header = ''): [string, string][] {
@@ -30,12 +32,20 @@ export function secretsInCookies(header: string | undefined): string[] {
 /** AUTH_ENABLED=true and MAX_TOKENS=4096 have a secret's name, but are settings. */
 export function secretsAmong(named: Record<string, string | undefined>): string[] {
   const isSetting = (name: string, value = ''): boolean =>
-    SWITCH.test(value) || (QUANTITY_NAME.test(name) && /^\d+$/.test(value));
+    SWITCH.test(value) || (/^\d+$/.test(value) && namesQuantity(name));
   const entries = Object.entries(named).filter(([name, value]) => !isSetting(name, value));
   const parts = entries.flatMap(([name, value]) =>
     /cookie/i.test(name) ? secretsInCookies(value) : secretsInJson(value),
   );
   return [...secretsIn(Object.fromEntries(entries)), ...parts];
+}
+
+/** MAXMIND_KEY does not, nor does RATE_LIMIT_KEY, whose last word says what it holds. */
+function namesQuantity(name: string): boolean {
+  const words = Array.from(name.matchAll(/[A-Z]?[a-z]+|[A-Z]+(?![a-z])/g), ([word]) => word.toLowerCase());
+  const last = words.at(-1) ?? '';
+  if (QUANTITY_WORDS.includes(last)) return true;
+  return !namesSecret(last) && words.some((word) => QUANTITY_WORDS.includes(word));
 }
 
 /** Some servers take their headers or settings as a JSON object in one variable or argument. */

@@ -11,3 +11,22 @@ test('a secret is found at any depth of JSON in a variable or a flag', () => {
   expect(secretsInVariables({ CONFIG: config })).toEqual(secrets);
   expect(secretsInArgs(['--config', config])).toEqual(secrets);
 });
+
+test.each([
+  'X-Support-Key',
+  'MAXMIND_KEY',
+  'SHUTTLE_TOKEN',
+  'RATE_LIMIT_KEY',
+  'maxApiKey',
+  'PORT_PASSWORD',
+  'MAX_PASS_2',
+])('a number under %s is a secret', (name) => {
+  expect(secretsInVariables({ [name]: '80421337' })).toEqual(['80421337']);
+});
+
+test.each(['MAX_TOKENS', 'maxTokens', 'X-Session-Timeout', 'SESSION_MAX_AGE', 'tokenTTL', 'AUTH_PORT', 'KEY_LIMIT'])(
+  'a number under %s is a setting',
+  (name) => {
+    expect(secretsInVariables({ [name]: '4096' })).toEqual([]);
+  },
+);
