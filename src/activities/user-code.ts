@@ -15,9 +15,8 @@ const WIND_DOWN_MS = 3_000;
  * Code that ignores its signal is abandoned: it runs on, and what it returns is lost.
  */
 export async function runUserCode<T>(code: (signal: AbortSignal) => Promise<T>, timeoutMs?: number): Promise<T> {
-  const timeoutError = (): Error => new DOMException(`It did not finish within ${timeoutMs} ms.`, 'TimeoutError');
   try {
-    return await withinTime(code, { timeoutMs, timeoutError, signal: cancellationSignal(), graceMs: WIND_DOWN_MS });
+    return await withinTime(code, { timeoutMs, signal: cancellationSignal(), graceMs: WIND_DOWN_MS });
   } catch (error) {
     throwIfInterrupted();
     throw error instanceof SignInNeeded ? error : toFailure(error);

@@ -2,6 +2,7 @@ import PQueue from 'p-queue';
 import type { Pawl } from '../client/connect.js';
 import { messageOf, PawlError } from '../core/errors.js';
 import { idOf } from '../core/ids.js';
+import { isOver } from '../core/result.js';
 import type { StoreKey } from '../storage/store.js';
 import type { Credentials } from './credentials.js';
 import type { Link, Links } from './links.js';
@@ -135,6 +136,6 @@ async function wake(
   } catch (error) {
     if (error instanceof PawlError && error.code === 'unknown_run') return [];
     if (!(error instanceof PawlError && error.code === 'unknown_pause')) throw error;
-    return ['running', 'waiting', 'idle'].includes((await run.info()).status) ? undefined : [];
+    return isOver((await run.info()).status) ? [] : undefined;
   }
 }

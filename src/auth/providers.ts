@@ -11,6 +11,7 @@ import {
   type Rule,
   required,
 } from '../core/options.js';
+import { isLoopback } from '../loopback.js';
 import type { RunContext } from '../tools/context.js';
 import type { Dialect } from './dialect.js';
 import { aScopeList } from './need.js';
@@ -44,15 +45,13 @@ export interface HeldProvider<Deps = unknown, Context = unknown> {
 
 export type AuthProvider<Deps = unknown, Context = unknown> = OAuthProvider | HeldProvider<Deps, Context>;
 
-const LOOPBACK = /^(localhost|127\.\d+\.\d+\.\d+|\[::1\])$/;
-
 /** Secrets travel to and from these. */
 export const aSecureUrl: Rule = {
   expected: 'an https URL, or an http one on loopback, with no password or fragment',
   accepts(value) {
     if (typeof value !== 'string' || !URL.canParse(value)) return false;
     const { protocol, hostname, password, hash } = new URL(value);
-    return !password && !hash && (protocol === 'https:' || (protocol === 'http:' && LOOPBACK.test(hostname)));
+    return !password && !hash && (protocol === 'https:' || (protocol === 'http:' && isLoopback(hostname)));
   },
 };
 

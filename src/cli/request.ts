@@ -2,19 +2,12 @@
 import { readFile } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import type { Attachment } from '../core/attachments.js';
+import { type Attachment, MEDIA_TYPES } from '../core/attachments.js';
 import { messageOf } from '../core/errors.js';
 import type { RunStart } from '../core/start.js';
 import { decodeText } from '../tools/builtin/decode.js';
 import { UsageError } from './exit.js';
 
-const MEDIA_TYPES: Attachment['mediaType'][] = [
-  'image/png',
-  'image/jpeg',
-  'image/gif',
-  'image/webp',
-  'application/pdf',
-];
 const USAGE = 'pawl run <agent> "<request>"';
 
 /** `words` are the command's arguments, and `known` the names of the config's agents, if there is a config. */

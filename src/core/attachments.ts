@@ -18,6 +18,8 @@ export interface Attachment {
   name?: string;
 }
 
+export const MEDIA_TYPES = Object.keys(SIGNATURES) as Attachment['mediaType'][];
+
 const MAX_ATTACHMENTS = 100;
 /** About what providers count for a large image, or for one page. */
 const TOKENS_PER_PAGE = 1_600;
@@ -29,7 +31,7 @@ export const someAttachments: Rule = {
 };
 
 const RULES: Record<keyof Attachment, Rule> = {
-  mediaType: required(oneOf(...Object.keys(SIGNATURES))),
+  mediaType: required(oneOf(...MEDIA_TYPES)),
   data: required({
     expected: 'the file in base64, as bytes.toString("base64") gives it, with no "data:" prefix or line breaks',
     accepts: (value) =>

@@ -52,6 +52,12 @@ export function resultBytesFor(calls: number, spareTokens: number): number {
   return Math.floor(Math.max(MIN_RESULT_BYTES, Math.min(MAX_RESULT_BYTES, spareTokens, shared)));
 }
 
+/** A longer delay makes Node's timers fire at once. */
+export const MAX_TIMER_MS = 2 ** 31 - 1;
+
+/** The most that a retry policy can hold. */
+export const MAX_ATTEMPTS = 2 ** 31 - 1;
+
 /** Ten years. Temporal's timers hold longer, but a larger number is a mistaken unit. */
 export const MAX_WAIT_MS = 10 * 365 * 24 * 3_600_000;
 

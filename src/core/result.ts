@@ -13,6 +13,11 @@ export type RunStatus =
   | 'cancelled'
   | 'failed';
 
+/** Takes the status of a run, which may still be under way. */
+export function isOver(status: RunStatus | 'running' | 'waiting' | 'idle'): boolean {
+  return status !== 'running' && status !== 'waiting' && status !== 'idle';
+}
+
 export interface RunError {
   /** Stable, such as `unknown_agent` or `model_auth`. */
   code: string;

@@ -1,3 +1,4 @@
+import { MAX_ATTEMPTS } from '../core/bounds.js';
 import type { Rest } from '../core/messages.js';
 import type { Model } from './model.js';
 import { nextOf, REST_MS, type Standing } from './standings.js';
@@ -11,7 +12,6 @@ export interface Member {
 
 /** As many as fit in a request's 30 minutes. */
 const DEFAULT_ATTEMPTS = 36;
-const MAX_ATTEMPTS = 2 ** 31 - 1;
 /** For this long after its rest, a model's first failure is taken for the same outage. */
 const DOUBT_MS = 10 * 60_000;
 

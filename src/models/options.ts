@@ -1,3 +1,4 @@
+import { MAX_ATTEMPTS, MAX_TIMER_MS } from '../core/bounds.js';
 import { PawlError } from '../core/errors.js';
 import { isObject, type Json } from '../core/json.js';
 import { aCount, anObject, aString, aText, checkOptions, type Rule, required } from '../core/options.js';
@@ -29,8 +30,6 @@ export interface ModelOptions<Client> {
   params?: Record<string, Json | undefined>;
 }
 
-const MAX_INT32 = 2 ** 31 - 1;
-
 /** Fetch refuses credentials in a URL, and the SDKs would append their paths to a query. */
 export const aBaseURL: Rule = {
   expected: 'an http or https URL with no user name, password or query',
@@ -56,11 +55,11 @@ const RULES: Record<string, Rule> = {
       !(Symbol.iterator in value) &&
       Object.entries(value).every(([name, text]) => /^[\w!#$%&'*+.^`|~-]+$/.test(name) && fitsHeader(text)),
   },
-  attempts: aCount(MAX_INT32),
+  attempts: aCount(MAX_ATTEMPTS),
   contextTokens: aCount(),
   prices: anObject,
   maxOutputTokens: aCount(),
-  idleTimeoutMs: aCount(MAX_INT32),
+  idleTimeoutMs: aCount(MAX_TIMER_MS),
   params: anObject,
 };
 

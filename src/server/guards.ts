@@ -1,24 +1,15 @@
 /** Middleware that refuses a request before any route sees it. */
-import { BlockList, isIP } from 'node:net';
+
 import type { MiddlewareHandler } from 'hono';
 import { LRUCache } from 'lru-cache';
 import { findFault } from '../core/options.js';
+import { isLoopback } from '../loopback.js';
 import type { Env } from './api.js';
 import { HttpError } from './errors.js';
 import { type Authenticate, IDENTITY_RULES, type Identity } from './identity.js';
 
 const MINUTE_MS = 60_000;
 const MAX_COUNTED_IDENTITIES = 100_000;
-
-/** Takes a host's name or address, with or without the brackets that a URL gives IPv6. */
-export function isLoopback(host: string): boolean {
-  const address = host.replace(/^\[(.*)\]$/, '$1');
-  if (!isIP(address)) return address === 'localhost';
-  const loopback = new BlockList();
-  loopback.addSubnet('127.0.0.0', 8);
-  loopback.addAddress('::1', 'ipv6');
-  return loopback.check(address, isIP(address) === 6 ? 'ipv6' : 'ipv4');
-}
 
 /** Any site can point its own name at 127.0.0.1, and a browser then lets it read what answers there. */
 export const loopbackHostOnly: MiddlewareHandler = (c, next) => {

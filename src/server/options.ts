@@ -1,4 +1,5 @@
 import type { Pawl } from '../client/index.js';
+import { MAX_TIMER_MS } from '../core/bounds.js';
 import { isObject } from '../core/json.js';
 import { aBoolean, aCount, aName, checkOptions, type Rule, required } from '../core/options.js';
 import { aSignIn, type SignInOptions } from './sign-in.js';
@@ -33,9 +34,6 @@ export interface ApiOptions {
   /** Serves the OAuth callback too. */
   signIn?: SignInOptions;
 }
-
-/** The longest that one of Node's timers can wait. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 const LIMIT_RULES: Record<keyof ServerLimits, Rule> = {
   bodyBytes: aCount(500_000_000),

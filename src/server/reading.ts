@@ -1,8 +1,9 @@
 /** What several routes need to know of a run. None of it waits for the run. */
 import type { ListOptions, Pause, Run, RunEvent, RunInfo, RunPage, RunResult } from '../client/index.js';
 import { parseRunId } from '../core/ids.js';
+import { isOver } from '../core/result.js';
 import type { Access, FoundRun } from './access.js';
-import { isOver, statusOfTurn } from './status.js';
+import { statusOfTurn } from './status.js';
 
 export type RunDetails = RunInfo & { pending: Pause[]; result?: RunResult };
 

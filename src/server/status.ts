@@ -7,10 +7,6 @@ import { addUsage, NO_USAGE, type Usage } from '../core/usage.js';
 
 type Status = RunInfo['status'];
 
-export function isOver(status: Status): boolean {
-  return status !== 'running' && status !== 'waiting' && status !== 'idle';
-}
-
 /** A turn's `info` is its conversation's, which may have gone on to another. */
 export function statusOfTurn(result: RunResult | undefined, pending: readonly Pause[]): Status {
   return result?.status ?? (pending.length > 0 ? 'waiting' : 'running');

@@ -64,13 +64,10 @@ export async function callAlone(
   }
 
   const { timeoutMs } = policy;
-  const timeoutError = (): Error => new DOMException(`It did not finish within ${timeoutMs} ms.`, 'TimeoutError');
-  const outcome = await withinTime(attempt, { timeoutMs, timeoutError, signal: given.signal }).catch(
-    (error: unknown): Outcome => {
-      given.signal?.throwIfAborted();
-      return fallback ?? { error: `The tool failed: ${messageOf(error)}` };
-    },
-  );
+  const outcome = await withinTime(attempt, { timeoutMs, signal: given.signal }).catch((error: unknown): Outcome => {
+    given.signal?.throwIfAborted();
+    return fallback ?? { error: `The tool failed: ${messageOf(error)}` };
+  });
   const rest = { needsApproval: isUnapproved, state: outcome.state === undefined ? state : outcome.state };
   return 'error' in outcome
     ? { content: outcome.error || 'The tool failed.', isError: true, ...rest }

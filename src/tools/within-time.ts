@@ -1,11 +1,9 @@
 import { addAbortListener } from 'node:events';
-
-/** A longer delay makes Node's timers fire at once. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
+import { MAX_TIMER_MS } from '../core/bounds.js';
 
 interface Limits {
   timeoutMs?: number;
-  timeoutError(): Error;
+  timeoutError?(): Error;
   signal?: AbortSignal;
   /** How long the work has to finish once `signal` has aborted. */
   graceMs?: number;
@@ -17,7 +15,7 @@ interface Limits {
  */
 export async function withinTime<T>(
   work: (signal: AbortSignal) => Promise<T>,
-  { timeoutMs, timeoutError, signal, graceMs }: Limits,
+  { timeoutMs, timeoutError = (): Error => tooSlow(timeoutMs), signal, graceMs }: Limits,
 ): Promise<T> {
   signal?.throwIfAborted();
   const stop = new AbortController();
@@ -39,4 +37,8 @@ export async function withinTime<T>(
     timers.forEach(clearTimeout);
     listener?.[Symbol.dispose]();
   }
+}
+
+function tooSlow(timeoutMs: number | undefined): Error {
+  return new DOMException(`It did not finish within ${timeoutMs} ms.`, 'TimeoutError');
 }

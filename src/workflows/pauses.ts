@@ -13,7 +13,7 @@ import { announce, markWaiting, publish, withdraw } from './records.js';
 import type { Relay } from './relay.js';
 
 /** The server keeps a cancelled timer's task until it is due, so a long wait is made of several. */
-const MAX_TIMER_MS = 30 * 24 * 3_600_000;
+const WAIT_SLICE_MS = 30 * 24 * 3_600_000;
 
 interface OpenPause {
   pause: Pause;
@@ -100,7 +100,7 @@ export class Pauses {
     for (;;) {
       // There is a timer even with no expiry, since its summary is what shows the wait on the UI's timeline.
       while (!hasAnswer() && Date.now() < expiresAtMs) {
-        await condition(hasAnswer, Math.min(expiresAtMs - Date.now(), MAX_TIMER_MS), { summary: labelPause(pause) });
+        await condition(hasAnswer, Math.min(expiresAtMs - Date.now(), WAIT_SLICE_MS), { summary: labelPause(pause) });
       }
       // After an outage, an answer and the expiry arrive together. `checkAnswer` finds out which came first.
       const answer = answers.shift();

@@ -1,6 +1,8 @@
 /** What the routes take. The schemas settle the shape, and the client then checks sizes and names. */
+
 import { z } from '@hono/zod-openapi';
 import type { StartOptions } from '../../client/index.js';
+import { MEDIA_TYPES } from '../../core/attachments.js';
 import { parseRunId } from '../../core/ids.js';
 import { type JsonObject as Fields, isObject } from '../../core/json.js';
 
@@ -12,7 +14,7 @@ const Count = z.int().positive();
 const ToolCall = z.strictObject({ id: z.string(), name: z.string(), input: JsonObject }).meta({ id: 'ToolCall' });
 
 const Attachment = z.strictObject({
-  mediaType: z.enum(['image/png', 'image/jpeg', 'image/gif', 'image/webp', 'application/pdf']),
+  mediaType: z.enum(MEDIA_TYPES),
   data: z.string().describe('The file, in base64.'),
   name: z.string().optional(),
 });

@@ -1,3 +1,4 @@
+import { MAX_TIMER_MS } from '../../../core/bounds.js';
 import { messageOf } from '../../../core/errors.js';
 import type { JsonObject } from '../../../core/json.js';
 import { readVersion } from '../../../version.js';
@@ -18,8 +19,8 @@ interface Events extends Pick<Hooks, 'redact'> {
   onClosed(): void;
 }
 
-/** The SDK's own limit cannot be switched off, and a longer one than this would make its timer fire at once. */
-const NEVER_MS = 2 ** 31 - 1;
+/** The SDK's own limit cannot be switched off. */
+const NEVER_MS = MAX_TIMER_MS;
 /** How a server that has only the older transport answers the newer one. */
 const SSE_STATUSES = [400, 404, 405];
 

@@ -1,6 +1,6 @@
 import { useCallback, useRef, useState } from 'preact/hooks';
 import type { RunEvent } from '../../../../core/events.js';
-import { isOver } from '../../../status.js';
+import { isOver } from '../../../../core/result.js';
 import { type RunDetail, readEvents, readRun, streamEvents } from '../api.js';
 import { usePolling } from '../polling.js';
 import { EMPTY_STORY, extendStory, type Story } from './story.js';
