@@ -56,5 +56,6 @@ function signalGroup(group: number, signal: NodeJS.Signals | 0): boolean {
 }
 
 async function waitWhile(holds: () => boolean): Promise<void> {
-  for (let waitedMs = 0; waitedMs < GRACE_MS && holds(); waitedMs += POLL_MS) await sleep(POLL_MS);
+  const deadlineMs = performance.now() + GRACE_MS;
+  while (holds() && performance.now() < deadlineMs) await sleep(POLL_MS);
 }
