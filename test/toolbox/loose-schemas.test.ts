@@ -1,6 +1,7 @@
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { expect, test, vi } from 'vitest';
 import { tool } from '../../src/index.js';
+import { forgetCompilers } from '../../src/tools/schema/compilers.js';
 import { compileSchema } from '../../src/tools/schema/schema.js';
 
 const load = (input) => tool({ name: 't', description: '', input, execute: () => '' });
@@ -47,6 +48,7 @@ test('a default that its own schema refuses is not filled in, and is no fault of
 });
 
 test('a compiler is replaced after some hundreds of schemas, and what it made still works', async () => {
+  forgetCompilers();
   const compile = vi.spyOn(Ajv2020.prototype, 'compile');
   const validators = Array.from({ length: 400 }, (_, n) => compileSchema('It', { const: n }));
   expect(new Set(compile.mock.contexts).size).toBe(2);
