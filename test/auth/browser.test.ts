@@ -1,12 +1,12 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import getPort from 'get-port';
 import Provider from 'oidc-provider';
 import { expect, vi } from 'vitest';
 import { createAuth, directoryStore, TokenError } from '../../src/index.js';
 import { serve } from '../../src/server/index.js';
 import { describeInChromium, newPage, openOffice } from '../server/page/support.js';
 import { contentsOf, pausesOf, test } from '../support/harness.js';
+import { freePort } from '../support/ports.js';
 import { launchScript } from '../support/processes.js';
 import { newKey, openScene } from './support.js';
 
@@ -53,7 +53,7 @@ async function startOidc(bench, redirectUrl) {
 
 describeInChromium('sign-in in a browser', () => {
   test('through a real provider, with the worker killed while the run waits', async ({ bench }) => {
-    const port = await getPort({ host: '127.0.0.1' });
+    const port = await freePort();
     const redirectUrl = `http://127.0.0.1:${port}/oauth/callback`;
     const oidc = await startOidc(bench, redirectUrl);
     const options = {

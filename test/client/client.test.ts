@@ -1,12 +1,12 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '@temporalio/client';
-import getPort from 'get-port';
 import { expect } from 'vitest';
 import { connect } from '../../src/client/index.js';
 import { startDevServer } from '../../src/worker/index.js';
 import { eventually } from '../support/eventually.js';
 import { calling, eventsOf, pausesOf, spyTool, test, testAgent, warningAbout } from '../support/harness.js';
+import { freePort } from '../support/ports.js';
 
 test.concurrent('an id names one run, running or finished', async ({ bench }) => {
   const id = `ticket ${bench.settings.taskQueue}`;
@@ -74,7 +74,7 @@ test.concurrent('with no worker, a start succeeds and waiting for it warns', asy
 test.concurrent('with no server at the model’s address, waiting warns', async ({ bench }) => {
   const provider = await bench.provider(() => ({}));
   const run = await bench.start({
-    model: provider.model('chat', { baseURL: `http://127.0.0.1:${await getPort()}/v1` }),
+    model: provider.model('chat', { baseURL: `http://127.0.0.1:${await freePort()}/v1` }),
   });
   const events = eventsOf(run);
 
@@ -87,7 +87,7 @@ test.concurrent('with no server at the model’s address, waiting warns', async 
 });
 
 test.concurrent('a wrong address or namespace says what to do', async ({ bench }) => {
-  const address = `127.0.0.1:${await getPort()}`;
+  const address = `127.0.0.1:${await freePort()}`;
   const noServer = { code: 'temporal_unreachable', message: expect.stringMatching(`answers at ${address}.*pawl dev`) };
   await Promise.all([
     expect(connect({ address })).rejects.toMatchObject(noServer),

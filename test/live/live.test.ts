@@ -2,13 +2,13 @@ import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import envPaths from 'env-paths';
-import getPort from 'get-port';
 import { afterAll, beforeAll, describe, expect } from 'vitest';
 import which from 'which';
 import { z } from 'zod';
 import { anthropic, modelFromEnv, openai } from '../../src/index.js';
 import { eventually } from '../support/eventually.js';
 import { resultsOf, spyTool, test } from '../support/harness.js';
+import { freePort } from '../support/ports.js';
 import { launch } from '../support/processes.js';
 
 async function completesWithATool(bench, model) {
@@ -37,7 +37,7 @@ if (named) {
     let server: ReturnType<typeof launch>;
 
     beforeAll(async () => {
-      const port = await getPort();
+      const port = await freePort();
       const file = join(testData(), 'tiny-model/tiny.gguf');
       const flags = ['--jinja', '-t', '1', '-np', '1', '-c', '16384', '--temp', '0', '-n', '300'];
       server = launch(await findLlamaServer(), ['-m', file, '--host', '127.0.0.1', '--port', `${port}`, ...flags]);

@@ -1,8 +1,8 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import getPort from 'get-port';
 import { expect, onTestFinished, test } from 'vitest';
+import { freePort } from '../support/ports.js';
 import { launch } from '../support/processes.js';
 
 const INSTALL = ['install', '--prefer-offline', '--no-audit'];
@@ -30,7 +30,7 @@ test('init from the packed package gives a project that installs, type-checks an
   await succeed(project, 'npm', 'run', 'typecheck');
 
   const pawl = join(project, 'node_modules/.bin/pawl');
-  const dev = launch(pawl, ['dev', '--port', `${await getPort()}`], { cwd: project });
+  const dev = launch(pawl, ['dev', '--port', `${await freePort()}`], { cwd: project });
   onTestFinished(async () => void (await dev.end('SIGINT')), CLEAN_UP_MS);
   const [, address] = await dev.printed(/Temporal is at (\S+),.*polling/s);
   const run = ['run', 'Please refund order A1', '--id', 'first', '--address', address];

@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import getPort from 'get-port';
 import { describe, expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
 import { type Bench, test } from '../support/harness.js';
+import { freePort } from '../support/ports.js';
 import { launch } from '../support/processes.js';
 import { CLI, commandLine } from './command-line.js';
 import { userProject } from './project.js';
@@ -51,7 +51,7 @@ describe.concurrent('pawl init', () => {
     expect(stdout).toMatch(/Kept your \.gitignore\. It should list \.pawl.*npm install \.\/vendor\/pawl-/s);
     for (const [name, text] of Object.entries(own)) expect(readFileSync(join(cwd, name), 'utf8')).toBe(text);
     install(cwd);
-    const dev = pawl('dev', '--port', `${await getPort()}`);
+    const dev = pawl('dev', '--port', `${await freePort()}`);
     const [, uiUrl, url] = await dev.printed(/its UI at (\S+).*page are at (\S+).*polling/s);
     const get = async (path) => (await fetch(new URL(path, url))).json();
     const post = { method: 'POST', headers: { 'content-type': 'application/json' }, body: '{"input":"Hi."}' };

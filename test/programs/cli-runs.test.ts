@@ -2,12 +2,12 @@ import { randomUUID } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
-import getPort from 'get-port';
 import { describe, expect } from 'vitest';
 import { askUser } from '../../src/index.js';
 import { scriptedModel } from '../../src/testing/index.js';
 import { eventually } from '../support/eventually.js';
 import { calling, contentsOf, eventsOf, pausesOf, spyTool, test, testAgent } from '../support/harness.js';
+import { freePort } from '../support/ports.js';
 import { commandLine, hostForFile } from './command-line.js';
 import { userProject } from './project.js';
 
@@ -84,7 +84,7 @@ describe.concurrent('pawl run', () => {
     const settings = { ...bench.settings, taskQueue: hosted.taskQueue };
     const config = `console.log('Loading'); export default { agents: [greeter], ...${JSON.stringify(settings)} };`;
     const pawlCli = await userProject(bench, 'module', config);
-    const nowhere = `127.0.0.1:${await getPort()}`;
+    const nowhere = `127.0.0.1:${await freePort()}`;
 
     const [found, lost] = await Promise.all([
       pawlCli('run', 'Hi.', '--json').exited,

@@ -1,10 +1,10 @@
 import { cpSync, readFileSync, symlinkSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import getPort from 'get-port';
 import { expect } from 'vitest';
 import { connect } from '../../src/client/index.js';
 import { eventually } from '../support/eventually.js';
 import { type Bench, test } from '../support/harness.js';
+import { freePort } from '../support/ports.js';
 import { launch, launchScript } from '../support/processes.js';
 import { userProject } from './project.js';
 
@@ -49,7 +49,7 @@ test('worker.ts and client.ts run side by side, on the provider in the environme
 
 test('pawl dev serves the config’s agents with a store, and Ctrl-C stops it and its server', async ({ bench }) => {
   const pawlCli = await userProject(bench, 'module', 'export const agents = [greeter];');
-  const dev = pawlCli('dev', '--port', `${await getPort()}`);
+  const dev = pawlCli('dev', '--port', `${await freePort()}`);
   const [, address, uiUrl] = await dev.printed(/Temporal is at (\S+), and its UI at (\S+).*polling "pawl"/s);
   const pawl = await connect({ address });
   bench.cleanups.push(pawl.close);
@@ -66,7 +66,7 @@ test('pawl dev serves the config’s agents with a store, and Ctrl-C stops it an
 
 test('the dev server does not outlive a process that is killed', async ({ bench }) => {
   const pawlCli = await userProject(bench, 'module', 'export const agents = [greeter];');
-  const dev = pawlCli('dev', '--port', `${await getPort()}`);
+  const dev = pawlCli('dev', '--port', `${await freePort()}`);
   const [, uiUrl] = await dev.printed(/its UI at (\S+)\n/);
 
   await dev.end('SIGKILL');

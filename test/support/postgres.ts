@@ -6,9 +6,9 @@ import { chown, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
-import getPort from 'get-port';
 import pg from 'pg';
 import { lacks } from './needs.js';
+import { freePort } from './ports.js';
 
 /** Debian keeps the server's programs off the PATH. */
 const DEBIAN = '/usr/lib/postgresql';
@@ -43,7 +43,7 @@ export async function startPostgres() {
     join(cwd, 'data'),
     join(cwd, 'password'),
     randomUUID(),
-    await getPort(),
+    await freePort(),
   ];
   // PostgreSQL refuses to run as root.
   const idOfNobody = (flag: string) => Number(execFileSync('id', [flag, 'nobody']));

@@ -3,11 +3,11 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { resolve } from 'node:path';
 import { json } from 'node:stream/consumers';
-import getPort from 'get-port';
 import { expect } from 'vitest';
 import { userProject } from '../programs/project.js';
 import { eventually } from '../support/eventually.js';
 import { type Bench, pausesOf, test } from '../support/harness.js';
+import { freePort } from '../support/ports.js';
 
 const installed = (name: string) => `createRequire(${JSON.stringify(resolve('package.json'))})('${name}')`;
 
@@ -60,7 +60,7 @@ function samplesIn(page: string): string[] {
 test('pawl worker serves metrics and health, logs JSON with ids, and sends its last spans as it stops', async ({
   bench,
 }) => {
-  const [collector, metrics] = [await collect(bench), `127.0.0.1:${await getPort({ host: '127.0.0.1' })}`];
+  const [collector, metrics] = [await collect(bench), `127.0.0.1:${await freePort()}`];
   const pawlCli = await userProject(bench, 'module', config(bench, collector.url));
   const worker = pawlCli('worker', '--metrics', metrics, '--health', '127.0.0.1:0', '--log-level', 'debug');
   const [, healthUrl] = await worker.printed(/health checks are at (\S+)\."/);

@@ -1,11 +1,11 @@
 import { readdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import getPort from 'get-port';
 import { expect, vi } from 'vitest';
 import { connect } from '../../src/client/index.js';
 import { startDevServer } from '../../src/worker/index.js';
 import { findTemporalCli } from '../../src/worker/temporal-cli.js';
 import { test } from '../support/harness.js';
+import { freePort } from '../support/ports.js';
 
 test('the dev server serves its UI, and keeps runs across a restart', async ({ bench }) => {
   const options = { port: 0, dbFile: join(await bench.tempDir(), 'new folder', 'temporal.db') };
@@ -46,7 +46,7 @@ test('a server that crashes as it starts is tried once more, and the cause is to
   vi.stubEnv('PAWL_TEMPORAL_CLI', join(folder, 'temporal'));
   bench.cleanups.push(vi.unstubAllEnvs);
 
-  const options = { port: await getPort(), dbFile: join(folder, 'temporal.db') };
+  const options = { port: await freePort(), dbFile: join(folder, 'temporal.db') };
   await expect(startDevServer(options)).rejects.toThrow('address already in use');
   expect(await readFile(join(folder, 'starts'), 'utf8')).toBe('\n\n');
 });
