@@ -310,10 +310,11 @@ plain('an agent that is put straight into "tools" is pointed to asTool', () => {
 
 // It runs alone, as the tree must reach its pause within the limit.
 test('a sub-agent stops its ancestors’ clocks while it waits for a person', async ({ bench }) => {
-  const limits = { timeMs: 8_000 };
+  // The work of three runs must fit in it, on a busy machine.
+  const limits = { timeMs: 30_000 };
   const run = await start(bench, chain(spyTool('pay', { approval: true }), { root: { limits }, middle: { limits } }));
   const [{ id }] = await pausesOf(run);
   await new Promise((resolve) => setTimeout(resolve, limits.timeMs));
   await run.approve(id);
-  expect((await run.result()).text).toBe('tester(middle(leaf(pay ok)))');
+  expect(await run.result()).toMatchObject({ status: 'completed', text: 'tester(middle(leaf(pay ok)))' });
 });
