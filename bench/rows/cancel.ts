@@ -1,8 +1,7 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { duration } from '../report/table.js';
+import { delayLine } from '../report/delays.js';
 import { newJob, type PawlContender, startPawl } from '../rig/contenders.js';
-import { median } from '../rig/measure.js';
 import { withRig } from '../rig/rig.js';
 import type { Row } from './row.js';
 
@@ -16,13 +15,7 @@ export const cancel: Row = ({ rounds }) =>
     const runs = rounds * 4;
     const delays: number[] = [];
     for (let n = 0; n < runs; n++) delays.push(await cancelMidCall(pawl, (SPAN_MS * n) / runs));
-    const slowestMs = Math.max(...delays);
-    const line = {
-      workload: 'Run cancelled mid-call, until the tool is told',
-      pawl: `${duration(median(delays))}, slowest ${duration(slowestMs)}`,
-      target: { text: '≤ 2 s', isMet: slowestMs <= 2000 },
-    };
-    return { lines: [line] };
+    return { lines: [delayLine('Run cancelled mid-call, until the tool is told', delays, 2)] };
   });
 
 async function cancelMidCall({ client, worker }: PawlContender, afterMs: number): Promise<number> {

@@ -1,7 +1,7 @@
-import { duration } from '../report/table.js';
+import { delayLine } from '../report/delays.js';
 import type { Child } from '../rig/child.js';
 import { type PawlContender, startPawl } from '../rig/contenders.js';
-import { median, timeRuns } from '../rig/measure.js';
+import { timeRuns } from '../rig/measure.js';
 import { withRig } from '../rig/rig.js';
 import type { Row } from './row.js';
 
@@ -18,13 +18,7 @@ export const kill: Row = ({ rounds }) =>
       delays.push(outcome.ms);
       survivor = outcome.survivor;
     }
-    const slowestMs = Math.max(...delays);
-    const line = {
-      workload: 'Worker killed mid-call, until another resumes',
-      pawl: `${duration(median(delays))}, slowest ${duration(slowestMs)}`,
-      target: { text: '≤ 15 s', isMet: slowestMs <= 15_000 },
-    };
-    return { lines: [line] };
+    return { lines: [delayLine('Worker killed mid-call, until another resumes', delays, 15)] };
   });
 
 type Pair = [Child, Child];
