@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { PawlError } from '../core/errors.js';
 import { type AnswerSignal, findAnswerFault, type Pause } from '../core/pause.js';
 import { readFacts } from '../history/facts.js';
@@ -7,6 +8,7 @@ import type { Execution } from '../history/source.js';
 import { type PauseState, Timeline } from '../history/timeline.js';
 import { signalIfOpen } from './deliver.js';
 import type { Link } from './link.js';
+import { findUnserved } from './unserved.js';
 
 export interface AnswerOutcome {
   /**
@@ -22,8 +24,9 @@ export interface AnswerOutcome {
 }
 
 /** Long enough for a run to move to another worker, which takes two seconds. */
-const PICK_UP_WAIT_MS = 5_000;
-const JUDGING_WAIT_MS = 30_000;
+const MIN_WAIT_MS = 5_000;
+const MAX_WAIT_MS = 30_000;
+const LOOK_INTERVAL_MS = 1_000;
 
 /**
  * Signals an answer, then reads its outcome from history. Looking first and then signalling would tell two people
@@ -63,18 +66,13 @@ async function awaitOutcome(
   answerId: string,
 ): Promise<AnswerOutcome> {
   const patience = new AbortController();
-  let timer: NodeJS.Timeout | undefined;
-  const waitFor = (ms: number): void => {
-    clearTimeout(timer);
-    timer = setTimeout(() => patience.abort(), ms);
-  };
+  const stopWaiting = (): void => patience.abort();
+  const timer = setTimeout(stopWaiting, MAX_WAIT_MS);
+  untilUnserved(link, workflowId, patience.signal).then(stopWaiting, stopWaiting);
   try {
-    waitFor(PICK_UP_WAIT_MS);
     const timeline = new Timeline();
     for await (const fact of readFacts(link.history(workflowId, patience.signal).of(runId), { follow: true })) {
       timeline.apply(fact);
-      if (fact.type === 'judging' && fact.callId === pause.callId) waitFor(JUDGING_WAIT_MS);
-      if (fact.type === 'judged' && fact.verdict.pauseId === pause.id) waitFor(PICK_UP_WAIT_MS);
       if (fact.type === 'judged' && fact.verdict.answerId === answerId) {
         const { verdict } = fact;
         return verdict.accepted
@@ -88,8 +86,18 @@ async function awaitOutcome(
     if (!patience.signal.aborted) throw error;
   } finally {
     clearTimeout(timer);
+    stopWaiting();
   }
   return { outcome: 'queued' };
+}
+
+/** Resolves once the run is seen to have no worker. One that is only slow is worth waiting for. */
+async function untilUnserved(link: Link, workflowId: string, signal: AbortSignal): Promise<void> {
+  for (let waitMs = MIN_WAIT_MS; ; waitMs = LOOK_INTERVAL_MS) {
+    await sleep(waitMs, undefined, { signal });
+    const run = await link.describe(workflowId);
+    if ((await findUnserved(link, run)) === run.taskQueue) return;
+  }
 }
 
 function tooLate({ resolution }: PauseState): AnswerOutcome {

@@ -1,7 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { WorkflowExecutionDescription } from '@temporalio/client';
 import type { ProtoFailure } from '@temporalio/common';
-import { optionalTsToMs } from '@temporalio/common';
 import { cannotDecrypt, isNoKeysComplaint } from '../core/encryption.js';
 import { explainMissingStore, PawlError } from '../core/errors.js';
 import { MEMO, type RunRecord } from '../core/memo.js';
@@ -9,17 +7,12 @@ import type { ActivityName } from '../core/protocol.js';
 import { preview } from '../core/text.js';
 import { Timeline } from '../history/timeline.js';
 import type { Link } from './link.js';
+import { findUnserved } from './unserved.js';
 
 const FIRST_LOOK_MS = 2_000;
 const MAX_LOOK_INTERVAL_MS = 15_000;
 const MIN_LOOK_GAP_MS = 200;
 const WARNING_INTERVAL_MS = 5 * 60_000;
-/** Temporal lists a worker for minutes after it died. One that leaves a task waiting this long without polling has. */
-const LONG_WAIT_MS = 8_000;
-const SHORT_WAIT_MS = 1_000;
-/** `SCHEDULED`, in both of Temporal's enums for the state of a pending task. */
-const UNCLAIMED = 1;
-const [WORKFLOW_QUEUE, ACTIVITY_QUEUE] = [1, 2];
 
 const OTHER_KEYS =
   'A worker lacks a key that the run needs. Give every worker and client the same "encryptionKeys", or set PAWL_ENCRYPTION_KEYS.';
@@ -77,7 +70,7 @@ export class Watchdog {
       this.warn(id, isStuck ? 'PAWL_RUN_STUCK' : 'PAWL_MODEL_RETRYING', `is retrying ${what}. ${words}`);
     }
     if ((run.raw.pendingWorkflowTask?.attempt ?? 1) > 1) await this.explainFailedTask(id);
-    const taskQueue = await this.findUnserved(run);
+    const taskQueue = await findUnserved(this.link, run);
     if (taskQueue !== undefined) {
       this.warn(
         id,
@@ -114,23 +107,6 @@ export class Watchdog {
         if (cannotDecrypt(error)) return OTHER_KEYS;
         throw error;
       });
-  }
-
-  /** The task queue on which the run waits for want of a worker. A tool may have one of its own. */
-  private async findUnserved({ raw, ...run }: WorkflowExecutionDescription): Promise<string | undefined> {
-    const activity = raw.pendingActivities?.find(({ state }) => state === UNCLAIMED);
-    const task = raw.pendingWorkflowTask?.state === UNCLAIMED ? raw.pendingWorkflowTask : activity;
-    const waitedMs = Date.now() - (optionalTsToMs(task?.scheduledTime) ?? Date.now());
-    if (waitedMs < SHORT_WAIT_MS) return undefined;
-    const taskQueue = (task === activity && activity?.activityOptions?.taskQueue?.name) || run.taskQueue;
-    const { pollers } = await this.link.client.workflowService.describeTaskQueue({
-      namespace: this.link.settings.namespace,
-      taskQueue: { name: taskQueue },
-      taskQueueType: task === raw.pendingWorkflowTask ? WORKFLOW_QUEUE : ACTIVITY_QUEUE,
-    });
-    const silentMs =
-      Date.now() - Math.max(0, ...pollers.map(({ lastAccessTime }) => optionalTsToMs(lastAccessTime) ?? 0));
-    return pollers.length === 0 || Math.min(waitedMs, silentMs) >= LONG_WAIT_MS ? taskQueue : undefined;
   }
 
   private warn(id: string, code: string, message: string): void {

@@ -33,7 +33,6 @@ export type Fact =
   | { type: 'moved'; callId: string; move: Move | null }
   | ({ type: 'collected'; callId: string } & Collected)
   | { type: 'relayed'; message?: Relayed }
-  | { type: 'judging'; callId: string }
   | { type: 'closed'; ending: Ending }
   | RunRecord;
 
@@ -74,7 +73,6 @@ async function toFact(source: HistorySource, event: HistoryEvent, scheduled: Sch
     const call = TAKES_CALL.includes(name) ? await source.decode<CallInput>(input?.payloads) : undefined;
     scheduled.set(Number(event.eventId), { name, callId: call?.call.id });
     if (name === 'pawl.callModel') return { type: 'asked', activityId: activityId ?? '' };
-    if (call && name === 'pawl.checkAnswer') return { type: 'judging', callId: call.call.id };
     // Temporal records an activity's start only when it ends, so the scheduling has to stand for it.
     return name === 'pawl.runTool' ? { type: 'dispatched', input: call as RunToolInput } : undefined;
   }

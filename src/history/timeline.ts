@@ -168,7 +168,6 @@ export class Timeline {
         return [{ type: 'paused', pause }];
       }
       case 'caughtUp':
-      case 'judging':
       case 'rolledOver':
         return [];
       case 'judged':

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
 import { z } from 'zod';
 import { eventually } from '../support/eventually.js';
@@ -328,4 +329,23 @@ test.concurrent('many calls with large defaults are handed out over several work
     script: [calling(...Array(10).fill('note')), 'Done.'],
   });
   expect([(await run.result()).status, note.runs.length]).toEqual(['completed', 10]);
+});
+
+test.concurrent('an answer that a busy worker is slow to take gets its verdict, not "queued"', async ({ bench }) => {
+  let delay: Promise<void> | undefined;
+  const slowCodec = {
+    encode: async (payloads) => payloads,
+    async decode(payloads) {
+      if (payloads.some(({ data }) => Buffer.from(data ?? []).includes('answerId'))) delay ??= sleep(7000);
+      await delay;
+      return payloads;
+    },
+  };
+  const agent = testAgent({ tools: [payTool()], script: [paying(5), 'Done.'] });
+  await bench.host(agent, { temporal: { dataConverter: { payloadCodecs: [slowCodec] } } });
+  const run = await bench.pawl.start(agent, { input: 'Go.' });
+  const [{ id }] = await pausesOf(run);
+
+  expect(await run.approve(id, { input: { cents: 'many' } })).toMatchObject({ outcome: 'rejected' });
+  expect(delay).toBeDefined();
 });

@@ -28,7 +28,9 @@ export function noticeFor(attempt: Attempt | undefined, closure: Closure | undef
       return {
         tone: 'warning',
         title: 'Your answer is saved, but has not taken effect.',
-        detail: 'The agent is offline. It will check your answer when it is back, before any later one.',
+        detail:
+          'The agent is offline or busy, and will check it before any later answer. ' +
+          'If this is still open once the agent is back, your answer was not accepted: send it again to see why.',
       };
     case 'unconfirmed':
       return {
