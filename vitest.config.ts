@@ -6,8 +6,8 @@ const withCleanEnv = { setupFiles: 'test/support/clean-env.ts' };
 
 export default defineConfig({
   test: {
-    // Most suites spend their time waiting for Temporal's timers.
-    maxWorkers: 4,
+    // Suites wait much for Temporal's timers, but three keep two cores busy. More only stretch every delay.
+    maxWorkers: 3,
     projects: [
       {
         test: {

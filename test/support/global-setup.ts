@@ -1,4 +1,4 @@
-import { mkdtemp, rm } from 'node:fs/promises';
+import { mkdtemp, rm, statfs } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { TestProject } from 'vitest/node';
@@ -20,17 +20,24 @@ const SHORT_HISTORIES = {
   'history.transferProcessorEnsureCloseBeforeDelete': false,
 };
 
+/** The databases reach 100 MB, and syncing them to a disk takes CPU time from the tests. Linux has a folder in memory. */
+async function databaseRoot() {
+  const memory = await statfs('/dev/shm').catch(() => undefined);
+  return memory && memory.bavail * memory.bsize > 2 ** 30 ? '/dev/shm' : tmpdir();
+}
+
 /** Two real dev servers for all suites. Each test keeps to a task queue of its own. */
 export default async function setup(project: TestProject) {
   const dir = await mkdtemp(join(tmpdir(), 'pawl-test-'));
-  const usual = await startDevServer({ port: 0, dbFile: join(dir, 'usual.db') });
-  const short = await startDevServer({ port: 0, dbFile: join(dir, 'short.db'), dynamicConfig: SHORT_HISTORIES });
+  const databases = await mkdtemp(join(await databaseRoot(), 'pawl-test-'));
+  const usual = await startDevServer({ port: 0, dbFile: join(databases, 'usual.db') });
+  const short = await startDevServer({ port: 0, dbFile: join(databases, 'short.db'), dynamicConfig: SHORT_HISTORIES });
   project.provide('address', usual.address);
   project.provide('uiUrl', usual.uiUrl);
   project.provide('shortAddress', short.address);
   project.provide('folder', dir);
   return async () => {
     await Promise.all([usual.shutdown(), short.shutdown()]);
-    await rm(dir, { recursive: true });
+    await Promise.all([dir, databases].map((each) => rm(each, { recursive: true })));
   };
 }
