@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { WorkflowExecutionDescription } from '@temporalio/client';
 import type { ProtoFailure } from '@temporalio/common';
 import { cannotDecrypt, isNoKeysComplaint } from '../core/encryption.js';
 import { explainMissingStore, PawlError } from '../core/errors.js';
@@ -8,6 +9,7 @@ import { preview } from '../core/text.js';
 import { Timeline } from '../history/timeline.js';
 import type { Link } from './link.js';
 import { findUnserved } from './unserved.js';
+import { isKeyLacking } from './worker-keys.js';
 
 const FIRST_LOOK_MS = 2_000;
 const MAX_LOOK_INTERVAL_MS = 15_000;
@@ -69,7 +71,8 @@ export class Watchdog {
         /^(store_|ExternalStorage|cannot_decrypt)/.test(lastFailure.applicationFailureInfo?.type ?? '');
       this.warn(id, isStuck ? 'PAWL_RUN_STUCK' : 'PAWL_MODEL_RETRYING', `is retrying ${what}. ${words}`);
     }
-    if ((run.raw.pendingWorkflowTask?.attempt ?? 1) > 1) await this.explainFailedTask(id);
+    const cause = await this.explainFailedTask(id, run);
+    if (cause !== undefined) this.warn(id, 'PAWL_RUN_STUCK', `cannot go on until this is put right: ${cause}`);
     const taskQueue = await findUnserved(this.link, run);
     if (taskQueue !== undefined) {
       this.warn(
@@ -83,19 +86,22 @@ export class Watchdog {
   }
 
   /** Temporal retries a workflow task until its cause, such as a payload that the store has lost, is put right. */
-  private async explainFailedTask(id: string): Promise<void> {
-    const stuck = (words: string): void =>
-      this.warn(id, 'PAWL_RUN_STUCK', `cannot go on until this is put right: ${words}`);
+  private async explainFailedTask(id: string, run: WorkflowExecutionDescription): Promise<string | undefined> {
+    const failures = (run.raw.pendingWorkflowTask?.attempt ?? 1) - 1;
+    if (failures === 0) return undefined;
     const history = this.link.history(id);
     for await (const event of history.backward()) {
       const failure = event.workflowTaskFailedEventAttributes?.failure;
-      if (failure) return stuck(await this.explain(id, failure));
+      if (failure) return this.explain(id, failure);
       if (event.workflowTaskCompletedEventAttributes) break;
     }
-    // Only a task's first attempt is recorded, and that may have timed out. A fault in the store shows here too.
-    await Timeline.read(history).catch((error: unknown) => {
-      if (error instanceof PawlError && error.code === 'store_failed') stuck(preview(error.message, 600));
-    });
+    // Only a task's first attempt is recorded, and that may have timed out.
+    const fault = await Timeline.read(history).catch((error: unknown) => error);
+    if (fault instanceof PawlError && fault.code === 'store_failed') return preview(fault.message, 600);
+    // A worker's death costs one attempt, and needs no putting right.
+    if (failures === 1) return undefined;
+    if (await isKeyLacking(this.link.backend, run)) return OTHER_KEYS;
+    return `Its workflow task has failed ${failures} times in a row. The workers’ logs say why.`;
   }
 
   /** This client has read the run, so a failure that it cannot read is from a worker with other keys. */

@@ -63,10 +63,18 @@ test.concurrent('with no worker, a start succeeds and waiting for it warns', asy
   const run = await bench.pawl.start('tester', { input: 'Go.' });
   const result = run.result();
 
-  expect(await warningAbout(run)).toMatchObject({
-    code: 'PAWL_NO_WORKER',
-    message: expect.stringContaining(bench.settings.taskQueue),
-  });
+  expect((await warningAbout(run, 'PAWL_NO_WORKER')).message).toContain(bench.settings.taskQueue);
+  await bench.host(testAgent({ script: ['Hi.'] }));
+  expect((await result).text).toBe('Hi.');
+});
+
+test.concurrent('when workers keep dying with a run’s task, waiting warns', async ({ bench }) => {
+  const run = await bench.pawl.start('tester', { input: 'Go.' });
+  const [result, warning] = [run.result(), warningAbout(run, 'PAWL_RUN_STUCK')];
+  await bench.loseTask();
+  await bench.loseTask();
+
+  expect((await warning).message).toMatch(/failed \d times in a row\. The workers’ logs/);
   await bench.host(testAgent({ script: ['Hi.'] }));
   expect((await result).text).toBe('Hi.');
 });
@@ -78,10 +86,7 @@ test.concurrent('with no server at the model’s address, waiting warns', async 
   });
   const events = eventsOf(run);
 
-  expect(await warningAbout(run)).toMatchObject({
-    code: 'PAWL_MODEL_RETRYING',
-    message: expect.stringContaining('nothing is listening'),
-  });
+  expect((await warningAbout(run, 'PAWL_MODEL_RETRYING')).message).toContain('nothing is listening');
   await run.cancel();
   expect((await events).at(-1).result.status).toBe('cancelled');
 });

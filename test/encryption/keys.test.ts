@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { describe, expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
-import { calling, contentsOf, eventsOf, pausesOf, spyTool, test, testAgent } from '../support/harness.js';
+import { calling, contentsOf, eventsOf, pausesOf, spyTool, test, testAgent, warningAbout } from '../support/harness.js';
 import { clientWith, idOf, newKey, rawEvents, serverBytes, signalKeys } from './support.js';
 
 const [OLD, NEW, WRONG] = [newKey(), newKey(), newKey()];
@@ -23,18 +23,26 @@ describe.concurrent('a missing or wrong key', () => {
       const pay = spyTool('pay', { atMostOnce: true });
       const wrong = await bench.host(paying(pay), { encryptionKeys });
       const run = await (await clientWith(bench, { encryptionKeys: [OLD] })).start('tester', { input: 'Go.' });
-      const warnings = [];
-      const note = ({ message }) => message.includes(run.id) && warnings.push(message);
-      process.on('warning', note);
-      bench.cleanups.push(() => process.off('warning', note));
       const result = run.result();
-      await eventually(() => warnings.join()).toContain('A worker lacks a key that the run needs');
+      expect((await warningAbout(run, 'PAWL_RUN_STUCK')).message).toContain('A worker lacks a key that the run needs');
       await wrong.shutdown();
       await bench.host(paying(pay), { encryptionKeys: [OLD] });
       expect(await result).toMatchObject({ status: 'completed', text: 'Paid.' });
       expect(pay.runs).toHaveLength(1);
     },
   );
+
+  test('a worker with a wrong key is named even if history has no failure, as the first task was lost', async ({
+    bench,
+  }) => {
+    const run = await (await clientWith(bench, { encryptionKeys: [OLD] })).start('tester', { input: 'Go.' });
+    await bench.loseTask(`pawl-keys=${idOf(OLD)}`);
+    await bench.host(paying(), { encryptionKeys: [WRONG] });
+    run.result().catch(() => {});
+
+    expect((await warningAbout(run, 'PAWL_RUN_STUCK')).message).toContain('A worker lacks a key that the run needs');
+    expect(await hasFailedTask(bench, run)).toBe(false);
+  });
 
   test.for(LACKING)(
     'a client with %s is told so, sends nothing, and lists the rest',

@@ -179,10 +179,7 @@ test.concurrent('a store that is down holds a rollover up, with a warning, until
   const run = await pawl.start('tester', { input: 'Go.' });
   const result = run.result();
 
-  expect(await warningAbout(run)).toMatchObject({
-    code: 'PAWL_RUN_STUCK',
-    message: expect.stringContaining('disk full'),
-  });
+  expect((await warningAbout(run, 'PAWL_RUN_STUCK')).message).toContain('disk full');
   outage.isOver = true;
 
   expect((await result).status).toBe('completed');

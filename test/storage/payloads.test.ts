@@ -61,10 +61,7 @@ test.concurrent('a missing or corrupt payload is named, and the run goes on once
   });
   await bench.host(testAgent(lengths), { store });
   const result = run.result();
-  expect(await warningAbout(run)).toMatchObject({
-    code: 'PAWL_RUN_STUCK',
-    message: expect.stringContaining('is corrupt'),
-  });
+  expect((await warningAbout(run, 'PAWL_RUN_STUCK')).message).toContain('is corrupt');
 
   renameSync(`${file}.backup`, file);
   expect((await result).text).toBe('300000');
@@ -78,7 +75,9 @@ test.concurrent('a worker that lacks the store is named as the cause, and the ru
   const run = await pawl.start('tester', { input: 'x'.repeat(300_000) });
   const storeless = await bench.host(testAgent(lengths));
   const result = run.result();
-  expect((await warningAbout(run)).message).toContain('a worker has none. Give every worker the same "store"');
+  expect((await warningAbout(run, 'PAWL_RUN_STUCK')).message).toContain(
+    'a worker has none. Give every worker the same "store"',
+  );
 
   await storeless.shutdown();
   await bench.host(testAgent(lengths), { store });

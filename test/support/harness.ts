@@ -86,6 +86,11 @@ async function openBench(address: string) {
       for (const { handle } of executions)
         await eventually(() => handle.describe().catch(({ name }) => name)).toBe('WorkflowNotFoundError');
     },
+    /** Takes a workflow task and never answers, as a worker does that dies with it. */
+    async loseTask(label = '') {
+      const request = { namespace: 'default', taskQueue: { name: settings.taskQueue }, identity: `gone ${label}` };
+      await temporal.withDeadline(Date.now() + 60_000, () => temporal.workflowService.pollWorkflowTaskQueue(request));
+    },
     /** Runs Temporal's own CLI against the test server. */
     async cli(...args: string[]) {
       return (await promisify(execFile)(await findTemporalCli(), [...args, '--address', settings.address])).stdout;
@@ -189,7 +194,8 @@ export function untilAborted(_input, { signal }): Promise<never> {
   return new Promise((_, reject) => signal.addEventListener('abort', () => reject(signal.reason)));
 }
 
-/** The first process warning about a run. */
-export async function warningAbout(run: Run) {
-  for await (const [warning] of on(process, 'warning')) if (warning.message.includes(run.id)) return warning;
+/** The first process warning with this code about a run. */
+export async function warningAbout(run: Run, code: string) {
+  for await (const [warning] of on(process, 'warning'))
+    if (warning.message.includes(run.id) && warning.code === code) return warning;
 }

@@ -50,7 +50,7 @@ test.concurrent('a tool with a task queue waits for that queue’s workers, whic
   const run = await bench.pawl.start('tester', { input: 'Go.' });
   const contents = contentsOf(run);
 
-  expect((await warningAbout(run)).message).toContain(`the task queue "${taskQueue}"`);
+  expect((await warningAbout(run, 'PAWL_NO_WORKER')).message).toContain(`the task queue "${taskQueue}"`);
   await bench.host(testAgent({ tools, model: openai({ model: 'gpt-5.4' }) }), { taskQueue, deps: 'gpu' });
   expect(await contents).toEqual(['main', 'gpu', 'gpu']);
 });
