@@ -1,7 +1,10 @@
 import { isObject, type Json, type JsonObject } from './json.js';
 
+/** The keywords whose branches describe the same value as the schema that holds them. */
+export const BRANCHING = ['allOf', 'anyOf', 'oneOf'];
+
 const HOLD_SCHEMAS = new Set([
-  ...['allOf', 'anyOf', 'oneOf', 'not', 'if', 'then', 'else'],
+  ...[...BRANCHING, 'not', 'if', 'then', 'else'],
   ...['items', 'prefixItems', 'additionalItems', 'unevaluatedItems', 'contains'],
   ...['additionalProperties', 'unevaluatedProperties', 'propertyNames', 'contentSchema'],
 ]);

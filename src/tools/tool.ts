@@ -1,6 +1,7 @@
 import type { CallPolicy } from '../core/calls.js';
 import { messageOf, PawlError } from '../core/errors.js';
 import type { Json, JsonObject } from '../core/json.js';
+import { BRANCHING } from '../core/schema.js';
 import type { JsonSchema, Schema } from '../core/schema-types.js';
 import type { ToolContext } from './context.js';
 import { mistake } from './mistake.js';
@@ -103,7 +104,7 @@ export function compileInput(
 /** A bare map of properties is a valid schema too, one that accepts anything. */
 function describesObject({ type, $schema: _, ...rest }: JsonObject): boolean {
   if (type !== undefined) return [type].flat().includes('object');
-  return Object.keys(rest).length === 0 || ['properties', '$ref', 'anyOf', 'oneOf', 'allOf'].some((key) => key in rest);
+  return Object.keys(rest).length === 0 || ['properties', '$ref', ...BRANCHING].some((key) => key in rest);
 }
 
 function toApprovalOptions<Deps, Context>(

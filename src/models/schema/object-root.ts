@@ -1,8 +1,8 @@
 import type { Json, JsonObject } from '../../core/json.js';
-import { asList, asNode, resolveRef } from '../../core/schema.js';
+import { asList, asNode, BRANCHING, resolveRef } from '../../core/schema.js';
 
 /** Providers refuse these at the root, even beside `type: "object"`. */
-const NOT_AT_ROOT = new Set(['$ref', 'allOf', 'anyOf', 'oneOf', 'not', 'enum', 'const', 'if', 'then', 'else']);
+const NOT_AT_ROOT = new Set(['$ref', ...BRANCHING, 'not', 'enum', 'const', 'if', 'then', 'else']);
 
 /**
  * Rewrites a schema's root as one plain object that lists every property of every branch, and requires those that

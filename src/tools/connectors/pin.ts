@@ -1,10 +1,8 @@
 /** A pinned field is taken out of the schema and out of the model's arguments, and put back just before the call. */
 import { isObject, type Json, type JsonObject } from '../../core/json.js';
-import { asList, asNode, resolveRef } from '../../core/schema.js';
+import { asList, asNode, BRANCHING, resolveRef } from '../../core/schema.js';
 
 export type Path = readonly string[];
-
-const BRANCHING = ['allOf', 'anyOf', 'oneOf'];
 
 /** The field that a pin's key names, if the schema has it. A field's own name may hold a dot. */
 export function findPath(schema: JsonObject, key: string): Path | undefined {

@@ -1,7 +1,7 @@
 /** Makes the `input` option agree with the function that it stands before. */
 import type { $ZodType, $ZodTypes } from 'zod/v4/core';
 import { isObject, type JsonObject } from '../../core/json.js';
-import { asList, asNode } from '../../core/schema.js';
+import { asList, asNode, BRANCHING } from '../../core/schema.js';
 import type { Schema } from '../../core/schema-types.js';
 import { invalid, type Validator } from '../schema/validator.js';
 import type { Parameter } from './signature.js';
@@ -64,7 +64,7 @@ function unwrap(input: Schema): $ZodTypes['_zod']['def'] | undefined {
 }
 
 function hasBranches(schema: JsonObject): boolean {
-  return ['anyOf', 'oneOf', 'allOf', '$ref'].some((keyword) => keyword in schema);
+  return [...BRANCHING, '$ref'].some((keyword) => keyword in schema);
 }
 
 /** A union or a record has no one list of fields, and is taken to name them all. */

@@ -1,8 +1,8 @@
 import type { Json, JsonObject } from '../../../core/json.js';
-import { asList, asNode } from '../../../core/schema.js';
+import { asList, asNode, BRANCHING } from '../../../core/schema.js';
 import { asText, type Document, follow } from '../document/document.js';
 import { essenceOf, isJson, isText } from '../request/media-types.js';
-import { ALL_BRANCHES, partsOf, propertiesOf } from './composition.js';
+import { partsOf, propertiesOf } from './composition.js';
 import { type Style, styleOf, swaggerStyle } from './parameters.js';
 
 /** In the order in which they are preferred, which is how well a model can write them. */
@@ -47,7 +47,7 @@ export function bodyOf(document: Document, operation: JsonObject, declared: Json
       : Object.entries(asNode(media.encoding)).map(([name, each]) => [name, encodingOf(asNode(each))] as const),
   );
   const isForm = kind === 'form' || kind === 'multipart';
-  const fields = isForm ? propertiesOf(partsOf(document, media.schema, ALL_BRANCHES)) : [];
+  const fields = isForm ? propertiesOf(partsOf(document, media.schema, BRANCHING)) : [];
   return {
     kind,
     mediaType,
@@ -91,8 +91,8 @@ function isBinary({ type, format, contentMediaType, contentEncoding }: JsonObjec
 function filesIn(document: Document, fields: [string, Json][], encodings: Body['encodings']): Body['files'] {
   const files: Body['files'] = new Map();
   for (const [name, field] of fields) {
-    const whole = partsOf(document, field, ALL_BRANCHES);
-    const parts = [...whole, ...whole.flatMap(({ items }) => (items ? partsOf(document, items, ALL_BRANCHES) : []))];
+    const whole = partsOf(document, field, BRANCHING);
+    const parts = [...whole, ...whole.flatMap(({ items }) => (items ? partsOf(document, items, BRANCHING) : []))];
     // In 3.1, a part whose schema says nothing of its form is raw bytes.
     const mayBeRaw = document.version === '3.1' && !isJson(essenceOf(encodings.get(name)?.mediaType ?? ''));
     const found = parts.filter((part) => isBinary(part) || (mayBeRaw && isFormless(part)));

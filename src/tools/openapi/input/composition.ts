@@ -3,8 +3,6 @@ import { isObject, type Json, type JsonObject } from '../../../core/json.js';
 import { asList, asNode } from '../../../core/schema.js';
 import { type Document, targetOf } from '../document/document.js';
 
-export const ALL_BRANCHES = ['allOf', 'anyOf', 'oneOf'];
-
 /** A schema, and every other that describes the same value through `$ref` or one of `keywords`. */
 export function partsOf(document: Document, schema: Json | undefined, keywords = ['allOf']): JsonObject[] {
   const parts = new Set([asNode(schema)]);

@@ -1,7 +1,7 @@
 import { isObject, type Json, type JsonObject } from '../../../core/json.js';
-import { asList, asNode, mapSubschemas } from '../../../core/schema.js';
+import { asList, asNode, BRANCHING, mapSubschemas } from '../../../core/schema.js';
 import { chainOf, type Document, targetOf } from '../document/document.js';
-import { ALL_BRANCHES, discriminatorHint, partsOf, readOnlyFields } from './composition.js';
+import { discriminatorHint, partsOf, readOnlyFields } from './composition.js';
 import { isNullable, modernKeywords, orNull } from './keywords.js';
 
 /**
@@ -61,7 +61,7 @@ export function converterFor(document: Document, replacements: Iterable<[JsonObj
     if (!isObject(member)) return member;
     const target = typeof member.$ref === 'string' ? targetOf(document, member.$ref) : member;
     // A parent that lists its children, each of which extends it, would send a validator round in circles.
-    const isParent = (target.oneOf || target.anyOf) && partsOf(document, target, ALL_BRANCHES).includes(whole);
+    const isParent = (target.oneOf || target.anyOf) && partsOf(document, target, BRANCHING).includes(whole);
     // One member may require a field that another makes read-only.
     const own = readOnlyFields(document, target);
     const foreign = asList(target.required).filter((name) => hidden.has(String(name)) && !own.has(String(name)));
