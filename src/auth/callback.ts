@@ -32,7 +32,7 @@ export interface Desk {
   requireUser: boolean;
 }
 
-/** How many runs are told at a time. With no worker up, each takes five seconds. */
+/** How many runs are told at a time. With no worker up, each takes about ten seconds. */
 const WAKE_CONCURRENCY = 32;
 
 /** The ways to say no: the standard's, and LinkedIn's. */
