@@ -91,7 +91,8 @@ async function onlyPauseOf(run: Run): Promise<string> {
 
 /** Why an answer has not decided its pause. */
 export function describeRefusal({ outcome, by, reason }: AnswerOutcome): string {
-  if (outcome === 'queued') return 'The answer is kept, but no worker has judged it yet. Start one with "pawl worker".';
+  if (outcome === 'queued')
+    return 'The answer is kept, but no worker has judged it yet. If none is running, start one with "pawl worker".';
   const what = outcome === 'rejected' ? 'The answer was rejected' : 'The pause was already answered';
   return `${what}${by === undefined ? '' : ` by ${by}`}${reason ? `: ${reason}` : '.'}`;
 }

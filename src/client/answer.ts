@@ -8,7 +8,7 @@ import type { Execution } from '../history/source.js';
 import { type PauseState, Timeline } from '../history/timeline.js';
 import { signalIfOpen } from './deliver.js';
 import type { Link } from './link.js';
-import { findUnserved } from './unserved.js';
+import { isWorkflowUnserved } from './unserved.js';
 
 export interface AnswerOutcome {
   /**
@@ -91,12 +91,12 @@ async function awaitOutcome(
   return { outcome: 'queued' };
 }
 
-/** Resolves once the run is seen to have no worker. One that is only slow is worth waiting for. */
+/** Resolves once the run is seen to have no worker. One that is only slow or busy is worth waiting for. */
 async function untilUnserved(link: Link, workflowId: string, signal: AbortSignal): Promise<void> {
   for (let waitMs = MIN_WAIT_MS; ; waitMs = LOOK_INTERVAL_MS) {
     await sleep(waitMs, undefined, { signal });
-    const run = await link.describe(workflowId);
-    if ((await findUnserved(link, run)) === run.taskQueue) return;
+    const look = link.describe(workflowId).then((run) => isWorkflowUnserved(link, run));
+    if (await look.catch(() => false)) return;
   }
 }
 

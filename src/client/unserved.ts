@@ -1,5 +1,5 @@
 import type { WorkflowExecutionDescription } from '@temporalio/client';
-import { optionalTsToMs } from '@temporalio/common';
+import { optionalTsToMs, type Timestamp } from '@temporalio/common';
 import type { Link } from './link.js';
 
 /** Temporal lists a worker for minutes after it died. One that leaves a task waiting this long without polling has. */
@@ -9,22 +9,35 @@ const SHORT_WAIT_MS = 1_000;
 const UNCLAIMED = 1;
 const [WORKFLOW_QUEUE, ACTIVITY_QUEUE] = [1, 2];
 
-/** The task queue on which the run waits for want of a worker. A tool may have one of its own. */
-export async function findUnserved(
+/** The task queue on which the run waits for want of a worker, or of one with a free slot. A tool may have its own. */
+export async function findUnserved(link: Link, run: WorkflowExecutionDescription): Promise<string | undefined> {
+  if (await isWorkflowUnserved(link, run)) return run.taskQueue;
+  const activity = run.raw.pendingActivities?.find(({ state }) => state === UNCLAIMED);
+  if (!activity) return undefined;
+  const taskQueue = activity.activityOptions?.taskQueue?.name || run.taskQueue;
+  return (await isUnpolled(link, taskQueue, ACTIVITY_QUEUE, activity.scheduledTime)) ? taskQueue : undefined;
+}
+
+/** A worker whose activity slots are full still takes workflow tasks, so this tells a missing one from a busy one. */
+export async function isWorkflowUnserved(link: Link, run: WorkflowExecutionDescription): Promise<boolean> {
+  const task = run.raw.pendingWorkflowTask;
+  return task?.state === UNCLAIMED && isUnpolled(link, run.taskQueue, WORKFLOW_QUEUE, task.scheduledTime);
+}
+
+async function isUnpolled(
   link: Link,
-  { raw, ...run }: WorkflowExecutionDescription,
-): Promise<string | undefined> {
-  const activity = raw.pendingActivities?.find(({ state }) => state === UNCLAIMED);
-  const task = raw.pendingWorkflowTask?.state === UNCLAIMED ? raw.pendingWorkflowTask : activity;
-  const waitedMs = Date.now() - (optionalTsToMs(task?.scheduledTime) ?? Date.now());
-  if (waitedMs < SHORT_WAIT_MS) return undefined;
-  const taskQueue = (task === activity && activity?.activityOptions?.taskQueue?.name) || run.taskQueue;
+  name: string,
+  taskQueueType: number,
+  scheduledTime: Timestamp | null | undefined,
+): Promise<boolean> {
+  const waitedMs = Date.now() - (optionalTsToMs(scheduledTime) ?? Date.now());
+  if (waitedMs < SHORT_WAIT_MS) return false;
   const { pollers } = await link.client.workflowService.describeTaskQueue({
     namespace: link.settings.namespace,
-    taskQueue: { name: taskQueue },
-    taskQueueType: task === raw.pendingWorkflowTask ? WORKFLOW_QUEUE : ACTIVITY_QUEUE,
+    taskQueue: { name },
+    taskQueueType,
   });
   const silentMs =
     Date.now() - Math.max(0, ...pollers.map(({ lastAccessTime }) => optionalTsToMs(lastAccessTime) ?? 0));
-  return pollers.length === 0 || Math.min(waitedMs, silentMs) >= LONG_WAIT_MS ? taskQueue : undefined;
+  return pollers.length === 0 || Math.min(waitedMs, silentMs) >= LONG_WAIT_MS;
 }

@@ -101,7 +101,7 @@ export class Watchdog {
     // A worker's death costs one attempt, and needs no putting right.
     if (failures === 1) return undefined;
     if (await isKeyLacking(this.link.backend, run)) return OTHER_KEYS;
-    return `Its workflow task has failed ${failures} times in a row. The workers’ logs say why.`;
+    return `Its workflow task has failed or timed out ${failures} times in a row. Read the workers’ logs, and replace any that hangs.`;
   }
 
   /** This client has read the run, so a failure that it cannot read is from a worker with other keys. */

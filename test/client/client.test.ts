@@ -74,7 +74,7 @@ test.concurrent('when workers keep dying with a run’s task, waiting warns', as
   await bench.loseTask();
   await bench.loseTask();
 
-  expect((await warning).message).toMatch(/failed \d times in a row\. The workers’ logs/);
+  expect((await warning).message).toMatch(/failed or timed out \d times in a row\. Read the workers’ logs/);
   await bench.host(testAgent({ script: ['Hi.'] }));
   expect((await result).text).toBe('Hi.');
 });

@@ -349,3 +349,18 @@ test.concurrent('an answer that a busy worker is slow to take gets its verdict, 
   expect(await run.approve(id, { input: { cents: 'many' } })).toMatchObject({ outcome: 'rejected' });
   expect(delay).toBeDefined();
 });
+
+test.concurrent('an answer waits for its verdict while the worker’s slots are full', async ({ bench }) => {
+  const hog = spyTool('hog', { execute: () => sleep(13_000, 'Done.') });
+  const agents = [
+    testAgent({ tools: [payTool()], script: [paying(5), 'Done.'] }),
+    testAgent({ name: 'other', tools: [hog], script: [calling('hog'), 'Done.'] }),
+  ];
+  await bench.host(agents, { temporal: { maxConcurrentActivityTaskExecutions: 1 } });
+  const run = await bench.pawl.start('tester', { input: 'Go.' });
+  const [{ id }] = await pausesOf(run);
+  await bench.pawl.start('other', { input: 'Go.' });
+  await eventually(() => hog.runs).toHaveLength(1);
+
+  expect(await run.approve(id, { input: { cents: 'many' } })).toMatchObject({ outcome: 'rejected' });
+});
