@@ -5,9 +5,9 @@ import { PawlError } from '../core/errors.js';
 import { keyIdOfPayload } from '../storage/codec.js';
 import type { Keyring } from '../storage/keyring.js';
 import type { Backend } from './connection.js';
+import { pollersOf } from './pollers.js';
 
 const LABEL = ' pawl-keys=';
-const WORKFLOW_QUEUE = 1;
 
 export function identityWithKeys({ ids }: Keyring, identity = `${process.pid}@${hostname()}`): string {
   return `${identity}${LABEL}${ids.join(',')}`;
@@ -40,10 +40,6 @@ function keysOfRun({ raw }: WorkflowExecutionDescription): string[] {
 }
 
 async function keysOfWorkers({ client }: Backend, run: WorkflowExecutionDescription): Promise<string[][]> {
-  const { pollers } = await client.workflowService.describeTaskQueue({
-    namespace: client.options.namespace,
-    taskQueue: { name: run.taskQueue },
-    taskQueueType: WORKFLOW_QUEUE,
-  });
+  const pollers = await pollersOf(client, run.taskQueue, 'workflow');
   return pollers.map(({ identity }) => identity?.split(LABEL)[1]?.split(',') ?? []);
 }
