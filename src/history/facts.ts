@@ -44,13 +44,7 @@ export type DatedFact = Fact & { eventId: number; at: string };
 type Scheduled = Map<number, Activity>;
 type Activity = { name: ActivityName; callId?: string };
 
-const TAKES_CALL: ActivityName[] = [
-  'pawl.checkCall',
-  'pawl.runTool',
-  'pawl.checkAnswer',
-  'pawl.lookUp',
-  'pawl.collect',
-];
+const TAKES_CALL: ActivityName[] = ['pawl.checkCall', 'pawl.runTool', 'pawl.lookUp', 'pawl.collect'];
 
 export async function* readFacts(
   source: HistorySource,
