@@ -8,11 +8,11 @@ import { explainNoKeys } from '../core/encryption.js';
 import type { KeyedStore } from '../storage/encrypted-values.js';
 import { resolvePayload } from '../storage/payloads.js';
 import { RunStore } from '../storage/run-store.js';
-import { GRPC, grpcCodeOf, isOutage } from './grpc.js';
+import { GRPC, grpcCodeOf } from './grpc.js';
+import { firstSightings, isWorthRepeating, type PageRequest } from './long-poll.js';
 
 export type HistoryEvent = temporal.api.history.v1.IHistoryEvent;
 
-type PageRequest = temporal.api.workflowservice.v1.IGetWorkflowExecutionHistoryRequest;
 type Page = temporal.api.workflowservice.v1.GetWorkflowExecutionHistoryResponse;
 
 /** Without a run id, the latest execution. */
@@ -24,8 +24,8 @@ export interface Execution {
 const PAGE_SIZE = 256;
 const FIRST_BACKWARD_PAGE_SIZE = 32;
 
-/** The SDK spends about 20 seconds on each, so this is five minutes. */
-const OUTAGE_TRIES = 15;
+/** In an outage the SDK spends about 20 seconds on each, so this is five minutes. */
+const LONG_POLL_TRIES = 15;
 
 const CLOSE_EVENT_ONLY: temporal.api.enums.v1.HistoryEventFilterType.HISTORY_EVENT_FILTER_TYPE_CLOSE_EVENT = 2;
 
@@ -124,6 +124,7 @@ export class HistorySource {
 
   private async *pages(request: PageRequest): AsyncGenerator<HistoryEvent> {
     const { namespace } = this.client.options;
+    const isNew = firstSightings();
     let nextPageToken: Uint8Array | undefined;
     do {
       const page = await this.page({
@@ -133,7 +134,7 @@ export class HistorySource {
         ...request,
         nextPageToken,
       });
-      const events = page.history?.events ?? [];
+      const events = (page.history?.events ?? []).filter(isNew);
       // The message of a workflow's failure is the error of a run that published none.
       const failed = events.at(-1)?.workflowExecutionFailedEventAttributes;
       if (failed?.failure) failed.failure = await this.readFailure(failed.failure);
@@ -143,11 +144,11 @@ export class HistorySource {
   }
 
   /** A wait can last for days, so it rides out a longer outage than the SDK's retries do. */
-  private async page(request: PageRequest, tries: number = request.waitNewEvent ? OUTAGE_TRIES : 1): Promise<Page> {
+  private async page(request: PageRequest, tries: number = request.waitNewEvent ? LONG_POLL_TRIES : 1): Promise<Page> {
     try {
       return await this.abortable(() => this.client.workflowService.getWorkflowExecutionHistory(request));
     } catch (error) {
-      if (tries === 1 || !isOutage(error)) throw error;
+      if (tries === 1 || !isWorthRepeating(request, error)) throw error;
       await sleep(1_000, undefined, { signal: this.signal });
       return this.page(request, tries - 1);
     }

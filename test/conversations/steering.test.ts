@@ -41,7 +41,7 @@ test('steering that races the end is either seen by the model or refused', async
     await new Promise((resolve) => setTimeout(resolve, delayMs));
     const expected = await run.send('Wait.').then(
       () => 'Go.|Wait.',
-      ({ code }) => code === 'run_ended' && 'Go.',
+      (error) => (error.code === 'run_ended' ? 'Go.' : Promise.reject(error)),
     );
     expect((await run.result()).text).toBe(expected);
   }

@@ -89,7 +89,7 @@ async function openBench(address: string) {
     /** Takes a workflow task and never answers, as a worker does that dies with it. */
     async loseTask(label = '') {
       const request = { namespace: 'default', taskQueue: { name: settings.taskQueue }, identity: `gone ${label}` };
-      await temporal.withDeadline(Date.now() + 60_000, () => temporal.workflowService.pollWorkflowTaskQueue(request));
+      return temporal.withDeadline(Date.now() + 60_000, () => temporal.workflowService.pollWorkflowTaskQueue(request));
     },
     /** Runs Temporal's own CLI against the test server. */
     async cli(...args: string[]) {
