@@ -33,6 +33,12 @@ export function mapSubschemas(node: JsonObject, change: (child: JsonObject) => J
   });
 }
 
+/** The same schema with its `oneOf` as an `anyOf`, so that a value may match several branches. */
+export function withoutOneOf({ oneOf, ...node }: JsonObject): JsonObject {
+  if (oneOf === undefined) return node;
+  return node.anyOf ? { ...node, allOf: [...asList(node.allOf), { anyOf: oneOf }] } : { ...node, anyOf: oneOf };
+}
+
 /** A document, and every schema that it holds or refers to, each once. */
 export function schemasIn(document: JsonObject): JsonObject[] {
   const found = new Set([document]);

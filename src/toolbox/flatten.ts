@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { PawlError } from '../core/errors.js';
 import { findJsonFault, isObject, type JsonObject, jsonBytes } from '../core/json.js';
-import { asList, isCode, mapSubschemas, resolveRef } from '../core/schema.js';
+import { asList, isCode, mapSubschemas, resolveRef, withoutOneOf } from '../core/schema.js';
 
 /** Inlining can grow a schema exponentially, and nest it until the stack overflows. */
 const MAX_INLINED_BYTES = 1_000_000;
@@ -68,9 +68,7 @@ function combine(own: JsonObject, target: JsonObject): JsonObject {
 
 /** Keeps a schema from refusing a value only because a part of it was cut short, and so matches too much. */
 function loosen(node: JsonObject): JsonObject {
-  const { oneOf, ...rest } = without(node, INVERTING);
-  if (oneOf === undefined) return rest;
-  return rest.anyOf ? { ...rest, allOf: [...asList(rest.allOf), { anyOf: oneOf }] } : { ...rest, anyOf: oneOf };
+  return withoutOneOf(without(node, INVERTING));
 }
 
 function without(node: JsonObject, keywords: string[]): JsonObject {

@@ -1,6 +1,6 @@
 /** The keywords of one schema, from any of OpenAPI's dialects to JSON Schema 2020-12. Subschemas are left alone. */
 import { isObject, type Json, type JsonObject } from '../../../core/json.js';
-import { asList, mapValues } from '../../../core/schema.js';
+import { asList, mapValues, withoutOneOf } from '../../../core/schema.js';
 
 type Test = (value: Json) => boolean;
 
@@ -41,20 +41,13 @@ export function modernKeywords(original: JsonObject): JsonObject {
   ] as const) {
     if (node[exclusive] === true) [node[exclusive], node[bound]] = [node[bound] ?? null, null];
   }
+  // Branches often overlap, where a discriminator or a read-only field is all that tells them apart. `oneOf` would then
+  // refuse every value, so the server is left to judge which one is meant.
   return withoutOneOf(Object.fromEntries(Object.entries(node).filter(([key, value]) => KEPT.get(key)?.(value))));
 }
 
 function scalarAsText(value: Json): Json {
   return typeof value === 'object' ? value : String(value);
-}
-
-/**
- * Branches often overlap, where a discriminator or a read-only field is all that tells them apart. `oneOf` would then
- * refuse every value, so the server is left to judge which one is meant.
- */
-function withoutOneOf({ oneOf, ...node }: JsonObject): JsonObject {
-  if (!oneOf) return node;
-  return node.anyOf ? { ...node, allOf: [...asList(node.allOf), { anyOf: oneOf }] } : { ...node, anyOf: oneOf };
 }
 
 export function isNullable(node: JsonObject): boolean {
