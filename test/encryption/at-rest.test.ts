@@ -4,10 +4,11 @@ import { openBackend } from '../../src/client/connection.js';
 import { collectGarbage } from '../../src/client/garbage.js';
 import { resolveSettings } from '../../src/client/settings.js';
 import { directoryStore } from '../../src/index.js';
+import { keyIdOfPayload } from '../../src/storage/codec.js';
 import { scriptedModel } from '../../src/testing/index.js';
 import { eventually } from '../support/eventually.js';
 import { calling, gate, pausesOf, resultsOf, spyTool, test, testAgent } from '../support/harness.js';
-import { clientWith, newKey, rawEvents, serverBytes } from './support.js';
+import { clientWith, idOf, newKey, rawEvents, serverBytes } from './support.js';
 
 const PLACES = 'answer args context error failure input live result rules task user'.split(' ');
 const planted = (place) => `PLANTED-${place}`;
@@ -100,6 +101,8 @@ test.concurrent('with keys they hold none of it, and a run reads it all back', a
   const { run, store, encryptionKeys, seen } = await runBusily(short, [newKey()]);
   expect(seen).toContain('pawl.runTool');
   expect(foundIn(seen)).toEqual([]);
+  const summaries = (await rawEvents(short, run.id)).flatMap(({ userMetadata }) => userMetadata?.summary ?? []);
+  expect(new Set(summaries.map(keyIdOfPayload))).toEqual(new Set([idOf(encryptionKeys[0])]));
   const entries = await entriesOf(store);
   expect(new Set(entries.map(({ kind }) => kind))).toEqual(new Set(['archives', 'payloads', 'results', 'windows']));
   expect(foundIn(entries.map(({ name, text }) => name + text).join())).toEqual([]);

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 import { z } from 'zod';
+import { connect } from '../../src/client/index.js';
 import { eventually } from '../support/eventually.js';
 import { calling, eventsOf, pausesOf, resultsOf, spyTool, test, testAgent } from '../support/harness.js';
 
@@ -363,4 +364,23 @@ test.concurrent('an answer waits for its verdict while the worker’s slots are 
   await eventually(() => hog.runs).toHaveLength(1);
 
   expect(await run.approve(id, { input: { cents: 'many' } })).toMatchObject({ outcome: 'rejected' });
+});
+
+test.concurrent('an answer waits for its verdict when a look at the run fails', async ({ bench }) => {
+  const agent = testAgent({ tools: [payTool()], script: [paying(5), 'Done.'] });
+  const worker = await bench.host(agent);
+  const pawl = await connect({ client: bench.temporal, taskQueue: bench.settings.taskQueue });
+  const run = await pawl.start('tester', { input: 'Go.' });
+  const [{ id }] = await pausesOf(run);
+  await worker.shutdown();
+  const service = bench.temporal.workflowService;
+  const look = service.describeWorkflowExecution.bind(service);
+  const looks = vi.spyOn(service, 'describeWorkflowExecution');
+  looks.mockImplementationOnce(look).mockRejectedValue(new Error('No answer.'));
+
+  const answered = run.approve(id);
+  await eventually(() => looks.mock.calls.length).toBeGreaterThan(1);
+  await bench.host(agent);
+
+  expect((await answered).outcome).toBe('accepted');
 });
