@@ -5,6 +5,7 @@ import { expect } from 'vitest';
 import { collectGarbage } from '../../src/client/garbage.js';
 import { directoryStore } from '../../src/index.js';
 import { scriptedModel } from '../../src/testing/index.js';
+import { clientWith } from '../encryption/support.js';
 import { pageOf, pagesScript } from '../length/counting.js';
 import {
   calling,
@@ -70,8 +71,8 @@ test.concurrent('a missing or corrupt payload is named, and the run goes on once
 test.concurrent('a worker that lacks the store is named as the cause, and the run goes on with one that has it', async ({
   bench,
 }) => {
-  const { pawl, store, worker } = await bench.hostWithStore(testAgent(lengths));
-  await worker.shutdown();
+  const store = directoryStore(await bench.tempDir());
+  const pawl = await clientWith(bench, { store });
   const run = await pawl.start('tester', { input: 'x'.repeat(300_000) });
   const storeless = await bench.host(testAgent(lengths));
   const result = run.result();
