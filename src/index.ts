@@ -5,33 +5,20 @@ export { type Auth, type AuthOptions, type CredentialInfo, createAuth } from './
 export type { CallbackResult } from './auth/callback.js';
 export type { AuthProvider } from './auth/providers.js';
 export * from './core/public.js';
-export { type AnthropicOptions, anthropic } from './models/anthropic.js';
-export type { Dialect } from './models/dialects.js';
-export { modelFromEnv } from './models/from-env.js';
-export type { Model } from './models/model.js';
-export { type OpenAIOptions, openai } from './models/openai.js';
-export { directoryStore } from './storage/directory-store.js';
-export { postgresStore } from './storage/postgres-store.js';
-export type { Store } from './storage/store.js';
-export { type CalculatorOptions, calculator } from './tools/builtin/calculator.js';
-export { type ClockOptions, clock } from './tools/builtin/clock.js';
-export { type ReaderInput, type ReaderOptions, reader } from './tools/builtin/reader/reader.js';
-export { type WebFetchOptions, webFetch } from './tools/builtin/web-fetch.js';
-export { askUser } from './tools/client-tools.js';
-export type { ConnectorOptions, OperationOptions } from './tools/connectors/options.js';
-export type { RunContext, ToolContext } from './tools/context.js';
-export { type FunctionOptions, type FunctionToolsOptions, functionTools } from './tools/functions/function-tools.js';
+export * from './models/public.js';
+export { type CalculatorOptions, calculator } from './sources/builtin/calculator.js';
+export { type ClockOptions, clock } from './sources/builtin/clock.js';
+export { type ReaderInput, type ReaderOptions, reader } from './sources/builtin/reader/reader.js';
+export { type WebFetchOptions, webFetch } from './sources/builtin/web-fetch.js';
+export { type FunctionOptions, type FunctionToolsOptions, functionTools } from './sources/functions/function-tools.js';
 export {
   type McpConfig,
   type McpOptions,
   type McpServer,
   type McpServerOptions,
   mcpTools,
-} from './tools/mcp/mcp-tools.js';
-export { type OpenApiOptions, openApiTools } from './tools/openapi/open-api-tools.js';
-export type { ApprovalOptions, Decision, ToolOptions } from './tools/options.js';
-export type { PocketOptions } from './tools/sandbox/options.js';
-export { pocketTool } from './tools/sandbox/pocket-tool.js';
-export type { Connector, ToolSource } from './tools/source.js';
-export { type Tool, tool } from './tools/tool.js';
-export { NoEffectError, TokenError, ToolError } from './tools/tool-error.js';
+} from './sources/mcp/mcp-tools.js';
+export { type OpenApiOptions, openApiTools } from './sources/openapi/open-api-tools.js';
+export * from './sources/sandbox/public.js';
+export * from './storage/public.js';
+export * from './tools/public.js';

@@ -4,7 +4,7 @@
  */
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { calculate } from '../../src/tools/builtin/calculator/calculate.js';
+import { calculate } from '../../src/sources/builtin/calculator/calculate.js';
 import { isToolError } from '../../src/tools/tool-error.js';
 
 const [seed = 1, numRuns = 20_000] = process.argv.slice(2).map(Number);

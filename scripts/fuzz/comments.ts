@@ -4,7 +4,7 @@
  */
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { parseComment } from '../../src/tools/functions/comment.js';
+import { parseComment } from '../../src/sources/functions/comment.js';
 
 const [seed = 1, numRuns = 20_000] = process.argv.slice(2).map(Number);
 

@@ -5,8 +5,8 @@
  */
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { extract } from '../../src/tools/builtin/parser/extract.js';
-import type { Job } from '../../src/tools/builtin/parser/job.js';
+import { extract } from '../../src/sources/builtin/parser/extract.js';
+import type { Job } from '../../src/sources/builtin/parser/job.js';
 import { isToolError } from '../../src/tools/tool-error.js';
 import { docxParts, lines, paragraph, pdf, pptxParts, xlsxParts, zip } from '../../test/support/documents.js';
 

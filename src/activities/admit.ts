@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type DoneMove, failure, type PauseMove } from '../core/calls.js';
 import type { ToolCall } from '../core/messages.js';
-import type { CallInput } from '../core/protocol.js';
+import type { CallInput } from '../protocol/activities.js';
 import type { ToolContext } from '../tools/context.js';
 import { type Admission, needsApproval, parseArguments, passGuard, validateArguments } from '../tools/invoke.js';
 import type { Tool } from '../tools/tool.js';

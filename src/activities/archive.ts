@@ -1,13 +1,13 @@
 import { MAX_CARRIED_WINDOW_BYTES } from '../core/bounds.js';
-import { PawlError } from '../core/errors.js';
-import { jsonBytes } from '../core/json.js';
-import type { Archived, ArchiveInput } from '../core/protocol.js';
+import { PawlError } from '../errors/errors.js';
 import { toArchive } from '../history/segments.js';
 import type { HistorySource } from '../history/source.js';
 import { Timeline } from '../history/timeline.js';
+import { jsonBytes } from '../json/values.js';
+import type { Archived, ArchiveInput } from '../protocol/activities.js';
 import { NAMES } from '../storage/run-store.js';
 import type { StoreKey } from '../storage/store.js';
-import { withinTime } from '../tools/within-time.js';
+import { withinTime } from '../system/within-time.js';
 import { ownHistory } from './context.js';
 import type { Host } from './host.js';
 

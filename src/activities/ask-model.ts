@@ -1,12 +1,12 @@
 import { ApplicationFailure, activityInfo, cancellationSignal, heartbeat, log } from '@temporalio/activity';
 import type { Rest, WindowMessage } from '../core/messages.js';
-import type { LiveText } from '../core/protocol.js';
 import { addUsage, NO_USAGE, type Usage, withCost } from '../core/usage.js';
 import { estimateTokens } from '../core/window.js';
-import { ModelError } from '../models/errors.js';
 import type { Lineup, Member } from '../models/lineup.js';
 import type { Model, ModelReply, ModelRequest, OnText } from '../models/model.js';
+import { ModelError } from '../models/model.js';
 import { afterFailure, isProviderDown, nextOf, type Standing } from '../models/standings.js';
+import type { LiveText } from '../protocol/activities.js';
 import { confirmIfOld } from './still-wanted.js';
 import { throwIfInterrupted } from './user-code.js';
 

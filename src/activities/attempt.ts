@@ -1,11 +1,11 @@
 import { addAbortListener } from 'node:events';
 import { ApplicationFailure, CancelledFailure, Context } from '@temporalio/activity';
 import type { CallPolicy } from '../core/calls.js';
-import type { JsonObject } from '../core/json.js';
 import { type AttemptReport, OVERTIME_MS } from '../core/retries.js';
+import type { JsonObject } from '../json/values.js';
+import { tooSlow } from '../system/within-time.js';
 import type { Outcome } from '../tools/invoke.js';
 import { isNoEffectError, SetUpError } from '../tools/tool-error.js';
-import { tooSlow } from '../tools/within-time.js';
 import { interruption, toFailure, WIND_DOWN_MS } from './user-code.js';
 
 /** A timer that fires this late was held up by a blocked event loop. */

@@ -1,21 +1,21 @@
 import { ApplicationFailure, activityInfo } from '@temporalio/activity';
 import { MAX_REPLY_BYTES } from '../core/bounds.js';
-import { jsonBytes } from '../core/json.js';
 import type { WindowMessage } from '../core/messages.js';
-import type { CallModelInput, Reply } from '../core/protocol.js';
 import { withhold } from '../core/window.js';
+import { jsonBytes } from '../json/values.js';
+import type { CallModelInput, Reply } from '../protocol/activities.js';
 import { type CountedReply, ModelAttempt } from './ask-model.js';
 import { checkOutput } from './check-output.js';
 import { currentExecution, ownHistory } from './context.js';
-import { askerFor } from './find-tool.js';
+import { listingContextFor } from './find-tool.js';
+import type { Heartbeat } from './heartbeat.js';
 import type { Host } from './host.js';
 import { planCalls } from './plan-calls.js';
-import type { Pulse } from './pulse.js';
 
 /** How many results are tried one by one. */
 const MAX_SUSPECTS = 8;
 
-export async function callModel(host: Host, input: CallModelInput, pulse: Pulse): Promise<Reply> {
+export async function callModel(host: Host, input: CallModelInput, pulse: Heartbeat): Promise<Reply> {
   // Readers take back the failed attempt's text now, as this one may think for minutes before it writes.
   if (input.stream && activityInfo().attempt > 1) pulse.show('');
   const agent = host.agent(input.run.agent);
@@ -36,7 +36,7 @@ export async function callModel(host: Host, input: CallModelInput, pulse: Pulse)
     ...currentExecution(),
     agent,
     preamble,
-    asker: askerFor(host, input.run),
+    listingContext: listingContextFor(host, input.run),
     contextTokens: model.contextTokens,
   });
   const reply: Reply = {

@@ -1,7 +1,7 @@
 import { MAX_ARGUMENT_BYTES } from '../core/bounds.js';
 import { failure, withEarlierAttempt } from '../core/calls.js';
-import { jsonBytes } from '../core/json.js';
-import type { CheckCallInput, CheckedCall } from '../core/protocol.js';
+import { jsonBytes } from '../json/values.js';
+import type { CheckCallInput, CheckedCall } from '../protocol/activities.js';
 import type { Tool } from '../tools/tool.js';
 import { isToolError, SignInNeeded } from '../tools/tool-error.js';
 import { admit, findApprovalPause } from './admit.js';

@@ -1,7 +1,7 @@
 import { withAnswerSchema } from '../agents/answer-schema.js';
 import { type ReadOutput, readOutput, toFault } from '../agents/output.js';
-import { messageOf } from '../core/errors.js';
-import type { JsonObject } from '../core/json.js';
+import { messageOf } from '../errors/errors.js';
+import type { JsonObject } from '../json/values.js';
 import type { ModelReply } from '../models/model.js';
 import type { HostedAgent } from './hosted-agent.js';
 import { runUserCode, throwIfInterrupted } from './user-code.js';

@@ -1,13 +1,12 @@
 import { ApplicationFailure, log } from '@temporalio/activity';
 import { labelAttachment } from '../core/attachments.js';
-import { chooseCut } from '../core/cut.js';
-import { jsonBytes } from '../core/json.js';
 import type { WindowMessage } from '../core/messages.js';
-import type { Compacted, CompactInput } from '../core/protocol.js';
-import { fits, fitText, preview } from '../core/text.js';
 import { NO_USAGE } from '../core/usage.js';
-import { applyDelta, CHARACTERS_PER_TOKEN, type Cut, estimateTokens, isSummary } from '../core/window.js';
+import { applyDelta, CHARACTERS_PER_TOKEN, type Cut, chooseCut, estimateTokens, isSummary } from '../core/window.js';
+import { jsonBytes } from '../json/values.js';
 import type { ModelReply } from '../models/model.js';
+import type { Compacted, CompactInput } from '../protocol/activities.js';
+import { fits, fitText, preview } from '../text/fit.js';
 import { listStored } from '../tools/stored-results.js';
 import { ModelAttempt } from './ask-model.js';
 import { ownHistory } from './context.js';

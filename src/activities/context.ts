@@ -1,8 +1,8 @@
 import { ApplicationFailure, activityInfo, cancellationSignal, getClient } from '@temporalio/activity';
 import { tenantOf } from '../core/ids.js';
-import type { Json } from '../core/json.js';
-import type { CallInput, RunScope, RunToolInput } from '../core/protocol.js';
 import { HistorySource } from '../history/source.js';
+import type { Json } from '../json/values.js';
+import type { CallInput, RunScope, RunToolInput } from '../protocol/activities.js';
 import type { RunContext, ToolContext } from '../tools/context.js';
 import type { Tool } from '../tools/tool.js';
 import type { Host } from './host.js';

@@ -1,9 +1,9 @@
 import { ApplicationFailure, cancellationSignal } from '@temporalio/activity';
 import { MAX_ERROR_BYTES } from '../core/bounds.js';
-import type { RunScope } from '../core/protocol.js';
-import { fitText } from '../core/text.js';
+import type { RunScope } from '../protocol/activities.js';
+import { fitText } from '../text/fit.js';
 import type { RunContext } from '../tools/context.js';
-import type { Asker } from '../tools/source.js';
+import type { ListingContext } from '../tools/source.js';
 import type { Tool } from '../tools/tool.js';
 import { SignInNeeded } from '../tools/tool-error.js';
 import { runContext } from './context.js';
@@ -13,7 +13,7 @@ import { throwIfInterrupted } from './user-code.js';
 
 export const CONNECTOR_UNAVAILABLE = 'connector_unavailable';
 
-export function askerFor(host: Host, run: RunScope): Asker {
+export function listingContextFor(host: Host, run: RunScope): ListingContext {
   const getContext = (): Promise<RunContext> => runContext(host, run, {});
   return {
     signal: cancellationSignal(),
@@ -24,7 +24,9 @@ export function askerFor(host: Host, run: RunScope): Asker {
 
 /** A call's tool, or nothing if it has been removed. If its connector is out of reach, the failure is retryable. */
 export async function findTool(host: Host, query: ToolQuery): Promise<Tool | undefined> {
-  const { tool, outage, signIn } = await host.agent(query.run.agent).findTool(query, askerFor(host, query.run));
+  const { tool, outage, signIn } = await host
+    .agent(query.run.agent)
+    .findTool(query, listingContextFor(host, query.run));
   if (signIn) throw new SignInNeeded(signIn);
   if (outage === undefined) return tool;
   throwIfInterrupted();

@@ -1,6 +1,6 @@
 /** An activity's side of being handed out more than once. */
 import { ApplicationFailure, activityInfo } from '@temporalio/activity';
-import { type CallInput, type Handout, WRONG_WORKER } from '../core/protocol.js';
+import { type CallInput, type Handout, WRONG_WORKER } from '../protocol/activities.js';
 import { ownHistory } from './context.js';
 import type { Host } from './host.js';
 

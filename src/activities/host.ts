@@ -3,8 +3,8 @@ import { ApplicationFailure, activityInfo, CancelledFailure } from '@temporalio/
 import type { Agent } from '../agents/agent.js';
 import { withSubAgents } from '../agents/sub-agents.js';
 import { Gate } from '../auth/gate.js';
-import { PawlError } from '../core/errors.js';
 import type { ToolFault } from '../core/events.js';
+import { PawlError } from '../errors/errors.js';
 import { NAMES, RunStore } from '../storage/run-store.js';
 import type { Store } from '../storage/store.js';
 import { flushSpans } from '../telemetry/spans.js';

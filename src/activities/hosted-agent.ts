@@ -2,16 +2,16 @@ import { ApplicationFailure } from '@temporalio/activity';
 import type { Agent } from '../agents/agent.js';
 import { findDefinitionFault, findRequiresFault } from '../agents/faults.js';
 import type { Gate } from '../auth/gate.js';
-import { messageOf, PawlError } from '../core/errors.js';
 import type { ToolFault } from '../core/events.js';
-import type { CallInput } from '../core/protocol.js';
+import { messageOf, PawlError } from '../errors/errors.js';
 import { modelFromEnv } from '../models/from-env.js';
 import { Lineup } from '../models/lineup.js';
 import type { Model } from '../models/model.js';
+import type { CallInput } from '../protocol/activities.js';
 import { observeModel } from '../telemetry/models.js';
 import { Catalogue, type Finding } from '../tools/catalogue/catalogue.js';
 import { broughtTool, handedOver } from '../tools/client-tools.js';
-import type { Asker } from '../tools/source.js';
+import type { ListingContext } from '../tools/source.js';
 import type { Tool } from '../tools/tool.js';
 
 /** All that it takes to find a call's tool. */
@@ -78,7 +78,7 @@ export class HostedAgent {
   }
 
   /** A call's tool, as its run uses it, or the reason why its connector could not be asked. */
-  async findTool(query: ToolQuery, asker: Asker): Promise<Finding> {
+  async findTool(query: ToolQuery, listingContext: ListingContext): Promise<Finding> {
     const { call, run, isBrought, origin } = query;
     // Its arguments were validated with the reply, where the schema was at hand.
     if (isBrought) {
@@ -86,7 +86,7 @@ export class HostedAgent {
       return { tool: { ...anyBroughtTool, name: call.name } };
     }
     if (call.name === this.readResult.name) return { tool: this.readResult };
-    const { tool, ...obstacles } = await this.catalogue.find(call.name, origin, asker);
+    const { tool, ...obstacles } = await this.catalogue.find(call.name, origin, listingContext);
     return { tool: tool && run.execute === 'client' ? handedOver(tool) : tool, ...obstacles };
   }
 }

@@ -1,6 +1,6 @@
 import { ApplicationFailure } from '@temporalio/activity';
-import { PawlError } from '../core/errors.js';
-import type { Activities, Handout, WindowInput } from '../core/protocol.js';
+import { PawlError } from '../errors/errors.js';
+import type { Activities, Handout, WindowInput } from '../protocol/activities.js';
 import { observeActivity, type Subject } from '../telemetry/activity.js';
 import { observeAttempt, reportSubAgent, reportVerdict } from '../telemetry/calls.js';
 import { untraced } from '../telemetry/spans.js';
@@ -13,23 +13,23 @@ import { collect, readResult } from './collect.js';
 import { compact } from './compact.js';
 import { ownHistory } from './context.js';
 import { handBack, withOmitted } from './handout.js';
+import { Heartbeat } from './heartbeat.js';
 import type { Host } from './host.js';
 import { label } from './label.js';
 import { lookUp } from './look-up.js';
 import { notify } from './notify.js';
 import { prepare, replan } from './prepare.js';
-import { Pulse } from './pulse.js';
 import { reopen, restore } from './resume.js';
 import { runTool } from './run-tool.js';
 
 export function createActivities(host: Host): Activities {
   /** Heartbeats and telemetry cover the whole of every activity. */
   function beating<Input extends object, Output>(
-    activity: (host: Host, input: Input, pulse: Pulse) => Promise<Output>,
+    activity: (host: Host, input: Input, pulse: Heartbeat) => Promise<Output>,
     complete: typeof withOmitted = withOmitted,
   ): (input: Input) => Promise<Output> {
     return async (input) => {
-      const pulse = new Pulse();
+      const pulse = new Heartbeat();
       try {
         return await observeActivity(input as Subject, async () => activity(host, await complete(host, input), pulse));
       } catch (error) {

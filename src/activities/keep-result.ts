@@ -2,14 +2,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { cancellationDetails, log } from '@temporalio/activity';
 import { MAX_STORED_RESULT_LENGTH, STORE_PATIENCE_MS } from '../core/bounds.js';
 import type { DoneMove } from '../core/calls.js';
-import { messageOf } from '../core/errors.js';
-import type { ResultInput } from '../core/protocol.js';
-import { fits, fitText } from '../core/text.js';
+import { messageOf } from '../errors/errors.js';
+import type { ResultInput } from '../protocol/activities.js';
 import { NAMES } from '../storage/run-store.js';
+import { withinTime } from '../system/within-time.js';
+import { fits, fitText } from '../text/fit.js';
 import type { Outcome } from '../tools/invoke.js';
 import { toResultText } from '../tools/result-text.js';
 import { Excerpt, resultId } from '../tools/stored-results.js';
-import { withinTime } from '../tools/within-time.js';
 import { workflowIdOf } from './context.js';
 import type { Host } from './host.js';
 

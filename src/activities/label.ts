@@ -1,8 +1,8 @@
 import { getClient } from '@temporalio/activity';
 import { tenantOf } from '../core/ids.js';
-import type { InputOf } from '../core/protocol.js';
-import type { Label } from '../core/search-attributes.js';
 import { attributesOf, hasSearchAttributes } from '../history/attributes.js';
+import type { InputOf } from '../protocol/activities.js';
+import type { Label } from '../protocol/search-attributes.js';
 import { currentExecution } from './context.js';
 import type { Host } from './host.js';
 

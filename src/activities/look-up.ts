@@ -1,6 +1,6 @@
 import type { DoneMove } from '../core/calls.js';
-import { isObject } from '../core/json.js';
-import type { LookUpInput } from '../core/protocol.js';
+import { isObject } from '../json/values.js';
+import type { LookUpInput } from '../protocol/activities.js';
 import { conceal, concealError } from '../tools/conceal.js';
 import type { ToolContext } from '../tools/context.js';
 import { finish, type Outcome, validateArguments, withState } from '../tools/invoke.js';

@@ -1,22 +1,23 @@
 import { createHash } from 'node:crypto';
-import { MAX_CALLS_PER_REPLY, MAX_CONTEXT_TOKENS, MAX_NAME_LENGTH, resultBytesFor } from '../core/bounds.js';
+import { MAX_CALLS_PER_REPLY, MAX_CONTEXT_TOKENS, resultBytesFor } from '../core/bounds.js';
 import { describeUnknownTool, failure, findStopFault } from '../core/calls.js';
 import type { Preamble, ToolCall, ToolSpec } from '../core/messages.js';
-import type { CallModelInput, CallPlan } from '../core/protocol.js';
-import { CALL_TOOL, SEARCH_TOOLS, toRealCall } from '../core/routing.js';
-import { preview } from '../core/text.js';
+import { CALL_TOOL, SEARCH_TOOLS, toRealCall } from '../core/messages.js';
 import type { ModelReply, RequestedCall } from '../models/model.js';
+import { MAX_NAME_LENGTH } from '../options/rules.js';
+import type { CallModelInput, CallPlan } from '../protocol/activities.js';
+import { preview } from '../text/fit.js';
 import { locate } from '../tools/catalogue/roster.js';
 import { ROUTING_FAULT, search } from '../tools/catalogue/search-tools.js';
 import { validateBroughtArguments } from '../tools/client-tools.js';
-import type { Asker } from '../tools/source.js';
+import type { ListingContext } from '../tools/source.js';
 import { DEFAULT_POLICY, needsCheck } from '../tools/tool.js';
 import type { HostedAgent } from './hosted-agent.js';
 
 interface Step extends Pick<CallModelInput, 'run' | 'firstRunId' | 'step' | 'toolChoice'> {
   workflowId: string;
   agent: HostedAgent;
-  asker: Asker;
+  listingContext: ListingContext;
   preamble: Preamble;
   contextTokens?: number;
 }
@@ -44,7 +45,7 @@ export async function planCalls(reply: ModelReply, step: Step): Promise<{ calls:
 }
 
 async function planCall(call: RequestedCall, reply: ModelReply, step: Step): Promise<Course> {
-  const { agent, asker, preamble, contextTokens = MAX_CONTEXT_TOKENS } = step;
+  const { agent, listingContext, preamble, contextTokens = MAX_CONTEXT_TOKENS } = step;
   const { tools: offered, roster = [] } = preamble;
   const spec = offered.find(({ name }) => name === call.name);
   const place = locate(roster, call.name);
@@ -57,11 +58,11 @@ async function planCall(call: RequestedCall, reply: ModelReply, step: Step): Pro
     const roomBytes = resultBytesFor(reply.calls.length, contextTokens);
     return {
       policy: DEFAULT_POLICY,
-      move: await search(call.input, await agent.catalogue.on(roster, asker), roomBytes),
+      move: await search(call.input, await agent.catalogue.on(roster, listingContext), roomBytes),
     };
   }
   const { origin } = place ?? {};
-  const { tool } = await agent.findTool({ call, run: step.run, isBrought: spec?.isBrought, origin }, asker);
+  const { tool } = await agent.findTool({ call, run: step.run, isBrought: spec?.isBrought, origin }, listingContext);
   // A worker from another deploy may have offered a tool that this one lacks. `checkCall` then finds its policy.
   if (!tool) return { policy: { ...DEFAULT_POLICY, origin }, move: { kind: 'check' } };
   return { policy: tool.internals.policy, move: { kind: needsCheck(tool) ? 'check' : 'run' } };

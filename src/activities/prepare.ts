@@ -4,23 +4,24 @@ import { compileAnswerSchema } from '../agents/answer-schema.js';
 import { findNamesFault, findPreambleFault } from '../agents/faults.js';
 import { offer, toSpec } from '../agents/offer.js';
 import { withOutputRule } from '../agents/output.js';
-import { MAX_CONTEXT_TOKENS, MAX_NAME_LENGTH, MAX_TOOLS } from '../core/bounds.js';
+import { MAX_CONTEXT_TOKENS, MAX_TOOLS } from '../core/bounds.js';
+import { DEFAULT_TOOL_CONCURRENCY } from '../core/call-order.js';
 import { capLimits } from '../core/confinement.js';
-import { messageOf } from '../core/errors.js';
 import { HOOK_NAMES, type ToolFault } from '../core/events.js';
-import { type JsonObject, jsonBytes } from '../core/json.js';
-import { findNumberFault } from '../core/json-numbers.js';
 import { resolveLimits, type TurnLimits } from '../core/limits.js';
-import type { PrepareInput, ReplanInput, Replanned, SignInsFirst, TurnPlan } from '../core/protocol.js';
-import { DEFAULT_TOOL_CONCURRENCY } from '../core/slots.js';
-import { preview } from '../core/text.js';
+import { messageOf } from '../errors/errors.js';
+import { findNumberFault } from '../json/numbers.js';
+import { type JsonObject, jsonBytes } from '../json/values.js';
+import { MAX_NAME_LENGTH } from '../options/rules.js';
+import type { PrepareInput, ReplanInput, Replanned, SignInsFirst, TurnPlan } from '../protocol/activities.js';
+import { preview } from '../text/fit.js';
 import type { WholeStock } from '../tools/catalogue/catalogue.js';
 import { broughtTools } from '../tools/client-tools.js';
 import { qualify } from '../tools/connectors/names.js';
-import type { Stock } from '../tools/source.js';
+import type { ToolListing } from '../tools/source.js';
 import type { Tool } from '../tools/tool.js';
 import { parseContext } from './context.js';
-import { askerFor } from './find-tool.js';
+import { listingContextFor } from './find-tool.js';
 import type { Host } from './host.js';
 import type { HostedAgent } from './hosted-agent.js';
 import { linkFor } from './sign-in.js';
@@ -46,7 +47,7 @@ export async function prepare(host: Host, input: PrepareInput): Promise<TurnPlan
   const instructions = withOutputRule([definition.instructions, input.instructions], definition.output);
   const brought = broughtBy(input);
   if (answerSchema) orRefuse(() => compileAnswerSchema(answerSchema));
-  const stock = await agent.catalogue.all(askerFor(host, { ...input, context: context.json }));
+  const stock = await agent.catalogue.all(listingContextFor(host, { ...input, context: context.json }));
   throwIfInterrupted();
   const signIns = await linksFor(host, stock, input);
   if (signIns.length > 0) return { signIns };
@@ -122,7 +123,10 @@ async function linksFor(host: Host, stock: WholeStock, input: PrepareInput): Pro
 }
 
 /** The names in `allowedTools` that no tool has. */
-function findUnknown({ tools }: Stock, { allowedTools, tools: brought = [] }: PrepareInput): string[] | undefined {
+function findUnknown(
+  { tools }: ToolListing,
+  { allowedTools, tools: brought = [] }: PrepareInput,
+): string[] | undefined {
   const known = new Set([...tools.flatMap(namesOf), ...brought.map(({ name }) => name)]);
   return allowedTools?.filter((name) => !known.has(name));
 }
@@ -161,7 +165,7 @@ function refusal(message: string): ApplicationFailure {
   return ApplicationFailure.nonRetryable(preview(message, 1000), 'invalid_argument');
 }
 
-function allowedOf(stock: Stock, input: PrepareInput): Tool[] {
+function allowedOf(stock: ToolListing, input: PrepareInput): Tool[] {
   const [{ tools, faults }, { agent, allowedTools, tools: brought = [] }] = [stock, input];
   const unknown = findUnknown(stock, input) ?? [];
   // The missing tools may be those of a server that is down, which the run's events report.

@@ -1,15 +1,15 @@
 /** What a run that is resumed needs from the execution before. */
 import { cancellationSignal, getClient } from '@temporalio/activity';
 import { MAX_CARRIED_WINDOW_BYTES } from '../core/bounds.js';
-import type { Reopening } from '../core/carried.js';
-import { jsonBytes } from '../core/json.js';
-import type { Restored, RestoreInput } from '../core/protocol.js';
 import { isResumable } from '../core/result.js';
 import { closeFinished, latestExecution } from '../history/executions.js';
 import { toArchive } from '../history/segments.js';
 import { HistorySource } from '../history/source.js';
 import { stateAt } from '../history/state.js';
 import { Timeline } from '../history/timeline.js';
+import { jsonBytes } from '../json/values.js';
+import type { Restored, RestoreInput } from '../protocol/activities.js';
+import type { Reopening } from '../protocol/carried.js';
 import { NAMES } from '../storage/run-store.js';
 import { stopSubAgent } from './collect.js';
 import { ownHistory } from './context.js';

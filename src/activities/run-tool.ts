@@ -1,7 +1,7 @@
 import { ApplicationFailure, activityInfo } from '@temporalio/activity';
 import { describeFailedCall, failure, type Move, withEarlierAttempt } from '../core/calls.js';
-import { isSameJson, jsonBytes } from '../core/json.js';
-import type { RunToolInput } from '../core/protocol.js';
+import { isSameJson, jsonBytes } from '../json/values.js';
+import type { RunToolInput } from '../protocol/activities.js';
 import type { ToolContext } from '../tools/context.js';
 import { execute, type Outcome } from '../tools/invoke.js';
 import { needsCheck, type Tool } from '../tools/tool.js';

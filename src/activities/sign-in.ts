@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import type { Need } from '../auth/need.js';
 import { type DoneMove, failure, type Judgement, type NamedLink, type PauseMove } from '../core/calls.js';
 import { tenantOf } from '../core/ids.js';
 import type { ApprovalAnswer } from '../core/pause.js';
-import type { CheckAnswerInput, CheckCallInput, RunScope } from '../core/protocol.js';
+import type { CheckAnswerInput, CheckCallInput, RunScope } from '../protocol/activities.js';
+import type { AuthRequirement } from '../tools/auth-requirement.js';
 import { isToolError } from '../tools/tool-error.js';
 import { currentExecution } from './context.js';
 import type { Host } from './host.js';
@@ -13,12 +13,12 @@ function ownerOf({ user }: Pick<RunScope, 'user'>): { user?: string; tenant?: st
   return { user, tenant: tenantOf(currentExecution().workflowId) };
 }
 
-export function mustSignIn(host: Host, run: RunScope, need: Need): Promise<boolean> {
+export function mustSignIn(host: Host, run: RunScope, need: AuthRequirement): Promise<boolean> {
   return host.gate.lacks(need, ownerOf(run));
 }
 
 /** Makes a link whose callback answers a pause, which is yet to open. The pause's id begins with `prefix`. */
-export async function linkFor(host: Host, run: RunScope, need: Need, prefix: string): Promise<NamedLink> {
+export async function linkFor(host: Host, run: RunScope, need: AuthRequirement, prefix: string): Promise<NamedLink> {
   const id = `${prefix}-sign-in-${randomUUID().slice(0, 8)}`;
   const waiter = { workflowId: run.lineage?.rootId ?? currentExecution().workflowId, pauseId: id };
   return { id, ...(await host.gate.link(need, ownerOf(run), waiter)) };
@@ -28,7 +28,7 @@ export async function linkFor(host: Host, run: RunScope, need: Need, prefix: str
 export function pauseForSignIn(
   host: Host,
   { run, call, isChecked }: CheckCallInput,
-  need: Need,
+  need: AuthRequirement,
 ): Promise<PauseMove | DoneMove> {
   return runUserCode(() =>
     linkFor(host, run, need, call.id).then(
@@ -60,7 +60,7 @@ export async function judgeSignIn(
 }
 
 /** A pause of another kind cannot wait for a sign-in as well, so whoever answers it is handed the link. */
-export async function askToSignInFirst(host: Host, run: RunScope, need: Need): Promise<string> {
+export async function askToSignInFirst(host: Host, run: RunScope, need: AuthRequirement): Promise<string> {
   const { url } = await host.gate.link(need, ownerOf(run));
   return `The tool cannot be found until the user signs in again. Then send the answer once more. Their link: ${url}`;
 }

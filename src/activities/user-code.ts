@@ -1,10 +1,10 @@
 import { ApplicationFailure, CancelledFailure, cancellationDetails, cancellationSignal } from '@temporalio/activity';
 import { MAX_ERROR_BYTES } from '../core/bounds.js';
-import { messageOf } from '../core/errors.js';
-import { isObject } from '../core/json.js';
-import { fitText } from '../core/text.js';
+import { messageOf } from '../errors/errors.js';
+import { isObject } from '../json/values.js';
+import { withinTime } from '../system/within-time.js';
+import { fitText } from '../text/fit.js';
 import { isNoEffectError, isToolError, SignInNeeded, TransientError } from '../tools/tool-error.js';
-import { withinTime } from '../tools/within-time.js';
 
 /** After its signal aborts, code has this long to finish. If it does, its result is kept. */
 export const WIND_DOWN_MS = 3_000;

@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
-import { carriedIn, type WorkflowInput } from '../core/carried.js';
-import type { ActivityName, WindowInput } from '../core/protocol.js';
 import { applyDelta, EMPTY_WINDOW, type ModelWindow, type WindowDelta } from '../core/window.js';
 import { loadWindow } from '../history/segments.js';
 import type { HistorySource } from '../history/source.js';
+import type { ActivityName, WindowInput } from '../protocol/activities.js';
+import { carriedIn, type WorkflowInput } from '../protocol/carried.js';
 
 interface Entry {
   /** Absent only for the empty window. */

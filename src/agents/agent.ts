@@ -1,9 +1,13 @@
 import type { AgentRef, OutputFor } from '../core/agent-ref.js';
 import { MAX_CALLS_PER_REPLY } from '../core/bounds.js';
 import { type EventOf, HOOK_NAMES, type HookName } from '../core/events.js';
-import { isObject } from '../core/json.js';
 import { LIMIT_RULES, type Limits } from '../core/limits.js';
 import type { ToolCall } from '../core/messages.js';
+import type { Parsed, Schema, Unparsed } from '../core/schema-types.js';
+import { schemasIn } from '../json/schema.js';
+import { isObject } from '../json/values.js';
+import { modelFromEnv } from '../models/from-env.js';
+import type { Model } from '../models/model.js';
 import {
   aBoolean,
   aCount,
@@ -12,15 +16,11 @@ import {
   anObject,
   aString,
   checkOptions,
+  mistake,
   type Rule,
   required,
-} from '../core/options.js';
-import { schemasIn } from '../core/schema.js';
-import type { Parsed, Schema, Unparsed } from '../core/schema-types.js';
-import { modelFromEnv } from '../models/from-env.js';
-import type { Model } from '../models/model.js';
+} from '../options/rules.js';
 import type { RunContext, ToolContext } from '../tools/context.js';
-import { mistake } from '../tools/mistake.js';
 import type { Objection } from '../tools/options.js';
 import { compileSchema } from '../tools/schema/schema.js';
 import type { Validator } from '../tools/schema/validator.js';

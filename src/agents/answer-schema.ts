@@ -1,5 +1,5 @@
 /** The schema that a caller sets for a turn's answer, as a chat completion's `response_format` does. */
-import type { JsonObject } from '../core/json.js';
+import type { JsonObject } from '../json/values.js';
 import { compileSchema } from '../tools/schema/schema.js';
 import { withinSchemaTime } from '../tools/schema/time-limit.js';
 import type { Validator } from '../tools/schema/validator.js';

@@ -1,7 +1,7 @@
 /** What a set of tools must be like to be offered together. */
 import { MAX_CATALOGUE_TOOLS, MAX_PREAMBLE_BYTES, MAX_TOOLS } from '../core/bounds.js';
-import { jsonBytes } from '../core/json.js';
 import type { Preamble } from '../core/messages.js';
+import { jsonBytes } from '../json/values.js';
 import { RESERVED_NAMES } from '../tools/catalogue/catalogue.js';
 import type { Validator } from '../tools/schema/validator.js';
 import type { Tool } from '../tools/tool.js';

@@ -1,7 +1,7 @@
 import { MAX_TOOLS } from '../core/bounds.js';
 import type { ToolFault } from '../core/events.js';
-import { jsonBytes } from '../core/json.js';
 import type { Preamble, ToolSpec } from '../core/messages.js';
+import { jsonBytes } from '../json/values.js';
 import { toRoster } from '../tools/catalogue/roster.js';
 import { searchSpecs } from '../tools/catalogue/search-tools.js';
 import type { Connector } from '../tools/source.js';

@@ -1,11 +1,11 @@
 /** An agent's `output`: how the model is asked for it, and how its answer is read. */
 import { MAX_DEPTH, MAX_ERROR_BYTES } from '../core/bounds.js';
-import { messageOf } from '../core/errors.js';
-import { type Json, nestsDeeperThan, toPlainJson } from '../core/json.js';
-import { findNumberFault } from '../core/json-numbers.js';
-import type { Reply } from '../core/protocol.js';
-import { fitText } from '../core/text.js';
+import { messageOf } from '../errors/errors.js';
+import { findNumberFault } from '../json/numbers.js';
+import { type Json, nestsDeeperThan, toPlainJson } from '../json/values.js';
 import { afterLastClose, withoutReasoning } from '../models/wire/reasoning.js';
+import type { Reply } from '../protocol/activities.js';
+import { fitText } from '../text/fit.js';
 import type { Validator } from '../tools/schema/validator.js';
 
 export type ReadOutput = Pick<Reply, 'output' | 'outputFault'>;

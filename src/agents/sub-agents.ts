@@ -1,6 +1,6 @@
-import { PawlError } from '../core/errors.js';
-import { anything, checkOptions } from '../core/options.js';
 import { type JsonSchema, jsonSchema } from '../core/schema-types.js';
+import { PawlError } from '../errors/errors.js';
+import { anything, checkOptions } from '../options/rules.js';
 import type { ToolOptions } from '../tools/options.js';
 import { type ToolList, toolsIn } from '../tools/source.js';
 import { derive, type Tool, tool } from '../tools/tool.js';

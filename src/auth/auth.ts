@@ -1,8 +1,8 @@
 import { MAX_LINK_MS } from '../core/bounds.js';
-import { PawlError } from '../core/errors.js';
-import { isObject } from '../core/json.js';
-import { aBoolean, aCount, anObject, aString, aText, checkOptions, type Rule, required } from '../core/options.js';
-import { isLoopback } from '../loopback.js';
+import { PawlError } from '../errors/errors.js';
+import { isObject } from '../json/values.js';
+import { isLoopback } from '../net/address-guard.js';
+import { aBoolean, aCount, anObject, aString, aText, checkOptions, type Rule, required } from '../options/rules.js';
 import { aKeyList, Keyring } from '../storage/keyring.js';
 import { aStore, aStoreOrFalse, SIGN_INS, type Store, type StoreKey } from '../storage/store.js';
 import { type CallbackOptions, type CallbackResult, handleCallback } from './callback.js';

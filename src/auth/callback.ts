@@ -1,11 +1,11 @@
 import PQueue from 'p-queue';
 import type { Pawl } from '../client/connect.js';
-import { isPawlError, PawlError } from '../core/errors.js';
 import { idOf } from '../core/ids.js';
 import { isOver } from '../core/result.js';
-import { preview } from '../core/text.js';
-import { isLoopback } from '../loopback.js';
+import { isPawlError, PawlError } from '../errors/errors.js';
+import { isLoopback } from '../net/address-guard.js';
 import type { StoreKey } from '../storage/store.js';
+import { preview } from '../text/fit.js';
 import type { Credentials } from './credentials.js';
 import type { Link, Links } from './links.js';
 import type { OAuthClient } from './oauth-client.js';

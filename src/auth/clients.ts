@@ -1,4 +1,4 @@
-import { isLoopback } from '../loopback.js';
+import { isLoopback } from '../net/address-guard.js';
 import { type Fetch, fetchWithin } from '../net/fetch-within.js';
 import { Discovery, isSameIssuer, type McpProvider, quote, unusable } from './discovery.js';
 import { isPast } from './grant.js';

@@ -1,10 +1,10 @@
 /** Asks an MCP server and its authorization server how to sign in, by revision 2026-07-28 of the specification. */
 import type { OAuthMetadata, OAuthProtectedResourceMetadata } from '@modelcontextprotocol/sdk/shared/auth.js';
 import type { ZodType } from 'zod';
-import { preview } from '../core/text.js';
-import { isLoopback } from '../loopback.js';
+import { isLoopback } from '../net/address-guard.js';
 import type { Fetch } from '../net/fetch-within.js';
 import { isPassing } from '../net/http.js';
+import { preview } from '../text/fit.js';
 import type { Registration } from './oauth-client.js';
 import { aSecureUrl, type OAuthProvider } from './providers.js';
 import { describeReply, ProviderError, type Reply, readReply, toUnreachable } from './reply.js';

@@ -1,12 +1,12 @@
-import { messageOf } from '../core/errors.js';
-import type { JsonObject } from '../core/json.js';
 import type { SignInLink } from '../core/pause.js';
+import { messageOf } from '../errors/errors.js';
+import type { JsonObject } from '../json/values.js';
+import type { AuthRequirement } from '../tools/auth-requirement.js';
 import type { RunContext } from '../tools/context.js';
 import { isTokenError, isToolError, NoEffectError, SetUpError, SignInNeeded, ToolError } from '../tools/tool-error.js';
 import { Credentials } from './credentials.js';
 import type { Grant } from './grant.js';
 import type { Links, Waiter } from './links.js';
-import type { Need } from './need.js';
 import type { HeldProvider } from './providers.js';
 import { ProviderError } from './reply.js';
 import { joinScopes } from './scopes.js';
@@ -25,7 +25,7 @@ export class Gate {
   ) {}
 
   /** Why a need can never be met, if it cannot. */
-  findFault({ provider }: Need): string | undefined {
+  findFault({ provider }: AuthRequirement): string | undefined {
     if (this.providers.has(provider)) return undefined;
     const known = [...this.providers.keys()].join(', ') || 'none';
     return (
@@ -35,7 +35,7 @@ export class Gate {
   }
 
   /** Whether the user must sign in first, as far as is known without asking the provider. */
-  lacks(need: Need, owner: Owner): Promise<boolean> {
+  lacks(need: AuthRequirement, owner: Owner): Promise<boolean> {
     return this.using(
       need,
       owner,
@@ -47,7 +47,11 @@ export class Gate {
    * Runs `use` with a token, and once more with another if it throws a `TokenError`. With no token to give it, this
    * throws `SignInNeeded`.
    */
-  async withToken<T>(need: Need, ctx: RunContext, use: (token: string, info: JsonObject) => Promise<T>): Promise<T> {
+  async withToken<T>(
+    need: AuthRequirement,
+    ctx: RunContext,
+    use: (token: string, info: JsonObject) => Promise<T>,
+  ): Promise<T> {
     const first = await this.token(need, ctx);
     try {
       return await use(first.accessToken, first.info ?? {});
@@ -66,7 +70,7 @@ export class Gate {
     }
   }
 
-  link(need: Need, { user, tenant }: Owner, waiter?: Waiter): Promise<SignInLink> {
+  link(need: AuthRequirement, { user, tenant }: Owner, waiter?: Waiter): Promise<SignInLink> {
     return this.using(need, { user }, async (provider) => {
       if (!isForUsers(provider) || !this.links || user === undefined) throw new Error('It has no token just now.');
       return this.links.issue(provider, { user, tenant }, need.scopes ?? [], waiter);
@@ -74,18 +78,18 @@ export class Gate {
   }
 
   /** Whether the link that was made for a pause can still be followed. */
-  async hasLink({ provider }: Need, owner: Owner, pauseId: string): Promise<boolean> {
+  async hasLink({ provider }: AuthRequirement, owner: Owner, pauseId: string): Promise<boolean> {
     return (await this.links?.isOpen(owner, provider, pauseId)) ?? false;
   }
 
-  private async token(need: Need, ctx: RunContext): Promise<Token> {
+  private async token(need: AuthRequirement, ctx: RunContext): Promise<Token> {
     const token = await this.using(need, ctx, (provider) => tokenFrom(provider, need, ctx));
     if (token === undefined) throw new SignInNeeded(need);
     return token;
   }
 
   private async using<T>(
-    need: Need,
+    need: AuthRequirement,
     { user }: Owner,
     use: (provider: Credentials | HeldProvider) => Promise<T>,
   ): Promise<T> {
@@ -110,7 +114,7 @@ export class Gate {
 
 async function tokenFrom(
   provider: Credentials | HeldProvider,
-  need: Need,
+  need: AuthRequirement,
   ctx: RunContext,
 ): Promise<Token | undefined> {
   if (provider instanceof Credentials) return provider.grant(ctx, need.scopes, ctx.signal);

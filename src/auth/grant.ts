@@ -1,4 +1,4 @@
-import type { JsonObject } from '../core/json.js';
+import type { JsonObject } from '../json/values.js';
 import type { StoreKey } from '../storage/store.js';
 import type { Tokens } from './oauth-client.js';
 import { mergeTokenInfo } from './token-info.js';

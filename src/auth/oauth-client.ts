@@ -1,5 +1,5 @@
 import * as oauth from 'oauth4webapi';
-import { isObject, type JsonObject } from '../core/json.js';
+import { isObject, type JsonObject } from '../json/values.js';
 import type { Fetch } from '../net/fetch-within.js';
 import type { Preset } from './presets.js';
 import type { OAuthProvider } from './providers.js';

@@ -1,5 +1,6 @@
-import { PawlError } from '../core/errors.js';
-import { isObject } from '../core/json.js';
+import { PawlError } from '../errors/errors.js';
+import { isObject } from '../json/values.js';
+import { GUARD_RULES, type GuardOptions, isLoopback } from '../net/address-guard.js';
 import {
   aBoolean,
   aCount,
@@ -10,12 +11,10 @@ import {
   oneOf,
   type Rule,
   required,
-} from '../core/options.js';
-import { isLoopback } from '../loopback.js';
-import { GUARD_RULES, type GuardOptions } from '../net/address-guard.js';
+} from '../options/rules.js';
+import { aScopeList } from '../tools/auth-requirement.js';
 import type { RunContext } from '../tools/context.js';
 import type { OAuthDialect } from './dialect.js';
-import { aScopeList } from './need.js';
 import { PRESETS } from './presets.js';
 import { joinScopes } from './scopes.js';
 

@@ -1,11 +1,11 @@
 /** Reads what an authorization server answers, and words its failures. */
 import { MAX_DEPTH } from '../core/bounds.js';
-import { messageOf } from '../core/errors.js';
-import { isObject, type JsonObject, nestsDeeperThan } from '../core/json.js';
-import { isKept } from '../core/json-numbers.js';
-import { redactor } from '../core/secrets.js';
-import { preview } from '../core/text.js';
+import { messageOf } from '../errors/errors.js';
+import { isKept } from '../json/numbers.js';
+import { isObject, type JsonObject, nestsDeeperThan } from '../json/values.js';
 import { AddressError } from '../net/address-guard.js';
+import { preview } from '../text/fit.js';
+import { redactor } from '../text/secrets.js';
 import { secretsOf } from './token-info.js';
 
 const MAX_REPLY_BYTES = 256_000;

@@ -1,6 +1,6 @@
 /** Parts a token reply into its secrets and the fields that a tool may read, such as Salesforce's `instance_url`. */
-import { isObject, type Json, type JsonObject } from '../core/json.js';
-import { namesSecret, redactor } from '../core/secrets.js';
+import { isObject, type Json, type JsonObject } from '../json/values.js';
+import { namesSecret, redactor } from '../text/secrets.js';
 
 /** Pawl acts on these itself, and they would go stale. */
 const STANDARD_FIELDS = ['token_type', 'expires_in', 'scope'];

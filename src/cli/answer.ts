@@ -1,8 +1,8 @@
 import { userInfo } from 'node:os';
 import type { AnswerOutcome, Run } from '../client/index.js';
-import { PawlError } from '../core/errors.js';
-import type { JsonObject } from '../core/json.js';
-import { preview } from '../core/text.js';
+import { PawlError } from '../errors/errors.js';
+import type { JsonObject } from '../json/values.js';
+import { preview } from '../text/fit.js';
 import { type ClientFlags, withPawl } from './connection.js';
 import { oneLineJson } from './describe.js';
 import { EXIT, type ExitCode, UsageError } from './exit.js';

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, relative } from 'node:path';
-import { messageOf, PawlError } from '../core/errors.js';
-import { buildManifest } from '../tools/functions/build.js';
+import { messageOf, PawlError } from '../errors/errors.js';
+import { buildManifest } from '../sources/functions/build.js';
 import { print, tell } from './terminal.js';
 
 export interface BuildFlags {

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { messageOf, PawlError } from '../core/errors.js';
-import { isObject } from '../core/json.js';
+import { messageOf, PawlError } from '../errors/errors.js';
+import { isObject } from '../json/values.js';
 import type { SignInOptions } from '../server/sign-in.js';
 import type { WorkerOptions } from '../worker/start-worker.js';
 

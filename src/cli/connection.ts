@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { connect, type Pawl } from '../client/connect.js';
 import type { StorageOptions, TemporalOptions } from '../client/settings.js';
-import { PawlError } from '../core/errors.js';
+import { PawlError } from '../errors/errors.js';
 import { type Config, DEFAULT_CONFIG, loadConfig } from './config.js';
 import { UsageError } from './exit.js';
 import { divertConsole } from './terminal.js';

@@ -1,11 +1,11 @@
 /** Runs, events and pauses in words. */
 import { describeToolFault, type EventOf, type RunEvent } from '../core/events.js';
-import type { JsonObject } from '../core/json.js';
 import type { Pause } from '../core/pause.js';
 import type { RunResult } from '../core/result.js';
-import { preview } from '../core/text.js';
 import type { Usage } from '../core/usage.js';
+import type { JsonObject } from '../json/values.js';
 import { totalsOfResult } from '../server/status.js';
+import { preview } from '../text/fit.js';
 import { exact, type Style } from './terminal.js';
 
 export interface Line {

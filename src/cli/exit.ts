@@ -1,5 +1,5 @@
-import { PawlError } from '../core/errors.js';
 import type { RunResult } from '../core/result.js';
+import { PawlError } from '../errors/errors.js';
 
 /** Scripts depend on these, and docs/cli.md lists them. */
 export const EXIT = {

@@ -1,8 +1,8 @@
 /** The flags that several commands share, and how their values are read. */
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { messageOf } from '../core/errors.js';
-import { isObject, type Json, type JsonObject } from '../core/json.js';
-import { findNumberFault } from '../core/json-numbers.js';
+import { messageOf } from '../errors/errors.js';
+import { findNumberFault } from '../json/numbers.js';
+import { isObject, type Json, type JsonObject } from '../json/values.js';
 import { DEFAULT_CONFIG } from './config.js';
 
 export const requiredConfig: Option = new Option(

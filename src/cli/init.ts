@@ -4,7 +4,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { create as createTar } from 'tar';
-import { messageOf, PawlError } from '../core/errors.js';
+import { messageOf, PawlError } from '../errors/errors.js';
 import { quote } from './hints.js';
 import { print } from './terminal.js';
 

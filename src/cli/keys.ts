@@ -1,11 +1,11 @@
 /** Reads the HTTP API's keys. They never come from an argument, which other users of the machine can see. */
 import { readFile } from 'node:fs/promises';
 import { type ParseError, parse, stripComments, visit } from 'jsonc-parser';
-import { messageOf, PawlError } from '../core/errors.js';
-import { findNumberFault } from '../core/json-numbers.js';
-import { cleanVariable } from '../core/variables.js';
+import { messageOf, PawlError } from '../errors/errors.js';
+import { findNumberFault } from '../json/numbers.js';
+import { cleanVariable } from '../options/rules.js';
 import type { ServeOptions } from '../server/index.js';
-import { decodeText } from '../tools/builtin/decode.js';
+import { decodeText } from '../text/decode.js';
 
 type Keys = ServeOptions['apiKeys'];
 

@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { inspect } from 'node:util';
 import { Command, CommanderError } from 'commander';
-import { PawlError } from '../core/errors.js';
-import { readVersion } from '../version.js';
+import { PawlError } from '../errors/errors.js';
+import { readVersion } from '../system/version.js';
 import { addHostCommands, addUpkeepCommands } from './commands/project.js';
 import { addAnswerCommands, addRunCommands } from './commands/runs.js';
 import { EXIT, type ExitCode, exitCodeOfError } from './exit.js';

@@ -2,9 +2,9 @@
 import { createInterface } from 'node:readline/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { AnswerOutcome, Run } from '../client/index.js';
-import { messageOf, PawlError } from '../core/errors.js';
 import type { EventOf } from '../core/events.js';
 import type { Pause } from '../core/pause.js';
+import { messageOf, PawlError } from '../errors/errors.js';
 import { describeRefusal, localUser } from './answer.js';
 import { oneLineJson } from './describe.js';
 import { toJsonObject } from './flags.js';

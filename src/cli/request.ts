@@ -3,9 +3,9 @@ import { readFile } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { type Attachment, MEDIA_TYPES } from '../core/attachments.js';
-import { messageOf } from '../core/errors.js';
 import type { RunStart } from '../core/start.js';
-import { decodeText } from '../tools/builtin/decode.js';
+import { messageOf } from '../errors/errors.js';
+import { decodeText } from '../text/decode.js';
 import { UsageError } from './exit.js';
 
 const USAGE = 'pawl run <agent> "<request>"';

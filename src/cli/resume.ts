@@ -1,6 +1,6 @@
 import PQueue from 'p-queue';
 import type { Limits, Pawl, ResumeOptions, RunInfo } from '../client/index.js';
-import { messageOf, PawlError } from '../core/errors.js';
+import { messageOf, PawlError } from '../errors/errors.js';
 import { recordedEvents } from '../server/reading.js';
 import { type ClientFlags, withPawl } from './connection.js';
 import { EXIT, type ExitCode, UsageError } from './exit.js';

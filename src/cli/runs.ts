@@ -1,5 +1,5 @@
 import type { ListOptions, Pawl, RunInfo, RunPage } from '../client/index.js';
-import { preview } from '../core/text.js';
+import { preview } from '../text/fit.js';
 import { toColumns } from './columns.js';
 import { type ClientFlags, withPawl } from './connection.js';
 import { localTime } from './describe.js';

@@ -1,7 +1,7 @@
 import { isIP } from 'node:net';
 import { IllegalStateError } from '@temporalio/common';
 import { DefaultLogger, type LogLevel, Runtime, type TelemetryOptions } from '@temporalio/worker';
-import { messageOf, PawlError } from '../core/errors.js';
+import { messageOf, PawlError } from '../errors/errors.js';
 import { UsageError } from './exit.js';
 import { tell } from './terminal.js';
 import type { LogFormat } from './worker-log.js';

@@ -1,6 +1,6 @@
 import { connect } from '../client/connect.js';
-import { PawlError } from '../core/errors.js';
-import { aFunction, checkOptions, required } from '../core/options.js';
+import { PawlError } from '../errors/errors.js';
+import { aFunction, checkOptions, required } from '../options/rules.js';
 import { serve } from '../server/index.js';
 import { cannotFinish, type SignInOptions } from '../server/sign-in.js';
 import type { Config } from './config.js';

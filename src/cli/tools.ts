@@ -1,8 +1,8 @@
 import { once } from 'node:events';
-import { PawlError } from '../core/errors.js';
 import { describeToolFault } from '../core/events.js';
-import type { JsonObject } from '../core/json.js';
-import { preview } from '../core/text.js';
+import { PawlError } from '../errors/errors.js';
+import type { JsonObject } from '../json/values.js';
+import { preview } from '../text/fit.js';
 import { callAlone } from '../tools/call-alone.js';
 import { Catalogue } from '../tools/catalogue/catalogue.js';
 import { rank } from '../tools/catalogue/ranking.js';

@@ -1,7 +1,7 @@
 import { inspect } from 'node:util';
 import type { LogEntry } from '@temporalio/worker';
 import { stringify } from 'safe-stable-stringify';
-import { isObject } from '../core/json.js';
+import { isObject } from '../json/values.js';
 import { exact } from './terminal.js';
 
 export type LogFormat = (entry: LogEntry) => string;

@@ -1,7 +1,7 @@
 /** A run cannot roll over while a call waits, so answers that are rejected must not be left to fill its history. */
 import type { WorkflowExecutionDescription } from '@temporalio/client';
-import { jsonBytes } from '../core/json.js';
 import type { ReceivedAnswer } from '../history/facts.js';
+import { jsonBytes } from '../json/values.js';
 
 /** What an execution takes beyond each pause's first answer, before it takes only plain ones. */
 const BUDGET = { answers: 200, bytes: 8_000_000 };

@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { PawlError } from '../core/errors.js';
 import { type AnswerSignal, findAnswerFault, type Pause } from '../core/pause.js';
-import { preview } from '../core/text.js';
+import { PawlError } from '../errors/errors.js';
 import { readFacts } from '../history/facts.js';
 import type { PauseState } from '../history/pauses.js';
 import { findEarlierPause } from '../history/segments.js';
 import type { Execution } from '../history/source.js';
 import { Timeline } from '../history/timeline.js';
+import { preview } from '../text/fit.js';
 import { findBudgetFault } from './answer-budget.js';
 import { signalIfOpen } from './deliver.js';
 import type { Link } from './link.js';

@@ -1,10 +1,10 @@
 import type { Client, ConnectionOptions } from '@temporalio/client';
 import type { AgentRef, ContextOf, NeededBy, OutputOf } from '../core/agent-ref.js';
-import { PawlError } from '../core/errors.js';
 import { aTenant } from '../core/ids.js';
-import { isObject } from '../core/json.js';
-import { aText, checkOptions, type Rule, required } from '../core/options.js';
 import type { StartOptions } from '../core/start.js';
+import { PawlError } from '../errors/errors.js';
+import { isObject } from '../json/values.js';
+import { aText, checkOptions, type Rule, required } from '../options/rules.js';
 import { addressOf } from './address.js';
 import { openBackend } from './connection.js';
 import { storageOf } from './converter.js';

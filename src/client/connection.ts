@@ -5,7 +5,7 @@ import {
   defaultGrpcRetryOptions,
   makeGrpcRetryInterceptor,
 } from '@temporalio/client';
-import { messageOf, PawlError } from '../core/errors.js';
+import { messageOf, PawlError } from '../errors/errors.js';
 import { GRPC, grpcCodeOf, isOutage, isTooLarge } from '../history/grpc.js';
 import { longPolling } from '../history/long-poll.js';
 import { type KeyedStore, withKeyring } from '../storage/encrypted-values.js';

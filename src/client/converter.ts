@@ -1,7 +1,7 @@
 import { fileURLToPath } from 'node:url';
 import type { DataConverter, PayloadCodec } from '@temporalio/common';
-import { PawlError } from '../core/errors.js';
-import { checkOptions } from '../core/options.js';
+import { PawlError } from '../errors/errors.js';
+import { checkOptions } from '../options/rules.js';
 import { EncryptionCodec } from '../storage/codec.js';
 import { Keyring } from '../storage/keyring.js';
 import { externalStorage, storeBehind } from '../storage/payloads.js';

@@ -2,12 +2,12 @@ import { randomUUID } from 'node:crypto';
 import type { WorkflowExecutionDescription } from '@temporalio/client';
 import type { BacklogSignal } from '../core/backlog.js';
 import { isHistoryFull, MAX_INPUT_BYTES, MAX_STORED_INPUT_BYTES, MAX_WAITING_MESSAGES } from '../core/bounds.js';
-import { PawlError } from '../core/errors.js';
-import { isObject, jsonBytes } from '../core/json.js';
-import { MEMO } from '../core/memo.js';
+import { PawlError } from '../errors/errors.js';
 import { unlessEnded } from '../history/executions.js';
 import { readFacts } from '../history/facts.js';
 import { Timeline } from '../history/timeline.js';
+import { isObject, jsonBytes } from '../json/values.js';
+import { MEMO } from '../protocol/memo.js';
 import type { Link } from './link.js';
 import { requireSharedKey } from './worker-keys.js';
 

@@ -5,7 +5,7 @@ import { mkdir } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { resolve } from 'node:path';
 import type { Client } from '@temporalio/client';
-import { isLoopbackAddress } from '../loopback.js';
+import { isLoopbackAddress } from '../net/address-guard.js';
 import { directoryStore } from '../storage/directory-store.js';
 import type { Store } from '../storage/store.js';
 

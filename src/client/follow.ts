@@ -1,9 +1,9 @@
 /** The ways of waiting on a run. Each has the watchdog look at it meanwhile. */
 import type { RunEvent } from '../core/events.js';
-import { aBoolean, anything, checkOptions, type Rule } from '../core/options.js';
 import type { RunResult, WorkflowResult } from '../core/result.js';
 import { type EventQuery, readEvents } from '../history/events.js';
 import { Timeline } from '../history/timeline.js';
+import { aBoolean, anything, checkOptions, type Rule } from '../options/rules.js';
 import type { Address } from './address.js';
 import type { Link } from './link.js';
 

@@ -1,8 +1,8 @@
 import { type Client, type WorkflowExecutionDescription, WorkflowNotFoundError } from '@temporalio/client';
 import { MAX_INPUT_BYTES, MAX_STORED_INPUT_BYTES } from '../core/bounds.js';
-import { explainNoKeys } from '../core/encryption.js';
-import { PawlError } from '../core/errors.js';
 import type { InputBound } from '../core/start.js';
+import { PawlError } from '../errors/errors.js';
+import { explainNoKeys } from '../errors/temporal.js';
 import { hasSearchAttributes } from '../history/attributes.js';
 import { requirePawlRun } from '../history/facts.js';
 import { GRPC, grpcCodeOf, isOutage } from '../history/grpc.js';

@@ -3,18 +3,18 @@ import { optionalTsToDate } from '@temporalio/common';
 import { decodeMapFromPayloads } from '@temporalio/common/lib/internal-non-workflow/codec-helpers';
 import type { temporal } from '@temporalio/proto';
 import PQueue from 'p-queue';
-import { cannotDecrypt, explainNoKeys } from '../core/encryption.js';
-import { messageOf, PawlError } from '../core/errors.js';
 import { tenantOf, toWorkflowId } from '../core/ids.js';
-import { MEMO, type PauseMemo, type PausePreview, previewOf, type RunRecord } from '../core/memo.js';
-import { aBoolean, aCount, aName, aText, checkOptions, type Rule } from '../core/options.js';
-import { WORKFLOW_TYPE } from '../core/protocol.js';
 import type { RunStatus } from '../core/result.js';
-import { SEARCH_ATTRIBUTES } from '../core/search-attributes.js';
+import { messageOf, PawlError } from '../errors/errors.js';
+import { cannotDecrypt, explainNoKeys } from '../errors/temporal.js';
 import { keywordsOf } from '../history/attributes.js';
 import { latestExecution } from '../history/executions.js';
 import { GRPC, grpcCodeOf } from '../history/grpc.js';
 import { Timeline } from '../history/timeline.js';
+import { aBoolean, aCount, aName, aText, checkOptions, type Rule } from '../options/rules.js';
+import { WORKFLOW_TYPE } from '../protocol/activities.js';
+import { MEMO, type PauseMemo, type PausePreview, previewOf, type RunRecord } from '../protocol/memo.js';
+import { SEARCH_ATTRIBUTES } from '../protocol/search-attributes.js';
 import type { Link } from './link.js';
 
 export interface ListOptions {

@@ -1,6 +1,6 @@
-import type { PauseMemo } from '../core/memo.js';
-import { checkOptions } from '../core/options.js';
 import type { Pause } from '../core/pause.js';
+import { checkOptions } from '../options/rules.js';
+import type { PauseMemo } from '../protocol/memo.js';
 import type { Link } from './link.js';
 import { LIST_RULES, type ListedRun, type ListOptions, type RunInfo, readPage, readTimeline } from './list.js';
 

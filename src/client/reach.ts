@@ -1,7 +1,7 @@
 /** Reads a run's confinement back. Only the HTTP server asks, so this is no part of a handle's public type. */
 import type { Reach } from '../core/confinement.js';
-import type { JsonObject } from '../core/json.js';
 import { stateAt } from '../history/state.js';
+import type { JsonObject } from '../json/values.js';
 import type { Address } from './address.js';
 import type { Link } from './link.js';
 
@@ -38,7 +38,7 @@ export function reachOf(run: object): ReachReader {
 async function readReach(link: Link, address: Address): Promise<Reach> {
   const { carried, standing } = await stateAt(link.history(address.workflowId));
   const { progress, backlog, plan, unprepared } = carried;
-  const queued = standing === 'open' ? backlog.letters.filter((letter) => letter.kind === 'turn') : [];
+  const queued = standing === 'open' ? backlog.letters.filter((queued) => queued.kind === 'turn') : [];
   const wanted = address.turn ?? progress.turn ?? queued[0]?.turn;
   const options = queued.find(({ turn }) => turn === wanted)?.request ?? unprepared;
   const { context } = progress.scope;

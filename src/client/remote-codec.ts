@@ -2,7 +2,7 @@
 import type { Payload } from '@temporalio/common';
 import { decode, encode } from '@temporalio/common/lib/internal-non-workflow/codec-helpers';
 import proto from '@temporalio/proto';
-import { messageOf, PawlError } from '../core/errors.js';
+import { messageOf, PawlError } from '../errors/errors.js';
 import { resolvePayload } from '../storage/payloads.js';
 import type { Backend } from './connection.js';
 

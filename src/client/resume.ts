@@ -1,19 +1,19 @@
 import { createHash } from 'node:crypto';
 import { WorkflowExecutionAlreadyStartedError, type WorkflowExecutionDescription } from '@temporalio/client';
 import { InternalWorkflowStartOptionsSymbol } from '@temporalio/client/internal';
-import { memoAfter, type Reopening } from '../core/carried.js';
-import { PawlError } from '../core/errors.js';
 import type { EventOf } from '../core/events.js';
 import { idOf, tenantOf } from '../core/ids.js';
-import { WORKFLOW_TYPE } from '../core/protocol.js';
 import { isResumable } from '../core/result.js';
 import { findResumeFault, type ResumeOptions } from '../core/start.js';
 import { isRefusal } from '../core/window.js';
+import { PawlError } from '../errors/errors.js';
 import { attributesOf } from '../history/attributes.js';
 import { closeFinished, latestExecution } from '../history/executions.js';
 import { earlierSegments } from '../history/segments.js';
 import type { HistorySource } from '../history/source.js';
 import { type RecordedState, stateAt } from '../history/state.js';
+import { WORKFLOW_TYPE } from '../protocol/activities.js';
+import { memoAfter, type Reopening } from '../protocol/carried.js';
 import type { Address } from './address.js';
 import { deliver } from './deliver.js';
 import type { Link } from './link.js';
@@ -44,7 +44,7 @@ async function tryToResume(link: Link, address: Address, options: ResumeOptions)
     throw refusal(address, 'only a conversation’s latest turn can be. Send its message again');
 
   const ending = await findEnding(history, state, turn);
-  if (state.standing === 'open' && (!ending || backlog.letters.some((letter) => letter.kind === 'turn'))) {
+  if (state.standing === 'open' && (!ending || backlog.letters.some((queued) => queued.kind === 'turn'))) {
     // Another caller has just resumed it.
     if (state.resumedWith && isCoveredBy(options, state.resumedWith)) return true;
     throw refusal(address, 'it has not stopped. Wait for its result, or cancel it first');

@@ -1,8 +1,7 @@
 import { readFileSync } from 'node:fs';
 import type { TLSConfig } from '@temporalio/client';
-import { messageOf, PawlError } from '../core/errors.js';
-import { aText, type Rule } from '../core/options.js';
-import { cleanVariable } from '../core/variables.js';
+import { messageOf, PawlError } from '../errors/errors.js';
+import { aText, cleanVariable, type Rule } from '../options/rules.js';
 import { directoryStore } from '../storage/directory-store.js';
 import { aKeyList, findKeyFault } from '../storage/keyring.js';
 import { postgresStore } from '../storage/postgres-store.js';

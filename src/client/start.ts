@@ -7,13 +7,13 @@ import {
 } from '@temporalio/client';
 import type { AgentRef, OutputOf } from '../core/agent-ref.js';
 import { MAX_SCHEDULED_INPUT_BYTES } from '../core/bounds.js';
-import { toArguments } from '../core/carried.js';
-import { PawlError } from '../core/errors.js';
 import { aRunId, fitWorkflowId } from '../core/ids.js';
-import { MEMO, memoOf } from '../core/memo.js';
-import { WORKFLOW_TYPE } from '../core/protocol.js';
 import { type RunStart, requestOf, type StartOptions, titleOf, toStart } from '../core/start.js';
+import { PawlError } from '../errors/errors.js';
 import { attributesOf } from '../history/attributes.js';
+import { WORKFLOW_TYPE } from '../protocol/activities.js';
+import { toArguments } from '../protocol/carried.js';
+import { MEMO, memoOf } from '../protocol/memo.js';
 import { type Address, addressOf } from './address.js';
 import { keyringOf } from './converter.js';
 import type { Link } from './link.js';

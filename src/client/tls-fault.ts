@@ -2,7 +2,7 @@
 import { isIP } from 'node:net';
 import { type ConnectionOptions, connect, createSecureContext } from 'node:tls';
 import type { TLSConfig } from '@temporalio/client';
-import { messageOf } from '../core/errors.js';
+import { messageOf } from '../errors/errors.js';
 import { findPemFault } from './pem.js';
 import type { Settings } from './settings.js';
 

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { WorkflowExecutionDescription } from '@temporalio/client';
 import type { ProtoFailure } from '@temporalio/common';
-import { cannotDecrypt, isNoKeysComplaint } from '../core/encryption.js';
-import { explainMissingStore, PawlError } from '../core/errors.js';
-import { MEMO, type RunRecord } from '../core/memo.js';
-import type { ActivityName } from '../core/protocol.js';
-import { preview } from '../core/text.js';
+import { explainMissingStore, PawlError } from '../errors/errors.js';
+import { cannotDecrypt, isNoKeysComplaint } from '../errors/temporal.js';
 import { Timeline } from '../history/timeline.js';
+import type { ActivityName } from '../protocol/activities.js';
+import { MEMO, type RunRecord } from '../protocol/memo.js';
+import { preview } from '../text/fit.js';
 import type { Link } from './link.js';
 import { findUnserved, type Unserved } from './unserved.js';
 import { isKeyLacking } from './worker-keys.js';

@@ -1,7 +1,7 @@
 /** Workers list their keys' ids in their identity, so that a client can tell whether they could read its signal. */
 import { hostname } from 'node:os';
 import type { WorkflowExecutionDescription } from '@temporalio/client';
-import { PawlError } from '../core/errors.js';
+import { PawlError } from '../errors/errors.js';
 import { keyIdOfPayload } from '../storage/codec.js';
 import type { Keyring } from '../storage/keyring.js';
 import type { Backend } from './connection.js';

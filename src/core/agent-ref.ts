@@ -1,8 +1,8 @@
-import { messageOf, PawlError } from './errors.js';
-import type { Json } from './json.js';
+import { messageOf, PawlError } from '../errors/errors.js';
+import type { Json } from '../json/values.js';
+import { preview } from '../text/fit.js';
 import type { RunResult } from './result.js';
 import type { Parsed, Schema, Unparsed } from './schema-types.js';
-import { preview } from './text.js';
 
 declare const types: unique symbol;
 

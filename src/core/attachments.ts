@@ -1,4 +1,4 @@
-import { aText, findFault, oneOf, type Rule, required } from './options.js';
+import { aText, findFault, oneOf, type Rule, required } from '../options/rules.js';
 
 /** How each kind of file begins, in base64. Providers refuse an image that is not what it is said to be. */
 const SIGNATURES = {

@@ -1,8 +1,8 @@
+import { isObject } from '../json/values.js';
+import { aText, type Rule } from '../options/rules.js';
+import { fits } from '../text/fit.js';
 import { MAX_REMEMBERED_TURNS, MAX_STEERING_BYTES } from './bounds.js';
-import { isObject } from './json.js';
-import { aText, type Rule } from './options.js';
 import { findResumeFault, type ResumeOptions, type TurnRequest } from './start.js';
-import { fits } from './text.js';
 
 /** The signals that a run takes beside answers, with what Temporal's UI says of each. */
 export const BACKLOG_SIGNALS = {
@@ -22,9 +22,9 @@ export const aSteering: Rule = {
 };
 
 /** What has arrived, and waits for the model. Records name it by its `key`, as its content is already in history. */
-export type Letter = TurnLetter | SteeringLetter;
+export type QueuedMessage = QueuedTurn | QueuedSteering;
 
-export interface TurnLetter {
+export interface QueuedTurn {
   kind: 'turn';
   key: string;
   turn: string;
@@ -35,7 +35,7 @@ export interface TurnLetter {
   isCancelled?: boolean;
 }
 
-export interface SteeringLetter {
+export interface QueuedSteering {
   kind: 'steering';
   key: string;
   /** The turn that it is meant for, if it says. */
@@ -44,7 +44,7 @@ export interface SteeringLetter {
 }
 
 export interface CarriedBacklog {
-  letters: Letter[];
+  letters: QueuedMessage[];
   /** The fingerprints of the turns, and other signals with an id, that arrived in each execution, one after another. */
   seen: [segment: number, fingerprints: string][];
   /** The newest turn. A plain run has none. */
@@ -56,7 +56,7 @@ const FINGERPRINT = /.{13}/g;
 
 /** What has been sent to a run. The workflow and the readers of its history give it the same signals, so they agree. */
 export class Backlog {
-  letters: Letter[];
+  letters: QueuedMessage[];
   latest?: string;
   isClosed: boolean;
   private readonly seen = new Map<string, number>();
@@ -81,8 +81,8 @@ export class Backlog {
     return this.latest !== undefined;
   }
 
-  get turns(): TurnLetter[] {
-    return this.letters.filter((letter) => letter.kind === 'turn');
+  get turns(): QueuedTurn[] {
+    return this.letters.filter((queued) => queued.kind === 'turn');
   }
 
   /** The execution in which a turn's message arrived, if it has. */
@@ -115,14 +115,14 @@ export class Backlog {
     }
   }
 
-  take(key: string): Letter | undefined {
-    const at = this.letters.findIndex((letter) => letter.key === key);
+  take(key: string): QueuedMessage | undefined {
+    const at = this.letters.findIndex((queued) => queued.key === key);
     return at < 0 ? undefined : this.letters.splice(at, 1)[0];
   }
 
   /** Discards what was meant for a turn that will not read it. */
   forget(turn: string): void {
-    this.letters = this.letters.filter((letter) => letter.turn !== turn);
+    this.letters = this.letters.filter((queued) => queued.turn !== turn);
   }
 
   carry(): CarriedBacklog {
@@ -140,11 +140,11 @@ export class Backlog {
     return true;
   }
 
-  private addTurn(letter: TurnLetter): void {
-    if (!this.isConversation || this.isClosed || this.segmentOf(letter.turn) !== undefined) return;
-    this.seen.set(fingerprint(letter.turn), this.segment);
-    this.latest = letter.turn;
-    this.letters.push(letter);
+  private addTurn(queued: QueuedTurn): void {
+    if (!this.isConversation || this.isClosed || this.segmentOf(queued.turn) !== undefined) return;
+    this.seen.set(fingerprint(queued.turn), this.segment);
+    this.latest = queued.turn;
+    this.letters.push(queued);
   }
 }
 

@@ -31,7 +31,6 @@ export const MAX_REPAIRS = 3;
 export const MAX_TOOLS = 128;
 export const MAX_CATALOGUE_TOOLS = 20_000;
 export const MAX_CALLS_PER_REPLY = 128;
-export const MAX_NAME_LENGTH = 128;
 /** Far deeper JSON would overflow the stack of whatever serialised it next. */
 export const MAX_DEPTH = 64;
 
@@ -53,9 +52,6 @@ export function resultBytesFor(calls: number, spareTokens: number): number {
   const shared = Math.min(MAX_RESULT_BYTES_PER_REPLY, 2 * spareTokens) / Math.min(calls, MAX_CALLS_PER_REPLY);
   return Math.floor(Math.max(MIN_RESULT_BYTES, Math.min(MAX_RESULT_BYTES, spareTokens, shared)));
 }
-
-/** A longer delay makes Node's timers fire at once. */
-export const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** The most that a retry policy can hold. */
 export const MAX_ATTEMPTS = 2 ** 31 - 1;

@@ -1,10 +1,10 @@
+import type { Json, JsonObject } from '../json/values.js';
+import { fitText } from '../text/fit.js';
 import { MAX_ERROR_BYTES } from './bounds.js';
-import type { Json, JsonObject } from './json.js';
 import type { StopReason, ToolCall, ToolMessage } from './messages.js';
 import type { Approval, HandOver, Pause, Resolution, SignInPause } from './pause.js';
 import type { UnknownOutcome } from './result.js';
 import type { RetryPolicy } from './retries.js';
-import { fitText } from './text.js';
 
 /** How the workflow must schedule a tool's calls. It travels with each call, so a deploy never changes a replay. */
 export interface CallPolicy extends RetryPolicy {

@@ -1,5 +1,5 @@
 /** What the HTTP server sets on a turn, and no caller can. It is recorded with the turn's other options. */
-import type { Json, JsonObject } from './json.js';
+import type { Json, JsonObject } from '../json/values.js';
 import type { Limits, TurnLimits } from './limits.js';
 
 export interface Confinement {

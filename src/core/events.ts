@@ -1,8 +1,8 @@
-import type { JsonObject } from './json.js';
+import type { JsonObject } from '../json/values.js';
+import { preview } from '../text/fit.js';
 import type { ToolCall } from './messages.js';
 import type { Approval, Pause, Resolution } from './pause.js';
 import type { RunResult } from './result.js';
-import { preview } from './text.js';
 import type { Usage } from './usage.js';
 
 /** The window came near `contextTokens`, the provider refused it, or with no store it was too large to roll over. */

@@ -1,6 +1,6 @@
 /** How the ids that callers see map to workflow ids. Stored runs have these ids, so changing them is a migration. */
-import { PawlError } from './errors.js';
-import type { Rule } from './options.js';
+import { PawlError } from '../errors/errors.js';
+import type { Rule } from '../options/rules.js';
 
 const TENANT_ID = /^tenant~([^~]+)~/;
 const TURN_MARK = '~turn~';

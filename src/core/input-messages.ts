@@ -1,8 +1,18 @@
 /** What the messages that a caller starts a turn with must be like. */
+
+import {
+  aBoolean,
+  anObject,
+  anything,
+  aString,
+  aText,
+  findFault,
+  MAX_NAME_LENGTH,
+  type Rule,
+  required,
+} from '../options/rules.js';
 import { findAttachmentFault, someAttachments } from './attachments.js';
-import { MAX_NAME_LENGTH } from './bounds.js';
 import type { AssistantMessage, ToolCall, ToolMessage, UserMessage } from './messages.js';
-import { aBoolean, anObject, anything, aString, aText, findFault, type Rule, required } from './options.js';
 
 /** A message of an earlier conversation. Any transcript will do, with a new user message at its end. */
 export type InputMessage = UserMessage | ToolMessage | (Omit<AssistantMessage, 'calls'> & { calls?: ToolCall[] });

@@ -1,5 +1,5 @@
+import { aCount, type Rule } from '../options/rules.js';
 import { MAX_WAIT_MS } from './bounds.js';
-import { aCount, type Rule } from './options.js';
 import type { Usage } from './usage.js';
 
 /** Limits on one turn. Each ends the turn with its own status. */

@@ -2,8 +2,9 @@
  * What a run remembers of calls that have ended. The workflow and the readers of its history each keep one, and tell it
  * the same, so they agree. Recorded histories hold these shapes, so changing one is a migration.
  */
+
+import { isSameJson, type Json, type JsonObject, jsonBytes } from '../json/values.js';
 import { type CallPolicy, type DoneMove, isSettled } from './calls.js';
-import { isSameJson, type Json, type JsonObject, jsonBytes } from './json.js';
 import type { ToolMessage, WindowMessage } from './messages.js';
 import type { Approval } from './pause.js';
 import type { UnknownOutcome } from './result.js';

@@ -1,6 +1,7 @@
+import { isObject, type Json, type JsonObject, nestsDeeperThan } from '../json/values.js';
+import { aName } from '../options/rules.js';
 import type { Attachment } from './attachments.js';
-import type { Json, JsonObject } from './json.js';
-import { toRealCall } from './routing.js';
+import { MAX_DEPTH } from './bounds.js';
 
 export interface UserMessage {
   role: 'user';
@@ -78,13 +79,13 @@ export interface Preamble {
   instructions: string;
   tools: ToolSpec[];
   /** Present if the turn has connectors, or tools that are found by search. The model is not sent it. */
-  roster?: Shelf[];
+  roster?: RosterEntry[];
   /** The caller's JSON Schema for the answer. The model is not sent it from here. */
   answerSchema?: JsonObject;
 }
 
 /** The tools that a turn may use from one connector or, without `connector`, from the agent's own. */
-export interface Shelf {
+export interface RosterEntry {
   connector?: string;
   /** A short hash of each tool's bare name, one after another. A thousand take 8 KB. */
   fingerprints: string;
@@ -94,3 +95,28 @@ export interface Shelf {
 
 /** Why a reply ended. `unfinished` asks for the same conversation to be sent again, with this reply appended. */
 export type StopReason = 'done' | 'refused' | 'truncated' | 'unfinished';
+
+/** A large catalogue is reached through two fixed tools. Only the model's window shows the second: all else sees through it. */
+
+export const SEARCH_TOOLS = 'search_tools';
+export const CALL_TOOL = 'call_tool';
+
+/** The call that a sound call to `call_tool` stands for. Any other is given back as it is. */
+export function toRealCall<Call extends { name: string; input: JsonObject }>(call: Call): Call {
+  if (call.name !== CALL_TOOL) return call;
+  const { name, input: given, ...stray } = call.input;
+  const input = typeof given === 'string' ? decode(given) : (given ?? {});
+  // Arguments that were put beside the name must not be lost, or the tool would run without them.
+  const isSound = aName.accepts(name) && name !== CALL_TOOL && isObject(input) && Object.keys(stray).length === 0;
+  return isSound ? { ...call, name, input } : call;
+}
+
+/** Some models cannot write an object whose fields are not declared, and give its JSON instead. */
+function decode(text: string): Json | undefined {
+  try {
+    const value: Json = JSON.parse(text);
+    return nestsDeeperThan(value, MAX_DEPTH) ? undefined : value;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,7 +1,7 @@
+import { findNumberFault } from '../json/numbers.js';
+import { findJsonFault, isObject, type Json, type JsonObject } from '../json/values.js';
+import { aBoolean, anObject, anything, aString, aText, findFault, type Rule, required } from '../options/rules.js';
 import { MAX_ANSWER_BYTES, MAX_DEPTH } from './bounds.js';
-import { findJsonFault, isObject, type Json, type JsonObject } from './json.js';
-import { findNumberFault } from './json-numbers.js';
-import { aBoolean, anObject, anything, aString, aText, findFault, type Rule, required } from './options.js';
 
 interface PausedCall {
   /** What an answer names. Each pause has its own id, so an answer can never settle a later one. */

@@ -1,10 +1,11 @@
 /** The part of `core` that both `pawl` and `pawl/client` export. */
+
+export { PawlError, type PawlErrorCode } from '../errors/errors.js';
+export type { Json, JsonObject } from '../json/values.js';
 export type { AgentRef } from './agent-ref.js';
 export type { Attachment } from './attachments.js';
-export { PawlError, type PawlErrorCode } from './errors.js';
 export type { EventOf, RunEvent } from './events.js';
 export type { InputMessage } from './input-messages.js';
-export type { Json, JsonObject } from './json.js';
 export type { Limits } from './limits.js';
 export type { Message, ToolCall } from './messages.js';
 export type { Approval, Pause } from './pause.js';

@@ -1,5 +1,5 @@
+import type { Json, JsonObject } from '../json/values.js';
 import { MAX_COUNTED_NAMES } from './bounds.js';
-import type { Json, JsonObject } from './json.js';
 import type { ToolMessage } from './messages.js';
 import { addUsage, NO_USAGE, type Usage } from './usage.js';
 

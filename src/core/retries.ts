@@ -2,8 +2,8 @@
  * When a call may run again. Functions, connectors and programs all get their policy here, and the workflow asks here
  * after every attempt that gives no result.
  */
-import { isObject, type JsonObject } from './json.js';
-import { aCount, type Rule } from './options.js';
+import { isObject, type JsonObject } from '../json/values.js';
+import { aCount, type Rule } from '../options/rules.js';
 
 /** What a tool's source knows of it, where the user's options are silent. */
 export type Effects = 'none' | 'idempotent' | 'unknown';

@@ -1,4 +1,4 @@
-import type { JsonObject } from './json.js';
+import type { JsonObject } from '../json/values.js';
 
 declare const described: unique symbol;
 

@@ -1,19 +1,5 @@
-import type { AgentRef } from './agent-ref.js';
-import { labelAttachment } from './attachments.js';
-import {
-  MAX_CALLS_PER_REPLY,
-  MAX_CONTEXT_BYTES,
-  MAX_DEPTH,
-  MAX_STORED_INPUT_BYTES,
-  MAX_TOOLS,
-  MAX_WAIT_MS,
-} from './bounds.js';
-import { CONFINEMENT, type Confined, type Confinement } from './confinement.js';
-import { PawlError } from './errors.js';
-import { findMessagesFault, type InputMessage } from './input-messages.js';
-import { findJsonFault, isObject, type Json } from './json.js';
-import { type Budget, LIMIT_RULES, type Limits } from './limits.js';
-import type { Message } from './messages.js';
+import { PawlError } from '../errors/errors.js';
+import { findJsonFault, isObject, type Json } from '../json/values.js';
 import {
   aBoolean,
   aCount,
@@ -27,9 +13,23 @@ import {
   oneOf,
   type Rule,
   required,
-} from './options.js';
-import type { SpanRef } from './telemetry.js';
-import { markdownCode, preview } from './text.js';
+} from '../options/rules.js';
+import { markdownCode, preview } from '../text/fit.js';
+import type { AgentRef } from './agent-ref.js';
+import { labelAttachment } from './attachments.js';
+import {
+  MAX_CALLS_PER_REPLY,
+  MAX_CONTEXT_BYTES,
+  MAX_DEPTH,
+  MAX_STORED_INPUT_BYTES,
+  MAX_TOOLS,
+  MAX_WAIT_MS,
+} from './bounds.js';
+import { CONFINEMENT, type Confined, type Confinement } from './confinement.js';
+import { findMessagesFault, type InputMessage } from './input-messages.js';
+import { type Budget, LIMIT_RULES, type Limits } from './limits.js';
+import type { Message } from './messages.js';
+import type { SpanRef } from './spans.js';
 
 /** What a caller sets that reaches the workflow as it is. */
 export interface RunOptions {

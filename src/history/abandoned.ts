@@ -1,10 +1,10 @@
 /** An operator's reset abandons what a run did after some point, but the world outside has not forgotten it. */
 import type { Client } from '@temporalio/client';
 import type { DoneMove } from '../core/calls.js';
-import { isSameJson, type Json } from '../core/json.js';
 import type { LooseEnd } from '../core/memory.js';
-import type { RunToolInput } from '../core/protocol.js';
 import { mayHaveActed } from '../core/retries.js';
+import { isSameJson, type Json } from '../json/values.js';
+import type { RunToolInput } from '../protocol/activities.js';
 import { listExecutions } from './executions.js';
 import { type DatedFact, readFacts } from './facts.js';
 import { GRPC, grpcCodeOf } from './grpc.js';

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import type { Client } from '@temporalio/client';
 import type { SearchAttributePair } from '@temporalio/common';
 import { toSlug } from '../core/ids.js';
-import { SEARCH_ATTRIBUTES } from '../core/search-attributes.js';
+import { SEARCH_ATTRIBUTES } from '../protocol/search-attributes.js';
 import { GRPC, grpcCodeOf } from './grpc.js';
 
 type Whose = { agent?: string; tenant?: string; user?: string };

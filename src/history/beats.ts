@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { LiveText } from '../core/protocol.js';
+import type { LiveText } from '../protocol/activities.js';
 import type { DatedFact } from './facts.js';
 import type { HistorySource } from './source.js';
 

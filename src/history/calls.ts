@@ -10,9 +10,9 @@ import {
 import type { EventBody } from '../core/events.js';
 import { CallMemory, type EndedCall, toReport } from '../core/memory.js';
 import type { ToolCall, ToolMessage, WindowMessage } from '../core/messages.js';
-import type { CallPlan, RunToolInput } from '../core/protocol.js';
 import { type AttemptReport, isFirstRelease, mayHaveActed } from '../core/retries.js';
 import { addUsage, NO_USAGE, type Usage } from '../core/usage.js';
+import type { CallPlan, RunToolInput } from '../protocol/activities.js';
 
 interface CallState extends EndedCall {
   /** Whether an attempt that has ended may have acted, and whether a worker, a sub-agent or the caller has it now. */

@@ -1,4 +1,4 @@
-import { PawlError } from '../core/errors.js';
+import { PawlError } from '../errors/errors.js';
 
 /**
  * An event's place in its run: the execution, the event of Temporal's that it came from, and its place among those. An

@@ -1,6 +1,6 @@
-import { PawlError } from '../core/errors.js';
 import type { EventOf, RunEvent } from '../core/events.js';
 import { isResumable } from '../core/result.js';
+import { PawlError } from '../errors/errors.js';
 import { type Beat, withBeats } from './beats.js';
 import { BEGINNING, isAfter, type Position, parseCursor, toCursor } from './cursor.js';
 import { describeClose, readFacts } from './facts.js';

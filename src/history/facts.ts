@@ -1,10 +1,11 @@
 import type { temporal } from '@temporalio/proto';
 import { BACKLOG_SIGNALS, type BacklogSignal } from '../core/backlog.js';
 import type { CallPolicy, Move, Verdict } from '../core/calls.js';
-import { type Carried, carriedIn, fromArguments, type Resumption, resumptionIn } from '../core/carried.js';
-import { PawlError } from '../core/errors.js';
-import { isObject } from '../core/json.js';
-import { MEMO, type RunRecord } from '../core/memo.js';
+import type { Ending } from '../core/result.js';
+import { type AttemptReport, asReport } from '../core/retries.js';
+import type { RunStart } from '../core/start.js';
+import { PawlError } from '../errors/errors.js';
+import { isObject } from '../json/values.js';
 import {
   type ActivityName,
   type CallInput,
@@ -24,11 +25,10 @@ import {
   type TurnPlan,
   WORKFLOW_TYPE,
   WRONG_WORKER,
-} from '../core/protocol.js';
-import { asRelayed, RELAY_SIGNAL, type Relayed } from '../core/relay.js';
-import type { Ending } from '../core/result.js';
-import { type AttemptReport, asReport } from '../core/retries.js';
-import type { RunStart } from '../core/start.js';
+} from '../protocol/activities.js';
+import { type Carried, carriedIn, fromArguments, type Resumption, resumptionIn } from '../protocol/carried.js';
+import { MEMO, type RunRecord } from '../protocol/memo.js';
+import { asRelayed, RELAY_SIGNAL, type Relayed } from '../protocol/relay.js';
 import { referenceOf } from '../storage/payloads.js';
 import { type HistoryEvent, type HistorySource, timeOf } from './source.js';
 

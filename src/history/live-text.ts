@@ -1,6 +1,6 @@
 import { crc32 } from 'node:zlib';
 import type { RunEvent } from '../core/events.js';
-import type { LiveText } from '../core/protocol.js';
+import type { LiveText } from '../protocol/activities.js';
 import { type Position, parseCursor, type TextMark, toCursor } from './cursor.js';
 
 const NOTHING: TextMark = [0, 0, 0, 0, 0];

@@ -1,7 +1,7 @@
 import type { Verdict } from '../core/calls.js';
 import type { EventBody } from '../core/events.js';
 import type { Pause, Resolution } from '../core/pause.js';
-import type { Relayed } from '../core/relay.js';
+import type { Relayed } from '../protocol/relay.js';
 import type { Calls } from './calls.js';
 
 export interface PauseState {

@@ -1,7 +1,7 @@
 import type { Payload } from '@temporalio/common';
-import { carriedIn, type WorkflowInput } from '../core/carried.js';
-import { isObject } from '../core/json.js';
-import type { ActivityName, Archived } from '../core/protocol.js';
+import { isObject } from '../json/values.js';
+import type { ActivityName, Archived } from '../protocol/activities.js';
+import { carriedIn, type WorkflowInput } from '../protocol/carried.js';
 import { referenceOf } from '../storage/payloads.js';
 import { NAMES } from '../storage/run-store.js';
 import type { StoreKey } from '../storage/store.js';

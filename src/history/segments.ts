@@ -1,8 +1,9 @@
 /** A run across its rollovers. Each execution is one segment, read from the store's archive or from Temporal. */
-import { resumptionIn, type WorkflowInput } from '../core/carried.js';
+
 import type { Message } from '../core/messages.js';
-import type { CarriedWindow } from '../core/protocol.js';
 import type { ModelWindow } from '../core/window.js';
+import type { CarriedWindow } from '../protocol/activities.js';
+import { resumptionIn, type WorkflowInput } from '../protocol/carried.js';
 import { NAMES } from '../storage/run-store.js';
 import type { Continuation } from './facts.js';
 import type { PauseState } from './pauses.js';

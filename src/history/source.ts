@@ -4,7 +4,7 @@ import type { Payload, ProtoFailure } from '@temporalio/common';
 import { optionalTsToDate } from '@temporalio/common';
 import { decodeFromPayloadsAtIndex } from '@temporalio/common/lib/internal-non-workflow/codec-helpers';
 import type { temporal } from '@temporalio/proto';
-import { explainNoKeys } from '../core/encryption.js';
+import { explainNoKeys } from '../errors/temporal.js';
 import type { KeyedStore } from '../storage/encrypted-values.js';
 import { resolvePayload } from '../storage/payloads.js';
 import { RunStore } from '../storage/run-store.js';

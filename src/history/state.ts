@@ -1,14 +1,14 @@
 /** The state of a run at a point of its history: all that it takes to go on from there. */
 import { MAX_CARRIED_TEXT_BYTES } from '../core/bounds.js';
 import { type Choice, toChoice, type Verdict } from '../core/calls.js';
-import { type Carried, firstProgress, type Progress, turnProgress } from '../core/carried.js';
-import { PawlError } from '../core/errors.js';
 import type { RunEvent } from '../core/events.js';
 import { choiceKeyOf, REFUSED_SIGN_IN } from '../core/pause.js';
-import type { Delivery, TurnPlan } from '../core/protocol.js';
 import type { Ending } from '../core/result.js';
 import { findStartFault, type ResumeOptions, type RunStart } from '../core/start.js';
-import { fitText } from '../core/text.js';
+import { PawlError } from '../errors/errors.js';
+import type { Delivery, TurnPlan } from '../protocol/activities.js';
+import { type Carried, firstProgress, type Progress, turnProgress } from '../protocol/carried.js';
+import { fitText } from '../text/fit.js';
 import { type DatedFact, readFacts } from './facts.js';
 import type { HistorySource } from './source.js';
 import { Timeline } from './timeline.js';
@@ -81,13 +81,13 @@ class StateReader {
 
   apply(fact: DatedFact): void {
     const { timeline } = this;
-    const letter = fact.type === 'took' ? timeline.backlog.turns.find(({ key }) => key === fact.key) : undefined;
-    this.window.before(fact, letter);
+    const queued = fact.type === 'took' ? timeline.backlog.turns.find(({ key }) => key === fact.key) : undefined;
+    this.window.before(fact, queued);
     timeline.apply(fact);
     this.note(fact);
-    if (letter?.request)
-      this.begin({ ...this.scope, ...letter.request, agent: this.scope.agent, turn: letter.turn }, fact.at);
-    if (letter?.resume) this.resumedWith = letter.resume;
+    if (queued?.request)
+      this.begin({ ...this.scope, ...queued.request, agent: this.scope.agent, turn: queued.turn }, fact.at);
+    if (queued?.resume) this.resumedWith = queued.resume;
   }
 
   carry(turn: string | undefined): Omit<Carried, 'backlog'> {

@@ -1,11 +1,8 @@
 import { Backlog } from '../core/backlog.js';
-import { hasTurn } from '../core/carried.js';
 import type { EventBody, RunEvent } from '../core/events.js';
-import type { Json } from '../core/json.js';
 import { CallMemory } from '../core/memory.js';
-import { type Message, toMessage, type WindowMessage } from '../core/messages.js';
+import { type Message, toMessage, toRealCall, type WindowMessage } from '../core/messages.js';
 import type { Pause } from '../core/pause.js';
-import type { Compacted, Reply, Restored } from '../core/protocol.js';
 import {
   addSummaries,
   countReply,
@@ -17,8 +14,10 @@ import {
   type RunSummary,
   toRunResult,
 } from '../core/result.js';
-import { toRealCall } from '../core/routing.js';
 import { findStartFault, type TurnRequest, toMessages } from '../core/start.js';
+import type { Json } from '../json/values.js';
+import type { Compacted, Reply, Restored } from '../protocol/activities.js';
+import { hasTurn } from '../protocol/carried.js';
 import { Calls } from './calls.js';
 import { type Position, toCursor } from './cursor.js';
 import { type Continuation, type DatedFact, type ReceivedAnswer, readFacts } from './facts.js';
@@ -84,7 +83,7 @@ export class Timeline {
 
   /** Whether a conversation's turn is under way or waiting. */
   isUnfinished(turn: string): boolean {
-    return this.turn === turn || this.backlog.turns.some((letter) => letter.turn === turn);
+    return this.turn === turn || this.backlog.turns.some((queued) => queued.turn === turn);
   }
 
   positionOf(eventId: number, index = 0): Position {
@@ -196,23 +195,23 @@ export class Timeline {
   }
 
   private take(key: string): TurnEvent[] {
-    const letter = this.backlog.take(key);
-    if (!letter) throw new Error(`History mentions message ${key}, which never arrived.`);
-    if (letter.kind === 'steering') {
-      this.append([{ role: 'user', content: letter.text, origin: 'steering' }]);
-      return [{ type: 'steered', text: letter.text }];
+    const queued = this.backlog.take(key);
+    if (!queued) throw new Error(`History mentions message ${key}, which never arrived.`);
+    if (queued.kind === 'steering') {
+      this.append([{ role: 'user', content: queued.text, origin: 'steering' }]);
+      return [{ type: 'steered', text: queued.text }];
     }
-    if (!letter.request) {
-      this.turn = letter.turn;
-      return [{ type: 'reopened', turn: letter.turn }];
+    if (!queued.request) {
+      this.turn = queued.turn;
+      return [{ type: 'reopened', turn: queued.turn }];
     }
-    this.begin(letter.turn, letter.request);
+    this.begin(queued.turn, queued.request);
     return [];
   }
 
   /** A turn that was waiting to be resumed keeps what it had done. */
   private drop(turn: string, ending: Ending): TurnEvent {
-    const hasBegun = this.backlog.turns.some((letter) => letter.turn === turn && letter.resume);
+    const hasBegun = this.backlog.turns.some((queued) => queued.turn === turn && queued.resume);
     this.backlog.forget(turn);
     const parts = hasBegun ? this : { text: '', summary: EMPTY_SUMMARY };
     const unknownOutcomes = this.calls.memory.unknownOutcomes(turn);

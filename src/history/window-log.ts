@@ -1,7 +1,5 @@
-import type { TurnLetter } from '../core/backlog.js';
-import { type Gauge, hasTurn } from '../core/carried.js';
+import type { QueuedTurn } from '../core/backlog.js';
 import type { WindowMessage } from '../core/messages.js';
-import type { Restored } from '../core/protocol.js';
 import {
   applyDelta,
   EMPTY_WINDOW,
@@ -10,6 +8,8 @@ import {
   type ModelWindow,
   type WindowDelta,
 } from '../core/window.js';
+import type { Restored } from '../protocol/activities.js';
+import { type Gauge, hasTurn } from '../protocol/carried.js';
 import type { DatedFact } from './facts.js';
 import { loadWindow } from './segments.js';
 import type { HistorySource } from './source.js';
@@ -40,9 +40,9 @@ export class WindowLog {
 
   constructor(private readonly timeline: Timeline) {}
 
-  /** It must be called before the timeline has the fact. `letter` is the turn that the fact begins, if it does. */
-  before(fact: DatedFact, letter: TurnLetter | undefined): void {
-    if (letter) this.log({ kind: letter.request ? 'newTurn' : 'resumed' });
+  /** It must be called before the timeline has the fact. `queued` is the turn that the fact begins, if it does. */
+  before(fact: DatedFact, queued: QueuedTurn | undefined): void {
+    if (queued) this.log({ kind: queued.request ? 'newTurn' : 'resumed' });
     if (fact.type === 'continued' && fact.resumption && hasTurn(fact.carried)) this.log({ kind: 'resumed' });
     if (fact.type === 'restored') this.restored.push(fact.restored);
     if (fact.type === 'finished' && isRefusal(fact.ending)) this.log({ kind: 'refused' });

@@ -1,5 +1,5 @@
-import { isObject } from '../core/json.js';
-import type { Rule } from '../core/options.js';
+import { isObject } from '../json/values.js';
+import type { Rule } from '../options/rules.js';
 import { pricesOf } from './caching.js';
 import type { Defaults, Endpoint } from './http/endpoint.js';
 import { type Connection, httpModel } from './http/http-model.js';

@@ -1,7 +1,7 @@
 /** Prompt caching: how a request asks for it, and what writing to the cache costs. */
 import { createHash } from 'node:crypto';
-import { isObject, type JsonObject } from '../core/json.js';
 import type { Prices } from '../core/usage.js';
+import { isObject, type JsonObject } from '../json/values.js';
 import type { Quirks } from './dialects.js';
 import type { ModelRequest } from './model.js';
 import type { ModelOptions } from './options.js';

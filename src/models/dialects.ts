@@ -1,5 +1,5 @@
 /** How the servers that speak OpenAI's formats differ in what they accept. Every such quirk is a row of this table. */
-import type { Rule } from '../core/options.js';
+import type { Rule } from '../options/rules.js';
 import type { SchemaDialect } from './schema/adapt.js';
 
 /** The family of models whose rules apply. OpenAI's rules change with the version, so give that, as in `gpt-5.6`. */

@@ -1,4 +1,4 @@
-import { PawlError } from '../core/errors.js';
+import { PawlError } from '../errors/errors.js';
 import { ANTHROPIC_DEFAULTS, anthropic } from './anthropic.js';
 import { aDialect, type Dialect } from './dialects.js';
 import { baseURLFrom, type Env, readVariable } from './http/endpoint.js';

@@ -1,6 +1,6 @@
-import type { JsonObject } from '../core/json.js';
 import type { NativeReply, Preamble, StopReason, WindowMessage } from '../core/messages.js';
 import type { Prices, Usage } from '../core/usage.js';
+import type { JsonObject } from '../json/values.js';
 
 /** A language model behind one wire format. Make one with `openai`, `anthropic` or `scriptedModel`. */
 export interface Model {
@@ -59,4 +59,35 @@ export interface RequestedCall {
   input: JsonObject;
   /** Why the arguments cannot be used, in words for the model. */
   fault?: string;
+}
+
+export type ModelErrorCode =
+  'model_auth' | 'model_quota' | 'model_not_found' | 'context_overflow' | 'model_rejected' | 'model_unavailable';
+
+/**
+ * A request to a model failed. The message is short and free of secrets, as it is written to Temporal's history.
+ * For the same reason there is no `cause`: Temporal would record the provider's own words, which can quote the key.
+ */
+export class ModelError extends Error {
+  override readonly name = 'ModelError';
+  /** Whether the same request may succeed later, with nobody having to act. */
+  readonly retryable: boolean;
+  /** How long the provider asked us to wait before trying again. */
+  readonly retryAfterMs?: number;
+  /** Whether the provider said nothing for as long as it may. */
+  readonly isSilence?: boolean;
+  /** An estimate of what the attempt used, if the model had begun to write. */
+  readonly usage?: Usage;
+
+  constructor(
+    readonly code: ModelErrorCode,
+    message: string,
+    { retryAfterMs, isSilence, usage }: Pick<ModelError, 'retryAfterMs' | 'isSilence' | 'usage'> = {},
+  ) {
+    super(message);
+    this.retryable = code === 'model_unavailable';
+    this.retryAfterMs = retryAfterMs;
+    this.isSilence = isSilence;
+    this.usage = usage;
+  }
 }

@@ -1,6 +1,6 @@
-import { PawlError } from '../core/errors.js';
-import { isObject } from '../core/json.js';
-import { oneOf, type Rule } from '../core/options.js';
+import { PawlError } from '../errors/errors.js';
+import { isObject } from '../json/values.js';
+import { oneOf, type Rule } from '../options/rules.js';
 import { cacheTtlOf, pricesOf } from './caching.js';
 import { aDialect, type Dialect, quirksOf } from './dialects.js';
 import type { Defaults, Endpoint } from './http/endpoint.js';

@@ -1,8 +1,9 @@
-import { MAX_ATTEMPTS, MAX_TIMER_MS } from '../core/bounds.js';
-import { PawlError } from '../core/errors.js';
-import { isObject, type Json } from '../core/json.js';
-import { aCount, anObject, aString, aText, checkOptions, oneOf, type Rule, required } from '../core/options.js';
+import { MAX_ATTEMPTS } from '../core/bounds.js';
 import type { Prices } from '../core/usage.js';
+import { PawlError } from '../errors/errors.js';
+import { isObject, type Json } from '../json/values.js';
+import { aCount, anObject, aString, aText, checkOptions, oneOf, type Rule, required } from '../options/rules.js';
+import { MAX_TIMER_MS } from '../system/within-time.js';
 
 /** The options that every provider takes. */
 export interface ModelOptions<Client> {

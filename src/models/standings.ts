@@ -1,5 +1,5 @@
 /** The rules of falling back: which of an agent's models to ask next, and when. They are pure. */
-import type { ModelError, ModelErrorCode } from './errors.js';
+import type { ModelError, ModelErrorCode } from './model.js';
 
 /** How one model has fared with one request. It is plain data, which each attempt leaves for the next. */
 export interface Standing {

@@ -1,8 +1,8 @@
 import { lookup } from 'node:dns/promises';
-import { isIP, type LookupFunction } from 'node:net';
+import { BlockList, isIP, type LookupFunction } from 'node:net';
 import { domainToASCII } from 'node:url';
 import ipaddr from 'ipaddr.js';
-import { aBoolean, aFunction, type Rule } from '../core/options.js';
+import { aBoolean, aFunction, type Rule } from '../options/rules.js';
 
 /** Which addresses may be reached. Public ones always may. */
 export interface GuardOptions {
@@ -148,4 +148,19 @@ function isName(entry: string): boolean {
 
 function toName(host: string): string {
   return domainToASCII(host).replace(/\.$/, '');
+}
+
+/** Takes a host's name or address, with or without the brackets that a URL gives IPv6. */
+export function isLoopback(host: string): boolean {
+  const address = host.replace(/^\[(.*)\]$/, '$1');
+  if (!isIP(address)) return address.toLowerCase() === 'localhost';
+  const loopback = new BlockList();
+  loopback.addSubnet('127.0.0.0', 8);
+  loopback.addAddress('::1', 'ipv6');
+  return loopback.check(address, isIP(address) === 6 ? 'ipv6' : 'ipv4');
+}
+
+/** The same for a server's `host:port`, whose port may be left out. */
+export function isLoopbackAddress(address: string): boolean {
+  return isLoopback(address) || isLoopback(address.replace(/:\d+$/, ''));
 }

@@ -1,5 +1,5 @@
 import type { Pawl, Run, RunInfo } from '../client/index.js';
-import { PawlError } from '../core/errors.js';
+import { PawlError } from '../errors/errors.js';
 import { forbidden, HttpError, unknownRun } from './errors.js';
 import type { Identity } from './identity.js';
 

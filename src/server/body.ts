@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import type { MiddlewareHandler } from 'hono';
-import { nestsDeeperThan } from '../core/json.js';
-import { findNumberFault } from '../core/json-numbers.js';
+import { findNumberFault } from '../json/numbers.js';
+import { nestsDeeperThan } from '../json/values.js';
 import { HttpError, invalid } from './errors.js';
 
 /** Clients send 64-bit numbers as a seed, which is ignored, and as a schema's bounds, which may as well be rounded. */

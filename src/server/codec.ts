@@ -2,9 +2,9 @@
 import { Hono, type MiddlewareHandler } from 'hono';
 import { cors } from 'hono/cors';
 import { backendBehind, convertPayloads } from '../client/remote-codec.js';
-import { cannotDecrypt } from '../core/encryption.js';
-import { PawlError } from '../core/errors.js';
-import { isObject } from '../core/json.js';
+import { PawlError } from '../errors/errors.js';
+import { cannotDecrypt } from '../errors/temporal.js';
+import { isObject } from '../json/values.js';
 import { requireJson } from './body.js';
 import { HttpError, invalid } from './errors.js';
 import { identify, sameOriginOnly } from './guards.js';

@@ -2,9 +2,9 @@
 import type { Run, StartOptions } from '../client/index.js';
 import { reachOf } from '../client/reach.js';
 import { CONFINEMENT, type Confined, capLimits } from '../core/confinement.js';
-import { isObject, type Json } from '../core/json.js';
 import type { ResumeOptions } from '../core/start.js';
-import { preview } from '../core/text.js';
+import { isObject, type Json } from '../json/values.js';
+import { preview } from '../text/fit.js';
 import { forbidden } from './errors.js';
 import type { Identity } from './identity.js';
 

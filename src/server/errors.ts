@@ -2,8 +2,8 @@ import type { Context } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import type { ZodError } from 'zod';
-import { PawlError, type PawlErrorCode } from '../core/errors.js';
-import { preview } from '../core/text.js';
+import { PawlError, type PawlErrorCode } from '../errors/errors.js';
+import { preview } from '../text/fit.js';
 
 /** A refusal whose message is fit for whoever made the request. */
 export class HttpError extends Error {

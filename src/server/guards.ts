@@ -2,8 +2,8 @@
 
 import type { MiddlewareHandler } from 'hono';
 import { LRUCache } from 'lru-cache';
-import { findFault } from '../core/options.js';
-import { isLoopback } from '../loopback.js';
+import { isLoopback } from '../net/address-guard.js';
+import { findFault } from '../options/rules.js';
 import type { Env } from './api.js';
 import { HttpError } from './errors.js';
 import { type Authenticate, IDENTITY_RULES, type Identity } from './identity.js';

@@ -1,5 +1,5 @@
 import type { Pawl } from '../client/index.js';
-import { PawlError } from '../core/errors.js';
+import { PawlError } from '../errors/errors.js';
 import { type HealthChecks, healthChecks } from '../telemetry/health.js';
 
 export function serverHealth(pawl: Pawl, closing: AbortSignal): HealthChecks {

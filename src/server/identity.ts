@@ -1,9 +1,9 @@
 import { MAX_CONTEXT_BYTES, MAX_DEPTH } from '../core/bounds.js';
 import { aTenant } from '../core/ids.js';
-import { findJsonFault } from '../core/json.js';
-import { aText, oneOf, type Rule, required } from '../core/options.js';
 import type { Pause } from '../core/pause.js';
 import { aToolList } from '../core/start.js';
+import { findJsonFault } from '../json/values.js';
+import { aText, oneOf, type Rule, required } from '../options/rules.js';
 
 export const ROLES = ['caller', 'approver', 'admin'] as const;
 

@@ -1,6 +1,6 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
-import { PawlError } from '../core/errors.js';
-import { checkOptions, type Rule, required } from '../core/options.js';
+import { PawlError } from '../errors/errors.js';
+import { checkOptions, type Rule, required } from '../options/rules.js';
 import { type Authenticate, IDENTITY_RULES, type Identity } from './identity.js';
 
 /** What a request sends as `Authorization: Bearer`. A string alone has the role `admin`. */

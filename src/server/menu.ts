@@ -1,4 +1,4 @@
-import { preview } from '../core/text.js';
+import { preview } from '../text/fit.js';
 import { HttpError, invalid } from './errors.js';
 import type { OfferedAgent } from './options.js';
 

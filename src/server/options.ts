@@ -1,7 +1,7 @@
 import type { Pawl } from '../client/index.js';
-import { MAX_TIMER_MS } from '../core/bounds.js';
-import { isObject } from '../core/json.js';
-import { aBoolean, aCount, aName, checkOptions, type Rule, required } from '../core/options.js';
+import { isObject } from '../json/values.js';
+import { aBoolean, aCount, aName, checkOptions, type Rule, required } from '../options/rules.js';
+import { MAX_TIMER_MS } from '../system/within-time.js';
 import { aSignIn, type SignInOptions } from './sign-in.js';
 
 /** An agent's name, with those of the models that it declares. A value made by `agent()` fits. */

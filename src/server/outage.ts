@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Pawl } from '../client/index.js';
-import { PawlError } from '../core/errors.js';
+import { PawlError } from '../errors/errors.js';
 import { temporalUnreachable } from './errors.js';
 import { askTemporal } from './health.js';
 

@@ -3,9 +3,9 @@ import { html } from 'hono/html';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import type { Auth } from '../auth/auth.js';
 import type { Pawl } from '../client/index.js';
-import { isPawlError, PawlError, type PawlErrorCode } from '../core/errors.js';
-import { isObject } from '../core/json.js';
-import { checkOptions, type Rule } from '../core/options.js';
+import { isPawlError, PawlError, type PawlErrorCode } from '../errors/errors.js';
+import { isObject } from '../json/values.js';
+import { checkOptions, type Rule } from '../options/rules.js';
 import { IDENTITY_RULES } from './identity.js';
 
 type Visitor = string | { user: string | undefined | null; tenant?: string } | undefined | null;

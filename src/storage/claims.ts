@@ -1,4 +1,4 @@
-import { messageOf, PawlError } from '../core/errors.js';
+import { messageOf, PawlError } from '../errors/errors.js';
 import type { Store, StoreKey } from './store.js';
 
 /** Under this are the ids of the namespaces of one name whose workers have used the store. */

@@ -1,6 +1,6 @@
 import type { Payload, PayloadCodec, SerializationContext } from '@temporalio/common';
 import proto from '@temporalio/proto';
-import { ENCRYPTED } from '../core/encryption.js';
+import { ENCRYPTED } from '../errors/temporal.js';
 import { type Keyring, keyIdOf } from './keyring.js';
 
 const { Payload: PayloadMessage } = proto.temporal.api.common.v1;

@@ -1,8 +1,8 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { readdir, readFile, rename, rm, rmdir, stat, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
-import { PawlError } from '../core/errors.js';
-import { aText, checkOptions, type Rule, required } from '../core/options.js';
+import { PawlError } from '../errors/errors.js';
+import { aText, checkOptions, type Rule, required } from '../options/rules.js';
 import { findFileInTheWay, flush, ifMissing, inFolderOf } from './file-system.js';
 import { underLock } from './folder-lock.js';
 import type { Store, StoreKey } from './store.js';

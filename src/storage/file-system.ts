@@ -1,7 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { mkdir, open } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { isObject } from '../core/json.js';
+import { isObject } from '../json/values.js';
 
 /** Another process can remove an empty folder between its being made and its being used, so this tries again. */
 export async function inFolderOf(file: string, write: () => Promise<void>, tries = 3): Promise<void> {

@@ -7,7 +7,7 @@ import { randomUUID } from 'node:crypto';
 import { mkdir, readdir, rename, rm, rmdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { PawlError } from '../core/errors.js';
+import { PawlError } from '../errors/errors.js';
 import { hasCode, ifMissing, inFolderOf } from './file-system.js';
 
 /** An owner needs milliseconds. This is timed by whoever waits, so the hosts' clocks need not agree. */

@@ -1,6 +1,6 @@
 import { createCipheriv, createDecipheriv, createHmac, randomBytes } from 'node:crypto';
-import { PawlError } from '../core/errors.js';
-import type { Rule } from '../core/options.js';
+import { PawlError } from '../errors/errors.js';
+import type { Rule } from '../options/rules.js';
 
 const MAX_KEYS = 16;
 

@@ -1,4 +1,4 @@
-import { messageOf } from '../core/errors.js';
+import { messageOf } from '../errors/errors.js';
 import { hasCode } from './file-system.js';
 import type { Query } from './postgres-pool.js';
 

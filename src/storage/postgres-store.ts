@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { messageOf, PawlError } from '../core/errors.js';
+import { messageOf, PawlError } from '../errors/errors.js';
 import { openPool, type Query } from './postgres-pool.js';
 import { ensureTables } from './postgres-schema.js';
 import { parsePostgresUrl } from './postgres-url.js';

@@ -1,4 +1,4 @@
-import { checkOptions, type Rule, required } from '../core/options.js';
+import { checkOptions, type Rule, required } from '../options/rules.js';
 
 /**
  * This is stricter than `pg`. An unescaped `/`, `?` or `#` in a password would make the rest of it a host or a path,

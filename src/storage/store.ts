@@ -1,5 +1,5 @@
-import { isObject } from '../core/json.js';
-import type { Rule } from '../core/options.js';
+import { isObject } from '../json/values.js';
+import type { Rule } from '../options/rules.js';
 
 /** A path of non-empty parts, each of which may hold any text. No key may be the start of another. */
 export type StoreKey = readonly string[];

@@ -2,8 +2,8 @@
 import type { Attributes } from '@opentelemetry/api';
 import { activityInfo, Context, log } from '@temporalio/activity';
 import { LoggerWithComposedMetadata, type LogLevel, type LogMetadata } from '@temporalio/common';
-import type { CallInput, Traced } from '../core/protocol.js';
-import { idsOf, type SpanRef } from '../core/telemetry.js';
+import { idsOf, type SpanRef } from '../core/spans.js';
+import type { CallInput, Traced } from '../protocol/activities.js';
 import { faultOf } from './fault.js';
 import { within } from './spans.js';
 

@@ -1,8 +1,8 @@
 /** Reports what becomes of a call: its attempts, its sub-agent and its pauses. */
 import { activityInfo, log } from '@temporalio/activity';
 import type { DoneMove, Move, Verdict } from '../core/calls.js';
-import type { CallInput, CheckAnswerInput, CollectInput } from '../core/protocol.js';
-import { spanOfCall, toolLabel } from '../core/telemetry.js';
+import { spanOfCall, toolLabel } from '../core/spans.js';
+import type { CallInput, CheckAnswerInput, CollectInput } from '../protocol/activities.js';
 import { runAttributes, turnSpan } from './activity.js';
 import { contentOfCall } from './content.js';
 import { type Fault, faultOf, safely } from './fault.js';

@@ -2,11 +2,11 @@
 import type { Attributes } from '@opentelemetry/api';
 import { labelAttachment } from '../core/attachments.js';
 import type { DoneMove } from '../core/calls.js';
-import { type JsonObject, jsonBytes } from '../core/json.js';
 import type { ToolCall, WindowMessage } from '../core/messages.js';
-import { toRealCall } from '../core/routing.js';
-import { fits, fitText } from '../core/text.js';
+import { toRealCall } from '../core/messages.js';
+import { type JsonObject, jsonBytes } from '../json/values.js';
 import type { ModelReply, ModelRequest } from '../models/model.js';
+import { fits, fitText } from '../text/fit.js';
 
 const MAX_PART_BYTES = 16_000;
 /** Every step sends the whole window, so without a bound a trace would grow as the square of its turn. */

@@ -1,7 +1,7 @@
 import { CancelledFailure, cancellationSignal, log } from '@temporalio/activity';
 import { ApplicationFailure } from '@temporalio/common';
-import { messageOf, PawlError } from '../core/errors.js';
-import { ModelError } from '../models/errors.js';
+import { messageOf, PawlError } from '../errors/errors.js';
+import { ModelError } from '../models/model.js';
 
 export interface Fault {
   /** A code, or the name of an error's class. */

@@ -13,7 +13,7 @@ import {
   TraceFlags,
   trace,
 } from '@opentelemetry/api';
-import { idsOf, isSampled, type SpanRef, toSpanRef } from '../core/telemetry.js';
+import { idsOf, isSampled, type SpanRef, toSpanRef } from '../core/spans.js';
 import { capturesContent } from './content.js';
 import type { Fault } from './fault.js';
 

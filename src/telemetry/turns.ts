@@ -1,7 +1,8 @@
 /** A turn's span outlives any process. Its ids are reserved as the turn starts, and it is sent when the turn ends. */
-import type { EndTraceInput } from '../core/protocol.js';
+
+import type { SpanRef } from '../core/spans.js';
 import type { RunStart } from '../core/start.js';
-import type { SpanRef } from '../core/telemetry.js';
+import type { EndTraceInput } from '../protocol/activities.js';
 import { runAttributes } from './activity.js';
 import { safely } from './fault.js';
 import { reserveSpan, type SpanStart, sendReserved } from './spans.js';

@@ -1,6 +1,6 @@
-import { PawlError } from '../core/errors.js';
-import { isObject, type JsonObject } from '../core/json.js';
-import { aBoolean, aCount, anObject, anything, aString, checkOptions, type Rule } from '../core/options.js';
+import { PawlError } from '../errors/errors.js';
+import { isObject, type JsonObject } from '../json/values.js';
+import { aBoolean, aCount, anObject, anything, aString, checkOptions, type Rule } from '../options/rules.js';
 import { callAlone, type LoneResult } from '../tools/call-alone.js';
 import type { ToolContext } from '../tools/context.js';
 import { isTool } from '../tools/source.js';

@@ -1,6 +1,6 @@
-import { PawlError } from '../core/errors.js';
-import { isObject, type JsonObject } from '../core/json.js';
-import { aBoolean, aString, type Rule } from '../core/options.js';
+import { PawlError } from '../errors/errors.js';
+import { isObject, type JsonObject } from '../json/values.js';
+import { aBoolean, aString, type Rule } from '../options/rules.js';
 
 /** A call that a model has made. */
 export interface ToolCall {

@@ -1,7 +1,7 @@
-import { PawlError } from '../core/errors.js';
-import { isObject, type JsonObject } from '../core/json.js';
-import { aFunction, aName, anObject, aString, checkOptions, required } from '../core/options.js';
 import type { Schema } from '../core/schema-types.js';
+import { PawlError } from '../errors/errors.js';
+import { isObject, type JsonObject } from '../json/values.js';
+import { aFunction, aName, anObject, aString, checkOptions, required } from '../options/rules.js';
 import type { ToolContext } from '../tools/context.js';
 import { isSource, isTool, type ToolSource } from '../tools/source.js';
 import { type Tool, tool } from '../tools/tool.js';

@@ -1,5 +1,5 @@
+import { findUnmet } from '../core/call-order.js';
 import { findStopFault } from '../core/calls.js';
-import { findUnmet } from '../core/slots.js';
 import type { Tool } from '../tools/tool.js';
 import type { ToolCall } from './calls.js';
 import type { Declared, Tools } from './definitions.js';

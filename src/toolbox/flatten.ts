@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
-import { PawlError } from '../core/errors.js';
-import { findJsonFault, isObject, type JsonObject, jsonBytes } from '../core/json.js';
-import { asList, isCode, mapSubschemas, resolveRef, withoutOneOf } from '../core/schema.js';
+import { PawlError } from '../errors/errors.js';
+import { asList, isCode, mapSubschemas, resolveRef, withoutOneOf } from '../json/schema.js';
+import { findJsonFault, isObject, type JsonObject, jsonBytes } from '../json/values.js';
 
 /** Inlining can grow a schema exponentially, and nest it until the stack overflows. */
 const MAX_INLINED_BYTES = 1_000_000;

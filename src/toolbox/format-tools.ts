@@ -1,4 +1,4 @@
-import { PawlError } from '../core/errors.js';
+import { PawlError } from '../errors/errors.js';
 import { wellFormed } from '../models/wire/well-formed.js';
 import type { Declared, Tools } from './definitions.js';
 import { audienceOf, formatOf, PROVIDERS } from './providers.js';

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { resultBytesFor } from '../core/bounds.js';
-import { PawlError } from '../core/errors.js';
 import type { ToolCall, ToolMessage, WindowMessage } from '../core/messages.js';
-import { fitText } from '../core/text.js';
+import { PawlError } from '../errors/errors.js';
+import { fitText } from '../text/fit.js';
 import type { Reply } from './read-reply.js';
 
 /** A message, and the result of each of its calls, by position. */

@@ -1,4 +1,4 @@
-export { PawlError } from '../core/errors.js';
+export { PawlError } from '../errors/errors.js';
 export type { ToolCall, ToolCallResult } from './calls.js';
 export type { LocalTool, ToolDeclaration } from './definitions.js';
 export { extractToolCalls } from './extract.js';

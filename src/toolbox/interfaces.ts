@@ -1,5 +1,5 @@
-import { PawlError } from '../core/errors.js';
-import type { JsonObject } from '../core/json.js';
+import { PawlError } from '../errors/errors.js';
+import type { JsonObject } from '../json/values.js';
 import { Catalogue } from '../tools/catalogue/catalogue.js';
 import type { Connector, ToolList } from '../tools/source.js';
 import { findSchemaFault, type Tool } from '../tools/tool.js';

@@ -1,9 +1,9 @@
 import { MAX_TOOLS } from '../core/bounds.js';
-import { PawlError } from '../core/errors.js';
 import type { ToolSpec } from '../core/messages.js';
-import { preview } from '../core/text.js';
+import { PawlError } from '../errors/errors.js';
 import { NO_QUIRKS, quirksOf } from '../models/dialects.js';
 import { mapToolNames } from '../models/tool-names.js';
+import { preview } from '../text/fit.js';
 import { findSchemaFault } from '../tools/tool.js';
 import { chatFormat } from './formats/chat.js';
 import { converseFormat } from './formats/converse.js';

@@ -1,12 +1,12 @@
 import { createHash } from 'node:crypto';
-import { messageOf, PawlError } from '../core/errors.js';
-import { isObject } from '../core/json.js';
 import type { ToolSpec } from '../core/messages.js';
-import { preview } from '../core/text.js';
+import { messageOf, PawlError } from '../errors/errors.js';
+import { isObject } from '../json/values.js';
 import { errorIn, Failure } from '../models/http/failure.js';
 import { isError } from '../models/http/stream.js';
 import type { RequestedCall } from '../models/model.js';
 import { withoutReasoning } from '../models/wire/reasoning.js';
+import { preview } from '../text/fit.js';
 import type { Audience, Format, Reading } from './formats/format.js';
 import { audienceOf, formatOf, PROVIDERS } from './providers.js';
 import type { Provider } from './shapes.js';

@@ -1,4 +1,4 @@
-import { PawlError } from '../core/errors.js';
+import { PawlError } from '../errors/errors.js';
 import { knownTools } from '../tools/connectors/group.js';
 import { connectorsIn, fixedToolsIn, isSource, isTool, type ToolSource } from '../tools/source.js';
 import type { Tool } from '../tools/tool.js';

@@ -1,4 +1,4 @@
-import { messageOf } from '../core/errors.js';
+import { messageOf } from '../errors/errors.js';
 import type { RequestedCall } from '../models/model.js';
 import { mapToolNames } from '../models/tool-names.js';
 import { argumentText, parseCall } from '../models/wire/arguments.js';

@@ -1,8 +1,9 @@
-import { MAX_NAME_LENGTH, resultBytesFor } from '../core/bounds.js';
+import { resultBytesFor } from '../core/bounds.js';
+import { type Contender, findUnmet, nextToStart } from '../core/call-order.js';
 import { describeUnknownTool, failure } from '../core/calls.js';
-import type { Json } from '../core/json.js';
-import { type Contender, findUnmet, nextToStart } from '../core/slots.js';
-import { fitText, preview } from '../core/text.js';
+import type { Json } from '../json/values.js';
+import { MAX_NAME_LENGTH } from '../options/rules.js';
+import { fitText, preview } from '../text/fit.js';
 import { callAlone, type LoneResult } from '../tools/call-alone.js';
 import type { ToolContext } from '../tools/context.js';
 import { DEFAULT_POLICY, type Tool } from '../tools/tool.js';

@@ -1,5 +1,5 @@
 /** What each provider takes. These are written out, not imported, so that they fit any version of its SDK. */
-import type { JsonObject } from '../core/json.js';
+import type { JsonObject } from '../json/values.js';
 
 export type Provider = keyof Shapes;
 

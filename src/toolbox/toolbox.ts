@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { MAX_CALLS_PER_REPLY } from '../core/bounds.js';
-import { PawlError } from '../core/errors.js';
-import type { JsonObject } from '../core/json.js';
-import { aBoolean, aCount, anything, aString, checkOptions } from '../core/options.js';
-import { DEFAULT_TOOL_CONCURRENCY } from '../core/slots.js';
+import { DEFAULT_TOOL_CONCURRENCY } from '../core/call-order.js';
+import { PawlError } from '../errors/errors.js';
+import type { JsonObject } from '../json/values.js';
 import { wellFormed } from '../models/wire/well-formed.js';
+import { aBoolean, aCount, anything, aString, checkOptions } from '../options/rules.js';
 import {
   type Connector,
   closeSources,

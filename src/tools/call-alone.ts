@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { describeFailedCall } from '../core/calls.js';
-import { messageOf } from '../core/errors.js';
-import type { Json, JsonObject } from '../core/json.js';
+import { messageOf } from '../errors/errors.js';
+import type { Json, JsonObject } from '../json/values.js';
+import { withinTime } from '../system/within-time.js';
 import type { ToolContext } from './context.js';
 import { execute, type Guard, needsApproval, type Outcome, parseArguments, passGuard } from './invoke.js';
 import { toResultText } from './result-text.js';
 import type { Tool } from './tool.js';
 import { isNoEffectError, isTokenError } from './tool-error.js';
-import { withinTime } from './within-time.js';
 
 /** How a call outside a run ended. */
 export interface LoneResult {

@@ -1,10 +1,10 @@
 /** Tools that no worker runs. A call to one pauses the run, and the answer is its result. */
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import PQueue from 'p-queue';
-import { messageOf } from '../core/errors.js';
-import type { JsonObject } from '../core/json.js';
 import type { ToolSpec } from '../core/messages.js';
-import { aName, aString, checkOptions } from '../core/options.js';
+import { messageOf } from '../errors/errors.js';
+import type { JsonObject } from '../json/values.js';
+import { aName, aString, checkOptions } from '../options/rules.js';
 import { type Admission, validateArguments } from './invoke.js';
 import { withinSchemaTime } from './schema/time-limit.js';
 import { READ_RESULT } from './stored-results.js';

@@ -1,6 +1,6 @@
-import { messageOf } from '../core/errors.js';
-import { isObject } from '../core/json.js';
-import { redactor } from '../core/secrets.js';
+import { messageOf } from '../errors/errors.js';
+import { isObject } from '../json/values.js';
+import { redactor } from '../text/secrets.js';
 import type { Outcome } from './invoke.js';
 import { toResultText } from './result-text.js';
 

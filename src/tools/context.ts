@@ -1,5 +1,7 @@
-import type { JsonObject } from '../core/json.js';
+import { MAX_DEPTH, MAX_STATE_BYTES } from '../core/bounds.js';
 import type { Approval } from '../core/pause.js';
+import type { JsonObject } from '../json/values.js';
+import { findJsonFault, type Json, toPlainJson } from '../json/values.js';
 
 /** What your code is told about the run. The model sees and sets none of it. */
 export interface RunContext<Deps = unknown, Context = unknown> {
@@ -29,4 +31,11 @@ export interface ToolContext<Deps = unknown, Context = unknown, State = unknown>
   tokenInfo?: JsonObject;
   /** The tool's `state` in this run or conversation. What `execute` leaves here is recorded together with its result. */
   state: State;
+}
+
+/** A copy of a tool's state that can be recorded. It throws if there can be none. */
+export function toState(value: unknown): Json {
+  const fault = findJsonFault('it', value ?? null, MAX_STATE_BYTES, MAX_DEPTH);
+  if (fault !== undefined) throw new TypeError(fault);
+  return toPlainJson(value);
 }

@@ -1,14 +1,14 @@
 /** The steps of one call, with no Temporal. A run takes them in activities, and `callAlone` all at once. */
 import { isDeepStrictEqual } from 'node:util';
 import { MAX_DEPTH } from '../core/bounds.js';
-import { messageOf } from '../core/errors.js';
-import { isObject, type Json, type JsonObject, nestsDeeperThan } from '../core/json.js';
-import { findNumberFault } from '../core/json-numbers.js';
 import type { ToolCall } from '../core/messages.js';
+import { messageOf } from '../errors/errors.js';
+import { findNumberFault } from '../json/numbers.js';
+import { isObject, type Json, type JsonObject, nestsDeeperThan } from '../json/values.js';
 import { conceal, concealError } from './conceal.js';
 import type { ToolContext } from './context.js';
+import { toState } from './context.js';
 import type { Objection } from './options.js';
-import { toState } from './state.js';
 import type { Tool } from './tool.js';
 import { isTokenError, isToolError, ToolError, UncertainError } from './tool-error.js';
 

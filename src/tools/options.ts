@@ -1,6 +1,7 @@
-import { checkNeed, type Need } from '../auth/need.js';
 import { MAX_TOOLS, MAX_WAIT_MS } from '../core/bounds.js';
-import { isObject, type JsonObject } from '../core/json.js';
+import { aHeartbeatTimeout, type RetryOptions } from '../core/retries.js';
+import type { Parsed, Schema } from '../core/schema-types.js';
+import { isObject, type JsonObject } from '../json/values.js';
 import {
   aBoolean,
   aCount,
@@ -11,14 +12,13 @@ import {
   aString,
   aText,
   checkOptions,
+  mistake,
   oneOf,
   type Rule,
   required,
-} from '../core/options.js';
-import { aHeartbeatTimeout, type RetryOptions } from '../core/retries.js';
-import type { Parsed, Schema } from '../core/schema-types.js';
+} from '../options/rules.js';
+import { type AuthRequirement, checkAuthRequirement } from './auth-requirement.js';
 import type { ToolContext } from './context.js';
-import { mistake } from './mistake.js';
 
 export type MaybePromise<T> = T | Promise<T>;
 
@@ -44,7 +44,7 @@ export interface ToolOptions<S extends Schema, Deps = unknown, Context = unknown
   /** What `ctx.state` is at the start of each run: plain JSON. The tool's calls then run one at a time. */
   state?: State;
   /** The tool acts for the run's user, and gets `ctx.token`. If there is none with these scopes, the run pauses as `sign_in`. */
-  auth?: Need;
+  auth?: AuthRequirement;
   /** Run the tool on the workers of this task queue. */
   taskQueue?: string;
   /** Whether a person must approve a call before it runs. */
@@ -175,7 +175,7 @@ export function checkToolOptions(subject: string, options: ToolOptions<Schema>):
 /** Checks what lies inside and between options that have each passed their rule. */
 export function checkPolicy(subject: string, options: RetryOptions & { auth?: unknown }): void {
   const { approval, atMostOnce, idempotent, attempts = 1, auth } = options;
-  if (auth !== undefined) checkNeed(`${subject}, in "auth"`, auth);
+  if (auth !== undefined) checkAuthRequirement(`${subject}, in "auth"`, auth);
   if (isObject(approval)) checkOptions(`${subject}, in "approval"`, approval, APPROVAL_RULES, 'invalid_definition');
   if (isObject(atMostOnce)) {
     checkOptions(`${subject}, in "atMostOnce"`, atMostOnce, { lookUp: required(aFunction) }, 'invalid_definition');

@@ -1,7 +1,7 @@
 import { configure } from 'safe-stable-stringify';
 import { MAX_DEPTH } from '../core/bounds.js';
-import { messageOf } from '../core/errors.js';
-import { isObject } from '../core/json.js';
+import { messageOf } from '../errors/errors.js';
+import { isObject } from '../json/values.js';
 
 const stringify = configure({ deterministic: false, maximumDepth: MAX_DEPTH });
 

@@ -1,7 +1,7 @@
-import type { Need } from '../auth/need.js';
 import type { ToolFault } from '../core/events.js';
-import { isObject } from '../core/json.js';
-import type { Rule } from '../core/options.js';
+import { isObject } from '../json/values.js';
+import type { Rule } from '../options/rules.js';
+import type { AuthRequirement } from './auth-requirement.js';
 import type { RunContext, ToolContext } from './context.js';
 import type { Tool } from './tool.js';
 
@@ -29,28 +29,28 @@ export interface Connector<Deps = unknown, Context = unknown> extends Required<T
   readonly internals: {
     /** Whether each user has a list of their own. */
     isPersonal: boolean;
-    auth?: Need;
+    auth?: AuthRequirement;
     /** It never rejects. */
-    list(asker: Asker): Promise<Stock>;
+    list(listingContext: ListingContext): Promise<ToolListing>;
   };
 }
 
 /** Whom a listing is for. */
-export interface Asker {
+export interface ListingContext {
   signal?: AbortSignal;
   /** It is called only for a connector that is personal. Without it, such a connector lists nothing. */
   getContext?(): Promise<RunContext>;
   /** Runs `use` with the user's token. It throws `SignInNeeded` if there is none. */
-  withToken?<T>(need: Need, use: (token: string) => Promise<T>): Promise<T>;
+  withToken?<T>(need: AuthRequirement, use: (token: string) => Promise<T>): Promise<T>;
 }
 
-export interface Stock {
+export interface ToolListing {
   tools: Tool[];
   faults: ToolFault[];
   /** Why a connector could not list its tools at all. */
   outage?: string;
   /** What the user must sign in to before a connector will list its tools. */
-  signIn?: Need;
+  signIn?: AuthRequirement;
 }
 
 export type ToolList<Deps = unknown, Context = unknown> = readonly (Tool<Deps, Context> | ToolSource<Deps, Context>)[];

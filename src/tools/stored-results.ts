@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import type { WindowMessage } from '../core/messages.js';
 import { jsonSchema } from '../core/schema-types.js';
-import { startOf } from '../core/text.js';
 import { isSummary } from '../core/window.js';
+import { startOf } from '../text/fit.js';
 import { readOnlyTool, type Tool } from './tool.js';
 import { ToolError } from './tool-error.js';
 

@@ -1,5 +1,5 @@
-import type { Need } from '../auth/need.js';
-import { messageOf } from '../core/errors.js';
+import { messageOf } from '../errors/errors.js';
+import type { AuthRequirement } from './auth-requirement.js';
 
 const BRAND = Symbol.for('pawl.ToolError');
 
@@ -30,7 +30,7 @@ export class TokenError extends ToolError {
   /** If given, the token is good, and the user is asked to grant these too. */
   readonly scopes?: readonly string[];
 
-  constructor(message = 'The service did not accept the token.', { scopes }: Pick<Need, 'scopes'> = {}) {
+  constructor(message = 'The service did not accept the token.', { scopes }: Pick<AuthRequirement, 'scopes'> = {}) {
     super(message);
     this.scopes = scopes;
   }
@@ -44,7 +44,7 @@ export function isTokenError(error: unknown): error is TokenError {
 export class SignInNeeded extends Error {
   override readonly name: string = 'SignInNeeded';
 
-  constructor(readonly need: Need) {
+  constructor(readonly need: AuthRequirement) {
     super(`The user has not signed in to "${need.provider}".`);
   }
 }

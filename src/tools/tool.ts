@@ -1,16 +1,16 @@
 import type { CallPolicy } from '../core/calls.js';
-import { messageOf, PawlError } from '../core/errors.js';
-import type { Json, JsonObject } from '../core/json.js';
 import { type Effects, retryPolicyOf } from '../core/retries.js';
-import { BRANCHING } from '../core/schema.js';
 import type { JsonSchema, Schema } from '../core/schema-types.js';
+import { messageOf, PawlError } from '../errors/errors.js';
+import { BRANCHING } from '../json/schema.js';
+import type { Json, JsonObject } from '../json/values.js';
+import { mistake } from '../options/rules.js';
 import type { ToolContext } from './context.js';
-import { mistake } from './mistake.js';
+import { toState } from './context.js';
 import { type ApprovalOptions, checkToolOptions, type LookUp, type ToolOptions } from './options.js';
 import { type CompileOptions, compileSchema } from './schema/schema.js';
 import { rejectMisspeltKeys, rejectUnknownKeys } from './schema/unknown-keys.js';
 import type { Validator } from './schema/validator.js';
-import { toState } from './state.js';
 
 /** A tool, wherever it came from. Put it in an agent's `tools`. */
 export interface Tool<Deps = unknown, Context = unknown> {

@@ -8,12 +8,12 @@ import getPort from 'get-port';
 import { openBackend } from '../client/connection.js';
 import { advertiseDevStore } from '../client/dev-store.js';
 import { devServers } from '../client/settings.js';
-import { messageOf, PawlError } from '../core/errors.js';
-import type { JsonObject } from '../core/json.js';
-import { aBoolean, anObject, aText, checkOptions, type Rule } from '../core/options.js';
-import { SEARCH_ATTRIBUTES } from '../core/search-attributes.js';
-import { preview } from '../core/text.js';
+import { messageOf, PawlError } from '../errors/errors.js';
 import { hasSearchAttributes } from '../history/attributes.js';
+import type { JsonObject } from '../json/values.js';
+import { aBoolean, anObject, aText, checkOptions, type Rule } from '../options/rules.js';
+import { SEARCH_ATTRIBUTES } from '../protocol/search-attributes.js';
+import { preview } from '../text/fit.js';
 import { findTemporalCli } from './temporal-cli.js';
 
 export interface DevServerOptions {

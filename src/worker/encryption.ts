@@ -4,7 +4,7 @@ import { loadDataConverter } from '@temporalio/common/lib/internal-non-workflow/
 import type { WorkerOptions } from '@temporalio/worker';
 import { withFailureConverter } from '../client/converter.js';
 import { identityWithKeys } from '../client/worker-keys.js';
-import { PawlError } from '../core/errors.js';
+import { PawlError } from '../errors/errors.js';
 import type { Keyring } from '../storage/keyring.js';
 import { BUNDLE_PATH, ENCRYPTING_BUNDLE_PATH } from './bundle.js';
 

@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import type { NativeConnection, Worker } from '@temporalio/worker';
-import { messageOf, PawlError } from '../core/errors.js';
-import type { Rule } from '../core/options.js';
+import { messageOf, PawlError } from '../errors/errors.js';
+import type { Rule } from '../options/rules.js';
 import { healthChecks } from '../telemetry/health.js';
 
 const HOST_AND_PORT = /^(?:\[([\da-f:.]+)\]|([\w.-]+)):(\d{1,5})$/i;

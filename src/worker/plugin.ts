@@ -3,8 +3,8 @@ import type { Host } from '../activities/host.js';
 import type { Agent } from '../agents/agent.js';
 import { extendConverter, storageOf } from '../client/converter.js';
 import { resolveSettings, resolveStorage, type StorageOptions } from '../client/settings.js';
-import { PawlError } from '../core/errors.js';
-import { checkOptions } from '../core/options.js';
+import { PawlError } from '../errors/errors.js';
+import { checkOptions } from '../options/rules.js';
 import { addAgents, HOSTING_RULES, type HostingOptions, hostFor } from './hosting.js';
 
 /** Where the SDK connects a worker that is given no connection. */

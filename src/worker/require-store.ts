@@ -2,8 +2,8 @@
 import type { NativeConnection } from '@temporalio/worker';
 import { openBackend } from '../client/connection.js';
 import type { Settings } from '../client/settings.js';
-import { PawlError } from '../core/errors.js';
-import { isLoopbackAddress } from '../loopback.js';
+import { PawlError } from '../errors/errors.js';
+import { isLoopbackAddress } from '../net/address-guard.js';
 
 const ASK_TIMEOUT_MS = 4_000;
 

@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import envPaths from 'env-paths';
 import which from 'which';
-import { messageOf, PawlError } from '../core/errors.js';
-import { preview } from '../core/text.js';
+import { messageOf, PawlError } from '../errors/errors.js';
+import { preview } from '../text/fit.js';
 
 /** Puts the CLI somewhere in an empty folder, and gives its path. */
 type Installer = (folder: string) => Promise<string>;

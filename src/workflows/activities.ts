@@ -2,8 +2,8 @@
 import { type ActivityOptions, type RetryPolicy, scheduleActivity, sleep, workflowInfo } from '@temporalio/workflow';
 import { STORE_PATIENCE_MS } from '../core/bounds.js';
 import type { CallPolicy, DoneMove, Verdict } from '../core/calls.js';
-import type { Progress } from '../core/carried.js';
-import { jsonBytes } from '../core/json.js';
+import { defaultHeartbeatTimeoutMs, OVERTIME_MS } from '../core/retries.js';
+import { jsonBytes } from '../json/values.js';
 import type {
   ActivityName,
   Archived,
@@ -24,8 +24,8 @@ import type {
   RunToolInput,
   TurnPlan,
   WindowInput,
-} from '../core/protocol.js';
-import { defaultHeartbeatTimeoutMs, OVERTIME_MS } from '../core/retries.js';
+} from '../protocol/activities.js';
+import type { Progress } from '../protocol/carried.js';
 import { Handouts, RecordedInput } from './handouts.js';
 
 /** Enough to ride out a blip or a rolling deploy, and few enough to report a real fault within seconds. */

@@ -1,6 +1,6 @@
 import { workflowInfo } from '@temporalio/workflow';
 import { isHistoryFull } from '../core/bounds.js';
-import type { Answer } from '../core/protocol.js';
+import type { Answer } from '../protocol/activities.js';
 
 const FIRST_WAIT_MS = 2_000;
 const MAX_WAIT_MS = 5 * 60_000;

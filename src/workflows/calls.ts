@@ -7,6 +7,7 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import { MAX_AGENT_DEPTH, resultBytesFor } from '../core/bounds.js';
+import { findUnmet, isHeld, nextToStart } from '../core/call-order.js';
 import {
   argumentsAfter,
   type CheckMove,
@@ -18,13 +19,12 @@ import {
   toPause,
   toResult,
 } from '../core/calls.js';
-import type { RunningPlan } from '../core/carried.js';
 import { isUsedUp, leftOf } from '../core/limits.js';
 import type { ToolCall, ToolMessage } from '../core/messages.js';
-import type { CallInput, LookUpInput, Reply, ResultInput } from '../core/protocol.js';
+import { toRealCall } from '../core/messages.js';
 import { Attempts, isFirstRelease } from '../core/retries.js';
-import { toRealCall } from '../core/routing.js';
-import { findUnmet, isHeld, nextToStart } from '../core/slots.js';
+import type { CallInput, LookUpInput, Reply, ResultInput } from '../protocol/activities.js';
+import type { RunningPlan } from '../protocol/carried.js';
 import { checkCall, lookUp, lookUpBriefly, runTool } from './activities.js';
 import { isCancelled, throwIfCancelled } from './failures.js';
 import { afterFailure, afterStop, askForOutcome, type OpenCall, openCall, settle } from './open-call.js';

@@ -6,12 +6,12 @@ import {
   isCancellation,
   workflowInfo,
 } from '@temporalio/workflow';
-import { memoAfter, type Reopening } from '../core/carried.js';
-import { memoOf } from '../core/memo.js';
-import { WORKFLOW_TYPE } from '../core/protocol.js';
 import type { Ending, RunResult } from '../core/result.js';
-import { SEARCH_ATTRIBUTES } from '../core/search-attributes.js';
 import { type RunStart, requestOf, titleOf } from '../core/start.js';
+import { WORKFLOW_TYPE } from '../protocol/activities.js';
+import { memoAfter, type Reopening } from '../protocol/carried.js';
+import { memoOf } from '../protocol/memo.js';
+import { SEARCH_ATTRIBUTES } from '../protocol/search-attributes.js';
 
 /** Runs an agent as a child workflow. Of a run that was cancelled or stopped from outside, only the ending is known. */
 export async function runChild(

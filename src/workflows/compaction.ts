@@ -1,6 +1,6 @@
-import type { RunningPlan } from '../core/carried.js';
 import type { CompactionReason } from '../core/events.js';
 import { countUsage } from '../core/result.js';
+import type { RunningPlan } from '../protocol/carried.js';
 import { compact } from './activities.js';
 import { describeFailure } from './failures.js';
 import type { RunState } from './state.js';

@@ -19,21 +19,21 @@ export async function converse(run: RunState, first: Opening): Promise<Ending> {
       for (const { turn } of mailbox.backlog.turns) mailbox.drop(turn, { status: 'cancelled' });
       return { status: 'cancelled' };
     }
-    const [letter] = mailbox.backlog.turns;
-    if (!letter && mailbox.backlog.isClosed) return { status: 'completed' };
+    const [queued] = mailbox.backlog.turns;
+    if (!queued && mailbox.backlog.isClosed) return { status: 'completed' };
     // It may have been cancelled in the instant since it ended the rest.
-    if (!letter) continue;
-    const start = letter.request && toStart(run, letter.turn, letter.request);
+    if (!queued) continue;
+    const start = queued.request && toStart(run, queued.turn, queued.request);
     const error = start && findRefusal(run, start);
     if (error) {
-      mailbox.drop(letter.turn, { status: 'failed', error });
+      mailbox.drop(queued.turn, { status: 'failed', error });
       continue;
     }
-    mailbox.backlog.take(letter.key);
+    mailbox.backlog.take(queued.key);
     if (start) run.startTurn(start);
-    else progress.turn = letter.turn;
-    announceTurn(letter.key, progress);
-    await mailbox.cancellable(() => takeTurn(run, { start, resume: letter.resume }));
+    else progress.turn = queued.turn;
+    announceTurn(queued.key, progress);
+    await mailbox.cancellable(() => takeTurn(run, { start, resume: queued.resume }));
   }
 }
 

@@ -1,6 +1,6 @@
 import { CancellationScope, condition, isCancellation, TemporalFailure } from '@temporalio/workflow';
-import type { RunningPlan } from '../core/carried.js';
 import type { Ending } from '../core/result.js';
+import type { RunningPlan } from '../protocol/carried.js';
 import { isCancelled } from './failures.js';
 import type { RunState } from './state.js';
 

@@ -1,9 +1,9 @@
 /** What Temporal's UI says of a run. Changing these words does not affect replay. */
 import { workflowInfo } from '@temporalio/workflow';
-import type { Progress } from '../core/carried.js';
 import { type Pause, SIGNAL_FOR } from '../core/pause.js';
 import type { Ending } from '../core/result.js';
-import { markdownCode, preview } from '../core/text.js';
+import type { Progress } from '../protocol/carried.js';
+import { markdownCode, preview } from '../text/fit.js';
 
 /** Temporal allows details 20,000 bytes. */
 const MAX_PAUSES_SHOWN = 4;

@@ -7,9 +7,9 @@ import {
   TimeoutFailure,
 } from '@temporalio/workflow';
 import { MAX_ERROR_BYTES } from '../core/bounds.js';
-import { explainMissingStore, messageOf } from '../core/errors.js';
 import type { RunError } from '../core/result.js';
-import { fitText } from '../core/text.js';
+import { explainMissingStore, messageOf } from '../errors/errors.js';
+import { fitText } from '../text/fit.js';
 
 /** Asks the scope, not the error: an activity that is being cancelled can also end by failing or timing out. */
 export function isCancelled(): boolean {

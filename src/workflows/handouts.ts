@@ -1,7 +1,7 @@
 /** An activity that failed for its worker's sake, and not its own, is handed out again with all its attempts. */
 import { ActivityFailure, ApplicationFailure } from '@temporalio/workflow';
-import { isNoKeysComplaint } from '../core/encryption.js';
-import { type ActivityName, type CallInput, type Handout, NOT_HERE, WRONG_WORKER } from '../core/protocol.js';
+import { isNoKeysComplaint } from '../errors/temporal.js';
+import { type ActivityName, type CallInput, type Handout, NOT_HERE, WRONG_WORKER } from '../protocol/activities.js';
 import { describeFailure } from './failures.js';
 import { hasChange } from './versions.js';
 

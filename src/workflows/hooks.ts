@@ -1,7 +1,7 @@
 import { ActivityFailure, CancellationScope, log, workflowInfo } from '@temporalio/workflow';
-import type { Progress, RunningPlan } from '../core/carried.js';
 import type { HookName } from '../core/events.js';
-import type { Delivery, NotifyInput } from '../core/protocol.js';
+import type { Delivery, NotifyInput } from '../protocol/activities.js';
+import type { Progress, RunningPlan } from '../protocol/carried.js';
 import { notify } from './activities.js';
 import { describeFailure } from './failures.js';
 

@@ -5,11 +5,11 @@ import {
   setDefaultSignalHandler,
   setHandler,
 } from '@temporalio/workflow';
-import { BACKLOG_SIGNALS, type Backlog, type BacklogSignal, type SteeringLetter } from '../core/backlog.js';
-import type { Progress } from '../core/carried.js';
-import { isObject } from '../core/json.js';
+import { BACKLOG_SIGNALS, type Backlog, type BacklogSignal, type QueuedSteering } from '../core/backlog.js';
 import type { WindowMessage } from '../core/messages.js';
 import type { Ending } from '../core/result.js';
+import { isObject } from '../json/values.js';
+import type { Progress } from '../protocol/carried.js';
 import type { Hooks } from './hooks.js';
 import { publish } from './records.js';
 
@@ -71,10 +71,10 @@ export class Mailbox {
     });
   }
 
-  private get steering(): SteeringLetter[] {
+  private get steering(): QueuedSteering[] {
     const { turn: current } = this.progress;
     return this.backlog.letters.filter(
-      (letter): letter is SteeringLetter => letter.kind === 'steering' && (letter.turn ?? current) === current,
+      (queued): queued is QueuedSteering => queued.kind === 'steering' && (queued.turn ?? current) === current,
     );
   }
 
@@ -89,10 +89,10 @@ export class Mailbox {
       if (signal === 'cancelTurn') this.scope.cancel();
       return;
     }
-    const letter = backlog.turns.find((each) => each.turn === turn);
+    const queued = backlog.turns.find((each) => each.turn === turn);
     // The turn has ended, as its sender finds out.
-    if (!letter) backlog.forget(turn);
-    else if (signal === 'cancelTurn') letter.isCancelled = true;
+    if (!queued) backlog.forget(turn);
+    else if (signal === 'cancelTurn') queued.isCancelled = true;
     this.dropCancelled();
   }
 

@@ -2,13 +2,13 @@
 import { ActivityFailure, ApplicationFailure, CancelledFailure, workflowInfo } from '@temporalio/workflow';
 import { isHistoryFull } from '../core/bounds.js';
 import { type DoneMove, describeFailedCall, failure, type LookUpMove, type Move } from '../core/calls.js';
-import type { JsonObject } from '../core/json.js';
 import type { Budget } from '../core/limits.js';
 import type { ToolCall } from '../core/messages.js';
 import type { Approval, Pause } from '../core/pause.js';
-import { type CallPlan, NOT_STARTED } from '../core/protocol.js';
 import { type AttemptReport, Attempts, asReport, mayHaveActed } from '../core/retries.js';
 import type { Usage } from '../core/usage.js';
+import type { JsonObject } from '../json/values.js';
+import { type CallPlan, NOT_STARTED } from '../protocol/activities.js';
 import { describeFailure } from './failures.js';
 import { RecordedInput } from './handouts.js';
 import { publish } from './records.js';

@@ -1,10 +1,10 @@
 import { ActivityFailure, condition, defineSignal, log, setCurrentDetails, setHandler } from '@temporalio/workflow';
 import { type Acceptance, type Choice, expiry, toChoice, type Verdict } from '../core/calls.js';
-import type { Progress } from '../core/carried.js';
 import { idOf } from '../core/ids.js';
-import { isObject } from '../core/json.js';
 import { type AnswerSignal, choiceKeyOf, originOf, type Pause, SIGNAL_FOR } from '../core/pause.js';
-import type { Answer, PausedCall } from '../core/protocol.js';
+import { isObject } from '../json/values.js';
+import type { Answer, PausedCall } from '../protocol/activities.js';
+import type { Progress } from '../protocol/carried.js';
 import { checkAnswer } from './activities.js';
 import { AnswerQueue } from './answers.js';
 import { describeRun, labelPause } from './details.js';

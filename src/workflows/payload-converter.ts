@@ -1,5 +1,5 @@
 import { defaultPayloadConverter, type Payload, type PayloadConverter } from '@temporalio/workflow';
-import { cannotDecrypt, explainNoKeys } from '../core/encryption.js';
+import { cannotDecrypt, explainNoKeys } from '../errors/temporal.js';
 
 /**
  * Anyone can send a signal in an encoding that we cannot read. By default that fails every workflow task from then

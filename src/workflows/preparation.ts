@@ -1,7 +1,7 @@
 import { toChoice } from '../core/calls.js';
-import type { RunningPlan, TurnOptions } from '../core/carried.js';
 import { REFUSED_SIGN_IN, type SignInPause } from '../core/pause.js';
-import type { PrepareInput, SignInsFirst, TurnPlan } from '../core/protocol.js';
+import type { PrepareInput, SignInsFirst, TurnPlan } from '../protocol/activities.js';
+import type { RunningPlan, TurnOptions } from '../protocol/carried.js';
 import { prepare } from './activities.js';
 import { introduce, publish } from './records.js';
 import type { RunState } from './state.js';

@@ -1,10 +1,10 @@
 import { upsertMemo, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
-import type { Progress } from '../core/carried.js';
-import { jsonBytes } from '../core/json.js';
-import { MAX_PAUSE_MEMO_BYTES, MEMO, memoOf, type PauseMemo, previewOf, type RunRecord } from '../core/memo.js';
 import type { Pause } from '../core/pause.js';
 import { addSummaries, type Ending } from '../core/result.js';
-import { SEARCH_ATTRIBUTES } from '../core/search-attributes.js';
+import { jsonBytes } from '../json/values.js';
+import type { Progress } from '../protocol/carried.js';
+import { MAX_PAUSE_MEMO_BYTES, MEMO, memoOf, type PauseMemo, previewOf, type RunRecord } from '../protocol/memo.js';
+import { SEARCH_ATTRIBUTES } from '../protocol/search-attributes.js';
 import { label } from './activities.js';
 
 const MAX_LISTED_PAUSE_BYTES = 1_500;

@@ -10,8 +10,8 @@ import {
 } from '@temporalio/workflow';
 import type { Acceptance } from '../core/calls.js';
 import type { Pause } from '../core/pause.js';
-import type { PausedCall } from '../core/protocol.js';
-import { asRelayed, RELAY_SIGNAL, type Relayed } from '../core/relay.js';
+import type { PausedCall } from '../protocol/activities.js';
+import { asRelayed, RELAY_SIGNAL, type Relayed } from '../protocol/relay.js';
 
 type Listener = (message: Exclude<Relayed, { type: 'verdict' }>) => void;
 

@@ -1,11 +1,11 @@
 /** What only the workflow sees exactly once. The SDK drops its metrics and logs during a replay. */
 import { ActivityFailure, CancellationScope, log, metricMeter } from '@temporalio/workflow';
-import type { Progress, RunningPlan } from '../core/carried.js';
 import type { ToolMessage } from '../core/messages.js';
 import type { Pause } from '../core/pause.js';
-import type { EndTraceInput, Reply } from '../core/protocol.js';
 import type { Ending } from '../core/result.js';
-import { idsOf, isSampled, toolLabel } from '../core/telemetry.js';
+import { idsOf, isSampled, toolLabel } from '../core/spans.js';
+import type { EndTraceInput, Reply } from '../protocol/activities.js';
+import type { Progress, RunningPlan } from '../protocol/carried.js';
 import { endTrace } from './activities.js';
 import { describeFailure } from './failures.js';
 

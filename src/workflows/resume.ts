@@ -1,11 +1,11 @@
 /** How a turn that has stopped is taken up again. */
 import { ActivityFailure, ApplicationFailure, isCancellation } from '@temporalio/workflow';
 import { isSettled, type Move } from '../core/calls.js';
-import type { Resumption, RunningPlan } from '../core/carried.js';
 import { withLimits } from '../core/limits.js';
 import { type LooseEnd, toReport } from '../core/memory.js';
 import { addSummaries, EMPTY_SUMMARY } from '../core/result.js';
 import { Attempts } from '../core/retries.js';
+import type { Resumption, RunningPlan } from '../protocol/carried.js';
 import { replan, restore } from './activities.js';
 import { settleCalls } from './calls.js';
 import { describeFailure } from './failures.js';

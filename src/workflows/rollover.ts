@@ -8,11 +8,11 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import { isHistoryFull, MAX_CARRIED_TEXT_BYTES, MAX_CARRIED_WINDOW_BYTES } from '../core/bounds.js';
-import { type Carried, memoAfter } from '../core/carried.js';
-import { jsonBytes } from '../core/json.js';
-import { MEMO } from '../core/memo.js';
-import type { CarriedWindow } from '../core/protocol.js';
-import { fitText } from '../core/text.js';
+import { jsonBytes } from '../json/values.js';
+import type { CarriedWindow } from '../protocol/activities.js';
+import { type Carried, memoAfter } from '../protocol/carried.js';
+import { MEMO } from '../protocol/memo.js';
+import { fitText } from '../text/fit.js';
 import { archive } from './activities.js';
 import { compactWindow } from './compaction.js';
 import { describeFailure, isCancelled, isPassing, throwIfCancelled } from './failures.js';

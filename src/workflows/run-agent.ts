@@ -1,12 +1,12 @@
 import { ApplicationFailure, uuid4 } from '@temporalio/workflow';
 import { type AgentRef, type ContextOf, type NeededBy, type OutputOf, parseOutput } from '../core/agent-ref.js';
 import { MAX_INPUT_BYTES } from '../core/bounds.js';
-import { PawlError } from '../core/errors.js';
 import { aRunId, aTenant, fitWorkflowId } from '../core/ids.js';
-import { findLoss } from '../core/json.js';
-import { aText, checkOptions } from '../core/options.js';
 import { EMPTY_SUMMARY, type RunResult } from '../core/result.js';
 import { type RunStart, type StartOptions, toStart } from '../core/start.js';
+import { PawlError } from '../errors/errors.js';
+import { findLoss } from '../json/values.js';
+import { aText, checkOptions } from '../options/rules.js';
 import { readResult } from './activities.js';
 import { runChild } from './child.js';
 import { throwIfCancelled } from './failures.js';

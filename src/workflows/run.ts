@@ -1,11 +1,11 @@
 import { ApplicationFailure, CancellationScope, CancelledFailure, workflowInfo } from '@temporalio/workflow';
 import { MAX_CARRIED_TEXT_BYTES } from '../core/bounds.js';
-import { carriedIn, fromArguments, resumptionIn, type StartExtras, type WorkflowInput } from '../core/carried.js';
-import { jsonBytes } from '../core/json.js';
 import { latestUnknown } from '../core/memory.js';
 import { addSummaries, type Ending, toRunResult, type WorkflowResult } from '../core/result.js';
 import { findStartFault, type RunStart } from '../core/start.js';
-import { fitText } from '../core/text.js';
+import { jsonBytes } from '../json/values.js';
+import { carriedIn, fromArguments, resumptionIn, type StartExtras, type WorkflowInput } from '../protocol/carried.js';
+import { fitText } from '../text/fit.js';
 import { converse } from './conversation.js';
 import { restoreWindow } from './resume.js';
 import { RunState } from './state.js';

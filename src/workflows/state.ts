@@ -1,5 +1,10 @@
 import { workflowInfo } from '@temporalio/workflow';
 import { Backlog } from '../core/backlog.js';
+import { CallMemory } from '../core/memory.js';
+import { countReply } from '../core/result.js';
+import type { RunStart } from '../core/start.js';
+import type { Json } from '../json/values.js';
+import type { Reply } from '../protocol/activities.js';
 import {
   type Carried,
   carriedIn,
@@ -9,12 +14,7 @@ import {
   type TurnOptions,
   turnProgress,
   type WorkflowInput,
-} from '../core/carried.js';
-import type { Json } from '../core/json.js';
-import { CallMemory } from '../core/memory.js';
-import type { Reply } from '../core/protocol.js';
-import { countReply } from '../core/result.js';
-import type { RunStart } from '../core/start.js';
+} from '../protocol/carried.js';
 import { Hooks } from './hooks.js';
 import { Mailbox } from './mailbox.js';
 import { Pauses } from './pauses.js';

@@ -1,14 +1,14 @@
 import { CancellationScope, condition, isCancellation, TemporalFailure, workflowInfo } from '@temporalio/workflow';
 import { isHistoryFull } from '../core/bounds.js';
 import type { DoneMove } from '../core/calls.js';
-import type { Reopening } from '../core/carried.js';
 import { tenantOf, toWorkflowId } from '../core/ids.js';
-import type { ResultInput } from '../core/protocol.js';
-import type { Relayed } from '../core/relay.js';
 import { countUsage, type RunResult } from '../core/result.js';
+import { spanOfCall } from '../core/spans.js';
 import type { RunStart } from '../core/start.js';
-import { spanOfCall } from '../core/telemetry.js';
 import { addUsage, NO_USAGE } from '../core/usage.js';
+import type { ResultInput } from '../protocol/activities.js';
+import type { Reopening } from '../protocol/carried.js';
+import type { Relayed } from '../protocol/relay.js';
 import { collect, reopen } from './activities.js';
 import { runChild } from './child.js';
 import { throwIfCancelled } from './failures.js';

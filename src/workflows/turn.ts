@@ -1,10 +1,10 @@
 import { ActivityFailure, ApplicationFailure, isCancellation, setCurrentDetails } from '@temporalio/workflow';
-import type { RunningPlan } from '../core/carried.js';
 import { isUsedUp, leftOf } from '../core/limits.js';
-import type { Reply } from '../core/protocol.js';
 import { countResult, type Ending } from '../core/result.js';
 import { type RunStart, toMessages } from '../core/start.js';
 import { isRefusal } from '../core/window.js';
+import type { Reply } from '../protocol/activities.js';
+import type { RunningPlan } from '../protocol/carried.js';
 import { callModel, traceActivities } from './activities.js';
 import { callsOf, settleCalls } from './calls.js';
 import { withinContext } from './compaction.js';

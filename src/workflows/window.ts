@@ -1,8 +1,8 @@
-import type { Carried, Gauge } from '../core/carried.js';
-import { jsonBytes } from '../core/json.js';
 import type { Preamble, WindowMessage } from '../core/messages.js';
-import type { Compacted, Restored } from '../core/protocol.js';
 import { estimateTokens, type WindowDelta } from '../core/window.js';
+import { jsonBytes } from '../json/values.js';
+import type { Compacted, Restored } from '../protocol/activities.js';
+import type { Carried, Gauge } from '../protocol/carried.js';
 import { extend } from './activities.js';
 
 /** The rest of the context is left for the reply. */

@@ -5,9 +5,9 @@ import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { BACKLOG_SIGNALS } from '../../src/core/backlog.js';
 import { SIGNAL_FOR } from '../../src/core/pause.js';
-import { WORKFLOW_TYPE } from '../../src/core/protocol.js';
-import { RELAY_SIGNAL } from '../../src/core/relay.js';
-import { SEARCH_ATTRIBUTES } from '../../src/core/search-attributes.js';
+import { WORKFLOW_TYPE } from '../../src/protocol/activities.js';
+import { RELAY_SIGNAL } from '../../src/protocol/relay.js';
+import { SEARCH_ATTRIBUTES } from '../../src/protocol/search-attributes.js';
 import { createHandler } from '../../src/server/index.js';
 import { describeDeclarations } from './declarations.js';
 
@@ -40,7 +40,7 @@ test('the names that Temporal’s own tools use are as reported', async () => {
     ...[...new Set(Object.values(SIGNAL_FOR)), ...Object.keys(BACKLOG_SIGNALS), RELAY_SIGNAL].map(
       (name) => `signal ${name}`,
     ),
-    ...readFileSync('src/core/protocol.ts', 'utf8')
+    ...readFileSync('src/protocol/activities.ts', 'utf8')
       .match(/(?<=^ {2}')pawl\.\w+(?='\()/gm)
       .map((name) => `activity ${name}`),
     ...Object.values(SEARCH_ATTRIBUTES).map(({ name, type }) => `search attribute ${name} ${type}`),

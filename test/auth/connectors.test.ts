@@ -1,8 +1,8 @@
 import { expect } from 'vitest';
 import { mcpTools, openApiTools } from '../../src/index.js';
+import { listen, remoteServer, text } from '../sources/mcp/support.js';
 import { eventually } from '../support/eventually.js';
 import { calling, contentsOf, eventsOf, pausesOf, test, testAgent } from '../support/harness.js';
-import { listen, remoteServer, text } from '../tools/mcp/support.js';
 import { NEED, openAuth } from './support.js';
 
 const SUPPORTED = { response_types_supported: ['code'], code_challenge_methods_supported: ['S256'] };

@@ -3,7 +3,7 @@ import type { Client } from '@temporalio/client';
 import { defaultPayloadConverter } from '@temporalio/common';
 import { tsToMs } from '@temporalio/common/time';
 import type { Move } from '../../src/core/calls.js';
-import type { RunToolInput } from '../../src/core/protocol.js';
+import type { RunToolInput } from '../../src/protocol/activities.js';
 import { RESET_NOTE } from './conversation.js';
 
 /** One `pawl.runTool` activity. */

@@ -1,7 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { chooseCut } from '../../src/core/cut.js';
-import { applyDelta, EMPTY_WINDOW } from '../../src/core/window.js';
+import { applyDelta, chooseCut, EMPTY_WINDOW } from '../../src/core/window.js';
 
 const aText = fc.integer({ min: 1, max: 3000 }).map((length) => 'x'.repeat(length));
 const aStep = fc.oneof(

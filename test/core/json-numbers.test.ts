@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { findChangedNumber } from '../../src/core/json-numbers.js';
+import { findChangedNumber } from '../../src/json/numbers.js';
 
 test.for([
   ['{"id":1234567890123456789}', 'id', '1234567890123456789'],

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { isLoopback } from '../../src/loopback.js';
+import { isLoopback } from '../../src/net/address-guard.js';
 
 test.for(['localhost', 'LOCALHOST', '127.0.0.1', '127.9.8.7', '::1', '[::1]', '[::ffff:127.0.0.1]', '::ffff:7f00:1'])(
   '%s is loopback',

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { fitText, markdownCode, preview } from '../../src/core/text.js';
+import { fitText, markdownCode, preview } from '../../src/text/fit.js';
 
 test('fitted text is well formed, within its bytes, and cut only if it has to be', () => {
   const unit = fc.constantFrom('a', 'é', '😀', '\u0000', '"', '\ud83d');

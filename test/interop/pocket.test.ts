@@ -8,8 +8,8 @@ import { text } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { pocketTool } from '../../src/index.js';
 import { resolve } from '../../src/net/address-guard.js';
+import { call, folderOf, lacksProgram, noBubblewrap, program, serverOf } from '../sources/sandbox/support.js';
 import { lacks } from '../support/needs.js';
-import { call, folderOf, lacksProgram, noBubblewrap, program, serverOf } from '../tools/sandbox/support.js';
 
 const MANIFEST = join(process.env.PAWL_TEST_DATA ?? '', 'pocket/github-create-issue.json');
 const TIMEOUT_MS = 600_000;

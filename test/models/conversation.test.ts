@@ -1,7 +1,7 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
-import type { JsonObject } from '../../src/core/json.js';
 import type { WindowMessage } from '../../src/core/messages.js';
+import type { JsonObject } from '../../src/json/values.js';
 import { FORMATS, type MockAnswer, type MockReply, startProvider } from '../support/providers/index.js';
 import { ask, Conversation, callsIn, lastBody, serve, toolNamesIn, WEATHER } from './harness.js';
 

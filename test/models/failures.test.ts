@@ -2,7 +2,7 @@ import { getEventListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inspect } from 'node:util';
 import { describe, expect, test, vi } from 'vitest';
-import type { ModelErrorCode } from '../../src/models/errors.js';
+import type { ModelErrorCode } from '../../src/models/model.js';
 import { FORMATS, type Format, type MockReply, PROTOCOLS, type Wire } from '../support/providers/index.js';
 import { ask, events, failureOf, serve } from './harness.js';
 

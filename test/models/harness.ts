@@ -1,7 +1,7 @@
 import { expect, onTestFinished } from 'vitest';
 import type { ToolSpec, WindowMessage } from '../../src/core/messages.js';
-import { ModelError } from '../../src/models/errors.js';
 import type { Model, ModelReply, ModelRequest } from '../../src/models/model.js';
+import { ModelError } from '../../src/models/model.js';
 import {
   type MockReply,
   type Provider,

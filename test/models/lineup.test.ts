@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { ModelError } from '../../src/models/errors.js';
 import { Lineup } from '../../src/models/lineup.js';
+import { ModelError } from '../../src/models/model.js';
 import { afterFailure, nextOf } from '../../src/models/standings.js';
 import { scriptedModel } from '../../src/testing/index.js';
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { openApiTools } from '../../src/index.js';
-import { attempt, documentOf, reply, send, serve, single } from '../tools/openapi/support.js';
+import { attempt, documentOf, reply, send, serve, single } from '../sources/openapi/support.js';
 
 const resolver = async () => ['127.0.0.1'];
 const REFUSAL = /is not a public address.*"allow"/;

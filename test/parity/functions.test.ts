@@ -5,8 +5,8 @@ import { describe, expect, onTestFinished } from 'vitest';
 import { z } from 'zod';
 import { functionTools } from '../../src/index.js';
 import { callTool } from '../../src/testing/index.js';
+import { byName, project, refusal } from '../sources/functions/project.js';
 import { calling, test } from '../support/harness.js';
-import { byName, project, refusal } from '../tools/functions/project.js';
 
 const MODULE = fileURLToPath(new URL('./fixtures/functions.js', import.meta.url));
 const app = project({ 'tools.ts': `export * from ${JSON.stringify(MODULE)};` });

@@ -1,9 +1,9 @@
-/** A function that acts for its user, as on hyperpocket's page. Its sandboxed program is in `test/tools/sandbox`. */
+/** A function that acts for its user, as on hyperpocket's page. Its sandboxed program is in `test/sources/sandbox`. */
 import { expect } from 'vitest';
 import { functionTools } from '../../src/index.js';
 import { openAuth } from '../auth/support.js';
+import { byName, project } from '../sources/functions/project.js';
 import { calling, contentsOf, pausesOf, test, testAgent } from '../support/harness.js';
-import { byName, project } from '../tools/functions/project.js';
 
 const app = project({
   'tools.ts': `

@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
+import { isAlive, localServer } from '../sources/mcp/support.js';
 import { eventually } from '../support/eventually.js';
 import { test } from '../support/harness.js';
-import { isAlive, localServer } from '../tools/mcp/support.js';
 import { userProject } from './project.js';
 
 const ECHO = `import { mcpTools, tool } from 'pawl';

@@ -1,13 +1,13 @@
 import { askUser, mcpTools, ToolError } from '../../src/index.js';
-import { ModelError } from '../../src/models/errors.js';
+import { ModelError } from '../../src/models/model.js';
 import { scriptedModel } from '../../src/testing/index.js';
 import { NEED, openAuth, openScene } from '../auth/support.js';
 import { ask, chatOn, obedient, openChat } from '../conversations/support.js';
 import { pageOf, pagesScript } from '../length/counting.js';
+import { listen } from '../sources/mcp/support.js';
 import { eventually } from '../support/eventually.js';
 import { type Bench, calling, gate, pausesOf, spyTool, testAgent, untilAborted } from '../support/harness.js';
 import { fakeConnector, fillers } from '../tools/connectors/fake.js';
-import { listen } from '../tools/mcp/support.js';
 
 const reset = () => Promise.reject(new Error('socket hang up'));
 const gated = (approval = true) => [spyTool('pay', { approval })];

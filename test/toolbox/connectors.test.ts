@@ -1,8 +1,8 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { mcpTools, openApiTools } from '../../src/index.js';
 import { toolbox } from '../../src/toolbox/index.js';
+import { listen, localServer } from '../sources/mcp/support.js';
 import { fakeConnector } from '../tools/connectors/fake.js';
-import { listen, localServer } from '../tools/mcp/support.js';
 
 const namesIn = (box) => box.getTools().map((tool) => tool.function.name);
 

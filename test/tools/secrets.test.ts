@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { secretsInArgs, secretsInVariables } from '../../src/tools/secrets.js';
+import { secretsInArgs, secretsInVariables } from '../../src/text/secrets.js';
 
 test('a secret is found at any depth of JSON in a variable or a flag', () => {
   const config = JSON.stringify({

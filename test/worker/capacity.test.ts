@@ -1,6 +1,6 @@
 import { MockActivityEnvironment } from '@temporalio/testing';
 import { expect, vi } from 'vitest';
-import { idleGapMs, Pulse } from '../../src/activities/pulse.js';
+import { Heartbeat, idleGapMs } from '../../src/activities/heartbeat.js';
 import { eventually } from '../support/eventually.js';
 import { calling, gate, spyTool, test, testAgent, warningAbout } from '../support/harness.js';
 
@@ -60,7 +60,7 @@ test('a blocked event loop gives one warning, which names the activity’s timeo
   let beats = 0;
   activity.on('heartbeat', () => beats++);
   await activity.run(async () => {
-    const pulses = [new Pulse(), new Pulse()];
+    const pulses = [new Heartbeat(), new Heartbeat()];
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 700);
     await eventually(() => beats).toBeGreaterThanOrEqual(2);
     for (const pulse of pulses) pulse.stop();

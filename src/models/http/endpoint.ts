@@ -1,5 +1,5 @@
-import { PawlError } from '../../core/errors.js';
-import { cleanVariable } from '../../core/variables.js';
+import { PawlError } from '../../errors/errors.js';
+import { cleanVariable } from '../../options/rules.js';
 import { aBaseURL, fitsHeader, type ModelOptions, someHeaders } from '../options.js';
 
 export type Env = Record<string, string | undefined>;

@@ -1,6 +1,6 @@
-import { redactor } from '../../core/secrets.js';
-import { ModelError } from '../errors.js';
+import { redactor } from '../../text/secrets.js';
 import type { RequestedCall } from '../model.js';
+import { ModelError } from '../model.js';
 import type { ModelOptions } from '../options.js';
 import type { ToolNames } from '../tool-names.js';
 import { BOTCHED_NAME } from '../wire/meanings.js';

@@ -1,9 +1,9 @@
-import { messageOf } from '../../core/errors.js';
-import { isObject } from '../../core/json.js';
 import type { StopReason } from '../../core/messages.js';
-import { retryAfterMs } from '../../core/retry-after.js';
 import type { Usage } from '../../core/usage.js';
-import type { ModelErrorCode } from '../errors.js';
+import { messageOf } from '../../errors/errors.js';
+import { isObject } from '../../json/values.js';
+import { retryAfterMs } from '../../net/http.js';
+import type { ModelErrorCode } from '../model.js';
 import {
   ENDINGS,
   type EndingMeaning,

@@ -1,7 +1,7 @@
-import { messageOf, PawlError } from '../../core/errors.js';
 import { NO_USAGE } from '../../core/usage.js';
-import { ModelError } from '../errors.js';
+import { messageOf, PawlError } from '../../errors/errors.js';
 import type { Model, ModelReply, ModelRequest, ReplyOptions } from '../model.js';
+import { ModelError } from '../model.js';
 import type { ModelOptions } from '../options.js';
 import { mapToolNames } from '../tool-names.js';
 import { UsageMeter } from '../wire/estimate.js';

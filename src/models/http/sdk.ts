@@ -1,4 +1,4 @@
-import type { JsonObject } from '../../core/json.js';
+import type { JsonObject } from '../../json/values.js';
 import type { Endpoint } from './endpoint.js';
 import { errorIn } from './failure.js';
 import { parseIfJson } from './stream.js';

@@ -1,5 +1,5 @@
 import { findNodeAtLocation, type JSONPath, type Node, parseTree } from 'jsonc-parser';
-import { isObject } from '../../core/json.js';
+import { isObject } from '../../json/values.js';
 import { argumentText } from '../wire/arguments.js';
 import { Failure, reportedFailure } from './failure.js';
 

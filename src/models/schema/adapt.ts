@@ -1,5 +1,5 @@
-import type { JsonObject } from '../../core/json.js';
-import { asNode } from '../../core/schema.js';
+import { asNode } from '../../json/schema.js';
+import type { JsonObject } from '../../json/values.js';
 import { normalize } from './normalize.js';
 import { toObjectRoot } from './object-root.js';
 import { renameProperties, renamingFor } from './parameter-names.js';

@@ -1,5 +1,5 @@
-import type { Json, JsonObject } from '../../core/json.js';
-import { asNode, mapSubschemas, mapValues } from '../../core/schema.js';
+import { asNode, mapSubschemas, mapValues } from '../../json/schema.js';
+import type { Json, JsonObject } from '../../json/values.js';
 
 /** A grammar spells out each repetition, and llama.cpp gives up at about 2,000. */
 const MAX_REPETITIONS = 1000;

@@ -1,5 +1,5 @@
-import type { JsonObject } from '../../core/json.js';
-import { mapSubschemas, resolveRef } from '../../core/schema.js';
+import { mapSubschemas, resolveRef } from '../../json/schema.js';
+import type { JsonObject } from '../../json/values.js';
 
 /** Keywords that say where a schema lives, and mean nothing once it has been rearranged. */
 const BOOKKEEPING = [

@@ -1,5 +1,5 @@
-import type { Json, JsonObject } from '../../core/json.js';
-import { asList, asNode, BRANCHING, resolveRef } from '../../core/schema.js';
+import { asList, asNode, BRANCHING, resolveRef } from '../../json/schema.js';
+import type { Json, JsonObject } from '../../json/values.js';
 
 /** Providers refuse these at the root, even beside `type: "object"`. */
 const NOT_AT_ROOT = new Set(['$ref', ...BRANCHING, 'not', 'enum', 'const', 'if', 'then', 'else']);

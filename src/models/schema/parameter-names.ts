@@ -1,5 +1,5 @@
-import type { JsonObject } from '../../core/json.js';
-import { asList, asNode, mapSubschemas, schemasIn } from '../../core/schema.js';
+import { asList, asNode, mapSubschemas, schemasIn } from '../../json/schema.js';
+import type { JsonObject } from '../../json/values.js';
 import { mapParameterNames, type ToolNames } from '../tool-names.js';
 
 /** The names that Gemini is given for a schema's properties, at any depth. It is absent if all can stay as they are. */

@@ -1,5 +1,5 @@
-import { isObject, type Json, type JsonObject } from '../../core/json.js';
-import { asList, asNode, choicesOf, mapValues, resolveRef } from '../../core/schema.js';
+import { asList, asNode, choicesOf, mapValues, resolveRef } from '../../json/schema.js';
+import { isObject, type Json, type JsonObject } from '../../json/values.js';
 import { mergeProperties } from './object-root.js';
 
 /** A small part of JSON Schema. In each there are no references, and a node is either of one type or only an `anyOf`. */

@@ -1,8 +1,8 @@
 import { MAX_DEPTH } from '../../core/bounds.js';
-import { messageOf } from '../../core/errors.js';
-import { isObject, type JsonObject, nestsDeeperThan } from '../../core/json.js';
-import { findNumberFault } from '../../core/json-numbers.js';
-import { CALL_TOOL } from '../../core/routing.js';
+import { CALL_TOOL } from '../../core/messages.js';
+import { messageOf } from '../../errors/errors.js';
+import { findNumberFault } from '../../json/numbers.js';
+import { isObject, type JsonObject, nestsDeeperThan } from '../../json/values.js';
 import type { RequestedCall } from '../model.js';
 import { isWellFormed, wellFormed } from './well-formed.js';
 

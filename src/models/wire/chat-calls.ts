@@ -1,4 +1,4 @@
-import type { Json } from '../../core/json.js';
+import type { Json } from '../../json/values.js';
 import { joinArguments, type SentCall } from './repeats.js';
 
 export interface CallDelta {

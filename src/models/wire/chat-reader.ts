@@ -1,5 +1,5 @@
-import { isObject, type Json, type JsonObject } from '../../core/json.js';
 import { NO_USAGE, type Usage } from '../../core/usage.js';
+import { isObject, type Json, type JsonObject } from '../../json/values.js';
 import { botched, readEnding, reportedFailure } from '../http/failure.js';
 import type { ArgumentsAt, Fragment } from '../http/stream.js';
 import type { ModelReply, RequestedCall } from '../model.js';

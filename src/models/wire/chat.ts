@@ -1,6 +1,6 @@
 import type { Attachment } from '../../core/attachments.js';
-import type { JsonObject } from '../../core/json.js';
 import type { ToolSpec } from '../../core/messages.js';
+import type { JsonObject } from '../../json/values.js';
 import { cacheControl, cacheFields, preambleOf } from '../caching.js';
 import type { Quirks } from '../dialects.js';
 import { Failure } from '../http/failure.js';

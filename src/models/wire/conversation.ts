@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { Attachment } from '../../core/attachments.js';
-import type { JsonObject } from '../../core/json.js';
 import type { WindowMessage } from '../../core/messages.js';
+import type { JsonObject } from '../../json/values.js';
 import { NO_QUIRKS, type Quirks } from '../dialects.js';
 import type { Addressee } from './format.js';
 

@@ -1,4 +1,4 @@
-import type { JsonObject } from '../../core/json.js';
+import type { JsonObject } from '../../json/values.js';
 import type { Quirks } from '../dialects.js';
 import type { EventSink } from '../http/stream.js';
 import type { ModelReply, ModelRequest } from '../model.js';

@@ -1,5 +1,5 @@
-import type { Json } from '../../core/json.js';
 import type { Usage } from '../../core/usage.js';
+import type { Json } from '../../json/values.js';
 import { Failure, readEnding } from '../http/failure.js';
 import type { ArgumentsAt, Fragment } from '../http/stream.js';
 import type { ModelReply, RequestedCall } from '../model.js';

@@ -1,6 +1,6 @@
 import type { Attachment } from '../../core/attachments.js';
-import { isObject, type JsonObject } from '../../core/json.js';
 import type { ToolSpec, WindowMessage } from '../../core/messages.js';
+import { isObject, type JsonObject } from '../../json/values.js';
 import { cacheControl, fingerprint } from '../caching.js';
 import type { ModelRequest } from '../model.js';
 import type { ToolNames } from '../tool-names.js';

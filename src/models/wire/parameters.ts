@@ -1,6 +1,7 @@
 /** Gemini knows some parameters by other names. These translate arguments between its names and the tool's own. */
-import { isObject, type Json, type JsonObject } from '../../core/json.js';
+
 import type { ToolSpec, WindowMessage } from '../../core/messages.js';
+import { isObject, type Json, type JsonObject } from '../../json/values.js';
 import { renamingFor } from '../schema/parameter-names.js';
 import type { ToolNames } from '../tool-names.js';
 

@@ -1,7 +1,7 @@
 /** Makes one call of what a stream splits, restates or repeats, so that a payment runs once. */
 import { isDeepStrictEqual } from 'node:util';
 import { createScanner } from 'jsonc-parser';
-import { isObject } from '../../core/json.js';
+import { isObject } from '../../json/values.js';
 import type { Addressee } from './format.js';
 
 /** Whom a reply is from, and how it came. */

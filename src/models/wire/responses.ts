@@ -1,6 +1,6 @@
 import type { Attachment } from '../../core/attachments.js';
-import type { JsonObject } from '../../core/json.js';
 import type { ToolSpec, WindowMessage } from '../../core/messages.js';
+import type { JsonObject } from '../../json/values.js';
 import { cacheFields } from '../caching.js';
 import { NO_QUIRKS, type Quirks } from '../dialects.js';
 import type { ModelRequest } from '../model.js';

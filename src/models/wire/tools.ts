@@ -1,5 +1,5 @@
-import type { JsonObject } from '../../core/json.js';
 import type { ToolSpec } from '../../core/messages.js';
+import type { JsonObject } from '../../json/values.js';
 import { adaptSchema, type SchemaDialect } from '../schema/adapt.js';
 import { forGrammars } from '../schema/grammar.js';
 import type { ToolNames } from '../tool-names.js';

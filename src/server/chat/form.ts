@@ -1,7 +1,7 @@
 /** The form that a request wants its answer in: text, JSON, or a call of one of its own tools. */
 import type { JsonObject, StartOptions } from '../../client/index.js';
-import { jsonBytes } from '../../core/json.js';
-import { preview } from '../../core/text.js';
+import { jsonBytes } from '../../json/values.js';
+import { preview } from '../../text/fit.js';
 import { invalid } from '../errors.js';
 import type { ChatRequest } from './schema.js';
 

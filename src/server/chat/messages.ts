@@ -1,9 +1,9 @@
 /** OpenAI's messages, as Pawl's. */
 import type { Attachment, JsonObject, Message } from '../../client/index.js';
 import { findAttachmentFault } from '../../core/attachments.js';
-import { isObject } from '../../core/json.js';
 import type { UserMessage } from '../../core/messages.js';
-import { preview } from '../../core/text.js';
+import { isObject } from '../../json/values.js';
+import { preview } from '../../text/fit.js';
 import { refuseChangedNumber } from '../body.js';
 import { invalid } from '../errors.js';
 import { toInputId } from './ids.js';

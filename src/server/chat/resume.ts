@@ -1,7 +1,7 @@
 /** Gives a run the results of the calls that it handed over, so that it goes on from where it stood. */
 import type { Message, Run } from '../../client/index.js';
 import { reachOf } from '../../client/reach.js';
-import { isSameJson } from '../../core/json.js';
+import { isSameJson } from '../../json/values.js';
 import type { Access } from '../access.js';
 import { requireControl } from '../confine.js';
 import { HttpError, invalid, unknownRun } from '../errors.js';

@@ -3,9 +3,10 @@
 import { z } from '@hono/zod-openapi';
 import type { StartOptions } from '../../client/index.js';
 import { MEDIA_TYPES } from '../../core/attachments.js';
-import { MAX_CALLS_PER_REPLY, MAX_NAME_LENGTH, MAX_WAIT_MS } from '../../core/bounds.js';
+import { MAX_CALLS_PER_REPLY, MAX_WAIT_MS } from '../../core/bounds.js';
 import { parseRunId } from '../../core/ids.js';
-import { type JsonObject as Fields, isObject } from '../../core/json.js';
+import { type JsonObject as Fields, isObject } from '../../json/values.js';
+import { MAX_NAME_LENGTH } from '../../options/rules.js';
 
 /** A body is parsed JSON, so the values need no look. Unlike `z.record`, this keeps a key named `__proto__`. */
 export const JsonObject = z.custom<Fields>(isObject, 'Expected an object').openapi({ type: 'object' });

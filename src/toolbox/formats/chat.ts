@@ -1,5 +1,5 @@
-import { isObject } from '../../core/json.js';
-import { asList, asNode } from '../../core/schema.js';
+import { asList, asNode } from '../../json/schema.js';
+import { isObject } from '../../json/values.js';
 import type { Quirks } from '../../models/dialects.js';
 import { CALL_IDS, chatMessages, chatReader, chatTool } from '../../models/wire/chat.js';
 import type { Format } from './format.js';

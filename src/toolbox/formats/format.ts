@@ -1,5 +1,5 @@
-import type { Json, JsonObject } from '../../core/json.js';
 import type { ToolSpec, WindowMessage } from '../../core/messages.js';
+import type { Json, JsonObject } from '../../json/values.js';
 import type { EventSink } from '../../models/http/stream.js';
 import type { ModelReply } from '../../models/model.js';
 import type { Reception } from '../../models/wire/repeats.js';

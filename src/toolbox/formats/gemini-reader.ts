@@ -1,4 +1,4 @@
-import type { Json } from '../../core/json.js';
+import type { Json } from '../../json/values.js';
 import { Failure, readEnding } from '../../models/http/failure.js';
 import { argumentText, parseCall } from '../../models/wire/arguments.js';
 import { withOwnParameters } from '../../models/wire/parameters.js';

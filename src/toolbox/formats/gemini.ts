@@ -1,5 +1,5 @@
-import { isObject, type JsonObject } from '../../core/json.js';
-import { asList, asNode } from '../../core/schema.js';
+import { asList, asNode } from '../../json/schema.js';
+import { isObject, type JsonObject } from '../../json/values.js';
 import { quirksOf } from '../../models/dialects.js';
 import { NO_SIGNATURE } from '../../models/wire/chat.js';
 import {

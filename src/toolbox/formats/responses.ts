@@ -1,5 +1,5 @@
-import type { Json, JsonObject } from '../../core/json.js';
-import { asNode } from '../../core/schema.js';
+import { asNode } from '../../json/schema.js';
+import type { Json, JsonObject } from '../../json/values.js';
 import { CALL_IDS, responsesInput, responsesTool } from '../../models/wire/responses.js';
 import { ResponsesReader } from '../../models/wire/responses-reader.js';
 import type { Format } from './format.js';

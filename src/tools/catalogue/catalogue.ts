@@ -1,17 +1,24 @@
-import type { Need } from '../../auth/need.js';
 import type { Origin } from '../../core/calls.js';
-import type { Shelf } from '../../core/messages.js';
-import { CALL_TOOL, SEARCH_TOOLS } from '../../core/routing.js';
+import type { RosterEntry } from '../../core/messages.js';
+import { CALL_TOOL, SEARCH_TOOLS } from '../../core/messages.js';
+import type { AuthRequirement } from '../auth-requirement.js';
 import { nameApart, numbered } from '../connectors/names.js';
-import { type Asker, type Connector, connectorsIn, fixedToolsIn, type Stock, type ToolList } from '../source.js';
+import {
+  type Connector,
+  connectorsIn,
+  fixedToolsIn,
+  type ListingContext,
+  type ToolList,
+  type ToolListing,
+} from '../source.js';
 import { READ_RESULT } from '../stored-results.js';
 import { derive, type Tool } from '../tool.js';
 import { nameOn } from './roster.js';
 
 export const RESERVED_NAMES = [READ_RESULT, SEARCH_TOOLS, CALL_TOOL];
 
-export type WholeStock = Stock & { signIns: { connector: string; need: Need }[] };
-export type Finding = { tool?: Tool } & Pick<Stock, 'outage' | 'signIn'>;
+export type WholeStock = ToolListing & { signIns: { connector: string; need: AuthRequirement }[] };
+export type Finding = { tool?: Tool } & Pick<ToolListing, 'outage' | 'signIn'>;
 
 /** All the tools of an agent: those with a fixed name, and those that its connectors list when they are asked. */
 export class Catalogue {
@@ -29,9 +36,9 @@ export class Catalogue {
   }
 
   /** Every tool that can be had now, each with a name of its own. */
-  async all(asker: Asker): Promise<WholeStock> {
+  async all(listingContext: ListingContext): Promise<WholeStock> {
     const { fixed } = this;
-    const stocks = await Promise.all([...this.connectors.keys()].map((name) => this.stockOf(name, asker)));
+    const stocks = await Promise.all([...this.connectors.keys()].map((name) => this.stockOf(name, listingContext)));
     const listed = stocks.flatMap(({ connector, tools }) =>
       tools.map((tool) => ({ connector, name: tool.name, tool })),
     );
@@ -44,12 +51,12 @@ export class Catalogue {
   }
 
   /** Those of a turn's tools that can be had now, by the turn's names for them. */
-  async on(roster: readonly Shelf[], asker: Asker): Promise<Stock> {
+  async on(roster: readonly RosterEntry[], listingContext: ListingContext): Promise<ToolListing> {
     const stocks = await Promise.all(
       roster.map(async (shelf) => {
         const { connector } = shelf;
         const stock =
-          connector === undefined ? { tools: this.fixed, faults: [] } : await this.stockOf(connector, asker);
+          connector === undefined ? { tools: this.fixed, faults: [] } : await this.stockOf(connector, listingContext);
         const tools = stock.tools.flatMap((tool) => {
           const name = nameOn(shelf, tool.name);
           return name === undefined ? [] : place(tool, connector, name);
@@ -61,15 +68,18 @@ export class Catalogue {
   }
 
   /** One tool or, if its connector will not say, the reason. With neither, there is no such tool. */
-  async find(name: string, origin: Origin | undefined, asker: Asker): Promise<Finding> {
+  async find(name: string, origin: Origin | undefined, listingContext: ListingContext): Promise<Finding> {
     if (!origin) return { tool: this.fixed.find((tool) => tool.name === name) };
-    const { tools, outage, signIn } = await this.stockOf(origin.connector, asker);
+    const { tools, outage, signIn } = await this.stockOf(origin.connector, listingContext);
     const tool = tools.find((each) => each.name === origin.name);
     return { tool: tool && place(tool, origin.connector, name), outage, signIn };
   }
 
-  private async stockOf(connector: string, asker: Asker): Promise<Stock & { connector: string }> {
-    const stock = (await this.connectors.get(connector)?.internals.list(asker)) ?? { tools: [], faults: [] };
+  private async stockOf(
+    connector: string,
+    listingContext: ListingContext,
+  ): Promise<ToolListing & { connector: string }> {
+    const stock = (await this.connectors.get(connector)?.internals.list(listingContext)) ?? { tools: [], faults: [] };
     return { ...stock, connector, faults: stock.faults.map((fault) => ({ ...fault, connector })) };
   }
 }

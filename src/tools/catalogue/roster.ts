@@ -1,16 +1,16 @@
 /** A turn's record of which tools it has. It holds no schemas, so it stays small however many there are. */
 import { createHash } from 'node:crypto';
 import type { Origin } from '../../core/calls.js';
-import type { Shelf } from '../../core/messages.js';
+import type { RosterEntry } from '../../core/messages.js';
 import type { Tool } from '../tool.js';
 
 const FINGERPRINT_LENGTH = 8;
 
 /** The same roster is read at every step. */
-const parsed = new WeakMap<Shelf, { fingerprints: Set<string>; renamed: Map<string, string> }>();
+const parsed = new WeakMap<RosterEntry, { fingerprints: Set<string>; renamed: Map<string, string> }>();
 
-export function toRoster(tools: readonly Tool[]): Shelf[] {
-  const shelves = new Map<string | undefined, Shelf>();
+export function toRoster(tools: readonly Tool[]): RosterEntry[] {
+  const shelves = new Map<string | undefined, RosterEntry>();
   for (const { name, internals } of tools) {
     const { connector, name: bare = name } = internals.policy.origin ?? {};
     const shelf = shelves.get(connector) ?? { connector, fingerprints: '' };
@@ -24,13 +24,13 @@ export function toRoster(tools: readonly Tool[]): Shelf[] {
 }
 
 /** What the turn calls the shelf's tool of this bare name, if the turn has it. */
-export function nameOn(shelf: Shelf, bare: string): string | undefined {
+export function nameOn(shelf: RosterEntry, bare: string): string | undefined {
   const { fingerprints, renamed } = parse(shelf);
   return fingerprints.has(fingerprint(bare)) ? (renamed.get(bare) ?? bare) : undefined;
 }
 
 /** Says whether the turn has a tool of this name and, if it is a connector's, where that is. */
-export function locate(roster: readonly Shelf[], name: string): { origin?: Origin } | undefined {
+export function locate(roster: readonly RosterEntry[], name: string): { origin?: Origin } | undefined {
   for (const shelf of roster) {
     const bare = shelf.renamed?.find(([, given]) => given === name)?.[0] ?? name;
     if (nameOn(shelf, bare) !== name) continue;
@@ -39,7 +39,7 @@ export function locate(roster: readonly Shelf[], name: string): { origin?: Origi
   return undefined;
 }
 
-function parse(shelf: Shelf): NonNullable<ReturnType<typeof parsed.get>> {
+function parse(shelf: RosterEntry): NonNullable<ReturnType<typeof parsed.get>> {
   const known = parsed.get(shelf) ?? {
     fingerprints: new Set(shelf.fingerprints.match(new RegExp(`.{${FINGERPRINT_LENGTH}}`, 'g'))),
     renamed: new Map(shelf.renamed),

@@ -1,11 +1,11 @@
 /** The two tools that stand in for a large catalogue, and what the first of them answers. */
 import { type DoneMove, failure } from '../../core/calls.js';
-import { type JsonObject, jsonBytes } from '../../core/json.js';
 import type { ToolSpec } from '../../core/messages.js';
-import { CALL_TOOL, SEARCH_TOOLS } from '../../core/routing.js';
-import { schemasIn } from '../../core/schema.js';
-import { fitText, preview } from '../../core/text.js';
-import type { Connector, Stock } from '../source.js';
+import { CALL_TOOL, SEARCH_TOOLS } from '../../core/messages.js';
+import { schemasIn } from '../../json/schema.js';
+import { type JsonObject, jsonBytes } from '../../json/values.js';
+import { fitText, preview } from '../../text/fit.js';
+import type { Connector, ToolListing } from '../source.js';
 import { findSchemaFault, type Tool } from '../tool.js';
 import { rank } from './ranking.js';
 
@@ -57,7 +57,11 @@ export function searchSpecs(tools: readonly Tool[], connectors: ReadonlyMap<stri
 }
 
 /** The result of a search, within `roomBytes`. A tool's name as the query gives that tool alone, with all the room. */
-export async function search({ query }: JsonObject, { tools, faults }: Stock, roomBytes: number): Promise<DoneMove> {
+export async function search(
+  { query }: JsonObject,
+  { tools, faults }: ToolListing,
+  roomBytes: number,
+): Promise<DoneMove> {
   if (typeof query !== 'string' || query.trim() === '') return failure('"query" must be a few words of text.');
   const exact = tools.find(({ name }) => name === query.trim());
   const ranked = exact ? [exact] : await rank(tools, query.slice(0, MAX_QUERY_LENGTH));

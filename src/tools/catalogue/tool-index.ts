@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
-import { isObject } from '../../core/json.js';
-import { asList, schemasIn } from '../../core/schema.js';
+import { asList, schemasIn } from '../../json/schema.js';
+import { isObject } from '../../json/values.js';
 import type { Tool } from '../tool.js';
 import { meaningsOf, termsOf } from './words.js';
 

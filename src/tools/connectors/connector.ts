@@ -1,11 +1,11 @@
-import { messageOf, PawlError } from '../../core/errors.js';
-import type { Asker, Connector, Stock } from '../source.js';
+import { messageOf, PawlError } from '../../errors/errors.js';
+import { withinTime } from '../../system/within-time.js';
+import type { Connector, ListingContext, ToolListing } from '../source.js';
 import type { Tool } from '../tool.js';
 import { isTokenError, SignInNeeded } from '../tool-error.js';
-import { withinTime } from '../within-time.js';
 import type { Driver, ListContext, Listing } from './driver.js';
+import { type Checked, toToolListing } from './listing.js';
 import type { ConnectorOptions } from './options.js';
-import { type Checked, toStock } from './stock.js';
 
 /** This leaves time for `npx` to fetch a server, within the minute that a turn has to begin. */
 const PATIENCE_MS = 30_000;
@@ -20,7 +20,7 @@ export function connectorOf(driver: Driver, options: ConnectorOptions): Connecto
   let patienceMs = PATIENCE_MS;
   let users = 0;
 
-  async function fetchStock(ctx?: ListContext, signal?: AbortSignal): Promise<Checked> {
+  async function fetchTools(ctx?: ListContext, signal?: AbortSignal): Promise<Checked> {
     const timeoutMs = patienceMs;
     function timeoutError(): Error {
       patienceMs = SHORT_PATIENCE_MS;
@@ -28,7 +28,7 @@ export function connectorOf(driver: Driver, options: ConnectorOptions): Connecto
     }
     const listing = await withinTime(() => driver.list(ctx), { timeoutMs, timeoutError, signal });
     patienceMs = PATIENCE_MS;
-    const stock = stocks.get(listing) ?? toStock(connector, listing, options);
+    const stock = stocks.get(listing) ?? toToolListing(connector, listing, options);
     stocks.set(listing, stock);
     // One user's tools are never shown as everyone's.
     if (!isPersonal) known = { description: listing.description, tools: stock.tools };
@@ -36,13 +36,13 @@ export function connectorOf(driver: Driver, options: ConnectorOptions): Connecto
   }
 
   /** Some servers list their tools to anyone, and then nobody need sign in until one is called. */
-  async function fetchPersonal(ctx: ListContext, { signal, withToken }: Asker): Promise<Stock> {
-    if (!options.auth || !withToken) return fetchStock(ctx, signal);
+  async function fetchPersonal(ctx: ListContext, { signal, withToken }: ListingContext): Promise<ToolListing> {
+    if (!options.auth || !withToken) return fetchTools(ctx, signal);
     try {
-      return await withToken(options.auth, (token) => fetchStock({ ...ctx, token }, signal));
+      return await withToken(options.auth, (token) => fetchTools({ ...ctx, token }, signal));
     } catch (error) {
       if (!(error instanceof SignInNeeded)) throw error;
-      const open = await fetchStock(ctx, signal).catch((refusal: unknown) =>
+      const open = await fetchTools(ctx, signal).catch((refusal: unknown) =>
         isTokenError(refusal) ? undefined : Promise.reject(refusal),
       );
       if (open?.tools.length) return open;
@@ -62,7 +62,7 @@ export function connectorOf(driver: Driver, options: ConnectorOptions): Connecto
     [Symbol.iterator]: () => known.tools.values(),
     async open() {
       users++;
-      const stock = isPersonal ? undefined : await fetchStock().catch(unlessMistaken);
+      const stock = isPersonal ? undefined : await fetchTools().catch(unlessMistaken);
       // A misspelt name would otherwise let a tool run without its `approval` or its pin.
       const [mistake] = stock?.mistakes ?? [];
       if (mistake) throw new PawlError('invalid_definition', `Connector "${name}": ${mistake}`);
@@ -73,18 +73,18 @@ export function connectorOf(driver: Driver, options: ConnectorOptions): Connecto
     },
     async operations({ deps, context, user, tenant, token } = {}) {
       const signal = new AbortController().signal;
-      return [...(await fetchStock({ deps, context, user, tenant, token, workflowId: '', attempt: 1, signal })).tools];
+      return [...(await fetchTools({ deps, context, user, tenant, token, workflowId: '', attempt: 1, signal })).tools];
     },
     internals: {
       isPersonal,
       auth: options.auth,
-      async list(asker) {
-        const { signal, getContext } = asker;
+      async list(listingContext) {
+        const { signal, getContext } = listingContext;
         if (isPersonal && !getContext) return { tools: [], faults: [] };
         try {
           return await (isPersonal && getContext
-            ? fetchPersonal(await getContext(), asker)
-            : fetchStock(undefined, signal));
+            ? fetchPersonal(await getContext(), listingContext)
+            : fetchTools(undefined, signal));
         } catch (error) {
           return { tools: [], faults: [{ connector: name, reason: messageOf(error) }], outage: messageOf(error) };
         }

@@ -1,7 +1,7 @@
 /** What a kind of connector must supply. Names, policies, pins and validation are the same for all kinds. */
 
-import type { Json, JsonObject } from '../../core/json.js';
 import type { Effects } from '../../core/retries.js';
+import type { Json, JsonObject } from '../../json/values.js';
 import type { RunContext, ToolContext } from '../context.js';
 
 export type ListContext = RunContext & Pick<ToolContext, 'token'>;

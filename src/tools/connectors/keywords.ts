@@ -1,8 +1,9 @@
 /** Puts the keywords of another program's schema, in any dialect and with any slips, into JSON Schema 2020-12. */
-import { isObject, type Json, type JsonObject } from '../../core/json.js';
-import { asList, asNode, mapSubschemas, mapValues, resolveRef, withoutOneOf } from '../../core/schema.js';
+
+import { isMarked, mark, plainValue, unmark } from '../../json/number-marks.js';
+import { asList, asNode, mapSubschemas, mapValues, resolveRef, withoutOneOf } from '../../json/schema.js';
+import { isObject, type Json, type JsonObject } from '../../json/values.js';
 import { repair } from '../schema/repair.js';
-import { isMarked, mark, plainValue, unmark } from './number-marks.js';
 
 type Test = (value: Json) => boolean;
 

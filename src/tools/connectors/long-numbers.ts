@@ -1,8 +1,9 @@
 /** A model gives a number that is too long for JavaScript as a string, and the server gets it as that exact number. */
-import type { Json, JsonObject } from '../../core/json.js';
-import { asList, asNode, branchesOf, choicesOf, mapValues, schemasIn } from '../../core/schema.js';
+
+import { isLong, isMarked, mark, plainValue } from '../../json/number-marks.js';
+import { asList, asNode, branchesOf, choicesOf, mapValues, schemasIn } from '../../json/schema.js';
+import type { Json, JsonObject } from '../../json/values.js';
 import { BOUNDS } from './keywords.js';
-import { isLong, isMarked, mark, plainValue } from './number-marks.js';
 
 const CONDITIONAL = ['then', 'else'];
 const INTEGER = /^(0|-?[1-9]\d*)$/;

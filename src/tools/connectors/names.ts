@@ -1,6 +1,5 @@
 import { createHash } from 'node:crypto';
-import { MAX_NAME_LENGTH } from '../../core/bounds.js';
-import { aName } from '../../core/options.js';
+import { aName, MAX_NAME_LENGTH } from '../../options/rules.js';
 
 const HASH_LENGTH = 8;
 

@@ -1,6 +1,6 @@
-import { messageOf, PawlError } from '../../core/errors.js';
-import type { Json, JsonObject } from '../../core/json.js';
-import { findNumberFault } from '../../core/json-numbers.js';
+import { messageOf, PawlError } from '../../errors/errors.js';
+import { findNumberFault } from '../../json/numbers.js';
+import type { Json, JsonObject } from '../../json/values.js';
 import type { ToolContext } from '../context.js';
 import { invalid, type Validator } from '../schema/validator.js';
 import { compileInput, type Tool, toInternals } from '../tool.js';

@@ -1,6 +1,6 @@
-import type { Json, JsonObject } from '../../core/json.js';
-import { aName, anObject, aString, checkOptions, type Rule } from '../../core/options.js';
 import type { JsonSchema } from '../../core/schema-types.js';
+import type { Json, JsonObject } from '../../json/values.js';
+import { aName, anObject, aString, checkOptions, type Rule } from '../../options/rules.js';
 import type { ToolContext } from '../context.js';
 import { checkPolicy, type MaybePromise, TOOL_RULES, type ToolOptions } from '../options.js';
 

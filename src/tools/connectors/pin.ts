@@ -1,6 +1,7 @@
 /** A pinned field is taken out of the schema and out of the model's arguments, and put back just before the call. */
-import { isObject, type Json, type JsonObject } from '../../core/json.js';
-import { asList, asNode, BRANCHING, resolveRef } from '../../core/schema.js';
+
+import { asList, asNode, BRANCHING, resolveRef } from '../../json/schema.js';
+import { isObject, type Json, type JsonObject } from '../../json/values.js';
 
 export type Path = readonly string[];
 

@@ -3,7 +3,7 @@ import { Ajv2019 } from 'ajv/dist/2019.js';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import AjvDraft04 from 'ajv-draft-04';
 import addFormats from 'ajv-formats';
-import type { JsonObject } from '../../core/json.js';
+import type { JsonObject } from '../../json/values.js';
 
 const OPTIONS: Options = {
   // Real schemas carry keywords and formats of their own, which the standard says to ignore.

@@ -1,5 +1,5 @@
 import type { ErrorObject, ValidateFunction } from 'ajv';
-import { isObject, type Json, type JsonObject } from '../../core/json.js';
+import { isObject, type Json, type JsonObject } from '../../json/values.js';
 import { compile } from './compilers.js';
 import { invalid, type Validator } from './validator.js';
 

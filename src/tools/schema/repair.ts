@@ -1,5 +1,5 @@
-import type { Json, JsonObject } from '../../core/json.js';
-import { asNode, schemasIn } from '../../core/schema.js';
+import { asNode, schemasIn } from '../../json/schema.js';
+import type { Json, JsonObject } from '../../json/values.js';
 
 /** The names of Python's, Java's and Gemini's types, in lower case. */
 const SYNONYMS = {

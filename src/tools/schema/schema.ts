@@ -1,7 +1,7 @@
 import type { $ZodType } from 'zod/v4/core';
-import { messageOf, PawlError } from '../../core/errors.js';
-import { isObject } from '../../core/json.js';
-import { isCode } from '../../core/schema.js';
+import { messageOf, PawlError } from '../../errors/errors.js';
+import { isCode } from '../../json/schema.js';
+import { isObject } from '../../json/values.js';
 import { jsonSchemaValidator } from './json-schema.js';
 import { dropUnreadablePatterns, repair } from './repair.js';
 import type { Validator } from './validator.js';

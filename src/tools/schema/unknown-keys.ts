@@ -1,5 +1,5 @@
-import { isObject, type JsonObject } from '../../core/json.js';
-import { asNode, branchesOf } from '../../core/schema.js';
+import { asNode, branchesOf } from '../../json/schema.js';
+import { isObject, type JsonObject } from '../../json/values.js';
 import { invalid, type Validator } from './validator.js';
 
 /** Also refuses an argument that no branch of the schema names. What lies deeper is left to the schema. */

@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from '../../core/json.js';
+import type { Json, JsonObject } from '../../json/values.js';
 
 /** One face for both kinds of schema. */
 export interface Validator {

@@ -1,6 +1,6 @@
 import { type $ZodType, type $ZodTypes, safeParseAsync, toJSONSchema } from 'zod/v4/core';
-import { isObject, type Json, type JsonObject } from '../../core/json.js';
-import { isKept } from '../../core/json-numbers.js';
+import { isKept } from '../../json/numbers.js';
+import { isObject, type Json, type JsonObject } from '../../json/values.js';
 import { invalid, type Validator } from './validator.js';
 
 const ROUNDED = 'has too many digits for the number that the schema makes of it; the schema must keep it as a string';

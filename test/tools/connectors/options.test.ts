@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
+import { resolveHeaders } from '../../../src/sources/headers.js';
 import { callTool } from '../../../src/testing/index.js';
-import { resolveHeaders } from '../../../src/tools/connectors/headers.js';
 import { fakeConnector } from './fake.js';
 
 async function only(operation, options) {

@@ -4,9 +4,9 @@ import type { AnswerOutcome } from '../../../client/answer.js';
 import type { RunInfo, RunPage } from '../../../client/list.js';
 import type { PausePage } from '../../../client/pending.js';
 import type { RunEvent } from '../../../core/events.js';
-import type { Json, JsonObject } from '../../../core/json.js';
 import type { Message } from '../../../core/messages.js';
 import type { RunResult } from '../../../core/result.js';
+import type { Json, JsonObject } from '../../../json/values.js';
 import type { Role } from '../../identity.js';
 import { currentKey } from './key.js';
 

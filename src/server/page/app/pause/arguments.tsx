@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { Json, JsonObject } from '../../../../core/json.js';
+import type { Json, JsonObject } from '../../../../json/values.js';
 import { Exact, hasDisguised } from '../ui/text.js';
 import { fieldsOf, type Path, toText } from './fields.js';
 

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useId, useState } from 'preact/hooks';
-import { isObject, type Json, type JsonObject } from '../../../../core/json.js';
+import { isObject, type Json, type JsonObject } from '../../../../json/values.js';
 import { useFirstFocus } from '../ui/focus.js';
 import { hasDisguised } from '../ui/text.js';
 import { Arguments, FieldName, Value } from './arguments.js';

@@ -1,5 +1,5 @@
 /** A call's arguments as a flat list of values, which is how they are shown and edited. */
-import type { Json, JsonObject } from '../../../../core/json.js';
+import type { Json, JsonObject } from '../../../../json/values.js';
 
 export type Path = readonly (string | number)[];
 

@@ -1,8 +1,8 @@
 /** What a pause asks of a person. */
 import type { VNode } from 'preact';
 import type { PendingPause } from '../../../../client/pending.js';
-import type { JsonObject } from '../../../../core/json.js';
 import type { Pause } from '../../../../core/pause.js';
+import type { JsonObject } from '../../../../json/values.js';
 import { Exact, Prose } from '../ui/text.js';
 import { Arguments } from './arguments.js';
 

@@ -1,0 +1,59 @@
+import { readFileSync } from 'node:fs';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
+import { applyEdits, type Edit, type JSONPath, parse, printParseErrorCode, visit } from 'jsonc-parser';
+import { mistake } from './rules.js';
+
+const SYNTAX = { allowTrailingComma: true };
+
+/** Definitions are synchronous, so this cannot wait for `decodeText`. `what` names the file within `subject`. */
+export function readText(subject: string, what: string, path: string): string {
+  try {
+    return legacyHookDecode(readFileSync(path), 'utf-8');
+  } catch (error) {
+    throw mistake(subject, `${what} cannot be read (${(error as NodeJS.ErrnoException).code}). Check its path`);
+  }
+}
+
+/**
+ * Reads JSON that may have comments and trailing commas. Where `matters`, a key that comes twice is refused. Where
+ * `isText`, a number is given as it was written, since JavaScript would round a long id and make 1.10 into 1.1.
+ */
+export function readJsonc(
+  subject: string,
+  path: string,
+  matters: (at: JSONPath, content: unknown) => boolean,
+  isText: (at: JSONPath) => boolean = () => false,
+): unknown {
+  const text = readText(subject, 'the file', path);
+  const content: unknown = parse(text, [], SYNTAX);
+  const objects: Set<string>[] = [];
+  const quotings: Edit[] = [];
+  visit(
+    text,
+    {
+      onObjectBegin: () => void objects.push(new Set()),
+      onObjectEnd: () => void objects.pop(),
+      onObjectProperty(key, _offset, _length, line, _column, pathOf) {
+        if (objects.at(-1)?.has(key) && !isComment(key) && matters([...pathOf(), key], content)) {
+          throw mistake(subject, `line ${line + 1} has ${JSON.stringify(key)} a second time. Remove or rename one`);
+        }
+        objects.at(-1)?.add(key);
+      },
+      onLiteralValue(value, offset, length, _line, _column, pathOf) {
+        if (typeof value !== 'number' || !isText(pathOf())) return;
+        quotings.push({ offset, length, content: `"${text.slice(offset, offset + length)}"` });
+      },
+      onError(code, _offset, _length, line, column) {
+        const where = `line ${line + 1}, column ${column + 1}`;
+        throw mistake(subject, `it is not JSON at ${where} (${printParseErrorCode(code)}). Correct it there`);
+      },
+    },
+    SYNTAX,
+  );
+  return parse(applyEdits(text, quotings), [], SYNTAX);
+}
+
+/** Strict JSON has no comments, so people write them as keys. */
+export function isComment(key: string): boolean {
+  return /^(\/\/|#|[_$]*comment)/i.test(key);
+}

@@ -1,0 +1,185 @@
+/**
+ * What one execution of a run hands on to the next.
+ * Recorded histories hold these names and shapes, so changing one is a migration.
+ */
+import type { CarriedBacklog } from '../core/backlog.js';
+import type { Choice } from '../core/calls.js';
+import type { Budget } from '../core/limits.js';
+import type { CarriedMemory } from '../core/memory.js';
+import { EMPTY_SUMMARY, type RunSummary } from '../core/result.js';
+import type { SpanRef } from '../core/spans.js';
+import { type ResumeOptions, type RunStart, requestOf, titleOf } from '../core/start.js';
+import { isObject } from '../json/values.js';
+import type { CarriedWindow, Delivery, RunScope, TurnPlan } from './activities.js';
+import { MEMO, memoOf } from './memo.js';
+
+/** How full the window is, in tokens. */
+export interface Gauge {
+  /** From its length. */
+  estimated: number;
+  /** How many more the provider last counted. */
+  surplus: number;
+  /** The two together, when it was last compacted. */
+  floor: number;
+  /** Those of the preamble and the request, which compaction leaves. */
+  fixed: number;
+  preamble: { hash?: string; tokens: number };
+  /** What has been added since the model last replied. */
+  unanswered?: { messages: number; tokens: number };
+  /** The provider refused that, so it is taken back before the next request is added. */
+  isRefused?: boolean;
+  /** Whether the last message is the model's, so that it has nothing to answer. */
+  endsWithReply?: boolean;
+}
+
+/** The workflow's argument: a start, or what the execution before handed on. */
+export type WorkflowInput = RunStart | { carried: Carried } | Reopening;
+
+/**
+ * The workflow's second argument. The first release's workers refuse a start with a field that they do not know, and
+ * HTTP servers, which set these, are upgraded before workers.
+ */
+export type StartExtras = Pick<RunStart, 'clientToolTimeoutMs' | 'isByEndUser'>;
+
+export function toArguments({ clientToolTimeoutMs, isByEndUser, ...start }: RunStart): [RunStart, StartExtras?] {
+  return clientToolTimeoutMs || isByEndUser ? [start, { clientToolTimeoutMs, isByEndUser }] : [start];
+}
+
+/** Other languages send null for an option that is not set. `takesNulls` is asked only if there is one. */
+export function fromArguments(
+  first: WorkflowInput,
+  extras: StartExtras | undefined,
+  takesNulls = (): boolean => true,
+): WorkflowInput {
+  const nulls = Object.entries(isObject(first) ? first : {}).filter(
+    ([name, value]) => value === null && name !== 'context',
+  );
+  const unset = Object.fromEntries(nulls.map(([name]) => [name, undefined]));
+  const input = nulls.length > 0 && takesNulls() ? { ...first, ...unset } : first;
+  const { clientToolTimeoutMs, isByEndUser } = extras ?? {};
+  if (!clientToolTimeoutMs && !isByEndUser) return input;
+  return { ...input, ...(clientToolTimeoutMs && { clientToolTimeoutMs }), ...(isByEndUser && { isByEndUser }) };
+}
+
+/** What begins the next execution of a run that has stopped. Its state was read from the history of the last. */
+export interface Reopening {
+  carried: Carried;
+  resumption: Resumption;
+}
+
+export interface Resumption extends ResumeOptions {
+  previousRunId: string;
+  /** A sub-agent's new part of its parent's budget. */
+  share?: Budget;
+}
+
+/** Whether an execution that begins with this has a turn to go on with. A conversation may be between two. */
+export function hasTurn({ progress, backlog }: Carried): boolean {
+  return backlog.latest === undefined || progress.turn !== undefined;
+}
+
+export function resumptionIn(input: WorkflowInput): Resumption | undefined {
+  return carriedIn(input) && (input as Partial<Reopening>).resumption;
+}
+
+export function carriedIn(input: WorkflowInput): Carried | undefined {
+  return isObject(input) && 'carried' in input ? (input.carried as Carried) : undefined;
+}
+
+/** All that a run needs to go on in a new execution, once the earlier ones are deleted. */
+export interface Carried extends CarriedMemory {
+  progress: Progress;
+  /** The latest turn's. A conversation has none if no turn could be prepared. */
+  plan?: RunningPlan;
+  /** The options of the latest turn, if it ended before it was prepared. */
+  unprepared?: TurnOptions;
+  /** A run that is resumed has neither. Its worker reads them from the last execution's history. */
+  window?: CarriedWindow;
+  gauge?: Gauge;
+  backlog: CarriedBacklog;
+  /** The remembered choices, by tool name. */
+  remembered: [string, Choice][];
+  /** The run was reset, and has had no reply from the model since. */
+  isUnswept?: true;
+  /** The events that the agent's hooks have yet to take. */
+  deliveries?: Delivery[];
+}
+
+/** The memo of an execution that begins with this. */
+export function memoAfter({ progress, backlog }: Carried): Record<string, unknown> {
+  const turn = backlog.latest === undefined ? undefined : (progress.turn ?? '');
+  return {
+    ...memoOf({ ...progress.scope, request: progress.request, turn, isByEndUser: progress.isByEndUser }),
+    [MEMO.startedAt]: new Date(progress.openedAtMs).toJSON(),
+  };
+}
+
+export type TurnOptions = Omit<RunStart, 'input' | 'turn'>;
+
+export type RunningPlan = Omit<TurnPlan, 'preamble' | 'preambleHash' | 'context' | 'faults' | 'trace'>;
+
+export interface Progress {
+  scope: RunScope;
+  isByEndUser?: true;
+  title: string;
+  /** The start of what the latest turn was asked. */
+  request: string;
+  /** The turn that a conversation has under way. */
+  turn?: string;
+  /** The latest turn that has begun, which may have ended. */
+  begun?: string;
+  /** The id of the run's first execution. It is set by a resume, after which Temporal no longer knows it. */
+  firstRunId?: string;
+  /** Set once an operator has reset an earlier execution. It is later than that, and sorts cursors after those before. */
+  resetAtMs?: number;
+  /** How many executions came before this one. */
+  segment: number;
+  /** Every earlier execution from this one on is archived. */
+  archivedFrom: number;
+  /** The number of the latest step. It never resets, as call ids are made from it. */
+  step: number;
+  /** When the run began, and when its latest turn did. */
+  openedAtMs: number;
+  startedAtMs: number;
+  /** The time that the turn has spent only waiting for people. */
+  waitedMs: number;
+  /** How many times the turn's answer has been sent back, as it did not fit. */
+  repairs?: number;
+  /** Once the turn is prepared, its span, or `null` if it has none. */
+  trace?: SpanRef | null;
+  /** The turn's result so far. */
+  text: string;
+  /** Limits go by `summary`, which begins again at a resume. What came before that is `earlier`. */
+  summary: RunSummary;
+  earlier?: RunSummary;
+}
+
+export function firstProgress(start: RunStart, openedAtMs: number): Progress {
+  const { agent, context, user, execute, lineage, isByEndUser } = start;
+  return {
+    scope: { agent, context, user, execute, lineage },
+    isByEndUser,
+    segment: 0,
+    archivedFrom: 0,
+    step: 0,
+    openedAtMs,
+    ...turnProgress(start, openedAtMs),
+  };
+}
+
+/** The part that begins again with each turn. */
+export function turnProgress(
+  start: RunStart,
+  startedAtMs: number,
+): Omit<Progress, 'scope' | 'segment' | 'archivedFrom' | 'step' | 'openedAtMs'> {
+  const about = { turn: start.turn, begun: start.turn, title: titleOf(start), request: requestOf(start) };
+  return {
+    ...about,
+    startedAtMs,
+    waitedMs: 0,
+    repairs: undefined,
+    text: '',
+    summary: EMPTY_SUMMARY,
+    earlier: undefined,
+  };
+}

@@ -1,0 +1,91 @@
+/**
+ * What a run publishes in its memo.
+ * Recorded histories hold these names and shapes, so changing one is a migration.
+ */
+import type { DoneMove, Verdict } from '../core/calls.js';
+import type { ToolFault } from '../core/events.js';
+import type { UserMessage } from '../core/messages.js';
+import type { Approval, Pause } from '../core/pause.js';
+import type { Ending, RunSummary } from '../core/result.js';
+import type { RunStart } from '../core/start.js';
+import { preview } from '../text/fit.js';
+
+/**
+ * A fact that no activity's result holds, published by writing it to the memo. Records are small: whatever is large,
+ * such as a pause's input or the final text, is already in history.
+ */
+export type RunRecord =
+  /** A queued message has left the backlog for the model's window. */
+  | { type: 'took'; key: string }
+  /** A turn has ended before it began. */
+  | { type: 'dropped'; turn: string; ending: Ending }
+  | { type: 'paused'; pause: DistributiveOmit<Pause, 'input'> }
+  | { type: 'judged'; verdict: Verdict }
+  /** An answer could not be judged, and is kept for later. */
+  | { type: 'deferred'; answerId?: string; reason: string }
+  /** The run has stopped waiting at a pause that nobody answered. */
+  | { type: 'withdrawn'; pauseId: string }
+  /** A turn that is resumed takes these loose ends up again. */
+  | { type: 'revisited'; callIds: string[] }
+  /** A call's sub-agent is about to start. */
+  | { type: 'delegated'; callId: string; idempotencyKey: string; approval?: Approval; runId: string }
+  | { type: 'settled'; callId: string; move: DoneMove }
+  | { type: 'unavailable'; faults: ToolFault[] }
+  | { type: 'prompted'; message: UserMessage }
+  /** A large summary is left for readers to count. The first release gave no `endedAt`. */
+  | { type: 'finished'; ending: Ending; summary?: RunSummary; endedAt?: string };
+
+type DistributiveOmit<Union, Key extends PropertyKey> = Union extends unknown ? Omit<Union, Key> : never;
+
+export const MEMO = {
+  agent: 'pawl.agent',
+  user: 'pawl.user',
+  /** Only a run that an end user's key began has it. */
+  byEndUser: 'pawl.byEndUser',
+  /** The start of what the latest turn was asked. */
+  request: 'pawl.request',
+  /** Only a conversation has it: the id of the turn under way, or an empty string. */
+  turn: 'pawl.turn',
+  /** Only a sub-agent's run has it: the workflow id of the run at the root. */
+  root: 'pawl.root',
+  /** When the run's first execution started, in ISO 8601. Only the later ones have it. */
+  startedAt: 'pawl.startedAt',
+  /** The latest record. History keeps every value that it has had. */
+  record: 'pawl.record',
+  /** Followed by a pause's id. The key exists while the pause is open, so listing runs shows what is waiting. */
+  pausePrefix: 'pawl.pause.',
+  /** It exists while pauses are open that the memo has no room for. Only history has those. */
+  morePauses: 'pawl.morePauses',
+} as const;
+
+/** Temporal Cloud terminates a workflow whose memo passes 40 KB. A record and the other keys take up to half. */
+export const MAX_PAUSE_MEMO_BYTES = 18_000;
+
+/** An open pause, as the memo shows it. */
+export interface PausePreview extends Pick<Pause, 'id' | 'kind' | 'tool'> {
+  /** The start of the arguments' JSON. */
+  preview: string;
+  /** When the pause opened, in ISO 8601. */
+  at: string;
+}
+
+/** A pause with small arguments is there whole, so that listing it takes no history. */
+export type PauseMemo = PausePreview & { whole?: Pause };
+
+export function previewOf({ id, kind, tool, input }: Pause, at: string): PausePreview {
+  return { id, kind, tool, preview: preview(JSON.stringify(input), 200), at };
+}
+
+/** What lists show of a run. A memo does not pass to the next execution, so each begins with this. */
+export function memoOf(
+  run: Pick<RunStart, 'agent' | 'user' | 'turn' | 'lineage' | 'isByEndUser'> & { request: string },
+): Record<string, string> {
+  return {
+    [MEMO.agent]: run.agent,
+    [MEMO.request]: run.request,
+    ...(run.user !== undefined && { [MEMO.user]: run.user }),
+    ...(run.isByEndUser && { [MEMO.byEndUser]: 'true' }),
+    ...(run.lineage && { [MEMO.root]: run.lineage.rootId }),
+    ...(run.turn !== undefined && { [MEMO.turn]: run.turn }),
+  };
+}

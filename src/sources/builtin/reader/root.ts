@@ -1,0 +1,75 @@
+import { realpath } from 'node:fs/promises';
+import { resolve, sep } from 'node:path';
+import { pathWithin } from '../../../system/paths.js';
+import { cannotRead } from '../parser/faults.js';
+
+/** The folder that a reader may read. */
+export interface Root {
+  /** Absolute. */
+  path: string;
+  /** Whether hidden files and folders may be read too. */
+  hidden: boolean;
+}
+
+/** Something that exists inside the root. */
+export interface Place {
+  /** The path from the root, with forward slashes, which means the same on every worker. */
+  name: string;
+  /** Where it is on this host, with no links left. The model is never shown this, nor `realRoot`. */
+  realPath: string;
+  realRoot: Root;
+}
+
+/** One answer for all that is missing or outside, as a difference would tell the model what exists outside. */
+const NOT_INSIDE =
+  "it does not exist, or it is outside the reader's folder. Give a path from that folder; list_dir shows what is there.";
+
+const HIDDEN =
+  'a file or folder whose name starts with a dot is hidden. A developer can allow those with reader({ hidden: true }).';
+
+/** What a path that leads nowhere gives. Any other fault, such as EIO or EMFILE, may pass, and is retried. */
+const DEAD_ENDS = new Set(['ENOENT', 'ENOTDIR', 'ELOOP', 'ENAMETOOLONG', 'EACCES', 'EPERM', 'ERR_INVALID_ARG_VALUE']);
+
+/** Finds what a path from the model names. */
+export async function locate(root: Root, path: string): Promise<Place> {
+  const rootPath = await realpath(root.path).catch((error: unknown) => {
+    throw new Error(`The reader's "root" cannot be opened on this worker (${codeOf(error)}). Create it or correct it.`);
+  });
+  const realRoot = { ...root, path: rootPath };
+  const target = resolve(root.path, path);
+  const name = pathWithin(root.path, target) ?? pathWithin(rootPath, target);
+  if (name === undefined) throw cannotRead(path, NOT_INSIDE);
+  // This comes before the disk is asked, so that the answer does not tell which hidden files exist.
+  if (hides(root, name)) throw cannotRead(path, HIDDEN);
+  const realPath = await realpath(resolve(rootPath, name)).catch((error: unknown) => {
+    throw DEAD_ENDS.has(codeOf(error)) ? cannotRead(path, NOT_INSIDE) : withoutPath(path, error);
+  });
+  const refusal = whyOffLimits(realRoot, realPath);
+  if (refusal) throw cannotRead(path, refusal);
+  return { name: name.replaceAll(sep, '/') || '.', realPath, realRoot };
+}
+
+/** Why the model may not read what a path has led to, if it may not. Neither argument has links left in it. */
+export function whyOffLimits(realRoot: Root, realPath: string): string | undefined {
+  const way = pathWithin(realRoot.path, realPath);
+  if (way === undefined) return NOT_INSIDE;
+  return hides(realRoot, way) ? `it is a link to something hidden: ${HIDDEN}` : undefined;
+}
+
+/** Whether a path from the root is kept from the model. The root's own name and parents do not count. */
+export function hides({ hidden }: Root, way: string): boolean {
+  return !hidden && way.split(sep).some((step) => step.startsWith('.'));
+}
+
+/** Rewords a fault of the file system, whose own message holds an absolute path. Other errors pass unchanged. */
+export function withoutPath(name: string, error: unknown): unknown {
+  if (!(error instanceof Error && 'syscall' in error)) return error;
+  const code = codeOf(error);
+  if (code === 'EACCES' || code === 'EPERM') return cannotRead(name, 'the worker has no permission to read it.');
+  if (DEAD_ENDS.has(code)) return cannotRead(name, NOT_INSIDE);
+  return new Error(cannotRead(name, `the file system failed with ${code}.`).message);
+}
+
+function codeOf(error: unknown): string {
+  return String((error as NodeJS.ErrnoException).code);
+}

@@ -1,0 +1,51 @@
+import type { ts } from 'ts-morph';
+import type { ToolContext } from '../../tools/context.js';
+import type { Compiler } from './compiler.js';
+
+const CONTEXT_NAMES = ['ToolContext', 'RunContext'];
+const CONTEXT_FILE = /\/(src\/tools\/context\.ts|dist\/tools\/context\.d\.ts)$/;
+const CONTEXT_KEYS: Record<keyof ToolContext, true> = {
+  deps: true,
+  context: true,
+  user: true,
+  tenant: true,
+  workflowId: true,
+  attempt: true,
+  signal: true,
+  callId: true,
+  idempotencyKey: true,
+  approval: true,
+  token: true,
+  tokenInfo: true,
+  state: true,
+};
+
+/**
+ * Whether a type is Pawl's context, or is made from it. A property keeps its declaration through an alias, `Pick`,
+ * `Omit` and `extends`, which a type's name does not.
+ */
+export function isContextType(compiler: Compiler, type: ts.Type): boolean {
+  const { ts, checker } = compiler;
+  const apparent = checker.getApparentType(type);
+  if (apparent.isUnion()) return apparent.types.some((member) => isContextType(compiler, member));
+  const isInherited = apparent
+    .getProperties()
+    .flatMap(({ declarations = [] }) => declarations)
+    .some(
+      ({ parent }) =>
+        ts.isInterfaceDeclaration(parent) &&
+        CONTEXT_NAMES.includes(parent.name.text) &&
+        CONTEXT_FILE.test(parent.getSourceFile().fileName),
+    );
+  // An interface may declare again all that it inherits.
+  return isInherited || (apparent.getBaseTypes() ?? []).some((base) => isContextType(compiler, base));
+}
+
+/** A property that a type made from the context requires, and that the context does not have. */
+export function findForeignProperty(compiler: Compiler, type: ts.Type): string | undefined {
+  const { ts, checker } = compiler;
+  const apparent = checker.getApparentType(type.getNonNullableType());
+  return (apparent.isUnion() ? apparent.types : [apparent])
+    .flatMap((member) => member.getProperties())
+    .find(({ name, flags }) => !(flags & ts.SymbolFlags.Optional) && !Object.hasOwn(CONTEXT_KEYS, name))?.name;
+}

@@ -1,0 +1,80 @@
+/** Makes the `input` option agree with the function that it stands before. */
+import type { $ZodType, $ZodTypes } from 'zod/v4/core';
+import type { Schema } from '../../core/schema-types.js';
+import { asList, asNode, BRANCHING } from '../../json/schema.js';
+import { isObject, type JsonObject } from '../../json/values.js';
+import { invalid, type Validator } from '../../tools/schema/validator.js';
+import type { Parameter } from './signature.js';
+
+/** What a function asks of its input. */
+export interface Needs {
+  parameters: Parameter[];
+  required: string[];
+}
+
+/** A disagreement that can be known before any call. `schema` is `input` as JSON Schema. */
+export function findMismatch(input: Schema, schema: JsonObject, { parameters, required }: Needs): string | undefined {
+  const zod = unwrap(input);
+  if (zod?.type === 'pipe') return undefined;
+  const missing = required.find((name) => !isNamed(schema, name));
+  if (missing !== undefined) return `"input" has no field for the parameter "${missing}". Add one`;
+  const properties = asNode(schema.properties);
+  const mayBeAbsent = (name: string): boolean =>
+    zod?.type === 'object'
+      ? zod.shape[name]?._zod.optout === 'optional'
+      : !hasBranches(schema) && !asList(schema.required).includes(name) && !('default' in asNode(properties[name]));
+  const optional = required.find((name) => Object.hasOwn(properties, name) && mayBeAbsent(name));
+  if (optional !== undefined) {
+    return `"input" makes "${optional}" optional, but the function requires it. Require it, or give it a default`;
+  }
+  const unused = Object.keys(properties).find((name) => !isTaken(parameters, name));
+  if (unused === undefined) return undefined;
+  return `"input" has the field "${unused}", which no parameter takes. Rename it or remove it`;
+}
+
+/** Lets through only the fields that the schema vouches for, and only if the function has all that it requires. */
+export function fitValidator(input: Schema, { schema, validate }: Validator, needs: Needs): Validator['validate'] {
+  const isTransformed = unwrap(input)?.type === 'pipe';
+  // A key that the schema does not name has not been validated, so it must not reach a parameter.
+  const isStray = (key: string): boolean => !isNamed(schema, key) && isTaken(needs.parameters, key);
+  return async (supplied) => {
+    let checked = await validate(supplied);
+    // In a transform's output, a stray key cannot be told from one that it added. So it must not see one.
+    if (isTransformed && checked.valid && isObject(checked.json) && Object.keys(checked.json).some(isStray)) {
+      checked = await validate(omit(checked.json, isStray) as JsonObject);
+    }
+    if (!checked.valid) return checked;
+    const value = isObject(checked.value) ? checked.value : {};
+    const missing = needs.required.filter((name) => !Object.hasOwn(value, name) || value[name] === undefined);
+    if (missing.length > 0) return invalid(missing.map((name) => ({ path: [name], message: 'is required' })));
+    return { ...checked, value: isTransformed ? value : omit(value, isStray) };
+  };
+}
+
+function omit(object: Record<string, unknown>, isLeftOut: (key: string) => boolean): Record<string, unknown> {
+  return Object.fromEntries(Object.entries(object).filter(([key]) => !isLeftOut(key)));
+}
+
+/** The definition of a zod schema, inside any wrapper such as `readonly`. */
+function unwrap(input: Schema): $ZodTypes['_zod']['def'] | undefined {
+  if (!('_zod' in input)) return undefined;
+  const { def } = (input as $ZodType as $ZodTypes)._zod;
+  if (def.type === 'lazy') return unwrap(def.getter());
+  return 'innerType' in def ? unwrap(def.innerType) : def;
+}
+
+function hasBranches(schema: JsonObject): boolean {
+  return [...BRANCHING, '$ref'].some((keyword) => keyword in schema);
+}
+
+/** A union or a record has no one list of fields, and is taken to name them all. */
+function isNamed(schema: JsonObject, key: string): boolean {
+  return hasBranches(schema) || !isObject(schema.properties) || Object.hasOwn(schema.properties, key);
+}
+
+function isTaken(parameters: Parameter[], key: string): boolean {
+  return parameters.some((parameter) => {
+    if (parameter.kind === 'context') return false;
+    return parameter.kind === 'fields' ? (parameter.names?.includes(key) ?? true) : parameter.name === key;
+  });
+}

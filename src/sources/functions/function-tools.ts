@@ -1,0 +1,103 @@
+import type { JsonSchema, Schema } from '../../core/schema-types.js';
+import { isObject } from '../../json/values.js';
+import { mistake } from '../../options/rules.js';
+import type { ToolOptions } from '../../tools/options.js';
+import type { ToolSource } from '../../tools/source.js';
+import { type Tool, tool } from '../../tools/tool.js';
+import { locate } from './files.js';
+import { findSignatures } from './find-signatures.js';
+import { findMismatch, fitValidator } from './fit-input.js';
+import { type Exports, findFunction, importModule } from './import-module.js';
+import { type Signature, toArguments } from './signature.js';
+
+/**
+ * Any option of `tool` but `execute`. A path carries no types, so a hook's input and result are `never`, which lets
+ * you annotate them as you please.
+ */
+export interface FunctionOptions<Deps = unknown, Context = unknown>
+  extends Partial<Omit<ToolOptions<JsonSchema<never>, Deps, Context, unknown, never>, 'input' | 'execute'>> {
+  /** Replaces the schema that the signature gives. Its fields go to the parameters of the same names. */
+  input?: Schema;
+}
+
+/** Options by the name of the function. `false` leaves a function out. */
+export type FunctionToolsOptions<Deps = unknown, Context = unknown> = Record<
+  string,
+  FunctionOptions<Deps, Context> | false | undefined
+>;
+
+/**
+ * Makes a tool of each function that a module exports. `path` is a file URL, or is relative to the working directory.
+ * A bad definition throws here. The module itself is imported when a worker starts, or else on the first call.
+ */
+export function functionTools<Deps = unknown, Context = unknown>(
+  path: string | URL,
+  options: FunctionToolsOptions<Deps, Context> = {},
+): ToolSource<Deps, Context> & { open(): Promise<void> } {
+  const { module, signatures } = findSignatures(locate(path));
+  const byName = checkNames(module, signatures, options);
+  const chosen = signatures.filter(({ name }) => byName.get(name) !== false);
+  let imported: Promise<Exports> | undefined;
+  async function load(signature: Signature): Promise<(...args: unknown[]) => unknown> {
+    imported ??= importModule(module);
+    return findFunction(module, await imported, signature);
+  }
+  const tools = chosen.map((signature) =>
+    toTool(`Function "${signature.name}" in ${module}`, signature, byName.get(signature.name) || {}, load),
+  );
+  return {
+    [Symbol.iterator]: () => tools.values(),
+    async open() {
+      await Promise.all(chosen.map(load));
+    },
+  };
+}
+
+/** A misspelt name would otherwise let a function run without its `approval`. */
+function checkNames<T>(module: string, signatures: Signature[], options: Record<string, T>): Map<string, T> {
+  const names = signatures.map(({ name }) => name);
+  const refuse = (fault: string): Error => mistake(`The options for ${module}`, fault);
+  if (!isObject(options)) throw refuse(`expected an object with keys among ${names.join(', ')}`);
+  for (const [name, value] of Object.entries(options)) {
+    if (!names.includes(name)) throw refuse(`"${name}" is not one of its functions, which are ${names.join(', ')}`);
+    if (value !== false && value !== undefined && !isObject(value)) {
+      throw refuse(`"${name}" must be an object of tool options, or false to leave the function out`);
+    }
+    if (isObject(value) && value.execute !== undefined) {
+      throw refuse(`"${name}" cannot have "execute", as the function is what runs. Remove it`);
+    }
+  }
+  return new Map(Object.entries(options));
+}
+
+function toTool<Deps, Context>(
+  subject: string,
+  signature: Signature,
+  options: FunctionOptions<Deps, Context>,
+  load: (signature: Signature) => Promise<(...args: unknown[]) => unknown>,
+): Tool<Deps, Context> {
+  const { parameters } = signature;
+  const input = options.input ?? signature.schema;
+  if (!parameters || !input) {
+    const otherwise = `To leave the function out, pass { ${signature.name}: false }`;
+    throw mistake(subject, `${signature.fault}. ${otherwise}`);
+  }
+  const made: Tool<Deps, Context> = tool({
+    ...(options as Partial<ToolOptions<Schema, Deps, Context>>),
+    name: options.name ?? signature.name,
+    description: options.description ?? signature.description,
+    input,
+    async execute(value, ctx) {
+      const run = await load(signature);
+      // The import may have outlasted the call.
+      ctx.signal.throwIfAborted();
+      return run(...toArguments(parameters, new Map(Object.entries(value as object)), ctx));
+    },
+  });
+  const { schema, internals } = made;
+  const needs = { parameters, required: signature.required };
+  const mismatch = findMismatch(input, schema, needs);
+  if (mismatch) throw mistake(subject, mismatch);
+  const validate = fitValidator(input, { schema, validate: internals.validate }, needs);
+  return { ...made, internals: { ...internals, validate, source: 'function' } };
+}

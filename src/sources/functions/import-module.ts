@@ -1,0 +1,42 @@
+import { pathToFileURL } from 'node:url';
+import { messageOf, PawlError } from '../../errors/errors.js';
+import { isObject } from '../../json/values.js';
+import { findAbove, isTypeScript } from './files.js';
+import type { Signature } from './signature.js';
+
+export type Exports = Record<string, unknown>;
+
+/** By tsconfig.json, whose `paths` each loader follows. */
+const loaders = new Map<string | undefined, Promise<void>>();
+
+/** Imports a module by its plain URL, so that it is the same instance as the user's own import of it. */
+export async function importModule(path: string): Promise<Exports> {
+  try {
+    if (isTypeScript(path)) {
+      const tsconfig = findAbove(path, 'tsconfig.json');
+      if (!loaders.has(tsconfig)) loaders.set(tsconfig, registerLoader(tsconfig));
+      await loaders.get(tsconfig);
+    }
+    return await import(pathToFileURL(path).href);
+  } catch (cause) {
+    throw new PawlError('invalid_definition', `Cannot import ${path}: ${messageOf(cause)}`, { cause });
+  }
+}
+
+/** Node remembers an import that failed, so it cannot first be tried without a loader. */
+async function registerLoader(tsconfig: string | undefined): Promise<void> {
+  const [forImport, forRequire] = await Promise.all([import('tsx/esm/api'), import('tsx/cjs/api')]);
+  forImport.register({ tsconfig: tsconfig ?? false });
+  forRequire.register();
+}
+
+export function findFunction(path: string, exports: Exports, signature: Signature): (...args: unknown[]) => unknown {
+  const key = signature.isDefault ? 'default' : signature.name;
+  // The exports of a CommonJS module may be inside its default export.
+  const found = [exports, exports.default]
+    .map((holder) => (isObject(holder) && Object.hasOwn(holder, key) ? holder[key] : undefined))
+    .find((value) => typeof value === 'function');
+  if (found) return found as (...args: unknown[]) => unknown;
+  const advice = 'If it is compiled, compile it again and run "pawl build" on the same source';
+  throw new PawlError('invalid_definition', `${path} does not export the function "${signature.name}". ${advice}.`);
+}

@@ -1,0 +1,96 @@
+import { isDeepStrictEqual } from 'node:util';
+import { MAX_DEPTH } from '../../core/bounds.js';
+import { isMarked } from '../../json/number-marks.js';
+import { findJsonFault, isObject, type Json, type JsonObject } from '../../json/values.js';
+import { fitText, preview } from '../../text/fit.js';
+import type { Listing, Operation } from '../../tools/connectors/driver.js';
+import type { ToolContext } from '../../tools/context.js';
+import { MAX_DESCRIPTION_BYTES, MAX_LISTED_TOOLS, MAX_PAGES, MAX_SCHEMA_BYTES } from './bounds.js';
+import type { Entry } from './config/entry.js';
+import type { Redact } from './failures.js';
+
+/** What a server sent, unchecked. The SDK would refuse a whole page for the sake of one tool. */
+export interface RawListing {
+  description: string;
+  tools: unknown[];
+  isCut: boolean;
+}
+
+export interface Reading extends Pick<Entry, 'allows' | 'listed'> {
+  trusted: boolean;
+  call(name: string, input: JsonObject, ctx: ToolContext): Promise<unknown>;
+}
+
+type Declared = Record<string, unknown>;
+
+/** Their values are the schema's own words, which a weak password may happen to equal. */
+const STRUCTURE = ['type', 'required', '$ref', '$schema', 'format'];
+
+export function toListing({ description, tools, isCut }: RawListing, reading: Reading, redact: Redact): Listing {
+  const seen = new Map<string, Declared>();
+  const operations: Operation[] = [];
+  const faults: { operation: string; reason: string }[] = [];
+  for (const [at, tool] of tools.entries()) {
+    if (!isObject(tool) || typeof tool.name !== 'string' || !tool.name) {
+      faults.push({ operation: `#${at + 1}`, reason: 'The server lists a tool that has no name.' });
+      continue;
+    }
+    const { name } = tool;
+    // A server whose cursor never advances sends the same tool twice, and nothing is lost by that.
+    if (!reading.allows(name) || isDeepStrictEqual(seen.get(name), tool)) continue;
+    const reason = seen.has(name) ? 'The server lists this name twice. The first is used.' : findToolFault(tool);
+    seen.set(name, tool);
+    if (reason) faults.push({ operation: name, reason });
+    else operations.push(toOperation(name, tool, reading, redact));
+  }
+  const limits = `${MAX_LISTED_TOOLS} tools or ${MAX_PAGES} pages`;
+  if (isCut) faults.push({ operation: '*', reason: `The server lists more than ${limits}. The rest are left out.` });
+  const missing = findMissing(tools, reading);
+  return { description: fitText(redact(description), MAX_DESCRIPTION_BYTES), operations, faults, missing };
+}
+
+/** A misspelt name in a config's list would leave on offer the tool that it was meant to hold back. */
+function findMissing(tools: unknown[], { listed }: Reading): Listing['missing'] {
+  const names = new Set(tools.filter(isObject).map(({ name }) => name));
+  const advice = `Remove the name, or correct it to one of: ${preview([...names].join(', '), 300)}`;
+  return listed
+    .filter(({ tool }) => !names.has(tool))
+    .map(({ field, tool }) => ({
+      name: tool,
+      reason: `"${field}" names "${tool}", which the server does not have. ${advice}`,
+    }));
+}
+
+/** `outputSchema` is never read, since no verdict on it would be worth losing the result of a call that has run. */
+function findToolFault({ inputSchema, execution }: Declared): string | undefined {
+  if (isObject(execution) && execution.taskSupport === 'required') {
+    return 'It runs only as an MCP task, which Pawl does not support.';
+  }
+  if (!isObject(inputSchema)) return 'Its "inputSchema" is not an object.';
+  const fault = findJsonFault('Its "inputSchema"', inputSchema, MAX_SCHEMA_BYTES, MAX_DEPTH);
+  return fault && `${fault}.`;
+}
+
+function toOperation(name: string, tool: Declared, { trusted, call }: Reading, redact: Redact): Operation {
+  const hints = isObject(tool.annotations) ? tool.annotations : {};
+  const description = [tool.description, tool.title, hints.title].find((text) => text && typeof text === 'string');
+  return {
+    name,
+    description: fitText(redact(String(description ?? name)), MAX_DESCRIPTION_BYTES),
+    effects:
+      trusted && hints.readOnlyHint === true
+        ? 'none'
+        : trusted && hints.idempotentHint === true
+          ? 'idempotent'
+          : 'unknown',
+    schema: () => redactSchema(tool.inputSchema as JsonObject, redact) as JsonObject,
+    call: (input, ctx) => call(name, input, ctx),
+  };
+}
+
+function redactSchema(node: Json, redact: Redact, keyword = ''): Json {
+  if (typeof node === 'string') return STRUCTURE.includes(keyword) || isMarked(node) ? node : redact(node);
+  if (Array.isArray(node)) return node.map((item) => redactSchema(item, redact, keyword));
+  if (!isObject(node)) return node;
+  return Object.fromEntries(Object.entries(node).map(([key, value]) => [key, redactSchema(value, redact, key)]));
+}

@@ -1,0 +1,114 @@
+import { isUtf8 } from 'node:buffer';
+import { isPassing, retryAfterMs, typeOf } from '../../../net/http.js';
+import { decodeDocument, decodeText, decodingNote } from '../../../text/decode.js';
+import { fitText } from '../../../text/fit.js';
+import { NoEffectError, ToolError, TransientError, UncertainError } from '../../../tools/tool-error.js';
+import { causeIn, toTokenError } from '../../challenge.js';
+import { isSafe, type Reply, statusLine } from './http.js';
+import { isText } from './media-types.js';
+
+/** With its status and notes, this fits the message of an error that Temporal retries. */
+const MAX_ERROR_BODY_BYTES = 1_500;
+const MAX_ERROR_PAGE_LENGTH = 100_000;
+
+/** All that a response to HEAD or OPTIONS has to say is in its headers. */
+const DESCRIBING_HEADERS = ['Allow', 'Content-Type', 'Content-Length', 'Last-Modified', 'ETag'];
+
+/** With these, a gateway or a framework says only that it gave up on a handler, which may yet finish the work. */
+const GIVEN_UP_STATUSES = [408, 502, 504];
+const TOO_MANY_REQUESTS = 429;
+
+interface Call {
+  method: string;
+  atMostOnce: boolean;
+  /** Whether the reply is to the call itself, and not to where it was redirected. */
+  isFirst: boolean;
+  redact(text: string): string;
+}
+
+/** Gives the text of a successful reply. For any other it throws the error that says whether the call may have run. */
+export async function toResult(reply: Reply, call: Call): Promise<string> {
+  const { status, loss } = reply;
+  const { method, atMostOnce, redact } = call;
+  // These two are how a server points at the result of what it has done.
+  const isSuccess =
+    (status >= 200 && status < 300) || status === 304 || status === 303 || (status === 302 && atMostOnce);
+  const notes = notesOf(reply, method).map(redact);
+  if (!isSuccess) throw toError(reply, call, [await causeOf(reply, redact), ...notes]);
+  const { text, note } = await textOf(reply);
+  const body = redact(text);
+  if (note) notes.push(`[${note}]`);
+
+  const answer = `The API answered ${statusLine(reply)}`;
+  if (!loss) {
+    const isPlain = body !== '' && [200, 201].includes(status);
+    const heading = isPlain ? [] : [`[${answer}${body ? '' : ', with no body'}.]`];
+    // Notes come first, as a long result loses its end.
+    return [...heading, ...notes, body].filter(Boolean).join('\n');
+  }
+  const fault = `${answer}, but the body ${loss.what}.`;
+  if (loss.isPassing && !atMostOnce) throw new TransientError(fault);
+  if (isSafe(method) && !atMostOnce) throw new ToolError(`${fault} Ask for less.`);
+  return [`[${fault} The call has run, so do not repeat it.]`, ...notes].join('\n');
+}
+
+function toError(reply: Reply, { method, atMostOnce, isFirst }: Call, details: string[]): Error {
+  const { status, loss, headers } = reply;
+  const isRedirect = status >= 300 && status < 400;
+  const mayHaveRun = !isSafe(method) && (isRedirect || status >= 500);
+  const summary = [
+    `The API answered ${statusLine(reply)}${loss ? `, and the body ${loss.what}` : ''}.`,
+    isRedirect && 'The redirect was not followed.',
+    mayHaveRun && atMostOnce && 'The call may have taken effect, so check before you repeat it.',
+  ];
+  const message = [summary.filter(Boolean).join(' '), ...details].filter(Boolean).join('\n');
+  const rejection = isFirst && toTokenError(message, status, headers['www-authenticate']);
+  if (rejection) return rejection;
+  const waitMs = retryAfterMs({ get: (name) => String(headers[name] ?? '') });
+  if (isFirst && status === TOO_MANY_REQUESTS) return new NoEffectError(message, { retryAfterMs: waitMs });
+  const isOpen = atMostOnce ? GIVEN_UP_STATUSES.includes(status) || loss?.isPassing : isPassing(status);
+  if (isOpen) return new TransientError(message, waitMs);
+  return mayHaveRun ? new UncertainError(message) : new ToolError(message);
+}
+
+/** The body as it came. Parsing JSON would round its big integers. */
+async function textOf(reply: Reply): Promise<{ text: string; note?: string }> {
+  const { bytes } = reply;
+  const { mediaType, charset } = typeOf(reply);
+  const plain = await decodeText(bytes, charset);
+  // Servers give all sorts of types to text, so the others are judged by what they hold.
+  const isBinary =
+    plain.includes('\0') || (!isText(mediaType) && (plain.includes('\ufffd') || plain.startsWith('%PDF-')));
+  if (isBinary) return { text: `[This is binary data (${mediaType}, ${bytes.length} bytes), which cannot be shown.]` };
+  if (isUtf8(bytes)) return { text: plain };
+  const { text, note = decodingNote(text) } = await decodeDocument(bytes, charset);
+  return { text, note };
+}
+
+/** What a server said was wrong. The start of an HTML page is its styles, so only its words are kept. */
+export async function causeOf(reply: Reply, redact: (text: string) => string): Promise<string> {
+  const body = redact((await textOf(reply)).text);
+  const isPage = typeOf(reply).mediaType === 'text/html' && body.trimStart().startsWith('<');
+  const words = isPage ? redact(await wordsOf(body.slice(0, MAX_ERROR_PAGE_LENGTH))) : body;
+  const challenge = redact(causeIn(reply.headers['www-authenticate']));
+  return fitText([challenge, words].filter(Boolean).join('\n'), MAX_ERROR_BODY_BYTES);
+}
+
+async function wordsOf(page: string): Promise<string> {
+  const { convert } = await import('html-to-text');
+  const headings = ['h1', 'h2', 'h3'].map((selector) => ({ selector, options: { uppercase: false } }));
+  const skipped = ['style', 'script', 'img'].map((selector) => ({ selector, format: 'skip' }));
+  // The converter recurses, so far deeper nesting would overflow the stack.
+  return convert(page, { wordwrap: false, limits: { maxDepth: 100 }, selectors: [...headings, ...skipped] });
+}
+
+function notesOf({ headers, status }: Reply, method: string): string[] {
+  const names = ['Location', 'Retry-After', ...(method === 'HEAD' || method === 'OPTIONS' ? DESCRIBING_HEADERS : [])];
+  const next = [...String(headers.link ?? '').matchAll(/<([^<>]*)>([^<]*)/g)].find(([, , parameters = '']) =>
+    /;\s*rel\s*=\s*(next|"([^"]* )?next[ "])/i.test(parameters),
+  );
+  return [
+    ...names.flatMap((name) => (headers[name.toLowerCase()] ? `[${name}: ${headers[name.toLowerCase()]}]` : [])),
+    ...(next && status < 300 ? [`[Next page: ${next[1]}]`] : []),
+  ];
+}

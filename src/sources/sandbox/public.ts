@@ -1,0 +1,3 @@
+/** What `pawl` exports of sandboxed programs. */
+export type { PocketOptions } from './options.js';
+export { pocketTool } from './pocket-tool.js';

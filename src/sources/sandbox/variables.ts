@@ -1,0 +1,34 @@
+import { isObject } from '../../json/values.js';
+import type { Rule } from '../../options/rules.js';
+import { MAX_ARGUMENT_BYTES, MAX_VARIABLES } from './bounds.js';
+
+/** Environment variables as people give them. One that is `undefined` or `null` is not set. */
+export type GivenVariables = Record<string, string | number | boolean | null | undefined>;
+export type Variables = Record<string, string>;
+
+/** The loader would act on an `LD_` variable in the program that sets the limits, before it has set them. */
+const NAME = /^(?!LD_)[A-Za-z_]\w{0,255}$/;
+
+export const someVariables: Rule = {
+  expected:
+    `an object of at most ${MAX_VARIABLES} variables, each with a name of letters, digits and _ that does not ` +
+    `start with a digit or LD_, and a number, true, false or text of at most ${MAX_ARGUMENT_BYTES} bytes`,
+  accepts: (value) =>
+    isObject(value) &&
+    Object.keys(value).length <= MAX_VARIABLES &&
+    Object.entries(value).every(([name, given]) => NAME.test(name) && isValue(given)),
+};
+
+function isValue(value: unknown): boolean {
+  return value === null || ['undefined', 'number', 'boolean'].includes(typeof value) || isArgument(value);
+}
+
+/** Whether a process can be given this, as an argument or in a variable. */
+export function isArgument(value: unknown): value is string {
+  return typeof value === 'string' && !value.includes('\0') && Buffer.byteLength(value) <= MAX_ARGUMENT_BYTES;
+}
+
+export function toEnvironment(given: GivenVariables = {}): Variables {
+  const set = Object.entries(given).filter(([, value]) => value !== undefined && value !== null);
+  return Object.fromEntries(set.map(([name, value]) => [name, String(value)]));
+}

@@ -1,0 +1,41 @@
+import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { expect, onTestFinished } from 'vitest';
+import { extract } from '../../../src/sources/builtin/parser/extract.js';
+import { reader } from '../../../src/sources/builtin/reader/reader.js';
+
+/** Makes `<base>/root` with these files in it. A name that starts with "../" lands outside it. */
+export async function folderWith(files: Record<string, string | Uint8Array> = {}) {
+  const base = await mkdtemp(join(tmpdir(), 'pawl-reader-'));
+  onTestFinished(() => rm(base, { recursive: true }));
+  const root = join(base, 'root');
+  await mkdir(root);
+  for (const [name, data] of Object.entries(files)) {
+    await mkdir(dirname(join(root, name)), { recursive: true });
+    await writeFile(join(root, name), data);
+  }
+  return { base, root, ...readerOn({ root }) };
+}
+
+/** A new reader, which has seen nothing. */
+export function readerOn(options) {
+  const { internals } = reader(options);
+  async function call(input, signal = new AbortController().signal) {
+    expect(await internals.validate(input)).toMatchObject({ valid: true });
+    return internals.execute(input, { signal });
+  }
+  return { call, open: (path: string) => call({ action: 'open', path }) };
+}
+
+/** What the parser makes of these bytes, without the cost of its process. */
+export function extracted(bytes: Uint8Array, claimed = 'text', charset?: string) {
+  return extract({ bytes, claimed, charset });
+}
+
+/** The message of the `ToolError` that a call ends with. */
+export async function refusalOf(call: Promise<unknown>): Promise<string> {
+  const outcome = await call.catch((error) => error);
+  expect(outcome).toMatchObject({ name: 'ToolError' });
+  return outcome.message;
+}
