@@ -3,6 +3,13 @@ import { defineConfig } from 'vitest/config';
 const timeouts = { testTimeout: 120_000, hookTimeout: 120_000 };
 const withServer = { ...timeouts, globalSetup: 'test/support/global-setup.ts' };
 const withCleanEnv = { setupFiles: 'test/support/clean-env.ts' };
+const sharing = {
+  ...withServer,
+  isolate: false,
+  setupFiles: [withCleanEnv.setupFiles, 'test/support/clean-process.ts'],
+};
+
+const SYSTEM = ['test/**/*.system.test.ts'];
 
 export default defineConfig({
   test: {
@@ -13,12 +20,11 @@ export default defineConfig({
         test: {
           name: 'main',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/{fleet,interop,live,package,upgrade}/**', 'test/chaos/full.test.ts'],
-          ...withServer,
-          isolate: false,
-          setupFiles: [withCleanEnv.setupFiles, 'test/support/clean-process.ts'],
+          exclude: [...SYSTEM, 'test/{chaos,fleet,interop,live,package,upgrade}/**'],
+          ...sharing,
         },
       },
+      { test: { name: 'system', include: SYSTEM, ...sharing } },
       { test: { name: 'chaos', include: ['test/chaos/full.test.ts'], ...withCleanEnv } },
       { test: { name: 'fleet', include: ['test/fleet/*.test.ts'], ...withCleanEnv } },
       { test: { name: 'interop', include: ['test/interop/*.test.ts'], ...withServer, ...withCleanEnv } },
