@@ -5,7 +5,7 @@ import { type AttemptReport, OVERTIME_MS } from '../core/retries.js';
 import type { JsonObject } from '../json/values.js';
 import { tooSlow } from '../system/within-time.js';
 import type { Outcome } from '../tools/invoke.js';
-import { isNoEffectError, SetUpError } from '../tools/tool-error.js';
+import { isNoEffectError } from '../tools/tool-error.js';
 import { interruption, toFailure, WIND_DOWN_MS } from './user-code.js';
 
 /** A timer that fires this late was held up by a blocked event loop. */
@@ -79,7 +79,7 @@ export class Attempt {
     const isVouched = isNoEffectError(error);
     const hasBegun = this.hasBegun && !isVouched;
     const common = { attempt: this.context.info.attempt, hasBegun, checked: this.checked };
-    if (isVouched && !(error instanceof SetUpError))
+    if (isVouched && error.isOutage !== false)
       return { ...common, ending: 'no_effect', retryAfterMs: error.retryAfterMs };
     if (!hasBegun)
       return { ...common, ending: this.context.cancellationDetails?.workerShutdown ? 'shutdown' : 'unbegun', isFinal };

@@ -1,5 +1,5 @@
-import { aScopeList } from '../tools/auth-requirement.js';
-import { TokenError } from '../tools/tool-error.js';
+import { aScopeList } from '../options/tool-rules.js';
+import { TokenError } from '../tools/public.js';
 
 /** The error for a response that turns a bearer token away, if this one does. `challenge` is its WWW-Authenticate. */
 export function toTokenError(message: string, status: number, challenge = ''): TokenError | undefined {

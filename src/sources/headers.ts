@@ -1,8 +1,8 @@
 import { validateHeaderName, validateHeaderValue } from 'node:http';
+import { messageOf } from '../errors/errors.js';
 import { isObject } from '../json/values.js';
 import { aFunction, type Rule } from '../options/rules.js';
-import type { MaybePromise } from '../tools/options.js';
-import { beforeSending, ToolError } from '../tools/tool-error.js';
+import { type MaybePromise, NoEffectError, ToolError } from '../tools/public.js';
 
 type HeaderValues = Record<string, string | undefined>;
 
@@ -26,6 +26,16 @@ export async function resolveHeaders<Ctx>(
   return Object.fromEntries(
     Object.entries(given).flatMap(([name, value]) => (value === undefined ? [] : [[name.toLowerCase(), value]])),
   );
+}
+
+/** Runs code of the user's that a request needs. If it throws, nothing was sent. `subject` opens the message. */
+export async function beforeSending<T>(subject: string, work: () => MaybePromise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    if (error instanceof ToolError || error instanceof NoEffectError) throw error;
+    throw new NoEffectError(`${subject} failed: ${messageOf(error)}`, { isOutage: false });
+  }
 }
 
 /** Never quotes a value, as `fetch` would. */

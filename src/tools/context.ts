@@ -33,6 +33,13 @@ export interface ToolContext<Deps = unknown, Context = unknown, State = unknown>
   state: State;
 }
 
+/** What the code that makes a call is told. */
+export interface CallContext<Deps = unknown, Context = unknown, State = unknown>
+  extends ToolContext<Deps, Context, State> {
+  /** Set if the call is never repeated, so that a plain error leaves its outcome unknown. */
+  atMostOnce?: boolean;
+}
+
 /** A copy of a tool's state that can be recorded. It throws if there can be none. */
 export function toState(value: unknown): Json {
   const fault = findJsonFault('it', value ?? null, MAX_STATE_BYTES, MAX_DEPTH);

@@ -10,7 +10,7 @@ import type { ToolContext } from './context.js';
 import { toState } from './context.js';
 import type { Objection } from './options.js';
 import type { Tool } from './tool.js';
-import { isTokenError, isToolError, ToolError, UncertainError } from './tool-error.js';
+import { isTokenError, isToolError, ToolError } from './tool-error.js';
 
 /** `json` is what an approver sees, and `value` what the tool gets. */
 export type Admission = { admitted: true; json: JsonObject; value: unknown } | { admitted: false; reason: string };
@@ -106,7 +106,7 @@ export async function execute(tool: Tool, value: unknown, ctx: ToolContext, onFi
   } catch (error) {
     // After an abort, even a `ToolError` may be no more than the abort, passed on.
     const isFinal = isToolError(error) && !ctx.signal.aborted && !(token !== undefined && isTokenError(error));
-    if (isFinal) return { ...conceal({ error: error.message }, token), isUncertain: error instanceof UncertainError };
+    if (isFinal) return { ...conceal({ error: error.message }, token), isUncertain: error.mayHaveRun === true };
     throw concealError(error, token);
   }
   onFinished(conceal(withState(afterwards('processing its result was interrupted'), tool, ctx, before), token));

@@ -1,5 +1,5 @@
 import { MAX_TOOLS, MAX_WAIT_MS } from '../core/bounds.js';
-import { aHeartbeatTimeout, type RetryOptions } from '../core/retries.js';
+import { aHeartbeatTimeout, type Effects, type RetryOptions } from '../core/retries.js';
 import type { Parsed, Schema } from '../core/schema-types.js';
 import { isObject, type JsonObject } from '../json/values.js';
 import {
@@ -17,8 +17,9 @@ import {
   type Rule,
   required,
 } from '../options/rules.js';
+import { MAX_TIMEOUT_MS } from '../options/tool-rules.js';
 import { type AuthRequirement, checkAuthRequirement } from './auth-requirement.js';
-import type { ToolContext } from './context.js';
+import type { CallContext, ToolContext } from './context.js';
 
 export type MaybePromise<T> = T | Promise<T>;
 
@@ -32,7 +33,7 @@ export interface ToolOptions<S extends Schema, Deps = unknown, Context = unknown
    * an attempt that throws or is interrupted is, unless the tool is `atMostOnce`. Pass on `ctx.idempotencyKey`.
    * With `'client'`, the run pauses as `client_tool`, and the caller submits the result.
    */
-  execute: ((input: Parsed<S>, ctx: ToolContext<Deps, Context, State>) => MaybePromise<Result>) | 'client';
+  execute: ((input: Parsed<S>, ctx: CallContext<Deps, Context, State>) => MaybePromise<Result>) | 'client';
   /** Changes the model's arguments before they are validated. It may run more than once. An approver's edit skips it. */
   preprocess?: (input: JsonObject, ctx: ToolContext<Deps, Context, State>) => MaybePromise<object>;
   /** Changes the result before it is recorded. If it throws, the model gets an error, and the tool does not run again. */
@@ -64,6 +65,18 @@ export interface ToolOptions<S extends Schema, Deps = unknown, Context = unknown
   attempts?: number;
   /** How long a silent worker is waited for. By default the worker's setting, or 60 s, or 10 s if it is `idempotent`. */
   heartbeatTimeoutMs?: number;
+  /**
+   * What a call does to the world, which sets the defaults of `idempotent` and `atMostOnce`. With `none` it only reads,
+   * so its outcome is never unknown. With `unknown` it is `atMostOnce`, unless `idempotent` or `attempts` is given.
+   */
+  effects?: Effects;
+  /**
+   * The arguments go on to another program, whose JSON Schema `input` is. Pawl then fills in no defaults, lets a key
+   * through that looks misspelt, and skips a `pattern` that JavaScript cannot read.
+   */
+  forwardsInput?: boolean;
+  /** Where the tool came from, as `pawl tools` shows it. */
+  source?: string;
 }
 
 /**
@@ -107,8 +120,7 @@ export interface Decision<Input> {
   remember: boolean;
 }
 
-/** Node's timers cannot count much further. */
-export const MAX_TIMEOUT_MS = 7 * 24 * 3_600_000;
+export { MAX_TIMEOUT_MS };
 
 export const TOOL_RULES: Record<keyof ToolOptions<Schema>, Rule> = {
   name: required(aName),
@@ -138,6 +150,9 @@ export const TOOL_RULES: Record<keyof ToolOptions<Schema>, Rule> = {
   attempts: aCount(100),
   idempotent: aBoolean,
   heartbeatTimeoutMs: aHeartbeatTimeout,
+  effects: oneOf('none', 'idempotent', 'unknown'),
+  forwardsInput: aBoolean,
+  source: aText(255),
 };
 
 const APPROVAL_RULES: Record<keyof ApprovalOptions<unknown>, Rule> = {
@@ -151,6 +166,7 @@ const APPROVAL_RULES: Record<keyof ApprovalOptions<unknown>, Rule> = {
 const WORKER_ONLY = [
   'atMostOnce',
   'idempotent',
+  'effects',
   'attempts',
   'timeoutMs',
   'heartbeatTimeoutMs',

@@ -1,8 +1,13 @@
 /** What `pawl` exports of tools. With `core/public.ts`, it is all that Pawl's own sources may import of the runtime. */
+export type { Effects } from '../core/retries.js';
+export type { AuthRequirement } from './auth-requirement.js';
 export { askUser } from './client-tools.js';
-export type { ConnectorOptions, OperationOptions } from './connectors/options.js';
-export type { RunContext, ToolContext } from './context.js';
-export type { ApprovalOptions, Decision, ToolOptions } from './options.js';
+export { connector } from './connectors/connector.js';
+export type { Driver, ListContext, Listing, Operation } from './connectors/driver.js';
+export { connectorGroup } from './connectors/group.js';
+export type { ConnectorOptions, ConnectorPolicy, OperationOptions } from './connectors/options.js';
+export type { CallContext, RunContext, ToolContext } from './context.js';
+export type { ApprovalOptions, Decision, MaybePromise, ToolOptions } from './options.js';
 export type { Connector, ToolSource } from './source.js';
 export { type Tool, tool } from './tool.js';
-export { NoEffectError, TokenError, ToolError } from './tool-error.js';
+export { NoEffectError, TokenError, ToolError, TransientError } from './tool-error.js';

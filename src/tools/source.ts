@@ -15,9 +15,10 @@ export interface ToolSource<Deps = unknown, Context = unknown> extends Iterable<
   readonly connectors?: readonly Connector<Deps, Context>[];
 }
 
-/** One MCP server or OpenAPI document. Iterating it gives the tools that it last listed, so none before it is opened. */
+/** The tools of one driver, such as an MCP server. Iterating it gives the tools that it last listed, so none before it is opened. */
 export interface Connector<Deps = unknown, Context = unknown> extends Required<ToolSource<Deps, Context>> {
-  readonly kind: 'mcp' | 'openapi';
+  /** What its driver speaks, such as `mcp` or `openapi`. */
+  readonly kind: string;
   readonly name: string;
   /** What the server or document says of itself, once it has been read. */
   readonly description: string;

@@ -3,15 +3,34 @@ import type { AuthRequirement } from './auth-requirement.js';
 
 const BRAND = Symbol.for('pawl.ToolError');
 
+/** Makes `instanceof` hold for the errors of another copy of Pawl too, such as one that a package of tools brings. */
+function brand(base: { prototype: Error }, mark: symbol): void {
+  Object.defineProperty(base.prototype, mark, { value: true });
+  Object.defineProperty(base, Symbol.hasInstance, {
+    value(this: unknown, error: unknown): boolean {
+      if (this !== base) return Function.prototype[Symbol.hasInstance].call(this, error);
+      return typeof error === 'object' && error !== null && mark in error;
+    },
+  });
+}
+
 /**
  * Throw this from a tool to give the model the message at once, with no retry. From an `atMostOnce` tool it also
- * vouches that the call had no effect.
+ * vouches that the call had no effect, unless `mayHaveRun` is given.
  */
 export class ToolError extends Error {
   override readonly name: string = 'ToolError';
 
+  /** The call may have taken effect, as when an API answers a `POST` with 500. It is listed in `unknownOutcomes`. */
+  readonly mayHaveRun?: boolean;
+
+  constructor(message?: string, options?: ErrorOptions & { mayHaveRun?: boolean }) {
+    super(message, options);
+    if (options?.mayHaveRun) this.mayHaveRun = true;
+  }
+
   static {
-    Object.defineProperty(ToolError.prototype, BRAND, { value: true });
+    brand(ToolError, BRAND);
   }
 }
 
@@ -49,8 +68,9 @@ export class SignInNeeded extends Error {
   }
 }
 
-/** A final error after which the call may still have taken effect, as when an API answers a `POST` with 500. Its message must say so. */
-export class UncertainError extends ToolError {}
+export class UncertainError extends ToolError {
+  override readonly mayHaveRun = true;
+}
 
 const NO_EFFECT = Symbol.for('pawl.NoEffectError');
 const MAX_RETRY_AFTER_MS = 3_600_000;
@@ -65,13 +85,17 @@ export class NoEffectError extends Error {
   /** How long to wait before the next attempt, up to an hour. By default, each wait is twice the last. */
   readonly retryAfterMs?: number;
 
-  constructor(message: string, { retryAfterMs = 0 }: { retryAfterMs?: number } = {}) {
+  /** `false` for a fault that waiting will not mend, such as a missing program. The call then has its usual attempts. */
+  readonly isOutage: boolean;
+
+  constructor(message: string, { retryAfterMs, isOutage = true }: { retryAfterMs?: number; isOutage?: boolean } = {}) {
     super(message);
-    this.retryAfterMs = retryAfterMs > 0 ? Math.ceil(Math.min(retryAfterMs, MAX_RETRY_AFTER_MS)) : undefined;
+    this.retryAfterMs = toWait(retryAfterMs);
+    this.isOutage = isOutage;
   }
 
   static {
-    Object.defineProperty(NoEffectError.prototype, NO_EFFECT, { value: true });
+    brand(NoEffectError, NO_EFFECT);
   }
 }
 
@@ -80,21 +104,31 @@ export function isNoEffectError(error: unknown): error is NoEffectError {
   return typeof error === 'object' && error !== null && NO_EFFECT in error;
 }
 
-/** A call that never reached its tool, for a fault of the worker's own. Unlike an outage, it is not waited out. */
 export class SetUpError extends NoEffectError {
-  override readonly name: string = 'SetUpError';
+  override readonly isOutage = false;
 }
 
-/** Thrown by a connector when the call may have run, and the service has said how long to wait before another. */
+/** Throw this in place of a plain error when the call may have run, and the service has said how long to wait. */
 export class TransientError extends Error {
   override readonly name: string = 'TransientError';
 
-  constructor(
-    message: string,
-    readonly retryAfterMs?: number,
-  ) {
+  /** How long to wait before the next attempt, if the tool has one left. The most is an hour. */
+  readonly retryAfterMs?: number;
+
+  constructor(message: string, options: { retryAfterMs?: number } | number = {}) {
     super(message);
+    this.retryAfterMs = toWait(typeof options === 'number' ? options : options.retryAfterMs);
   }
+}
+
+/** The wait that an error asks for. This holds when the tool was loaded with another copy of Pawl. */
+export function retryAfterOf(error: unknown): number | undefined {
+  const asks = isNoEffectError(error) || (error instanceof Error && error.name === 'TransientError');
+  return asks ? toWait((error as TransientError).retryAfterMs) : undefined;
+}
+
+function toWait(ms = 0): number | undefined {
+  return ms > 0 ? Math.ceil(Math.min(ms, MAX_RETRY_AFTER_MS)) : undefined;
 }
 
 /** Runs code of the user's that a request needs. If it throws, nothing was sent. `subject` opens the message. */

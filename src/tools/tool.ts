@@ -48,46 +48,42 @@ export const DEFAULT_POLICY: CallPolicy = { ...retryPolicyOf({}), parallelSafe: 
 export function tool<S extends Schema, Deps = unknown, Context = unknown, State = unknown, Result = unknown>(
   definition: ToolOptions<S, Deps, Context, State, Result>,
 ): Tool<Deps, Context> {
-  return defineTool(definition);
-}
-
-/** The same, for a tool of Pawl's own that only reads. */
-export const readOnlyTool: typeof tool = (definition) => defineTool(definition, 'none');
-
-function defineTool<S extends Schema, Deps, Context, State, Result>(
-  definition: ToolOptions<S, Deps, Context, State, Result>,
-  effects?: Effects,
-): Tool<Deps, Context> {
   const subject = `Tool ${JSON.stringify(definition?.name) ?? 'with no name'}`;
   checkToolOptions(subject, definition as ToolOptions<Schema>);
   // The types can be forgotten, because these functions get only what `validate` and the tool itself have given.
   const options = definition as unknown as Untyped<Deps, Context>;
-  const { schema, validate } = compileInput(subject, options);
+  const { schema, validate } = compileInput(subject, options, { isForeign: options.forwardsInput });
   return {
     name: options.name,
     description: options.description,
     schema,
-    internals: toInternals(options, validate, effects),
+    internals: toInternals(options, validate),
   };
 }
+
+export const readOnlyTool: typeof tool = (definition) => tool({ ...definition, effects: 'none' });
 
 /** The options must have been checked. */
 export function toInternals<Deps, Context>(
   options: Omit<Untyped<Deps, Context>, 'input'>,
   validate: Validator['validate'],
-  effects?: Effects,
+  effects: Effects | undefined = options.effects,
 ): ToolInternals<Deps, Context> {
-  const { name, execute, preprocess, postprocess, atMostOnce, auth } = options;
+  const { name, execute, preprocess, postprocess, atMostOnce, auth, source } = options;
+  const policy = toPolicy(options, effects);
+  const told = policy.atMostOnce ? { atMostOnce: true } : {};
   return {
     validate,
     preprocess,
     postprocess,
     auth,
-    execute: execute === 'client' ? undefined : execute,
+    source,
+    // The context is not copied, because `execute` may assign to its `state`.
+    execute: execute === 'client' ? undefined : (input, ctx) => execute(input, Object.assign(ctx, told)),
     approval: toApprovalOptions(options.approval),
     lookUp: typeof atMostOnce === 'object' ? atMostOnce.lookUp : undefined,
     initialState: toInitialState(`Tool "${name}"`, options.state),
-    policy: toPolicy(options, effects),
+    policy,
   };
 }
 

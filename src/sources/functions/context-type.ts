@@ -1,10 +1,10 @@
 import type { ts } from 'ts-morph';
-import type { ToolContext } from '../../tools/context.js';
+import type { CallContext } from '../../tools/public.js';
 import type { Compiler } from './compiler.js';
 
-const CONTEXT_NAMES = ['ToolContext', 'RunContext'];
+const CONTEXT_NAMES = ['CallContext', 'ToolContext', 'RunContext'];
 const CONTEXT_FILE = /\/(src\/tools\/context\.ts|dist\/tools\/context\.d\.ts)$/;
-const CONTEXT_KEYS: Record<keyof ToolContext, true> = {
+const CONTEXT_KEYS: Record<keyof CallContext, true> = {
   deps: true,
   context: true,
   user: true,
@@ -18,6 +18,7 @@ const CONTEXT_KEYS: Record<keyof ToolContext, true> = {
   token: true,
   tokenInfo: true,
   state: true,
+  atMostOnce: true,
 };
 
 /**

@@ -3,16 +3,30 @@ import { withinTime } from '../../system/within-time.js';
 import type { Connector, ListingContext, ToolListing } from '../source.js';
 import type { Tool } from '../tool.js';
 import { isTokenError, SignInNeeded } from '../tool-error.js';
-import type { Driver, ListContext, Listing } from './driver.js';
+import { checkDriver, checkListing, type Driver, type ListContext, type Listing } from './driver.js';
 import { type Checked, toToolListing } from './listing.js';
-import type { ConnectorOptions } from './options.js';
+import { type ConnectorOptions, checkConnectorOptions, joinLayers } from './options.js';
 
 /** This leaves time for `npx` to fetch a server, within the minute that a turn has to begin. */
 const PATIENCE_MS = 30_000;
 /** Once a server has hung, turns wait only this long for it, until it answers again. */
 const SHORT_PATIENCE_MS = 2_000;
 
-/** Makes the operations of a server or document into tools. The options must have been checked. */
+/**
+ * Makes tools of the operations that a driver lists. A bad driver or bad options throw here. Where several layers of
+ * options are given, such as a source's defaults and then its user's, the later wins and pins add up.
+ */
+export function connector<Deps = unknown, Context = unknown>(
+  driver: Driver<Deps, Context>,
+  ...options: (ConnectorOptions<Deps, Context> | undefined)[]
+): Connector<Deps, Context>;
+export function connector(driver: Driver, ...given: (ConnectorOptions | undefined)[]): Connector {
+  checkDriver(driver);
+  const layers = given.filter((layer) => layer !== undefined);
+  for (const layer of layers) checkConnectorOptions(`Connector "${driver.name}"`, layer);
+  return connectorOf(driver, joinLayers(layers));
+}
+
 export function connectorOf(driver: Driver, options: ConnectorOptions): Connector {
   const { kind, name, isPersonal = false } = driver;
   const stocks = new WeakMap<Listing, Checked>();
@@ -26,12 +40,13 @@ export function connectorOf(driver: Driver, options: ConnectorOptions): Connecto
       patienceMs = SHORT_PATIENCE_MS;
       return new Error(`It did not list its tools within ${timeoutMs} ms.`);
     }
-    const listing = await withinTime(() => driver.list(ctx), { timeoutMs, timeoutError, signal });
+    const listing = await withinTime(async () => driver.list(ctx), { timeoutMs, timeoutError, signal });
     patienceMs = PATIENCE_MS;
+    if (!stocks.has(listing)) checkListing(`Connector "${name}"`, listing);
     const stock = stocks.get(listing) ?? toToolListing(connector, listing, options);
     stocks.set(listing, stock);
     // One user's tools are never shown as everyone's.
-    if (!isPersonal) known = { description: listing.description, tools: stock.tools };
+    if (!isPersonal) known = { description: listing.description ?? '', tools: stock.tools };
     return stock;
   }
 
@@ -69,7 +84,7 @@ export function connectorOf(driver: Driver, options: ConnectorOptions): Connecto
     },
     async close() {
       users = Math.max(0, users - 1);
-      if (users === 0) await driver.close();
+      if (users === 0) await driver.close?.();
     },
     async operations({ deps, context, user, tenant, token } = {}) {
       const signal = new AbortController().signal;

@@ -1,53 +1,128 @@
-/** What a kind of connector must supply. Names, policies, pins and validation are the same for all kinds. */
+/** What a source of tools must supply. Names, policies, pins and validation are the same for all of them. */
 
 import type { Effects } from '../../core/retries.js';
-import type { Json, JsonObject } from '../../json/values.js';
-import type { RunContext, ToolContext } from '../context.js';
+import { isCode } from '../../json/schema.js';
+import { isObject, type Json, type JsonObject } from '../../json/values.js';
+import { aBoolean, aFunction, aString, aText, findFault, mistake, type Rule, required } from '../../options/rules.js';
+import type { CallContext, RunContext, ToolContext } from '../context.js';
+import { type MaybePromise, TOOL_RULES } from '../options.js';
 
-export type ListContext = RunContext & Pick<ToolContext, 'token'>;
+/** The run that asks a personal driver for its listing. */
+export type ListContext<Deps = unknown, Context = unknown> = RunContext<Deps, Context> & Pick<ToolContext, 'token'>;
 
-export interface Driver {
-  readonly kind: 'mcp' | 'openapi';
+export interface Driver<Deps = unknown, Context = unknown> {
+  /** What it speaks, such as `sql`. With the name, it labels the tools as `sql:billing`. */
+  readonly kind: string;
   readonly name: string;
-  /** Whether the listing depends on who asks, so that there is none without a run's context. */
+  /** Whether the listing depends on who asks. Only then is `list` given a context. */
   readonly isPersonal?: boolean;
   /**
-   * It is asked before every call, so it must answer from memory while nothing has changed, with the very same
-   * object. A `PawlError` says that the definition is wrong, and stops a worker from starting. Any other error says
-   * that the server is out of reach for now. Messages must hold no secret, as they enter history.
+   * Gives the operations as they are now. It is asked before every step and call, so it should remember what is slow
+   * to fetch. A `PawlError` says that the definition is wrong, and stops a worker from starting. Any other error says
+   * that the service is out of reach for now. Messages must hold no secret, as they enter history.
    */
-  list(ctx?: ListContext): Promise<Listing>;
+  list(ctx?: ListContext<Deps, Context>): MaybePromise<Listing<Deps, Context>>;
   /** Ends every connection and process. A later `list` or call may open new ones. */
-  close(): Promise<void>;
+  close?(): MaybePromise<void>;
 }
 
-export interface Listing {
-  /** What the server or document says of itself. */
-  description: string;
-  operations: readonly Operation[];
-  /** What had to be left out. */
+export interface Listing<Deps = unknown, Context = unknown> {
+  /** What the service says of itself. */
+  description?: string;
+  operations: readonly Operation<Deps, Context>[];
+  /** The operations that the driver had to leave out. Each is reported, and stops nothing. */
   faults?: readonly { operation: string; reason: string }[];
-  /** The tools that settings of the driver's own name, and that the server or document lacks. */
+  /** The tools that the driver's own settings name, and that the service lacks. Each stops a worker from starting. */
   missing?: readonly { name: string; reason: string }[];
 }
 
-export interface Operation {
-  /** As the server or document has it. It is unique in its listing. */
+export interface Operation<Deps = unknown, Context = unknown> {
+  /** The service's own name for it, which is unique in its listing. */
   name: string;
   /** Its first line counts for the most in a search. */
   description: string;
-  /** If they are `unknown`, and the user does not say that it is safe to repeat, its tool is `atMostOnce`. */
-  effects: Effects;
+  /** `unknown` by default, which makes its tool `atMostOnce` unless the user says that it is safe to repeat. */
+  effects?: Effects;
   /**
-   * The arguments, as a JSON Schema that refers to nothing outside itself. It is asked for on first use, and may throw.
-   * It may hold marked numbers, and so may the input of `call`: see number-marks.ts.
+   * The arguments, as a JSON Schema that refers to nothing outside itself. A function is called on first use, and
+   * may throw. The defaults that the schema gives are left to the service to fill in.
    */
-  schema(): JsonObject;
-  /** Whether a call would leave out the field at this path, if it had this value. */
+  schema: { readonly [keyword: string]: unknown } | (() => { readonly [keyword: string]: unknown });
+  /** Whether a call would leave out the field at this path, if it had this value. Such a value cannot be pinned. */
   omits?(path: readonly string[], value: Json): boolean;
-  /**
-   * Makes one attempt. A `ToolError` goes to the model, a `NoEffectError` says that nothing was sent, and
-   * any other error leaves the outcome unknown.
-   */
-  call(input: JsonObject, ctx: ToolContext, policy: { atMostOnce: boolean }): Promise<unknown>;
+  /** Makes one attempt, with checked arguments. What it returns or throws means the same as from a tool's `execute`. */
+  call(input: JsonObject, ctx: CallContext<Deps, Context>, policy: { atMostOnce: boolean }): unknown;
+}
+
+const DRIVER_RULES: Record<keyof Driver, Rule> = {
+  kind: required(aText(64)),
+  name: required({
+    expected: 'a string that is not empty',
+    accepts: (value) => aString.accepts(value) && value !== '',
+  }),
+  isPersonal: aBoolean,
+  list: required(aFunction),
+  close: aFunction,
+};
+
+function aListOf(...fields: string[]): Rule {
+  return {
+    expected: `a list of { ${fields.join(', ')} }`,
+    accepts: (value) =>
+      Array.isArray(value) && value.every((each) => fields.every((key) => aString.accepts(each?.[key]))),
+  };
+}
+
+const LISTING_RULES: Record<keyof Listing, Rule> = {
+  description: aString,
+  operations: required({ expected: 'a list', accepts: Array.isArray }),
+  faults: aListOf('operation', 'reason'),
+  missing: aListOf('name', 'reason'),
+};
+
+const aJsonSchema: Rule = {
+  expected: 'a JSON Schema or a function that returns one. Convert a zod schema with z.toJSONSchema()',
+  accepts: (value) =>
+    isObject(value) && !isCode(value) && !(value instanceof Promise) && !('~standard' in value && !('type' in value)),
+};
+
+const OPERATION_RULES: Record<keyof Operation, Rule> = {
+  name: DRIVER_RULES.name,
+  description: required(aString),
+  effects: TOOL_RULES.effects,
+  schema: required({ ...aJsonSchema, accepts: (value) => aFunction.accepts(value) || aJsonSchema.accepts(value) }),
+  omits: aFunction,
+  call: required(aFunction),
+};
+
+/** Throws if a driver is unusable. An instance of a class may have fields of its own. */
+export function checkDriver(driver: unknown): void {
+  const fault = findShapeFault(driver, DRIVER_RULES);
+  if (fault !== undefined) throw mistake('The driver given to connector()', fault);
+}
+
+/** Throws if what a driver's `list` gave is unusable. `subject` opens the message. */
+export function checkListing(subject: string, listing: unknown): void {
+  const fault = findShapeFault(listing, LISTING_RULES);
+  if (fault !== undefined) throw mistake(`${subject}, in what "list" returned`, fault);
+  const names = new Set<string>();
+  for (const [at, operation] of (listing as Listing).operations.entries()) {
+    const isTwin = names.has(operation?.name);
+    const flaw = isTwin ? 'it is listed twice. Give each its own name' : findShapeFault(operation, OPERATION_RULES);
+    if (flaw !== undefined) throw mistake(`${subject}, operation ${JSON.stringify(operation?.name ?? at + 1)}`, flaw);
+    names.add(operation.name);
+  }
+}
+
+/** An operation's schema. It throws if a lazy one cannot be made. */
+export function schemaOf(operation: Operation): JsonObject {
+  const schema = typeof operation.schema === 'function' ? operation.schema() : operation.schema;
+  if (!aJsonSchema.accepts(schema)) throw new TypeError(`"schema" must be ${aJsonSchema.expected}.`);
+  return schema as JsonObject;
+}
+
+/** In an object literal an unknown key is a fault, because a misspelt `isPersonal` would share one user's tools. */
+function findShapeFault(value: unknown, rules: Record<string, Rule>): string | undefined {
+  if (!isObject(value) || Object.getPrototypeOf(value) === Object.prototype) return findFault(value, rules);
+  return findFault(Object.fromEntries(Object.keys(rules).map((key) => [key, value[key]])), rules);
 }

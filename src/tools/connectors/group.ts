@@ -1,9 +1,18 @@
+import { isObject } from '../../json/values.js';
+import { mistake } from '../../options/rules.js';
 import { type Connector, closeSources, openSources, type ToolSource } from '../source.js';
 import { derive, type Tool } from '../tool.js';
 import { nameApart } from './names.js';
 
-/** Several connectors as one source. */
-export function groupOf(connectors: readonly Connector[]): Required<ToolSource> {
+/** Several connectors as one source, for a factory that reads a list of servers. */
+export function connectorGroup<Deps = unknown, Context = unknown>(
+  connectors: readonly Connector<Deps, Context>[],
+): Required<ToolSource<Deps, Context>>;
+export function connectorGroup(given: readonly Connector[]): Required<ToolSource> {
+  if (!Array.isArray(given) || !given.every((each) => isObject(each?.internals) && 'list' in each.internals)) {
+    throw mistake('connectorGroup()', 'expected a list of connectors made by connector()');
+  }
+  const connectors: Connector[] = [...given];
   return {
     connectors,
     [Symbol.iterator]: () => knownTools(connectors, []).values(),
@@ -11,6 +20,8 @@ export function groupOf(connectors: readonly Connector[]): Required<ToolSource> 
     close: () => closeSources(connectors),
   };
 }
+
+export const groupOf = connectorGroup;
 
 /** The tools that some connectors last listed, each with a name that is neither another's nor in `taken`. */
 export function knownTools(connectors: readonly Connector[], taken: Iterable<string>): Tool[] {

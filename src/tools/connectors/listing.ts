@@ -1,15 +1,15 @@
 /** Applies a connector's options to one listing, and finds the options that miss their aim. */
 
+import { findPath } from '../../json/fields.js';
 import { asNode, schemasIn } from '../../json/schema.js';
 import type { JsonObject } from '../../json/values.js';
 import { preview } from '../../text/fit.js';
 import type { Connector, ToolListing } from '../source.js';
 import type { Tool } from '../tool.js';
-import type { Listing, Operation } from './driver.js';
+import { type Listing, type Operation, schemaOf } from './driver.js';
 import { toToolName } from './names.js';
 import { operationTool } from './operation-tool.js';
 import { type ConnectorOptions, joinPolicies, type OperationOptions } from './options.js';
-import { findPath } from './pin.js';
 
 /** `mistakes` are the options that cannot be what the user meant. */
 export type Checked = ToolListing & { mistakes: string[] };
@@ -90,17 +90,19 @@ function findTwins(tools: readonly Tool[]): string[] {
 }
 
 function findIdlePins(options: OperationOptions | undefined, operations: readonly Operation[]): string[] {
-  return Object.keys(options?.pin ?? {}).filter((key) => !operations.some((each) => findPath(schemaOf(each), key)));
+  return Object.keys(options?.pin ?? {}).filter(
+    (key) => !operations.some((each) => findPath(schemaOrEmpty(each), key)),
+  );
 }
 
 function fieldsOf(operation: Operation): string[] {
-  return schemasIn(schemaOf(operation)).flatMap(({ properties }) => Object.keys(asNode(properties)));
+  return schemasIn(schemaOrEmpty(operation)).flatMap(({ properties }) => Object.keys(asNode(properties)));
 }
 
 /** A schema that cannot be made is reported when its tool is offered. */
-function schemaOf(operation: Operation): JsonObject {
+function schemaOrEmpty(operation: Operation): JsonObject {
   try {
-    return operation.schema();
+    return schemaOf(operation);
   } catch {
     return {};
   }

@@ -2,8 +2,8 @@
 
 import { isLong, isMarked, mark, plainValue } from '../../json/number-marks.js';
 import { asList, asNode, branchesOf, choicesOf, mapValues, schemasIn } from '../../json/schema.js';
+import { BOUNDS } from '../../json/schema-keywords.js';
 import type { Json, JsonObject } from '../../json/values.js';
-import { BOUNDS } from './keywords.js';
 
 const CONDITIONAL = ['then', 'else'];
 const INTEGER = /^(0|-?[1-9]\d*)$/;

@@ -27,12 +27,7 @@ export function nameApart(tools: readonly { connector: string; name: string }[],
   });
 }
 
-/** The stem, or else the first of `stem_2`, `stem_3` and so on that is free. */
-export function numbered(stem: string, taken: { has(name: string): boolean }): string {
-  let name = stem;
-  for (let count = 2; taken.has(name); count++) name = `${stem}_${count}`;
-  return name;
-}
+export { numbered } from '../../text/numbered.js';
 
 function withHash(name: string): string {
   const stem = name.replace(/[^\w.:/-]+/g, '_').slice(0, MAX_NAME_LENGTH - HASH_LENGTH - 1);

@@ -1,15 +1,15 @@
 import { messageOf, PawlError } from '../../errors/errors.js';
+import { findObstacle, findPath, hideField, type Path, withField } from '../../json/fields.js';
 import { findNumberFault } from '../../json/numbers.js';
+import { salvage } from '../../json/schema-keywords.js';
 import type { Json, JsonObject } from '../../json/values.js';
 import type { ToolContext } from '../context.js';
 import { invalid, type Validator } from '../schema/validator.js';
 import { compileInput, type Tool, toInternals } from '../tool.js';
 import { beforeSending, ToolError } from '../tool-error.js';
-import type { Operation } from './driver.js';
-import { salvage } from './keywords.js';
+import { type Operation, schemaOf } from './driver.js';
 import { AS_CHECKED, AS_SENT, AS_SHOWN, changeDigits, offerDigits } from './long-numbers.js';
 import type { OperationOptions } from './options.js';
-import { findObstacle, findPath, hideField, type Path, withField } from './pin.js';
 
 interface Pin {
   key: string;
@@ -63,7 +63,7 @@ export function operationTool(operation: Operation, options: OperationOptions & 
   }
 
   // A connector's `attempts` is shared by all its tools, so it does not say that this one may be repeated.
-  const { effects } = operation;
+  const { effects = 'unknown' } = operation;
   const idempotent = options.idempotent ?? (effects === 'unknown' ? false : undefined);
   const definition = { ...options, description, idempotent, execute } as Parameters<typeof toInternals>[0];
   const internals = toInternals(definition, validate, effects);
@@ -73,13 +73,13 @@ export function operationTool(operation: Operation, options: OperationOptions & 
     get schema(): JsonObject {
       return usable().validator.schema;
     },
-    internals: { ...internals, outline: () => operation.schema() },
+    internals: { ...internals, outline: () => schemaOf(operation) },
   };
 }
 
 function compileOperation(operation: Operation, options: OperationOptions): Compiled {
   try {
-    const whole = operation.schema();
+    const whole = schemaOf(operation);
     const pins = Object.entries(options.pin ?? {}).flatMap(([key, value]) => {
       const path = findPath(whole, key);
       return path ? { key, path, value } : [];

@@ -58,6 +58,16 @@ function checkLayer(subject: string, options: unknown, rules: Record<string, Rul
   checkPolicy(subject, options as ConnectorPolicy);
 }
 
+/** Joins layers of options, field by field, so that a tool's `approval` is not lost to its `timeoutMs` in a later one. */
+export function joinLayers(layers: readonly ConnectorOptions[]): ConnectorOptions {
+  const tools = new Map<string, OperationOptions | false | undefined>();
+  for (const [name, own] of layers.flatMap((layer) => Object.entries(layer.tools ?? {}))) {
+    const earlier = tools.get(name);
+    tools.set(name, earlier && own ? joinPolicies(earlier, own) : (own ?? earlier));
+  }
+  return { ...layers.reduce(joinPolicies, {}), tools: Object.fromEntries(tools) };
+}
+
 /** Joins two layers of options. The particular wins, and pins add up. */
 export function joinPolicies<Policy extends ConnectorPolicy>(general: Policy, particular: Policy | undefined): Policy {
   const set = Object.fromEntries(Object.entries(particular ?? {}).filter(([, value]) => value !== undefined));
