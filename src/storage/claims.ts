@@ -1,7 +1,7 @@
-import { messageOf, PawlError } from '../errors/errors.js';
-import type { Store, StoreKey } from './store.js';
+import { PawlError } from '../errors/errors.js';
+import { reasonOf, type Store, type StoreKey } from './store.js';
 
-/** Under this are the ids of the namespaces of one name whose workers have used the store. */
+/** The prefix of the claims: one key for each server whose namespace of this name has used the store. */
 function claimsKey(namespace: string): StoreKey {
   return ['namespaces', namespace];
 }
@@ -14,13 +14,12 @@ export async function claimStore(store: Store, namespace: string, namespaceId: s
   try {
     await store.put([...claimsKey(namespace), namespaceId], new Uint8Array());
   } catch (cause) {
-    const reason = messageOf(cause).replace(/\.$/, '');
-    const message = `Cannot write to the store at ${store.location}: ${reason}. Correct "store" or PAWL_STORE.`;
+    const message = `Cannot write to the store at ${store.location}: ${reasonOf(cause)}. Correct "store" or PAWL_STORE.`;
     throw new PawlError('store_failed', message, { cause });
   }
 }
 
-/** Each key ends with a namespace's id. */
+/** The claims on a store. Each key ends with a namespace's id. */
 export async function findClaims(store: Store, namespace: string): Promise<StoreKey[]> {
   const claims: StoreKey[] = [];
   for await (const { key } of store.list(claimsKey(namespace))) claims.push(key);

@@ -5,10 +5,9 @@ import { PawlError } from '../errors/errors.js';
 import { aText, checkOptions, type Rule, required } from '../options/rules.js';
 import { findFileInTheWay, flush, ifMissing, inFolderOf } from './file-system.js';
 import { underLock } from './folder-lock.js';
-import type { Store, StoreKey } from './store.js';
+import { type Store, type StoreKey, UNFINISHED } from './store.js';
 
-/** Writes begin under this key. A crash can leave one there. */
-export const UNFINISHED: StoreKey = ['unfinished'];
+export { UNFINISHED };
 
 /** File systems allow a name 255 bytes. A longer part of a key is split over folders whose names end in `+`. */
 const MAX_NAME_LENGTH = 200;
@@ -58,7 +57,7 @@ export function directoryStore(path: string): Store {
     for (const folder of [...foldersOf(root, fileOf(key)), root]) await flush(folder);
   }
 
-  /** This fails, as it should, for a folder that still holds something. */
+  /** Removes the key's empty folders. `rmdir` refuses a folder that still holds something. */
   async function tidy(key: StoreKey): Promise<void> {
     for (const folder of foldersOf(root, fileOf(key))) await rmdir(folder).catch(() => {});
   }
@@ -102,7 +101,7 @@ function headerFor(bytes: Uint8Array): Buffer {
   return Buffer.from(`pawl-1 sha256=${createHash('sha256').update(bytes).digest('hex')}\n`);
 }
 
-/** Dots and capitals are escaped too, so no key leaves the root, and none meets another where case is ignored. */
+/** Dots and capitals are escaped too, so no key leaves the root, and no two collide where case is ignored. */
 function toPath(key: StoreKey): string {
   const escapeBytes = (text: string): string => Buffer.from(text).toString('hex').replace(/../g, '%$&');
   const pieces = new RegExp(`.{1,${MAX_NAME_LENGTH}}`, 'g');

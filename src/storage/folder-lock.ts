@@ -10,7 +10,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { PawlError } from '../errors/errors.js';
 import { hasCode, ifMissing, inFolderOf } from './file-system.js';
 
-/** An owner needs milliseconds. This is timed by whoever waits, so the hosts' clocks need not agree. */
+/** An owner needs the lock for milliseconds. The waiter times this limit, so the hosts' clocks need not agree. */
 const BREAK_AFTER_MS = 3_000;
 const MAX_WAIT_MS = 30_000;
 /** Windows refuses to rename onto any folder, even an empty one. */

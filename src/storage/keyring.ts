@@ -41,7 +41,7 @@ interface Key {
 
 /** AES-256-GCM under keys that can be rotated: the first encrypts, and all decrypt. */
 export class Keyring {
-  /** They give nothing away. The first is of the key that encrypts. */
+  /** The keys' ids, which are no secret. The first belongs to the key that encrypts. */
   readonly ids: readonly string[];
   readonly #keys: Key[];
 

@@ -1,8 +1,6 @@
 import { createHash } from 'node:crypto';
-import { messageOf, PawlError } from '../errors/errors.js';
-import { openPool, type Query } from './postgres-pool.js';
-import { ensureTables } from './postgres-schema.js';
-import { parsePostgresUrl } from './postgres-url.js';
+import { PawlError } from '../errors/errors.js';
+import { openDatabase, type Query } from './postgres-database.js';
 import type { Store, StoreKey } from './store.js';
 
 const PAGE_ROWS = 1000;
@@ -64,29 +62,6 @@ export function postgresStore(url: string): Store {
       await query('DELETE FROM pawl_store WHERE id = $1', [toId(key)]);
     },
   };
-}
-
-/** The first query sets everything up. If that fails, the next one tries again. */
-function openDatabase(url: string): { location: string; query: Query } {
-  const parsed = parsePostgresUrl(url);
-  let pool: Promise<Query> | undefined;
-  let tables: Promise<void> | undefined;
-  const query: Query = async (sql, values) => {
-    try {
-      pool ??= openPool(parsed);
-      tables ??= pool.then(ensureTables).catch((error: unknown) => {
-        tables = undefined;
-        throw error;
-      });
-      await tables;
-      return await (await pool)(sql, values);
-    } catch (cause) {
-      // A host with several addresses fails with an error for each, and no message of its own.
-      const reason = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
-      throw new PawlError('store_failed', `Cannot use ${parsed.location}: ${reason}.`, { cause });
-    }
-  };
-  return { location: parsed.location, query };
 }
 
 function toRow(key: StoreKey, bytes: Uint8Array): unknown[] {

@@ -2,8 +2,8 @@
 import { activityInfo, log } from '@temporalio/activity';
 import type { DoneMove, Move, Verdict } from '../core/calls.js';
 import { spanOfCall, toolLabel } from '../core/spans.js';
-import type { CallInput, CheckAnswerInput, CollectInput } from '../protocol/activities.js';
-import { runAttributes, turnSpan } from './activity.js';
+import type { CallInput, CheckAnswerInput, CollectInput, Traced } from '../protocol/activities.js';
+import { runAttributes } from './activity.js';
 import { contentOfCall } from './content.js';
 import { type Fault, faultOf, safely } from './fault.js';
 import { recordDuration } from './metrics.js';
@@ -15,8 +15,8 @@ interface Ending {
   thrown?: Fault;
 }
 
-export async function observeAttempt(input: CallInput, attempt: () => Promise<Move>): Promise<Move> {
-  const [turn, startedAtMs] = [turnSpan(), performance.now()];
+export async function observeAttempt(input: CallInput & Traced, attempt: () => Promise<Move>): Promise<Move> {
+  const [turn, startedAtMs] = [input.trace, performance.now()];
   const span = turn ? safely(() => startSpan(callSpan(input), turn)) : undefined;
   const ending: Ending = {};
   try {
@@ -34,19 +34,20 @@ export async function observeAttempt(input: CallInput, attempt: () => Promise<Mo
   }
 }
 
-export function reportSubAgent(input: CollectInput, done: DoneMove): void {
+export function reportSubAgent(input: CollectInput & Traced, done: DoneMove): void {
   safely(() => {
-    const turn = turnSpan();
+    const turn = input.trace;
     record(input, { done }, Date.now() - input.startedAtMs);
     const start = { ...callSpan(input), startTime: input.startedAtMs };
     if (turn) sendReserved(spanOfCall(turn, input.idempotencyKey), turn, start, callEnd(input, { done }));
   });
 }
 
-export function reportVerdict({ run, call, pause, pausedAt }: CheckAnswerInput, verdict: Verdict): void {
+export function reportVerdict(input: CheckAnswerInput & Traced, verdict: Verdict): void {
+  const { run, call, pause, pausedAt, trace: turn } = input;
   if (!verdict.accepted || pausedAt === undefined) return;
   safely(() => {
-    const [{ id, kind }, { outcome }, turn] = [pause, verdict.resolution, turnSpan()];
+    const [{ id, kind }, { outcome }] = [pause, verdict.resolution];
     const startTime = Date.parse(pausedAt);
     // A remembered choice can be older than the pause that it answers.
     const durationMs = Math.max(Date.parse(verdict.at) - startTime, 0);

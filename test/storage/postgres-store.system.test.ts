@@ -1,17 +1,14 @@
 import { randomBytes } from 'node:crypto';
-import { once } from 'node:events';
-import { createServer } from 'node:net';
 import { resolve } from 'node:path';
-import { inspect } from 'node:util';
 import pg from 'pg';
 import { afterAll, beforeAll, describe, expect } from 'vitest';
 import { connect } from '../../src/client/index.js';
-import { resolveSettings } from '../../src/client/settings.js';
-import { directoryStore, postgresStore } from '../../src/index.js';
+import { postgresStore } from '../../src/index.js';
 import { eventually } from '../support/eventually.js';
 import { test, testAgent } from '../support/harness.js';
 import { lacksPostgres, runSql, startPostgres } from '../support/postgres.js';
 import { launch } from '../support/processes.js';
+import { keepsTheContract, runWithStore } from './support.js';
 
 const KEY = ['a', 'key'];
 const [OLD, NEW] = ['old', 'new'].map((text) => Buffer.from(text));
@@ -26,63 +23,14 @@ function changed(url, parts) {
   return Object.assign(new URL(url), parts).href;
 }
 
-/** Runs `code` in a new process, with `store` from PAWL_STORE. */
-function runWithStore(PAWL_STORE, code) {
-  const script = `
-    import { resolveSettings } from './dist/client/settings.js';
-    const { store } = resolveSettings({});
-    ${code}`;
-  return launch(process.execPath, ['--input-type=module', '--eval', script], { env: { PAWL_STORE } }).exited;
-}
-
-test.for([
-  ['postgres://app:hunter2@127.0.0.1:6543/shop?sslmode=verify-full', 'postgres://127.0.0.1:6543/shop'],
-  ['postgresql://app:hunter@2@[::1]/shop', 'postgres://[::1]/shop'],
-  ['postgres://127.0.0.1/shop?password=hunter2', 'postgres://127.0.0.1/shop'],
-  ['postgres://app:hunter2@/shop?host=/sockets', 'postgres:///shop?host=/sockets'],
-])('the location of %s has no password', ([url, location]) => {
-  const store = postgresStore(url);
-  expect([store.location, inspect(store).includes('hunter')]).toEqual([location, false]);
-});
-
-test.for([
-  'postgres://app:12/hunter@127.0.0.1/shop',
-  'postgres://app:12?hunter@127.0.0.1/shop',
-  'postgres://app:hunter#2@127.0.0.1/shop',
-  'postgres://app:hunter2',
-  'postgres:/app:hunter2@127.0.0.1/shop',
-  'mysql://app:hunter2@127.0.0.1/shop',
-])('%s is refused at once, without being quoted', (url) => {
-  expect(() => postgresStore(url)).toThrow(/^postgresStore: "url" must be like postgres:(?!.*hunter).*percent-encoded/);
-  expect(() => resolveSettings({}, { PAWL_STORE: url })).toThrow(/^PAWL_STORE must be (?!.*hunter)/);
-});
-
-test('a URL is not taken for a directory', () => {
-  expect(() => directoryStore('postgres://app:hunter2@127.0.0.1/shop')).toThrow(/^(?!.*hunter).*not a URL/);
-});
-
-test('pg is not loaded until the store is used', async () => {
-  const code = `
-    await import('pawl/client');
-    const { createRequire } = await import('node:module');
-    console.log(Object.keys(createRequire(import.meta.url).cache).filter((path) => path.includes('/node_modules/pg')));`;
-  expect(await runWithStore('postgres://127.0.0.1/unused', code)).toMatchObject({ code: 0, output: '[]\n' });
-});
-
-test('a server that never answers is given up on', async ({ bench }) => {
-  const server = createServer((socket) => socket.resume()).listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  bench.cleanups.push(() => server.close());
-  const store = postgresStore(`postgres://app@127.0.0.1:${server.address().port}/shop?connect_timeout=0.1`);
-  await expect(store.get(KEY)).rejects.toThrow(/^Cannot use postgres:.*timeout/);
-});
-
 describe.skipIf(lacksPostgres())('with a server', () => {
   let postgres: Awaited<ReturnType<typeof startPostgres>>;
   beforeAll(async () => {
     postgres = await startPostgres();
   });
   afterAll(() => postgres.stop());
+
+  keepsTheContract(() => postgres.newDatabase());
 
   test.for(['read committed', 'serializable'])(
     'stores that start together share one set of tables, and one swap wins, under %s',

@@ -1,5 +1,4 @@
 import PQueue from 'p-queue';
-import { toVariables } from '../../auth/presets.js';
 import type { GuardOptions } from '../../net/address-guard.js';
 import { secretsInVariables } from '../../text/secrets.js';
 import type { ToolContext } from '../../tools/context.js';
@@ -11,7 +10,7 @@ import type { Manifest } from './manifest.js';
 import type { PocketOptions, Policy } from './options.js';
 import { toResult } from './result.js';
 import { supervise, throwUnstarted } from './supervise.js';
-import { toEnvironment } from './variables.js';
+import { toEnvironment, toVariables } from './variables.js';
 
 /** A program that is ready to be called. */
 export interface Program extends Built {

@@ -32,3 +32,25 @@ export function toEnvironment(given: GivenVariables = {}): Variables {
   const set = Object.entries(given).filter(([, value]) => value !== undefined && value !== null);
   return Object.fromEntries(set.map(([name, value]) => [name, String(value)]));
 }
+
+/** The variables in which hyperpocket's programs look for a provider's token, where that is not `<PROVIDER>_TOKEN`. */
+export const TOKEN_VARIABLES: ReadonlyMap<string, readonly string[]> = new Map([
+  ['apitoken', ['API_TOKEN']],
+  ['basicauth', ['BASIC_AUTH']],
+  ['kraken', ['KRAKEN_API_KEY', 'KRAKEN_API_SECRET']],
+  // These programs log in with a password.
+  ['linkedin', ['LINKEDIN_BASIC_AUTH']],
+  ['reddit', ['REDDIT_BOT_TOKEN']],
+  ['slack', ['SLACK_BOT_TOKEN']],
+  ['valyu', ['VALYU_API_KEY']],
+  ['x', ['X_AUTH_TOKEN']],
+]);
+
+/** A provider's token as environment variables. Where it has several, the token is their values joined by colons. */
+export function toVariables(provider: string, token: string): Variables {
+  const names = TOKEN_VARIABLES.get(provider) ?? [`${provider.toUpperCase().replaceAll(/\W/g, '_')}_TOKEN`];
+  const parts = token.split(':');
+  return Object.fromEntries(
+    names.map((name, at) => [name, parts.slice(at, at + 1 < names.length ? at + 1 : undefined).join(':')]),
+  );
+}

@@ -3,10 +3,10 @@ import { once } from 'node:events';
 import { writeSync } from 'node:fs';
 import fs from 'node:fs/promises';
 import { syncBuiltinESMExports } from 'node:module';
-import { resolveSettings } from '../../src/client/settings.js';
+import { directoryStore, postgresStore } from '../../dist/storage/public.js';
 
-const { store } = resolveSettings({});
-const { MODE, NEXT, ROUNDS } = process.env;
+const { PAWL_STORE, MODE, NEXT, ROUNDS } = process.env;
+const store = (PAWL_STORE.startsWith('postgres:') ? postgresStore : directoryStore)(PAWL_STORE);
 const KEY = ['a', 'key'];
 
 /** Takes a key that others create and delete too, and under it adds one to a count that is not itself swapped. */
