@@ -1,9 +1,11 @@
 /** Reads what an authorization server answers, and words its failures. */
 import { MAX_DEPTH } from '../core/bounds.js';
 import { messageOf } from '../errors/errors.js';
-import { isKept } from '../json/numbers.js';
-import { isObject, type JsonObject, nestsDeeperThan } from '../json/values.js';
+import { markNumbers, plainValue } from '../json/number-marks.js';
+import { isObject, type Json, type JsonObject, nestsDeeperThan } from '../json/values.js';
 import { AddressError } from '../net/address-guard.js';
+import { readAtMost } from '../net/body.js';
+import { decodeText } from '../text/decode.js';
 import { preview } from '../text/fit.js';
 import { redactor } from '../text/secrets.js';
 import { secretsOf } from './token-info.js';
@@ -13,7 +15,6 @@ export const MAX_REASON_LENGTH = 300;
 
 /** The standard names the first two. HubSpot, Zoom, Notion and Reddit use the others. */
 const REASON_FIELDS = ['error', 'error_description', 'status', 'code', 'reason', 'message', 'detail'];
-const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.e+-]*/gi;
 
 /**
  * What is known to be at fault. With `grant` or `client`, the provider has said that the code or refresh token, or the
@@ -21,7 +22,7 @@ const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.e+-]*/gi;
  */
 type Fault = 'grant' | 'client' | 'set_up';
 
-/** Its message holds no secret, and it has no cause that could. */
+/** A provider's failure. The message holds no secret, and there is no `cause` that could hold one. */
 export class ProviderError extends Error {
   override readonly name = 'ProviderError';
 
@@ -36,23 +37,18 @@ export class ProviderError extends Error {
 export interface Reply {
   status: number;
   isOk: boolean;
-  /** Absent unless the body is a JSON object. */
+  /** The body's fields, if it is a JSON object. */
   fields?: JsonObject;
   text: string;
 }
 
 /** Waits for a request and its body. `subject` names the other side in errors. */
 export async function readReply(subject: string, request: Promise<Response>): Promise<Reply> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
   try {
     const { status, ok, body } = await request;
-    for await (const chunk of body ?? []) {
-      size += chunk.length;
-      if (size > MAX_REPLY_BYTES) throw new ProviderError(`${subject} sent more than ${MAX_REPLY_BYTES} bytes.`);
-      chunks.push(chunk);
-    }
-    const text = new TextDecoder().decode(Buffer.concat(chunks));
+    const bytes = await readAtMost(body, MAX_REPLY_BYTES);
+    if (!bytes) throw new ProviderError(`${subject} sent more than ${MAX_REPLY_BYTES} bytes.`);
+    const text = decodeText(bytes);
     return { status, isOk: ok, fields: parseFields(text), text };
   } catch (error) {
     throw toUnreachable(subject, error);
@@ -71,11 +67,9 @@ export function toUnreachable(subject: string, error: unknown): ProviderError {
 
 /** An id that is too long for a JavaScript number, as Instagram's are, becomes a string. */
 function parseFields(text: string): JsonObject | undefined {
-  const keepDigits = (token: string): string => (token.startsWith('"') || isKept(token) ? token : `"${token}"`);
   try {
-    const value: unknown = JSON.parse(text);
-    if (!isObject(value) || nestsDeeperThan(value, MAX_DEPTH)) return undefined;
-    return JSON.parse(text.replace(STRING_OR_NUMBER, keepDigits));
+    const fields: Json = JSON.parse(markNumbers(text), (_, value: Json) => plainValue(value));
+    return isObject(fields) && !nestsDeeperThan(fields, MAX_DEPTH) ? fields : undefined;
   } catch {
     return undefined;
   }

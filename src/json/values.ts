@@ -31,29 +31,42 @@ export function findJsonFault(subject: string, value: unknown, maxBytes: number,
 
 /** Names the first part of a value that JSON would turn into `null` or `{}`. */
 export function findLoss(whole: unknown): string | undefined {
-  let loss: string | undefined;
-  JSON.stringify(whole, (key, value: unknown) => {
-    const kind = [Map, Set, Error, RegExp, Promise].find((type) => value instanceof type);
-    const what = typeof value === 'number' && !Number.isFinite(value) ? String(value) : kind && `a ${kind.name}`;
-    loss ??= what && (key ? `${what} at "${key}"` : what);
-    return value;
-  });
-  return loss;
+  const loss = firstLoss(whole, (_, written) => isBlanked(written));
+  return loss && (loss.key ? `${loss.what} at "${loss.key}"` : loss.what);
 }
 
 /** Copies a value as JSON. It throws on whatever JSON would change or lose, other than a field that is `undefined`. */
 export function toPlainJson(value: unknown): Json {
-  return JSON.parse(JSON.stringify(value ?? null, refuseLoss));
+  const loss = firstLoss(value, (given) => !isPlain(given));
+  if (loss)
+    throw new TypeError(`${loss.key ? JSON.stringify(loss.key) : 'it'} is ${loss.what}, which JSON cannot hold`);
+  return JSON.parse(JSON.stringify(value ?? null));
 }
 
-function refuseLoss(this: Record<string, unknown>, key: string): unknown {
-  const value = this[key];
-  const isPlainObject = isObject(value) && [Object.prototype, null].includes(Object.getPrototypeOf(value));
-  const isScalar =
-    value === null || Number.isFinite(value) || ['string', 'boolean', 'undefined'].includes(typeof value);
-  if (isScalar || isPlainObject || Array.isArray(value)) return value;
-  const what = typeof value === 'number' ? value : `a ${Object(value).constructor?.name}`;
-  throw new TypeError(`${key ? JSON.stringify(key) : 'it'} is ${what}, which JSON cannot hold`);
+/** Finds the first part of a value for which `isLost` holds. `written` is what the part's `toJSON` makes of it. */
+function firstLoss(
+  whole: unknown,
+  isLost: (given: unknown, written: unknown) => boolean,
+): { key: string; what: string } | undefined {
+  let loss: { key: string; what: string } | undefined;
+  JSON.stringify(whole, function (this: Record<string, unknown>, key: string, written: unknown): unknown {
+    const given = this[key];
+    if (!loss && isLost(given, written)) {
+      loss = { key, what: typeof given === 'number' ? String(given) : `a ${Object(given).constructor?.name}` };
+    }
+    return loss ? undefined : written;
+  });
+  return loss;
+}
+
+function isBlanked(value: unknown): boolean {
+  if (typeof value === 'number') return !Number.isFinite(value);
+  return [Map, Set, Error, RegExp, Promise].some((type) => value instanceof type);
+}
+
+function isPlain(value: unknown): boolean {
+  if (isObject(value)) return [Object.prototype, null].includes(Object.getPrototypeOf(value));
+  return Number.isFinite(value) || ['object', 'string', 'boolean', 'undefined'].includes(typeof value);
 }
 
 /** Whether two values are the same JSON, whatever the order of their keys. */

@@ -1,14 +1,14 @@
 import { readFileSync } from 'node:fs';
-import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { applyEdits, type Edit, type JSONPath, parse, printParseErrorCode, visit } from 'jsonc-parser';
+import { decodeText } from '../text/decode.js';
 import { mistake } from './rules.js';
 
 const SYNTAX = { allowTrailingComma: true };
 
-/** Definitions are synchronous, so this cannot wait for `decodeText`. `what` names the file within `subject`. */
+/** Reads a file that a definition names. In an error, `subject` names the definition and `what` the file. */
 export function readText(subject: string, what: string, path: string): string {
   try {
-    return legacyHookDecode(readFileSync(path), 'utf-8');
+    return decodeText(readFileSync(path));
   } catch (error) {
     throw mistake(subject, `${what} cannot be read (${(error as NodeJS.ErrnoException).code}). Check its path`);
   }

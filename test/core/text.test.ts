@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { isBinary } from '../../src/text/binary.js';
 import { fitText, markdownCode, preview } from '../../src/text/fit.js';
 
 test('fitted text is well formed, within its bytes, and cut only if it has to be', () => {
@@ -24,4 +25,17 @@ test('a preview is one line that cannot drive a terminal or reverse what follows
 
 test('backticks cannot end a Markdown code span early', () => {
   expect([markdownCode('a'), markdownCode('`a`` [b](c)')]).toEqual(['`a`', '``` `a`` [b](c) ```']);
+});
+
+test.for([
+  ['a\0b', 'text/plain', true],
+  ['\xff\xfea\0', 'text/plain', false],
+  ['Zo\xeb\x01', 'text/csv', false],
+  ['Zo\xeb', 'application/octet-stream', false],
+  ['Zo\xeb\x01', 'application/octet-stream', true],
+  ['%PDF-1.7', 'application/octet-stream', true],
+  ['\xff\xd8\xff', 'image/jpeg', true],
+  ['a,b', 'application/vnd.ms-excel', false],
+])('whether %j as %s is binary: %s', ([bytes, mediaType, expected]) => {
+  expect(isBinary(Buffer.from(bytes, 'latin1'), { mediaType })).toBe(expected);
 });

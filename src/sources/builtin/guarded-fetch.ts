@@ -1,141 +1,80 @@
-import { get as getHttp, type IncomingMessage, STATUS_CODES } from 'node:http';
-import { get as getHttps } from 'node:https';
-import { PassThrough, pipeline, type Transform } from 'node:stream';
-import { createBrotliDecompress, createUnzip } from 'node:zlib';
-import { AddressError, type GuardOptions, pinnedOptions } from '../../net/address-guard.js';
-import { DEFAULT_HEADERS, isPassing, locationOf, MAX_REDIRECTS, typeOf } from '../../net/http.js';
+/** Downloads a URL that a model chose, and words each failure for the model. */
+import { AddressError, type GuardOptions } from '../../net/address-guard.js';
+import type { BodyLoss } from '../../net/body.js';
+import { exchange, type HttpRequest, RequestError } from '../../net/client.js';
+import { isPassing, MAX_REDIRECTS, statusLine, toWebUrl, typeOf } from '../../net/http.js';
 import { withinTime } from '../../system/within-time.js';
-import { ToolError } from '../../tools/tool-error.js';
+import { ToolError } from '../../tools/public.js';
+import { MAX_PATH_LENGTH } from './bounds.js';
 
-export interface FetchOptions extends GuardOptions {
-  /** For the body, both as it is sent and once it is decompressed. */
+interface DownloadOptions {
+  guard: GuardOptions;
+  /** The limit on the body, both as it is sent and once it is decompressed. */
   maxBytes: number;
-  /** For everything together: look-ups, redirects and the body. */
+  /** The limit on look-ups, redirects and the body together. */
   timeoutMs: number;
   signal: AbortSignal;
 }
 
-export interface Fetched {
+export interface Download {
   /** Where the last redirect led. */
   url: string;
-  /** In lower case, with no parameters. It is `application/octet-stream` if the server names none. */
+  /** The media type is in lower case, and is `application/octet-stream` if the server names none. */
   mediaType: string;
   charset?: string;
   bytes: Uint8Array;
 }
 
-const MAX_URL_LENGTH = 8_192;
-
-const DECOMPRESSORS = new Map<string, () => Transform>([
-  ['identity', () => new PassThrough()],
-  ['gzip', createUnzip],
-  ['x-gzip', createUnzip],
-  ['deflate', createUnzip],
-  ['br', createBrotliDecompress],
-]);
-
 /**
- * Gets a URL that a model chose. What a retry cannot mend is a `ToolError`, and the rest is a plain error. Errors
- * name only the host, since the rest of a URL may hold a token.
+ * A failure that a retry cannot mend is a `ToolError`, and any other is a plain error. Errors name only the host, since
+ * the rest of a URL may hold a token.
  */
-export function guardedFetch(url: string, options: FetchOptions): Promise<Fetched> {
-  const timeoutError = (): Error => new Error(`The download did not finish within ${options.timeoutMs} ms.`);
-  // A look-up cannot be cancelled, so it is raced.
-  return withinTime((signal) => follow(url, { ...options, signal }), { ...options, timeoutError });
+export async function download(url: string, { guard, maxBytes, ...limits }: DownloadOptions): Promise<Download> {
+  const reply = await withinTime(
+    (signal) =>
+      exchange(requestFor(url), {
+        guard,
+        signal,
+        maxBytes,
+        follow: ({ location, from }) => requestFor(location, from.url),
+        skipsErrorBody: true,
+      }),
+    { ...limits, timeoutError: () => new Error(`The download did not finish within ${limits.timeoutMs} ms.`) },
+  ).catch((error: unknown) => Promise.reject(error instanceof RequestError ? explainFailure(error) : error));
+
+  const { host, href } = reply.request.url;
+  const answer = `${host} answered ${statusLine(reply.status)}.`;
+  if (isPassing(reply.status)) throw new Error(`${answer} Try again later.`);
+  if (reply.status < 200 || reply.status >= 300) throw new ToolError(`${answer} Check the URL, or try another.`);
+  if (reply.loss) throw explainLoss(host, reply.loss);
+  return { url: href, ...typeOf(reply), bytes: reply.bytes };
 }
 
-async function follow(start: string, options: FetchOptions): Promise<Fetched> {
-  let url = parseUrl(start);
-  for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-    let response: IncomingMessage | undefined;
-    try {
-      response = await send(url, options);
-      const { statusCode = 0, headers } = response;
-      const location = locationOf(statusCode, headers);
-      if (location === undefined) {
-        checkStatus(url, statusCode);
-        return { url: url.href, ...typeOf(response), bytes: await readBody(url, response, options.maxBytes) };
-      }
-      url = parseUrl(location, url);
-    } catch (error) {
-      throw explain(url, error);
-    } finally {
-      response?.destroy();
-    }
-  }
-  throw new ToolError(`The URL redirects more than ${MAX_REDIRECTS} times. Try another URL.`);
-}
-
-function parseUrl(text: string, from?: URL): URL {
+function requestFor(text: string, from?: URL): HttpRequest {
   const subject = from ? `The URL that ${from.host} redirects to` : 'The URL';
-  if (text.length > MAX_URL_LENGTH) throw new ToolError(`${subject} is longer than ${MAX_URL_LENGTH} characters.`);
-  const url = URL.canParse(text, from?.href) ? new URL(text, from) : undefined;
-  if (url?.protocol !== 'http:' && url?.protocol !== 'https:') {
+  if (text.length > MAX_PATH_LENGTH) throw new ToolError(`${subject} is longer than ${MAX_PATH_LENGTH} characters.`);
+  const url = toWebUrl(text, from);
+  if (!url)
     throw new ToolError(`${subject} is not a valid http or https URL. Use one such as https://example.com/page.`);
-  }
   if (url.username || url.password) throw new ToolError(`${subject} holds a user name or password. Use one without.`);
-  return url;
+  return { method: 'GET', url, headers: {} };
 }
 
-/** Node's own client is used because importing undici can replace the dispatcher behind everyone's `fetch`. */
-async function send(url: URL, { signal, ...guard }: FetchOptions): Promise<IncomingMessage> {
-  const options = { ...(await pinnedOptions(url, guard)), headers: DEFAULT_HEADERS, signal };
-  signal.throwIfAborted();
-  const get = url.protocol === 'https:' ? getHttps : getHttp;
-  return new Promise((resolve, reject) => {
-    get(url, options, resolve)
-      .on('error', reject)
-      // A reply that switches protocols brings neither a response nor an error.
-      .on('close', () => reject(new ToolError(`${url.host} did not answer with a page. Try another URL.`)));
-  });
-}
-
-function checkStatus({ host }: URL, status: number): void {
-  if (status >= 200 && status < 300) return;
-  const answer = `${host} answered ${status} ${STATUS_CODES[status] ?? '(an unknown status)'}.`;
-  if (isPassing(status)) throw new Error(`${answer} Try again later.`);
-  throw new ToolError(`${answer} Check the URL, or try another.`);
-}
-
-async function readBody({ host }: URL, response: IncomingMessage, maxBytes: number): Promise<Uint8Array> {
-  const decompressor = DECOMPRESSORS.get(response.headers['content-encoding']?.toLowerCase() || 'identity');
-  if (!decompressor) throw new ToolError(`${host} used a compression other than gzip or Brotli. Try another URL.`);
-  const tooLarge = new ToolError(`The reply from ${host} is over the limit of ${maxBytes} bytes. Try a smaller page.`);
-  if (Number(response.headers['content-length']) > maxBytes) throw tooLarge;
-
-  // An error in either stream comes out of the loop below.
-  const body = pipeline(response, decompressor(), () => {});
-  // A compressed stream can go on for ever and unpack to nothing.
-  let sentBytes = 0;
-  response.on('data', (chunk: Buffer) => {
-    sentBytes += chunk.length;
-    if (sentBytes > maxBytes) body.destroy(tooLarge);
-  });
-  const chunks: Buffer[] = [];
-  let size = 0;
-  try {
-    for await (const chunk of body as AsyncIterable<Buffer>) {
-      size += chunk.length;
-      if (size > maxBytes) throw tooLarge;
-      chunks.push(chunk);
-    }
-  } catch (error) {
-    // Servers name a compression even for an empty body, which a decompressor takes for one that was cut short.
-    if (sentBytes > 0 || !response.complete) throw error;
-  }
-  return Buffer.concat(chunks);
-}
-
-/** Node's messages are as bare as "aborted", or else give away the address behind a name. */
-function explain({ host }: URL, cause: unknown): unknown {
+function explainFailure({ kind, code = '', cause, url: { host } }: RequestError): Error {
+  const final = (fault: string): ToolError => new ToolError(`${fault}. Try another URL.`, { cause });
   if (cause instanceof AddressError) return new ToolError(cause.message);
-  const code = cause instanceof Error && 'code' in cause ? String(cause.code) : undefined;
-  if (code === undefined) return cause;
+  if (kind === 'looping') return final(`The URL redirects more than ${MAX_REDIRECTS} times`);
+  if (kind === 'unanswered' && !cause) return final(`${host} did not answer with a page`);
   if (/CERT|SIGNATURE|^ERR_(SSL|TLS)_|^EPROTO$/.test(code)) {
-    return new ToolError(`No secure connection to ${host} could be made (${code}). Try another URL.`, { cause });
+    return final(`No secure connection to ${host} could be made (${code})`);
   }
-  if (/^(HPE_|Z_DATA_|Z_BUF_|ERR__ERROR_)/.test(code)) {
-    return new ToolError(`The reply from ${host} is malformed (${code}). Try another URL.`, { cause });
-  }
+  if (code.startsWith('HPE_')) return final(`The reply from ${host} is malformed (${code})`);
   return new Error(`The connection to ${host} failed. Try again later.`, { cause });
+}
+
+function explainLoss(host: string, { kind, what }: BodyLoss): Error {
+  if (kind === 'cut_short') return new Error(`The connection to ${host} failed. Try again later.`);
+  return new ToolError(
+    `The reply from ${host} ${what}. Try ${kind === 'too_large' ? 'a smaller page' : 'another URL'}.`,
+  );
 }

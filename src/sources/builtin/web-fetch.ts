@@ -2,13 +2,14 @@ import PQueue from 'p-queue';
 import { jsonSchema } from '../../core/schema-types.js';
 import { GUARD_RULES, type GuardOptions } from '../../net/address-guard.js';
 import { aCount, type Rule } from '../../options/rules.js';
+import { isBinary } from '../../text/binary.js';
 import { decodeDocument, decodingNote } from '../../text/decode.js';
 import { splitsPair } from '../../text/fit.js';
 import { readOnlyTool, type Tool } from '../../tools/tool.js';
 import { ToolError } from '../../tools/tool-error.js';
 import { type BuiltInOptions, policyOptions } from '../options.js';
 import { MB } from './bounds.js';
-import { type Fetched, guardedFetch } from './guarded-fetch.js';
+import { type Download, download } from './guarded-fetch.js';
 import type { Extract, Parsed } from './parser/job.js';
 import { parseApart } from './parser/parse-apart.js';
 
@@ -38,7 +39,6 @@ const conversions = new PQueue({ concurrency: 4 });
 const RULES: Record<string, Rule> = { ...GUARD_RULES, maxBytes: aCount(50_000_000) };
 
 const HTML_TYPES = ['text/html', 'application/xhtml+xml'];
-const TEXT_TYPE = /^text\/|[/+.-](json|ndjson|jsonl|xml|yaml|toml|javascript|sql|sh)$/;
 
 /** A tool that gets a public web page as text. It sends only GET requests, with no cookies or credentials. */
 export function webFetch<Deps = unknown, Context = unknown>(
@@ -58,7 +58,7 @@ export function webFetch<Deps = unknown, Context = unknown>(
       required: ['url'],
     }),
     async execute({ url, offset = 0 }, { signal }) {
-      const fetched = await guardedFetch(url, { allow, allowPrivate, resolver, maxBytes, timeoutMs, signal });
+      const fetched = await download(url, { guard: { allow, allowPrivate, resolver }, maxBytes, timeoutMs, signal });
       const { text, encodingNote } = await textOf(fetched, signal);
       const part = partOf(text, offset);
       // The model needs a page's real address to follow its relative links.
@@ -71,17 +71,19 @@ export function webFetch<Deps = unknown, Context = unknown>(
   });
 }
 
-async function textOf(fetched: Fetched, signal: AbortSignal): Promise<Extract> {
+async function textOf(fetched: Download, signal: AbortSignal): Promise<Extract> {
   const { mediaType, charset, bytes } = fetched;
   if (HTML_TYPES.includes(mediaType)) return pageTextOf(fetched, signal);
-  const notice = `[This is binary data (${mediaType}, ${bytes.length} bytes), which this tool cannot show as text.]`;
-  // Servers give the last type to any file that they do not know, and many of those are text.
-  if (!TEXT_TYPE.test(mediaType) && mediaType !== 'application/octet-stream') return { text: notice };
+  if (isBinary(bytes, { mediaType, charset })) {
+    return {
+      text: `[This is binary data (${mediaType}, ${bytes.length} bytes), which this tool cannot show as text.]`,
+    };
+  }
   const { text, note } = await decodeDocument(bytes, charset);
-  return text.includes('\0') ? { text: notice } : { text: text || '[The reply is empty.]', encodingNote: note };
+  return { text: text || '[The reply is empty.]', encodingNote: note };
 }
 
-async function pageTextOf({ url, charset, bytes }: Fetched, signal: AbortSignal): Promise<Extract> {
+async function pageTextOf({ url, charset, bytes }: Download, signal: AbortSignal): Promise<Extract> {
   const job = { bytes, charset, claimed: 'html', maxMemoryBytes: MAX_CONVERSION_BYTES } as const;
   const convert = (): Promise<Parsed> => parseApart(new URL(url).host, job, { timeoutMs: MAX_CONVERSION_MS, signal });
   const { text, encodingNote } = await conversions.add(convert, { signal });

@@ -1,6 +1,7 @@
 import { messageOf } from '../../errors/errors.js';
 import { asNode } from '../../json/schema.js';
 import type { Guard } from '../../net/address-guard.js';
+import { isSafe } from '../../net/http.js';
 import type { Listing, Operation } from '../../tools/connectors/driver.js';
 import { resolveHeaders } from '../headers.js';
 import { asText, type Document } from './document/document.js';
@@ -15,7 +16,6 @@ import type { OpenApiOptions } from './options.js';
 import { omits } from './request/build.js';
 import { call } from './request/call.js';
 import { type Scheme, schemesOf } from './request/credentials.js';
-import { isSafe } from './request/http.js';
 
 /** Reads a document, and lists its operations. Their parameters and schemas are left until they are needed. */
 export async function loadListing(places: Places, options: OpenApiOptions, signal: AbortSignal): Promise<Listing> {

@@ -1,3 +1,4 @@
+import { isBinary } from '../../../text/binary.js';
 import { decodeDocument, decodingNote } from '../../../text/decode.js';
 import { checkTextLength, damaged, encrypted, unsupported } from './faults.js';
 import { htmlToText } from './html-text.js';
@@ -26,9 +27,10 @@ async function extractByFormat({ bytes, claimed, charset }: Job): Promise<Extrac
   if (head.startsWith(SIGNATURES.pdf) || claimed === 'pdf') return (await import('./pdf/pdf.js')).extractPdf(buffer);
   if (claimed === 'office') throw damaged('a DOCX, PPTX or XLSX file is a ZIP archive, and this is not one');
 
-  const { text: source, note: encodingNote } = await decodeDocument(bytes, charset);
-  if (source.includes('\0'))
+  if (isBinary(bytes, { charset })) {
     throw unsupported('binary data, text with a NUL in it, UTF-32, or UTF-16 with no byte order mark');
+  }
+  const { text: source, note: encodingNote } = await decodeDocument(bytes, charset);
   const skipped = new Notes();
   const text = claimed === 'html' ? await htmlToText(source, skipped) : source;
   return { text, note: joinNotes(encodingNote, decodingNote(source), skipped.write()), encodingNote };

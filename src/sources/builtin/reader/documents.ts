@@ -1,4 +1,5 @@
 import { extname } from 'node:path';
+import { normalizeEncoding } from '@exodus/bytes/encoding.js';
 import { LRUCache } from 'lru-cache';
 import PQueue from 'p-queue';
 import type { GuardOptions } from '../../../net/address-guard.js';
@@ -12,7 +13,7 @@ import {
   MAX_PARSERS,
   URL_CACHE_MS,
 } from '../bounds.js';
-import { guardedFetch } from '../guarded-fetch.js';
+import { download } from '../guarded-fetch.js';
 import type { Extract, Job, Parsed } from '../parser/job.js';
 import { parseApart } from '../parser/parse-apart.js';
 import { readBytes, stampOf } from './file.js';
@@ -112,7 +113,7 @@ export function documents({ root, guard, timeoutMs }: Settings): Documents {
     if (!guard) throw new ToolError(NO_URLS);
     const load = async (): Promise<Parsed> => {
       const limits = { maxBytes: MAX_DOCUMENT_BYTES, timeoutMs: Math.ceil(timeoutMs * 0.4), signal };
-      const { url: last, mediaType, charset, bytes } = await guardedFetch(url, { ...guard, ...limits });
+      const { url: last, mediaType, charset, bytes } = await download(url, { guard, ...limits });
       const { host, pathname } = new URL(last);
       const content = { bytes, charset: encoding ?? charset, claimed: CLAIMS.get(mediaType) ?? claimOf(pathname) };
       // The query is left out of errors, since it may hold a token.
@@ -137,7 +138,7 @@ export function documents({ root, guard, timeoutMs }: Settings): Documents {
 
   return {
     open: async ({ path, encoding }, signal) =>
-      load({ path, encoding: encoding ? await encodingNamed(encoding) : undefined }, signal),
+      load({ path, encoding: encoding ? encodingNamed(encoding) : undefined }, signal),
     async find(id, signal) {
       const [, digest, encoding, path] = /^([\da-f]{12})(?:,([\w-]+))?:(.+)$/s.exec(id) ?? [];
       if (path === undefined)
@@ -147,8 +148,8 @@ export function documents({ root, guard, timeoutMs }: Settings): Documents {
   };
 }
 
-async function encodingNamed(label: string): Promise<string> {
-  const name = (await import('@exodus/bytes/encoding.js')).normalizeEncoding(label);
+function encodingNamed(label: string): string {
+  const name = normalizeEncoding(label);
   if (name) return name;
   throw new ToolError(
     '"encoding" must be one that browsers know, such as "windows-1250" or "shift_jis". Or leave it out.',

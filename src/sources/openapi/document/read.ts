@@ -4,13 +4,13 @@ import { fileURLToPath } from 'node:url';
 import { stripComments } from 'jsonc-parser';
 import { messageOf, PawlError } from '../../../errors/errors.js';
 import { markNumbers } from '../../../json/number-marks.js';
-import { AddressError, type Guard } from '../../../net/address-guard.js';
-import { isPassing, MAX_REDIRECTS, typeOf } from '../../../net/http.js';
+import type { Guard } from '../../../net/address-guard.js';
+import { exchange, type HttpRequest, type Redirect, RequestError } from '../../../net/client.js';
+import { isPassing, statusLine, toWebUrl, typeOf } from '../../../net/http.js';
 import { decodeText } from '../../../text/decode.js';
 import { preview } from '../../../text/fit.js';
 import { redactor, secretsAmong, secretsInUrl } from '../../../text/secrets.js';
-import { exchange, redirectOf, statusLine } from '../request/http.js';
-import { causeOf } from '../request/result.js';
+import { causeOf, mayComeAgain } from '../request/result.js';
 
 const MAX_DOCUMENT_BYTES = 100_000_000;
 
@@ -56,8 +56,8 @@ async function readLocal(path: string): Promise<string> {
   return decode(`The file ${path}`, bytes);
 }
 
-async function decode(subject: string, bytes: Uint8Array, charset?: string): Promise<string> {
-  const text = await decodeText(bytes, charset);
+function decode(subject: string, bytes: Uint8Array, charset?: string): string {
+  const text = decodeText(bytes, charset);
   // A damaged letter in a name or an `enum` would be sent to the API.
   if (isUtf8(bytes) || !text.includes('\ufffd')) return text;
   const line = text.slice(0, text.indexOf('\ufffd')).split('\n').length;
@@ -66,32 +66,40 @@ async function decode(subject: string, bytes: Uint8Array, charset?: string): Pro
 
 /** Errors name only the host, since the rest of a URL may hold a token. */
 async function download(start: URL, options: ReadOptions): Promise<{ text: string; url: URL }> {
-  let url = start;
-  let { guarded } = options;
-  const { signal, guard } = options;
-  for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-    if (url.origin !== guarded?.origin) guarded = undefined;
-    const request = { method: 'GET', url, headers: guarded?.headers ?? {} };
-    const reply = await exchange(request, { signal, guard, maxBytes: MAX_DOCUMENT_BYTES }).catch((error: unknown) => {
-      throw error instanceof AddressError ? documentError(`The document cannot be read. ${error.message}`) : error;
-    });
-    const next = redirectOf(reply, url);
-    if (next) {
-      options.checkRedirect?.(next);
-      url = next;
-      continue;
-    }
-    const secrets = [...secretsAmong(request.headers), ...secretsInUrl(url.href), ...secretsInUrl(start.href)];
-    const cause = reply.status >= 300 ? preview(await causeOf(reply, redactor(secrets)), 300) : '';
-    const answer = `${url.host} answered ${statusLine(reply)} when asked for the document${cause && `: ${cause}`}.`;
-    if (isPassing(reply.status)) throw new Error(answer);
-    if (reply.status === 401 || reply.status === 403) throw documentError(`${answer} ${SIGN_IN_ADVICE}`);
-    if (reply.status >= 300) throw documentError(`${answer} Correct its URL.`);
-    if (reply.loss)
-      throw (reply.loss.isPassing ? Error : documentError)(`The document at ${url.host} ${reply.loss.what}.`);
-    return { text: await decode(`The document at ${url.host}`, reply.bytes, typeOf(reply).charset), url };
+  const { signal, guard, guarded, checkRedirect } = options;
+  // Once a redirect has left the guarded origin, even a way back to it is taken without the headers.
+  function follow({ location, from }: Redirect): HttpRequest | undefined {
+    const url = toWebUrl(location, from.url);
+    if (url) checkRedirect?.(url);
+    return url && { ...from, url, headers: url.origin === guarded?.origin ? from.headers : {} };
   }
-  throw documentError(`The document at ${start.host} redirects more than ${MAX_REDIRECTS} times. Correct its URL.`);
+
+  const headers = start.origin === guarded?.origin ? guarded.headers : {};
+  const first = { method: 'GET', url: start, headers };
+  const reply = await exchange(first, { signal, guard, maxBytes: MAX_DOCUMENT_BYTES, follow }).catch(
+    (error: unknown) => {
+      const isFinal = error instanceof RequestError && error.kind !== 'unconnected' && error.kind !== 'unanswered';
+      if (!isFinal) throw error;
+      throw documentError(
+        `The document cannot be read. ${error.message}${error.kind === 'looping' ? ' Correct its URL.' : ''}`,
+      );
+    },
+  );
+
+  const {
+    status,
+    loss,
+    request: { url },
+  } = reply;
+  if (status >= 300) {
+    const secrets = [...secretsAmong(headers), ...secretsInUrl(url.href), ...secretsInUrl(start.href)];
+    const cause = preview(await causeOf(reply, redactor(secrets)), 300);
+    const answer = `${url.host} answered ${statusLine(status)} when asked for the document${cause && `: ${cause}`}.`;
+    if (isPassing(status)) throw new Error(answer);
+    throw documentError(`${answer} ${status === 401 || status === 403 ? SIGN_IN_ADVICE : 'Correct its URL.'}`);
+  }
+  if (loss) throw (mayComeAgain(reply) ? Error : documentError)(`The document at ${url.host} ${loss.what}.`);
+  return { text: decode(`The document at ${url.host}`, reply.bytes, typeOf(reply).charset), url };
 }
 
 function parseJson(text: string): unknown {

@@ -1,9 +1,10 @@
 import { asList, asNode, BRANCHING } from '../../../json/schema.js';
 import type { Json, JsonObject } from '../../../json/values.js';
+import { isTextType } from '../../../text/binary.js';
 import { asFlag } from '../../../tools/connectors/keywords.js';
 import { asText, type Document, follow, isModern } from '../document/document.js';
 import type { Endpoint } from '../document/endpoints.js';
-import { essenceOf, isJson, isSequence, isText } from '../request/media-types.js';
+import { essenceOf, isJson, isSequence } from '../request/media-types.js';
 import { partsOf, propertiesOf } from './composition.js';
 import { type Style, styleOf, swaggerStyle } from './parameters.js';
 
@@ -141,8 +142,8 @@ function kindOf(
   if (essence.startsWith('multipart/')) return { kind: 'multipart', mediaType: isRange ? MULTIPART : essence };
   const hasItems = itemSchema || (document.version === '3.2' && isList(document, schema));
   if (isSequence(essence) && hasItems) return { kind: 'sequence', mediaType: range };
-  if (isText(essence)) return { kind: 'text', mediaType: isRange ? 'text/plain' : range };
-  const allowsJson = /^(\*|application)\/\*$/.test(essence) && !partsOf(document, schema).some(isBinary);
+  if (isTextType(essence)) return { kind: 'text', mediaType: isRange ? 'text/plain' : range };
+  const allowsJson = /^(\*|application)\/\*$/.test(essence) && !partsOf(document, schema).some(isFile);
   if (allowsJson) return { kind: 'json', mediaType: 'application/json' };
   return { kind: 'file', mediaType: range };
 }
@@ -153,7 +154,7 @@ function encodingOf(declared: JsonObject): Encoding {
   return hasStyle ? { style: styleOf(declared, 'query') } : { mediaType: mediaType?.trim() || undefined };
 }
 
-function isBinary({ type, format, contentMediaType, contentEncoding }: JsonObject): boolean {
+function isFile({ type, format, contentMediaType, contentEncoding }: JsonObject): boolean {
   if (type === 'file' || format === 'binary') return true;
   return typeof contentMediaType === 'string' && !contentEncoding && !isJson(essenceOf(contentMediaType));
 }
@@ -165,7 +166,7 @@ function filesIn(document: Document, fields: [string, Json][], encodings: Body['
     const parts = [...whole, ...whole.flatMap(({ items }) => (items ? partsOf(document, items, BRANCHING) : []))];
     // In 3.1, a part whose schema says nothing of its form is raw bytes.
     const mayBeRaw = isModern(document) && !isJson(essenceOf(encodings.get(name)?.mediaType ?? ''));
-    const found = parts.filter((part) => isBinary(part) || (mayBeRaw && isFormless(part)));
+    const found = parts.filter((part) => isFile(part) || (mayBeRaw && isFormless(part)));
     if (found.length > 0) files.set(name, [...(files.get(name) ?? []), ...found]);
   }
   return files;
@@ -187,7 +188,7 @@ function swaggerRequest({ root }: Document, operation: JsonObject, declared: Jso
   if (fields.length === 0) return {};
   const required = fields.flatMap((field) => (asFlag(field.required) === true ? asText(field.name) : []));
   const properties = Object.fromEntries(fields.map((field) => [asText(field.name), field]));
-  const hasFile = fields.some((field) => isBinary(field) || isBinary(asNode(field.items)));
+  const hasFile = fields.some((field) => isFile(field) || isFile(asNode(field.items)));
   const essences = consumes.map(essenceOf);
   const type = hasFile || (essences.includes(MULTIPART) && !essences.includes(FORM)) ? MULTIPART : FORM;
   return { required: required.length > 0, content: { [type]: { schema: { type: 'object', properties, required } } } };

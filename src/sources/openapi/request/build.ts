@@ -1,11 +1,12 @@
 import type { Json, JsonObject } from '../../../json/values.js';
+import type { HttpRequest } from '../../../net/client.js';
+import { isHeaderValue } from '../../../net/headers.js';
 import { withField } from '../../../tools/connectors/pin.js';
 import { ToolError } from '../../../tools/tool-error.js';
 import { type Location, PATH_VARIABLE, type Parameter } from '../input/parameters.js';
 import type { Plan } from '../input/plan.js';
 import type { Supplies } from './credentials.js';
 import { encodeBody, encodeQuery } from './encode-body.js';
-import type { Request } from './http.js';
 import { escapeFor, joinPairs, type Pair, percentEncode, toPairs, toQuery, toText, verbatim } from './styles.js';
 
 const OWN_TYPE = /^multipart\/|x-www-form-urlencoded|-patch\+/i;
@@ -17,7 +18,7 @@ interface Argument {
 }
 
 /** Makes the request for one call. It throws a `ToolError` for a value that could not be sent as mere data. */
-export function buildRequest(plan: Plan, input: JsonObject, baseUrl: URL, supplies: Supplies): Request {
+export function buildRequest(plan: Plan, input: JsonObject, baseUrl: URL, supplies: Supplies): HttpRequest {
   function argumentsIn(location: Location): Argument[] {
     return [...plan.fields]
       .filter(([, parameter]) => parameter.in === location)
@@ -104,7 +105,7 @@ function pairsOf(given: Argument[], reserved: string[]): Pair[] {
 function toHeader({ field, parameter, value }: Argument): Pair[] {
   if (value === null) return [];
   const text = toText(parameter.name, value, parameter, verbatim);
-  if (/[^\t -~]/.test(text)) {
+  if (!isHeaderValue(text)) {
     throw new ToolError(
       `Nothing was sent: "${field}" is a header, so it must be one line of ASCII. Give another value.`,
     );

@@ -1,14 +1,14 @@
 import type { JsonObject } from '../../../json/values.js';
-import { AddressError, type Guard } from '../../../net/address-guard.js';
-import { MAX_REDIRECTS } from '../../../net/http.js';
+import type { Guard } from '../../../net/address-guard.js';
+import { exchange, type HttpRequest, type Redirect, RequestError } from '../../../net/client.js';
+import { isSafe, MAX_REDIRECTS, toWebUrl } from '../../../net/http.js';
 import { redactor } from '../../../text/secrets.js';
 import type { ToolContext } from '../../../tools/context.js';
-import { isNoEffectError, ToolError, UncertainError } from '../../../tools/tool-error.js';
+import { NoEffectError, ToolError, UncertainError } from '../../../tools/tool-error.js';
 import type { Plan } from '../input/plan.js';
 import type { OpenApiOptions } from '../options.js';
 import { buildRequest } from './build.js';
 import { type Supplies, suppliesFor } from './credentials.js';
-import { exchange, isSafe, type Reply, type Request, redirectOf } from './http.js';
 import { toResult } from './result.js';
 import { percentEncode, toQuery } from './styles.js';
 
@@ -24,22 +24,24 @@ interface CallOptions {
 
 /** Makes one attempt at a call, and gives the text for the model. */
 export async function call(plan: Plan, input: JsonObject, options: CallOptions): Promise<string> {
-  const { baseUrl, headers, ctx, atMostOnce } = options;
+  const { baseUrl, guard, headers, ctx, atMostOnce } = options;
   const supplies = await suppliesFor(plan, headers, ctx);
   const redact = redactor(supplies.secrets.flatMap(echoesOf));
-  let request = buildRequest(plan, input, baseUrl, supplies);
   let hasLeft = false;
-  for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-    const reply = await send(request, options, redirects === 0);
-    const url = redirectOf(reply, request.url);
+
+  function follow({ status, location, from }: Redirect): HttpRequest | undefined {
+    const url = toWebUrl(location, from.url);
     // Once another origin has chosen the way, even a way back to the API is taken without secrets.
     hasLeft ||= url?.origin !== baseUrl.origin;
-    if (!url || !mayFollow(request, reply, { atMostOnce, hasLeft })) {
-      return toResult(reply, { method: plan.method, atMostOnce, redact, isFirst: redirects === 0 });
-    }
-    request = hasLeft ? withoutSecrets(request, url, redact) : withKeys(request, url, supplies);
+    if (!url || !mayFollow(from.method, status, { atMostOnce, hasLeft })) return undefined;
+    return hasLeft ? withoutSecrets(from, url, redact) : withKeys(from, url, supplies);
   }
-  throw new ToolError(`The API redirected the request more than ${MAX_REDIRECTS} times.`);
+
+  const request = buildRequest(plan, input, baseUrl, supplies);
+  const reply = await exchange(request, { guard, signal: ctx.signal, maxBytes: MAX_RESPONSE_BYTES, follow }).catch(
+    (error: unknown) => Promise.reject(error instanceof RequestError ? explain(error, plan.method) : error),
+  );
+  return toResult(reply, { method: plan.method, atMostOnce, redact });
 }
 
 /** A body is shown unparsed, and the JSON of PHP, .NET and Gson each escapes one of the symbols of base64. */
@@ -48,23 +50,27 @@ function echoesOf(secret: string): string[] {
   return [secret, percentEncode(secret), ...escaped];
 }
 
-/** Only the first request of a call can vouch that nothing was sent. */
-async function send(request: Request, { ctx: { signal }, guard }: CallOptions, isFirst: boolean): Promise<Reply> {
-  try {
-    return await exchange(request, { signal, guard, maxBytes: MAX_RESPONSE_BYTES });
-  } catch (error) {
-    if (!(error instanceof AddressError)) {
-      throw isNoEffectError(error) && !isFirst ? new Error(`After a redirect: ${error.message}`) : error;
-    }
-    if (isFirst) throw new ToolError(`Nothing was sent. ${error.message} Or set "baseUrl" to the URL of the API.`);
-    throw new (isSafe(request.method) ? ToolError : UncertainError)(`The API redirected the request. ${error.message}`);
+/** The class of the error says whether the call may have run, and whether to try it again. */
+function explain({ kind, message, wasSent }: RequestError, method: string): Error {
+  switch (kind) {
+    case 'refused':
+      if (!wasSent) return new ToolError(`Nothing was sent. ${message} Or set "baseUrl" to the URL of the API.`);
+      return new (isSafe(method) ? ToolError : UncertainError)(`The API redirected the request. ${message}`);
+    case 'invalid':
+      return new ToolError(`Nothing was sent, as ${message}`);
+    case 'unconnected':
+      return wasSent ? new Error(`After a redirect: ${message}`) : new NoEffectError(message);
+    case 'unanswered':
+      return new Error(message);
+    case 'looping':
+      return new ToolError(`The API redirected the request more than ${MAX_REDIRECTS} times.`);
   }
 }
 
 /** Servers also answer 307 after they have acted, so a request that may not be repeated follows no redirect. */
 function mayFollow(
-  { method }: Request,
-  { status }: Reply,
+  method: string,
+  status: number,
   { atMostOnce, hasLeft }: { atMostOnce: boolean; hasLeft: boolean },
 ): boolean {
   if (atMostOnce) return false;
@@ -74,7 +80,7 @@ function mayFollow(
 }
 
 /** A key in the query is lost if the server does not repeat it. */
-function withKeys(request: Request, url: URL, supplies: Supplies): Request {
+function withKeys(request: HttpRequest, url: URL, supplies: Supplies): HttpRequest {
   const lost = [...supplies.query].filter(([name]) => !url.searchParams.has(name));
   const added = toQuery(lost.map(([name, value]) => [name, percentEncode(value)]));
   url.search = [url.search.slice(1), added].filter(Boolean).join('&');
@@ -82,7 +88,7 @@ function withKeys(request: Request, url: URL, supplies: Supplies): Request {
 }
 
 /** Any header, and the body, may hold something of the user's. A server often copies the query, key and all. */
-function withoutSecrets({ method, headers }: Request, url: URL, redact: (text: string) => string): Request {
+function withoutSecrets({ method, headers }: HttpRequest, url: URL, redact: (text: string) => string): HttpRequest {
   const isClean = (text: string): boolean =>
     [text, ...new URLSearchParams(`_=${text}`).values()].every((form) => redact(form) === form);
   url.search = url.search.slice(1).split('&').filter(isClean).join('&');

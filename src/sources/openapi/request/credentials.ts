@@ -1,5 +1,6 @@
 import { asList, asNode } from '../../../json/schema.js';
 import type { Json, JsonObject } from '../../../json/values.js';
+import { isHeaderValue } from '../../../net/headers.js';
 import { cookiesIn, secretsAmong, secretsInCookies } from '../../../text/secrets.js';
 import type { ToolContext } from '../../../tools/context.js';
 import { beforeSending, ToolError } from '../../../tools/tool-error.js';
@@ -76,7 +77,7 @@ function findCredentialFault({ kind, in: location }: Scheme, value: unknown): st
   if (kind === 'basic')
     return isCredential(value) && typeof value === 'object' ? undefined : 'must be { username, password }';
   if (!isCredential(value) || typeof value !== 'string') return 'must be a string that is not empty';
-  const isBad = /[^ -~]/.test(value.trim()) || (location === 'cookie' && value.includes(';'));
+  const isBad = !isHeaderValue(value.trim()) || (location === 'cookie' && value.includes(';'));
   return isBad ? `holds a character that a ${location} cannot` : undefined;
 }
 

@@ -1,11 +1,11 @@
 import { isUtf8 } from 'node:buffer';
-import { isPassing, retryAfterMs, typeOf } from '../../../net/http.js';
-import { decodeDocument, decodeText, decodingNote } from '../../../text/decode.js';
+import type { HttpReply } from '../../../net/client.js';
+import { isPassing, isSafe, retryAfterMs, statusLine, typeOf } from '../../../net/http.js';
+import { isBinary } from '../../../text/binary.js';
+import { decodeDocument, decodingNote } from '../../../text/decode.js';
 import { fitText } from '../../../text/fit.js';
 import { NoEffectError, ToolError, TransientError, UncertainError } from '../../../tools/tool-error.js';
 import { causeIn, toTokenError } from '../../challenge.js';
-import { isSafe, type Reply, statusLine } from './http.js';
-import { isText } from './media-types.js';
 
 /** With its status and notes, this fits the message of an error that Temporal retries. */
 const MAX_ERROR_BODY_BYTES = 1_500;
@@ -21,13 +21,11 @@ const TOO_MANY_REQUESTS = 429;
 interface Call {
   method: string;
   atMostOnce: boolean;
-  /** Whether the reply is to the call itself, and not to where it was redirected. */
-  isFirst: boolean;
   redact(text: string): string;
 }
 
 /** Gives the text of a successful reply. For any other it throws the error that says whether the call may have run. */
-export async function toResult(reply: Reply, call: Call): Promise<string> {
+export async function toResult(reply: HttpReply, call: Call): Promise<string> {
   const { status, loss } = reply;
   const { method, atMostOnce, redact } = call;
   // These two are how a server points at the result of what it has done.
@@ -39,7 +37,7 @@ export async function toResult(reply: Reply, call: Call): Promise<string> {
   const body = redact(text);
   if (note) notes.push(`[${note}]`);
 
-  const answer = `The API answered ${statusLine(reply)}`;
+  const answer = `The API answered ${statusLine(status)}`;
   if (!loss) {
     const isPlain = body !== '' && [200, 201].includes(status);
     const heading = isPlain ? [] : [`[${answer}${body ? '' : ', with no body'}.]`];
@@ -47,17 +45,19 @@ export async function toResult(reply: Reply, call: Call): Promise<string> {
     return [...heading, ...notes, body].filter(Boolean).join('\n');
   }
   const fault = `${answer}, but the body ${loss.what}.`;
-  if (loss.isPassing && !atMostOnce) throw new TransientError(fault);
-  if (isSafe(method) && !atMostOnce) throw new ToolError(`${fault} Ask for less.`);
+  if (mayComeAgain(reply) && !atMostOnce) throw new TransientError(fault);
+  if (isSafe(method) && !atMostOnce) throw new ToolError(loss.kind === 'too_large' ? `${fault} Ask for less.` : fault);
   return [`[${fault} The call has run, so do not repeat it.]`, ...notes].join('\n');
 }
 
-function toError(reply: Reply, { method, atMostOnce, isFirst }: Call, details: string[]): Error {
+function toError(reply: HttpReply, { method, atMostOnce }: Call, details: string[]): Error {
   const { status, loss, headers } = reply;
+  // Only the API's own answer can vouch that the call did nothing. After a redirect, the API may have acted.
+  const isFirst = !reply.isRedirected;
   const isRedirect = status >= 300 && status < 400;
   const mayHaveRun = !isSafe(method) && (isRedirect || status >= 500);
   const summary = [
-    `The API answered ${statusLine(reply)}${loss ? `, and the body ${loss.what}` : ''}.`,
+    `The API answered ${statusLine(status)}${loss ? `, and the body ${loss.what}` : ''}.`,
     isRedirect && 'The redirect was not followed.',
     mayHaveRun && atMostOnce && 'The call may have taken effect, so check before you repeat it.',
   ];
@@ -66,27 +66,29 @@ function toError(reply: Reply, { method, atMostOnce, isFirst }: Call, details: s
   if (rejection) return rejection;
   const waitMs = retryAfterMs({ get: (name) => String(headers[name] ?? '') });
   if (isFirst && status === TOO_MANY_REQUESTS) return new NoEffectError(message, { retryAfterMs: waitMs });
-  const isOpen = atMostOnce ? GIVEN_UP_STATUSES.includes(status) || loss?.isPassing : isPassing(status);
+  const isOpen = atMostOnce ? GIVEN_UP_STATUSES.includes(status) || mayComeAgain(reply) : isPassing(status);
   if (isOpen) return new TransientError(message, waitMs);
   return mayHaveRun ? new UncertainError(message) : new ToolError(message);
 }
 
+/** Whether another try may bring the body that was lost. */
+export function mayComeAgain({ loss }: HttpReply): boolean {
+  return loss?.kind === 'cut_short' || loss?.kind === 'corrupt';
+}
+
 /** The body as it came. Parsing JSON would round its big integers. */
-async function textOf(reply: Reply): Promise<{ text: string; note?: string }> {
+async function textOf(reply: HttpReply): Promise<{ text: string; note?: string }> {
   const { bytes } = reply;
   const { mediaType, charset } = typeOf(reply);
-  const plain = await decodeText(bytes, charset);
-  // Servers give all sorts of types to text, so the others are judged by what they hold.
-  const isBinary =
-    plain.includes('\0') || (!isText(mediaType) && (plain.includes('\ufffd') || plain.startsWith('%PDF-')));
-  if (isBinary) return { text: `[This is binary data (${mediaType}, ${bytes.length} bytes), which cannot be shown.]` };
-  if (isUtf8(bytes)) return { text: plain };
-  const { text, note = decodingNote(text) } = await decodeDocument(bytes, charset);
+  if (isBinary(bytes, { mediaType, charset })) {
+    return { text: `[This is binary data (${mediaType}, ${bytes.length} bytes), which cannot be shown.]` };
+  }
+  const { text, note = isUtf8(bytes) ? undefined : decodingNote(text) } = await decodeDocument(bytes, charset);
   return { text, note };
 }
 
 /** What a server said was wrong. The start of an HTML page is its styles, so only its words are kept. */
-export async function causeOf(reply: Reply, redact: (text: string) => string): Promise<string> {
+export async function causeOf(reply: HttpReply, redact: (text: string) => string): Promise<string> {
   const body = redact((await textOf(reply)).text);
   const isPage = typeOf(reply).mediaType === 'text/html' && body.trimStart().startsWith('<');
   const words = isPage ? redact(await wordsOf(body.slice(0, MAX_ERROR_PAGE_LENGTH))) : body;
@@ -102,7 +104,7 @@ async function wordsOf(page: string): Promise<string> {
   return convert(page, { wordwrap: false, limits: { maxDepth: 100 }, selectors: [...headings, ...skipped] });
 }
 
-function notesOf({ headers, status }: Reply, method: string): string[] {
+function notesOf({ headers, status }: HttpReply, method: string): string[] {
   const names = ['Location', 'Retry-After', ...(method === 'HEAD' || method === 'OPTIONS' ? DESCRIBING_HEADERS : [])];
   const next = [...String(headers.link ?? '').matchAll(/<([^<>]*)>([^<]*)/g)].find(([, , parameters = '']) =>
     /;\s*rel\s*=\s*(next|"([^"]* )?next[ "])/i.test(parameters),

@@ -61,7 +61,7 @@ export async function walk(archive: Archive, part: string, visitor: Visitor): Pr
   });
   parser.on('text', onText);
   parser.on('cdata', onText);
-  parser.write(await decodeText(await archive.read(part))).close();
+  parser.write(decodeText(await archive.read(part))).close();
 }
 
 /** The whole of a part that holds settings, and so is small. */
