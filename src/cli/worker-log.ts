@@ -1,6 +1,7 @@
 import { inspect } from 'node:util';
 import type { LogEntry } from '@temporalio/worker';
 import { stringify } from 'safe-stable-stringify';
+import { isWorkflowFailureLog } from '../errors/temporal.js';
 import { isObject } from '../json/values.js';
 import { exact } from './terminal.js';
 
@@ -16,7 +17,7 @@ export const asText: LogFormat = (entry) => {
 export const asJson: LogFormat = (entry) => {
   const { taskToken: _, ...meta } = entry.meta ?? {};
   // An activity or a run fails with the words of a tool or a provider, which can quote what they were given.
-  const mayQuote = 'activityType' in meta || entry.message === 'Workflow failed';
+  const mayQuote = 'activityType' in meta || isWorkflowFailureLog(entry.message);
   const head = { time: timeOf(entry), level: entry.level, message: entry.message };
   const replace = (_key: string, value: unknown): unknown => (isError(value) ? describe(value, mayQuote) : value);
   // The head comes first, and no field can replace it.

@@ -1,7 +1,7 @@
 import { fitWorkflowId, parseRunId } from '../core/ids.js';
 
 /** Where a run is found. */
-export interface Address {
+export interface RunAddress {
   /** What its client knows it by. */
   id: string;
   tenant?: string;
@@ -11,7 +11,7 @@ export interface Address {
 }
 
 /** The tenant's prefix goes before any id at all, so no id leads out of a tenant. */
-export function addressOf(tenant: string | undefined, id: string): Address {
+export function addressOf(tenant: string | undefined, id: string): RunAddress {
   const { base, turn } = parseRunId(id);
   return { id, tenant, workflowId: fitWorkflowId(tenant, base), turn };
 }

@@ -1,5 +1,6 @@
 import type { Client, ConnectionOptions } from '@temporalio/client';
 import type { AgentRef, ContextOf, NeededBy, OutputOf } from '../core/agent-ref.js';
+import type { Confinement } from '../core/confinement.js';
 import { aTenant } from '../core/ids.js';
 import type { StartOptions } from '../core/start.js';
 import { PawlError } from '../errors/errors.js';
@@ -8,17 +9,17 @@ import { aText, checkOptions, type Rule, required } from '../options/rules.js';
 import { addressOf } from './address.js';
 import { openBackend } from './connection.js';
 import { storageOf } from './converter.js';
-import { Link } from './link.js';
 import { type ListOptions, listRuns, type RunPage } from './list.js';
 import { listPauses, type PausePage, type PendingOptions } from './pending.js';
-import { backendBehind } from './remote-codec.js';
+import { type CodecRequest, convertPayloads } from './remote-codec.js';
 import { type Run, runHandle, typedBy } from './run.js';
 import { type Session, sessionHandle } from './session.js';
 import { resolveSettings, type Settings, TEMPORAL_RULES, type TemporalOptions } from './settings.js';
-import { type ScheduleAction, startRun, toScheduleAction } from './start.js';
+import { SharedConnection } from './shared-connection.js';
+import { type Caller, type ScheduleAction, startRun, toScheduleAction } from './start.js';
 
 export interface ConnectOptions extends TemporalOptions {
-  /** Your own, in place of `address` and `namespace`. Its connection, interceptors and codecs are used. */
+  /** A Temporal client of your own, in place of `address` and `namespace`. Its connection, interceptors and codecs are used. */
   client?: Client;
 }
 
@@ -56,55 +57,68 @@ export interface Pawl {
   pending(options?: PendingOptions): Promise<PausePage>;
   /** A client that reaches only this tenant's runs, by ids of their own. It shares this one's connection. */
   tenant(name: string): Pawl;
-  /** Set on a client that `tenant` gave. */
+  /** The tenant's name, on a client that `tenant` gave. */
   readonly tenantName?: string;
   /** Closes the connection, unless it is your own client's. Runs go on, and calls that are waiting on it reject. */
   close(): Promise<void>;
+  /** How Pawl's server uses the client. It is not part of the public API. */
+  readonly internals: {
+    /** A client whose runs and turns start under this confinement, which no option of `start` or `send` can set. */
+    confined(confinement: Confinement): Pawl;
+    /** Serves the codec endpoint. It is absent without keys, and for a tenant, as a payload does not say whose it is. */
+    convertPayloads?(request: CodecRequest): Promise<object>;
+  };
 }
 
 /** Connects to Temporal, or throws within seconds. One client serves a whole process. */
 export async function connect(options: ConnectOptions = {}): Promise<Pawl> {
   checkOptions('connect', options, { ...TEMPORAL_RULES, client: aClient });
-  const link = await (options.client ? linkThrough(options.client, options) : linkTo(resolveSettings(options)));
-  const pawl = clientFor(link, undefined);
-  backendBehind.set(pawl, link.backend);
-  return pawl;
+  const connection = await (options.client
+    ? connectThrough(options.client, options)
+    : connectTo(resolveSettings(options)));
+  return clientFor(connection, {});
 }
 
-async function linkTo(settings: Settings): Promise<Link> {
-  return new Link(await openBackend(settings), settings);
+async function connectTo(settings: Settings): Promise<SharedConnection> {
+  return new SharedConnection(await openBackend(settings), settings);
 }
 
-async function linkThrough(client: Client, options: ConnectOptions): Promise<Link> {
-  const { connection, options: own } = client;
-  const { namespace, identity, interceptors, loadedDataConverter: dataConverter } = own;
+async function connectThrough(client: Client, options: ConnectOptions): Promise<SharedConnection> {
+  const { namespace, identity, interceptors, loadedDataConverter: dataConverter } = client.options;
   if (options.address !== undefined || (options.namespace ?? namespace) !== namespace)
     throw new PawlError('invalid_argument', 'connect: with "client", set the address and namespace on that client.');
-  const { address } = (connection as { options?: ConnectionOptions }).options ?? {};
+  const { address } = (client.connection as { options?: ConnectionOptions }).options ?? {};
   const settings = resolveSettings({ ...options, ...storageOf(options, dataConverter), address, namespace });
-  return new Link(await openBackend(settings, { connection, identity, interceptors, dataConverter }), settings, client);
+  const given = { connection: client.connection, identity, interceptors, dataConverter };
+  return new SharedConnection(await openBackend(settings, given), settings, client);
 }
 
-function clientFor(link: Link, tenant: string | undefined): Pawl {
+function clientFor(connection: SharedConnection, caller: Caller): Pawl {
+  const { tenant } = caller;
+  const hasCodec = tenant === undefined && connection.backend.keyring !== undefined;
   return {
-    start: (agent, options) => link.explaining(undefined, () => startRun(link, tenant, agent, options)),
-    scheduleAction: (agent, options) => toScheduleAction(link, tenant, agent, options),
+    start: (agent, options) => connection.explaining(undefined, () => startRun(connection, caller, agent, options)),
+    scheduleAction: (agent, options) => toScheduleAction(connection, caller, agent, options),
     get(id: string, agent: string | AgentRef = '') {
       checkOptions('get', { id }, { id: required(aText(1000)) });
-      return typedBy(agent, runHandle(link, addressOf(tenant, id), { created: false, exists: false }));
+      return typedBy(agent, runHandle(connection, addressOf(tenant, id), { created: false, exists: false }));
     },
-    session: (agent, id) => sessionHandle(link, tenant, agent, id),
-    list: (options = {}) => link.explaining(undefined, () => listRuns(link, tenant, options)),
-    pending: (options = {}) => link.explaining(undefined, () => listPauses(link, tenant, options)),
+    session: (agent, id) => sessionHandle(connection, caller, agent, id),
+    list: (options = {}) => connection.explaining(undefined, () => listRuns(connection, tenant, options)),
+    pending: (options = {}) => connection.explaining(undefined, () => listPauses(connection, tenant, options)),
     tenant(name) {
       checkOptions('tenant', { name }, { name: required(aTenant) });
-      if (tenant === undefined || tenant === name) return clientFor(link, name);
+      if (tenant === undefined || tenant === name) return clientFor(connection, { ...caller, tenant: name });
       throw new PawlError(
         'invalid_argument',
         'A tenant’s client cannot reach another tenant. Use the one from connect().',
       );
     },
     tenantName: tenant,
-    close: () => link.close(),
+    close: () => connection.close(),
+    internals: {
+      confined: (confinement) => clientFor(connection, { tenant, confinement }),
+      convertPayloads: hasCodec ? (request) => convertPayloads(connection.backend, request) : undefined,
+    },
   };
 }

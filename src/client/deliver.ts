@@ -8,8 +8,8 @@ import { readFacts } from '../history/facts.js';
 import { Timeline } from '../history/timeline.js';
 import { isObject, jsonBytes } from '../json/values.js';
 import { MEMO } from '../protocol/memo.js';
-import type { Link } from './link.js';
-import { requireSharedKey } from './worker-keys.js';
+import { requireSharedKey } from './pollers.js';
+import type { SharedConnection } from './shared-connection.js';
 
 /** Gives the signal's payload, or nothing if the run has it already. It throws if the run cannot take it. */
 type Compose = (timeline: Timeline) => object | undefined;
@@ -19,7 +19,7 @@ type Compose = (timeline: Timeline) => object | undefined;
  * of the run as it stood when the signal reached its history, so the answer holds however senders race.
  */
 export async function deliver(
-  link: Link,
+  connection: SharedConnection,
   run: WorkflowExecutionDescription,
   signal: BacklogSignal,
   compose: Compose,
@@ -28,7 +28,7 @@ export async function deliver(
   let timeline = new Timeline();
   let next: { runId: string; caughtUpAt?: number } | undefined = { runId: run.runId, caughtUpAt: run.historyLength };
   while (next) {
-    const facts = readFacts(link.history(run.workflowId).of(next.runId), { follow: true, ...next });
+    const facts = readFacts(connection.history(run.workflowId).of(next.runId), { follow: true, ...next });
     [timeline, next] = [new Timeline(), undefined];
     for await (const fact of facts) {
       if (fact.type === 'signalled' && isObject(fact.payload) && fact.payload.receipt === receipt) break;
@@ -37,8 +37,8 @@ export async function deliver(
       if (fact.type !== 'caughtUp') continue;
       const payload = compose(timeline);
       if (!payload) return false;
-      requireRoom(link, run, timeline, payload);
-      await signalIfOpen(link, run, signal, { ...payload, receipt });
+      requireRoom(connection, run, timeline, payload);
+      await signalIfOpen(connection, run, signal, { ...payload, receipt });
     }
   }
   return compose(timeline) !== undefined;
@@ -46,18 +46,18 @@ export async function deliver(
 
 /** The run is known to exist, so not finding it means that it has ended, and history tells how. */
 export async function signalIfOpen(
-  link: Link,
+  connection: SharedConnection,
   run: WorkflowExecutionDescription,
   signal: string,
   payload: object,
 ): Promise<void> {
-  await requireSharedKey(link.backend, run);
-  await link.client.workflow.getHandle(run.workflowId).signal(signal, payload).catch(unlessEnded);
+  await requireSharedKey(connection.backend, run);
+  await connection.client.workflow.getHandle(run.workflowId).signal(signal, payload).catch(unlessEnded);
 }
 
 /** What waits must be carried through a rollover. */
 function requireRoom(
-  link: Link,
+  connection: SharedConnection,
   run: WorkflowExecutionDescription,
   { backlog: { letters } }: Timeline,
   payload: object,
@@ -67,7 +67,7 @@ function requireRoom(
     const message = 'The run’s history is nearly full, as it cannot roll over while a call waits or its store is down.';
     throw new PawlError('backlog_full', `${message} See to that, or cancel it, and then send the message again.`);
   }
-  const maxBytes = link.backend.store ? 2 * MAX_STORED_INPUT_BYTES : MAX_INPUT_BYTES;
+  const maxBytes = connection.backend.store ? 2 * MAX_STORED_INPUT_BYTES : MAX_INPUT_BYTES;
   if (letters.length === 0 || (letters.length < MAX_WAITING_MESSAGES && jsonBytes([letters, payload]) <= maxBytes))
     return;
   throw new PawlError(

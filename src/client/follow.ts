@@ -4,8 +4,8 @@ import type { RunResult, WorkflowResult } from '../core/result.js';
 import { type EventQuery, readEvents } from '../history/events.js';
 import { Timeline } from '../history/timeline.js';
 import { aBoolean, anything, checkOptions, type Rule } from '../options/rules.js';
-import type { Address } from './address.js';
-import type { Link } from './link.js';
+import type { RunAddress } from './address.js';
+import type { SharedConnection } from './shared-connection.js';
 
 export interface EventOptions {
   /** The `cursor` of the last event that you have had. */
@@ -22,20 +22,24 @@ const EVENT_RULES: Record<keyof EventOptions, Rule> = {
   signal: { expected: 'an AbortSignal', accepts: (value) => value instanceof AbortSignal },
 };
 
-export function followEvents(link: Link, address: Address, options: EventOptions): AsyncGenerator<RunEvent> {
+export function followEvents(
+  connection: SharedConnection,
+  address: RunAddress,
+  options: EventOptions,
+): AsyncGenerator<RunEvent> {
   checkOptions('events', options, EVENT_RULES);
   const { follow = true } = options;
-  return watching(link, address, { ...options, follow, isLive: follow });
+  return watching(connection, address, { ...options, follow, isLive: follow });
 }
 
-export function awaitTurn(link: Link, address: Address): Promise<RunResult> {
-  return link.waits.join(address.workflowId, address.turn, () => readTurnResult(link, address));
+export function awaitTurn(connection: SharedConnection, address: RunAddress): Promise<RunResult> {
+  return connection.waits.join(address.workflowId, address.turn, () => readTurnResult(connection, address));
 }
 
-async function readTurnResult(link: Link, address: Address): Promise<RunResult> {
+async function readTurnResult(connection: SharedConnection, address: RunAddress): Promise<RunResult> {
   // A turn that has been resumed has ended more than once.
   let result: RunResult | undefined;
-  for await (const event of watching(link, address, { follow: true, isLive: false })) {
+  for await (const event of watching(connection, address, { follow: true, isLive: false })) {
     if (event.type === 'finished') result = event.result;
   }
   if (result) return result;
@@ -43,33 +47,36 @@ async function readTurnResult(link: Link, address: Address): Promise<RunResult> 
 }
 
 async function* watching(
-  link: Link,
-  { workflowId, turn }: Address,
+  connection: SharedConnection,
+  { workflowId, turn }: RunAddress,
   { signal, ...query }: EventQuery & Pick<EventOptions, 'signal'>,
 ): AsyncGenerator<RunEvent> {
   const done = new AbortController();
-  void link.watchdog.untilFinished(workflowId, done.signal);
+  void connection.watchdog.untilFinished(workflowId, done.signal);
   try {
-    yield* readEvents(link.history(workflowId, done.signal, ...(signal ? [signal] : [])), { ...query, turn });
+    yield* readEvents(connection.history(workflowId, done.signal, ...(signal ? [signal] : [])), { ...query, turn });
   } catch (error) {
     signal?.throwIfAborted();
-    throw link.explain(workflowId, error);
+    throw connection.explain(workflowId, error);
   } finally {
     done.abort();
   }
 }
 
-export function awaitClose(link: Link, workflowId: string): Promise<RunResult> {
-  return link.waits.join(workflowId, undefined, () => readRunResult(link, workflowId));
+export function awaitClose(connection: SharedConnection, workflowId: string): Promise<RunResult> {
+  return connection.waits.join(workflowId, undefined, () => readRunResult(connection, workflowId));
 }
 
-async function readRunResult(link: Link, workflowId: string): Promise<RunResult> {
+async function readRunResult(connection: SharedConnection, workflowId: string): Promise<RunResult> {
   for (;;) {
     const done = new AbortController();
-    const history = link.history(workflowId, done.signal);
+    const history = connection.history(workflowId, done.signal);
     try {
       // Waiting for the close costs the server least. The watchdog sees a run that only a failing hook keeps open.
-      const closed = await Promise.race([history.closeEvent(), link.watchdog.untilFinished(workflowId, done.signal)]);
+      const closed = await Promise.race([
+        history.closeEvent(),
+        connection.watchdog.untilFinished(workflowId, done.signal),
+      ]);
       if (closed?.workflowExecutionContinuedAsNewEventAttributes) continue;
       const completed = closed?.workflowExecutionCompletedEventAttributes;
       const returned = completed && (await history.decode<WorkflowResult>(completed.result?.payloads));

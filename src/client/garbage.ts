@@ -1,6 +1,6 @@
 import { MAX_LINK_MS } from '../core/bounds.js';
+import { cannotDecrypt } from '../errors/decryption.js';
 import { PawlError } from '../errors/errors.js';
-import { cannotDecrypt } from '../errors/temporal.js';
 import { listExecutions } from '../history/executions.js';
 import { GRPC, grpcCodeOf } from '../history/grpc.js';
 import { readReferences } from '../history/references.js';

@@ -8,14 +8,14 @@ import type { Backend } from './connection.js';
 
 const { Payloads } = proto.temporal.api.common.v1;
 
-/** The backend of each client that `connect` gave. A tenant's has none, as a payload does not say whose it is. */
-export const backendBehind = new WeakMap<object, Backend>();
+export interface CodecRequest {
+  verb: 'encode' | 'decode';
+  namespace?: string;
+  body: object;
+}
 
 /** Takes and gives `{ payloads }`, as JSON with the bytes in base64. Another namespace's payloads come back as they are. */
-export async function convertPayloads(
-  { client: { options }, store }: Backend,
-  request: { verb: 'encode' | 'decode'; namespace?: string; body: object },
-): Promise<object> {
+export async function convertPayloads({ client: { options }, store }: Backend, request: CodecRequest): Promise<object> {
   const { verb, namespace = options.namespace, body } = request;
   const { payloadCodecs } = options.loadedDataConverter;
   let payloads = parsePayloads(body);

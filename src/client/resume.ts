@@ -14,24 +14,28 @@ import type { HistorySource } from '../history/source.js';
 import { type RecordedState, stateAt } from '../history/state.js';
 import { WORKFLOW_TYPE } from '../protocol/activities.js';
 import { memoAfter, type Reopening } from '../protocol/carried.js';
-import type { Address } from './address.js';
+import type { RunAddress } from './address.js';
 import { deliver } from './deliver.js';
-import type { Link } from './link.js';
+import type { SharedConnection } from './shared-connection.js';
 
 /** Each is for a run that changed while it was being read. */
 const MAX_TRIES = 5;
 
 /** Has a run go on from where it stopped. A conversation that is still open is signalled; any other is started again. */
-export async function resume(link: Link, address: Address, options: ResumeOptions): Promise<void> {
+export async function resume(connection: SharedConnection, address: RunAddress, options: ResumeOptions): Promise<void> {
   const fault = findResumeFault(options);
   if (fault !== undefined) throw new PawlError('invalid_argument', `Cannot resume the run: ${fault}.`);
-  for (let tries = 0; tries < MAX_TRIES; tries++) if (await tryToResume(link, address, options)) return;
+  for (let tries = 0; tries < MAX_TRIES; tries++) if (await tryToResume(connection, address, options)) return;
   throw refusal(address, 'it kept changing while it was read. Try again');
 }
 
-async function tryToResume(link: Link, address: Address, options: ResumeOptions): Promise<boolean> {
-  const run = await link.describe(address.workflowId);
-  const history = link.history(run.workflowId).of(run.runId);
+async function tryToResume(
+  connection: SharedConnection,
+  address: RunAddress,
+  options: ResumeOptions,
+): Promise<boolean> {
+  const run = await connection.describe(address.workflowId);
+  const history = connection.history(run.workflowId).of(run.runId);
   const state = await stateAt(history);
   const { progress, backlog } = state.carried;
   const { lineage } = progress.scope;
@@ -59,13 +63,13 @@ async function tryToResume(link: Link, address: Address, options: ResumeOptions)
     throw refusal(address, why);
   }
   if (isConversation && state.standing === 'open' && !backlog.isClosed && ending)
-    return signal(link, run, { id: ending.cursor, turn: turn ?? '', ...options });
+    return signal(connection, run, { id: ending.cursor, turn: turn ?? '', ...options });
   const carried = {
     ...state.carried,
     progress: { ...progress, turn: hasTurn ? turn : undefined },
     backlog: { ...backlog, latest: turn },
   };
-  return restart(link, run, { carried, resumption: { previousRunId: run.runId, ...options } });
+  return restart(connection, run, { carried, resumption: { previousRunId: run.runId, ...options } });
 }
 
 function isCoveredBy({ model, limits = {} }: ResumeOptions, earlier: ResumeOptions): boolean {
@@ -97,12 +101,12 @@ function hasBegun({ carried }: RecordedState, { turn, result }: EventOf<'finishe
 
 /** Gives false if the conversation has moved on meanwhile. Of two signals with one id, it takes the first. */
 async function signal(
-  link: Link,
+  connection: SharedConnection,
   run: WorkflowExecutionDescription,
   payload: { id: string; turn: string },
 ): Promise<boolean> {
   let hasMovedOn = false;
-  await deliver(link, run, 'resume', ({ backlog, isOver }) => {
+  await deliver(connection, run, 'resume', ({ backlog, isOver }) => {
     if (backlog.hasHad('resume', payload.id)) return undefined;
     hasMovedOn = isOver || backlog.latest !== payload.turn || backlog.turns.length > 0;
     return hasMovedOn ? undefined : payload;
@@ -111,8 +115,12 @@ async function signal(
 }
 
 /** Gives false if the execution that was read is not the run's last word after all. */
-async function restart(link: Link, run: WorkflowExecutionDescription, reopening: Reopening): Promise<boolean> {
-  const { client } = link;
+async function restart(
+  connection: SharedConnection,
+  run: WorkflowExecutionDescription,
+  reopening: Reopening,
+): Promise<boolean> {
+  const { client } = connection;
   const { workflowId, runId, taskQueue } = run;
   const { carried } = reopening;
   if (!run.closeTime) {
@@ -121,7 +129,7 @@ async function restart(link: Link, run: WorkflowExecutionDescription, reopening:
     return false;
   }
   const owner = { ...carried.progress.scope, tenant: tenantOf(workflowId) };
-  const typedSearchAttributes = (await link.isSearchable()) ? attributesOf(owner) : undefined;
+  const typedSearchAttributes = (await connection.isSearchable()) ? attributesOf(owner) : undefined;
   // Reading can take long enough for another caller's resume to have run its course.
   if ((await latestExecution(client, workflowId)).runId !== runId) return true;
   const options = {
@@ -147,6 +155,6 @@ function toRequestId(runId: string): string {
   return hex.slice(0, 32).replace(/(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
 }
 
-function refusal({ id }: Address, why: string): PawlError {
+function refusal({ id }: RunAddress, why: string): PawlError {
   return new PawlError('not_resumable', `Run "${id}" cannot be resumed, because ${why}.`);
 }

@@ -1,5 +1,6 @@
 import { type AgentRef, type OutputOf, parseOutput } from '../core/agent-ref.js';
 import { aMessageId, aSteering } from '../core/backlog.js';
+import type { Reach } from '../core/confinement.js';
 import type { RunEvent } from '../core/events.js';
 import type { Message } from '../core/messages.js';
 import type { Pause } from '../core/pause.js';
@@ -8,18 +9,18 @@ import type { ResumeOptions } from '../core/start.js';
 import { PawlError } from '../errors/errors.js';
 import { unlessEnded } from '../history/executions.js';
 import { readTranscript } from '../history/segments.js';
+import { type RecordedState, stateAt } from '../history/state.js';
 import { Timeline } from '../history/timeline.js';
 import type { JsonObject } from '../json/values.js';
 import { checkOptions, required } from '../options/rules.js';
 import { MEMO } from '../protocol/memo.js';
-import type { Address } from './address.js';
+import type { RunAddress } from './address.js';
 import { type AnswerOutcome, sendAnswer } from './answer.js';
 import { deliver, signalIfOpen } from './deliver.js';
 import { awaitClose, awaitTurn, type EventOptions, followEvents } from './follow.js';
-import type { Link } from './link.js';
 import { type RunInfo, toRunInfo } from './list.js';
-import { type HasReach, REACH, reachReader } from './reach.js';
 import { resume } from './resume.js';
+import type { SharedConnection } from './shared-connection.js';
 
 /**
  * A handle on a run, on one turn of a conversation, or on a whole conversation. It holds no state: all that it
@@ -61,54 +62,72 @@ export interface Run<Output = unknown> {
    * had finished runs again. It needs no worker, and two calls at once make one resume.
    */
   resume(options?: ResumeOptions): Promise<void>;
+  /** How Pawl's server reads a run's confinement back. It is not part of the public API. */
+  readonly internals: {
+    /** What the turn may reach that steering would go to, or else the latest turn, which a resume would go on with. */
+    readReach(): Promise<Reach>;
+    /** The schema of the latest prepared turn's answer. It is in the model's window, which costs more to read. */
+    readAnswerSchema(): Promise<JsonObject | undefined>;
+  };
 }
 
 /** `exists` says that the caller has just seen the run, so that nothing need look for it again. */
 export function runHandle(
-  link: Link,
-  address: Address,
+  connection: SharedConnection,
+  address: RunAddress,
   { created, exists }: { created: boolean; exists: boolean },
-): Run & HasReach {
+): Run {
   const { id, workflowId, turn } = address;
   let isTurnKnown = exists || turn === undefined;
   async function requireTurn(): Promise<void> {
-    if (!isTurnKnown) await readTimeline(link, address);
+    if (!isTurnKnown) await readTimeline(connection, address);
     isTurnKnown = true;
   }
   const explaining = <T>(operation: () => Promise<T>): Promise<T> =>
-    link.explaining(workflowId, () => requireTurn().then(operation));
+    connection.explaining(workflowId, () => requireTurn().then(operation));
   return {
     id,
     created,
     result: () =>
       explaining(async () => {
-        const wanted = turn ?? (exists ? undefined : await findNewestTurn(link, workflowId));
-        return wanted === undefined ? awaitClose(link, workflowId) : awaitTurn(link, { ...address, turn: wanted });
+        const wanted = turn ?? (exists ? undefined : await findNewestTurn(connection, workflowId));
+        return wanted === undefined
+          ? awaitClose(connection, workflowId)
+          : awaitTurn(connection, { ...address, turn: wanted });
       }),
     async *events(options = {}) {
-      await link.explaining(workflowId, requireTurn);
-      yield* followEvents(link, address, options);
+      await connection.explaining(workflowId, requireTurn);
+      yield* followEvents(connection, address, options);
     },
-    transcript: () => explaining(() => readTranscript(link.history(workflowId))),
+    transcript: () => explaining(() => readTranscript(connection.history(workflowId))),
     info: () =>
       explaining(async () =>
-        toRunInfo(link, address.tenant, (await link.describe(workflowId)).raw.workflowExecutionInfo ?? {}),
+        toRunInfo(connection, address.tenant, (await connection.describe(workflowId)).raw.workflowExecutionInfo ?? {}),
       ),
     pending: () =>
-      link.explaining(workflowId, async () => {
-        const timeline = await readTimeline(link, address);
+      connection.explaining(workflowId, async () => {
+        const timeline = await readTimeline(connection, address);
         return turn === undefined || turn === timeline.turn ? timeline.pending : [];
       }),
     approve: (pauseId, options) =>
-      explaining(() => sendAnswer(link, workflowId, 'approval', { ...options, id: pauseId, approved: true })),
+      explaining(() => sendAnswer(connection, workflowId, 'approval', { ...options, id: pauseId, approved: true })),
     deny: (pauseId, options) =>
-      explaining(() => sendAnswer(link, workflowId, 'approval', { ...options, id: pauseId, approved: false })),
+      explaining(() => sendAnswer(connection, workflowId, 'approval', { ...options, id: pauseId, approved: false })),
     submit: (pauseId, outcome) =>
-      explaining(() => sendAnswer(link, workflowId, 'submit', { ...withResult(outcome), id: pauseId })),
-    send: (text, options = {}) => link.inOrder(workflowId, () => explaining(() => steer(link, address, text, options))),
-    cancel: () => explaining(() => cancel(link, address)),
-    resume: (options = {}) => explaining(() => resume(link, address, options)),
-    [REACH]: reachReader(link, address),
+      explaining(() => sendAnswer(connection, workflowId, 'submit', { ...withResult(outcome), id: pauseId })),
+    send: (text, options = {}) =>
+      connection.inOrder(workflowId, () => explaining(() => steer(connection, address, text, options))),
+    cancel: () => explaining(() => cancel(connection, address)),
+    resume: (options = {}) => explaining(() => resume(connection, address, options)),
+    internals: {
+      readReach: () =>
+        connection.explaining(workflowId, async () => reachOf(await stateAt(connection.history(workflowId)), turn)),
+      readAnswerSchema: () =>
+        connection.explaining(workflowId, async () => {
+          const { readWindow } = await stateAt(connection.history(workflowId));
+          return (await readWindow()).window.preamble.answerSchema;
+        }),
+    },
   };
 }
 
@@ -124,27 +143,27 @@ function withResult(outcome: object): object {
 }
 
 /** Throws if the address names a turn that the conversation has not had. */
-async function readTimeline(link: Link, { id, workflowId, turn }: Address): Promise<Timeline> {
-  const timeline = await Timeline.read(link.history(workflowId));
+async function readTimeline(connection: SharedConnection, { id, workflowId, turn }: RunAddress): Promise<Timeline> {
+  const timeline = await Timeline.read(connection.history(workflowId));
   if (turn === undefined || timeline.backlog.segmentOf(turn) !== undefined) return timeline;
   throw new PawlError('unknown_run', `There is no run "${id}": the conversation has had no message "${turn}".`);
 }
 
-async function findNewestTurn(link: Link, workflowId: string): Promise<string | undefined> {
-  const { memo = {} } = await link.describe(workflowId);
-  return MEMO.turn in memo ? (await Timeline.read(link.history(workflowId))).backlog.latest : undefined;
+async function findNewestTurn(connection: SharedConnection, workflowId: string): Promise<string | undefined> {
+  const { memo = {} } = await connection.describe(workflowId);
+  return MEMO.turn in memo ? (await Timeline.read(connection.history(workflowId))).backlog.latest : undefined;
 }
 
 async function steer(
-  link: Link,
-  { id, workflowId, turn: named }: Address,
+  connection: SharedConnection,
+  { id, workflowId, turn: named }: RunAddress,
   text: string,
   options: { id?: string },
 ): Promise<void> {
   checkOptions('send', options, { id: aMessageId });
   checkOptions('send', { text }, { text: required(aSteering) });
   let turn = named;
-  await deliver(link, await link.describe(workflowId), 'steer', (timeline) => {
+  await deliver(connection, await connection.describe(workflowId), 'steer', (timeline) => {
     if (options.id !== undefined && timeline.backlog.hasHad('steer', options.id)) return undefined;
     turn ??= timeline.turn ?? timeline.backlog.turns[0]?.turn;
     const isOpen = turn === undefined ? !timeline.backlog.isConversation : timeline.isUnfinished(turn);
@@ -156,8 +175,19 @@ async function steer(
   });
 }
 
-async function cancel(link: Link, { workflowId, turn }: Address): Promise<void> {
-  const run = await link.describe(workflowId);
-  if (MEMO.turn in (run.memo ?? {})) await signalIfOpen(link, run, 'cancelTurn', { turn });
-  else await link.client.workflow.getHandle(workflowId).cancel().catch(unlessEnded);
+async function cancel(connection: SharedConnection, { workflowId, turn }: RunAddress): Promise<void> {
+  const run = await connection.describe(workflowId);
+  if (MEMO.turn in (run.memo ?? {})) await signalIfOpen(connection, run, 'cancelTurn', { turn });
+  else await connection.client.workflow.getHandle(workflowId).cancel().catch(unlessEnded);
+}
+
+function reachOf({ carried, standing }: RecordedState, named: string | undefined): Reach {
+  const { progress, backlog, plan, unprepared } = carried;
+  const queued = standing === 'open' ? backlog.letters.filter((message) => message.kind === 'turn') : [];
+  const wanted = named ?? progress.turn ?? queued[0]?.turn;
+  const options = queued.find(({ turn }) => turn === wanted)?.request ?? unprepared;
+  const { context } = progress.scope;
+  if (!options) return { context, permittedTools: plan?.permittedTools, ceiling: plan?.ceiling ?? plan?.limits };
+  const { permittedTools, isCapped } = options;
+  return { context: options.context === undefined ? context : options.context, permittedTools, isCapped };
 }

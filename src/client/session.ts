@@ -2,17 +2,18 @@ import { randomUUID } from 'node:crypto';
 import { type WorkflowExecutionDescription, WorkflowNotFoundError } from '@temporalio/client';
 import type { AgentRef, ContextOf, OutputOf } from '../core/agent-ref.js';
 import { aMessageId } from '../core/backlog.js';
+import { CONFINEMENT } from '../core/confinement.js';
 import { aRunId, toTurnId } from '../core/ids.js';
 import type { Message } from '../core/messages.js';
 import { type RunStart, type StartOptions, toStart } from '../core/start.js';
 import { PawlError } from '../errors/errors.js';
 import { readTranscript } from '../history/segments.js';
 import { aName, anObject, checkOptions, required } from '../options/rules.js';
-import { type Address, addressOf } from './address.js';
+import { addressOf, type RunAddress } from './address.js';
 import { deliver, signalIfOpen } from './deliver.js';
-import type { Link } from './link.js';
 import { type Run, runHandle, typedBy } from './run.js';
-import { launch, requireJoinable, requireSame } from './start.js';
+import type { SharedConnection } from './shared-connection.js';
+import { type Caller, launch, requireJoinable, requireSame } from './start.js';
 
 /** The options of one turn. Only `user` and `context` carry on to later turns that leave them out. */
 export interface SendOptions<Context = unknown> extends Omit<StartOptions<Context>, 'input' | 'id'> {
@@ -32,8 +33,8 @@ export interface Session<Context = unknown, Output = unknown> {
 }
 
 export function sessionHandle<A extends string | AgentRef>(
-  link: Link,
-  tenant: string | undefined,
+  connection: SharedConnection,
+  { tenant, confinement }: Caller,
   agent: A,
   id: string,
 ): Session<ContextOf<A>, OutputOf<A>> {
@@ -43,7 +44,7 @@ export function sessionHandle<A extends string | AgentRef>(
   const { workflowId } = address;
 
   async function find(): Promise<WorkflowExecutionDescription | undefined> {
-    const found = await link.describe(workflowId).catch(ifUnknown);
+    const found = await connection.describe(workflowId).catch(ifUnknown);
     if (found) requireSame(found, address, { agent: name, turn: '' });
     return found;
   }
@@ -54,31 +55,40 @@ export function sessionHandle<A extends string | AgentRef>(
       checkOptions('send', { options }, { options: anObject });
       const start = toStart(
         name,
-        { ...options, input },
-        { subject: 'Cannot send the message', id: aMessageId, ...link.inputBound },
+        { ...options, input, [CONFINEMENT]: confinement },
+        { subject: 'Cannot send the message', id: aMessageId, ...connection.inputBound },
       );
       const turn = options.id ?? randomUUID();
-      const created = await link.inOrder(workflowId, () => post(link, address, { ...start, turn }));
-      return typedBy(agent, runHandle(link, { ...address, id: toTurnId(id, turn), turn }, { created, exists: true }));
+      const created = await connection.inOrder(workflowId, () => post(connection, address, { ...start, turn }));
+      return typedBy(
+        agent,
+        runHandle(connection, { ...address, id: toTurnId(id, turn), turn }, { created, exists: true }),
+      );
     },
     transcript: () =>
-      link.explaining(workflowId, async () => ((await find()) ? readTranscript(link.history(workflowId)) : [])),
+      connection.explaining(workflowId, async () =>
+        (await find()) ? readTranscript(connection.history(workflowId)) : [],
+      ),
     close: () =>
-      link.inOrder(workflowId, async () => {
+      connection.inOrder(workflowId, async () => {
         const found = await find();
-        if (found) await signalIfOpen(link, found, 'close', {});
+        if (found) await signalIfOpen(connection, found, 'close', {});
       }),
   };
 }
 
 /** Gives whether the message is new. A stranger's is refused before it is sent, so it never enters history. */
-async function post(link: Link, address: Address, start: RunStart & { turn: string }): Promise<boolean> {
-  const known = await link.describe(address.workflowId).catch(ifUnknown);
-  if (!known && (await launch(link, address, start))) return true;
-  const found = known ?? (await link.describe(address.workflowId));
+async function post(
+  connection: SharedConnection,
+  address: RunAddress,
+  start: RunStart & { turn: string },
+): Promise<boolean> {
+  const known = await connection.describe(address.workflowId).catch(ifUnknown);
+  if (!known && (await launch(connection, address, start))) return true;
+  const found = known ?? (await connection.describe(address.workflowId));
   const { agent: _, isByEndUser: __, turn, ...request } = start;
   requireJoinable(found, address, start);
-  return deliver(link, found, 'message', ({ backlog, isOver }) => {
+  return deliver(connection, found, 'message', ({ backlog, isOver }) => {
     if (backlog.segmentOf(turn) !== undefined) return undefined;
     if (!isOver && !backlog.isClosed) return { id: turn, ...request };
     const why = backlog.isClosed

@@ -7,6 +7,7 @@ import {
 } from '@temporalio/client';
 import type { AgentRef, OutputOf } from '../core/agent-ref.js';
 import { MAX_SCHEDULED_INPUT_BYTES } from '../core/bounds.js';
+import { CONFINEMENT, type Confinement } from '../core/confinement.js';
 import { aRunId, fitWorkflowId } from '../core/ids.js';
 import { type RunStart, requestOf, type StartOptions, titleOf, toStart } from '../core/start.js';
 import { PawlError } from '../errors/errors.js';
@@ -14,22 +15,32 @@ import { attributesOf } from '../history/attributes.js';
 import { WORKFLOW_TYPE } from '../protocol/activities.js';
 import { toArguments } from '../protocol/carried.js';
 import { MEMO, memoOf } from '../protocol/memo.js';
-import { type Address, addressOf } from './address.js';
+import { addressOf, type RunAddress } from './address.js';
 import { keyringOf } from './converter.js';
-import type { Link } from './link.js';
 import { type Run, runHandle, typedBy } from './run.js';
+import type { SharedConnection } from './shared-connection.js';
+
+/** What a client adds to every run and turn that it starts. */
+export interface Caller {
+  tenant?: string;
+  confinement?: Confinement;
+}
 
 export async function startRun<A extends string | AgentRef>(
-  link: Link,
-  tenant: string | undefined,
+  connection: SharedConnection,
+  { tenant, confinement }: Caller,
   agent: A,
   options: StartOptions,
 ): Promise<Run<OutputOf<A>>> {
-  const start = toStart(agent, options, { subject: 'Cannot start the run', id: aRunId, ...link.inputBound });
+  const start = toStart(
+    agent,
+    { ...options, [CONFINEMENT]: confinement },
+    { subject: 'Cannot start the run', id: aRunId, ...connection.inputBound },
+  );
   const address = addressOf(tenant, options.id ?? `${start.agent}-${randomUUID()}`);
-  const created = await launch(link, address, start);
-  if (!created) requireJoinable(await link.describe(address.workflowId), address, start);
-  return typedBy(agent, runHandle(link, address, { created, exists: true }));
+  const created = await launch(connection, address, start);
+  if (!created) requireJoinable(await connection.describe(address.workflowId), address, start);
+  return typedBy(agent, runHandle(connection, address, { created, exists: true }));
 }
 
 export type ScheduleAction = ScheduleOptionsStartWorkflowAction<Workflow>;
@@ -38,12 +49,16 @@ export type ScheduleAction = ScheduleOptionsStartWorkflowAction<Workflow>;
 const TIME_SUFFIX_LENGTH = 21;
 
 export function toScheduleAction(
-  link: Link,
-  tenant: string | undefined,
+  connection: SharedConnection,
+  { tenant, confinement }: Caller,
   agent: string | AgentRef,
   options: StartOptions,
 ): ScheduleAction {
-  if (link.backend.keyring && link.lender && !keyringOf(link.lender.options.loadedDataConverter)) {
+  if (
+    connection.backend.keyring &&
+    connection.usersClient &&
+    !keyringOf(connection.usersClient.options.loadedDataConverter)
+  ) {
     throw new PawlError(
       'invalid_argument',
       'Cannot schedule the run: your Temporal client has no keys, so it would send the input unencrypted. ' +
@@ -51,31 +66,39 @@ export function toScheduleAction(
     );
   }
   // A Schedule outlives any run, so its input must not go to a store, which keeps only what runs refer to.
-  const start = toStart(agent, options, {
-    subject: 'Cannot schedule the run',
-    id: aRunId,
-    maxBytes: MAX_SCHEDULED_INPUT_BYTES,
-  });
+  const start = toStart(
+    agent,
+    { ...options, [CONFINEMENT]: confinement },
+    {
+      subject: 'Cannot schedule the run',
+      id: aRunId,
+      maxBytes: MAX_SCHEDULED_INPUT_BYTES,
+    },
+  );
   return {
     type: 'startWorkflow',
     workflowType: WORKFLOW_TYPE,
     workflowId: fitWorkflowId(tenant, options.id ?? start.agent, TIME_SUFFIX_LENGTH),
-    taskQueue: link.settings.taskQueue,
+    taskQueue: connection.settings.taskQueue,
     args: [start],
     staticSummary: titleOf(start),
   };
 }
 
 /** Starts the workflow, unless its id has been used. It gives whether it did. */
-export async function launch(link: Link, { workflowId, tenant }: Address, start: RunStart): Promise<boolean> {
+export async function launch(
+  connection: SharedConnection,
+  { workflowId, tenant }: RunAddress,
+  start: RunStart,
+): Promise<boolean> {
   try {
-    await link.client.workflow.start(WORKFLOW_TYPE, {
+    await connection.client.workflow.start(WORKFLOW_TYPE, {
       workflowId,
-      taskQueue: link.settings.taskQueue,
+      taskQueue: connection.settings.taskQueue,
       args: toArguments(start),
       workflowIdReusePolicy: 'REJECT_DUPLICATE',
       memo: memoOf({ ...start, request: requestOf(start) }),
-      typedSearchAttributes: (await link.isSearchable()) ? attributesOf({ ...start, tenant }) : undefined,
+      typedSearchAttributes: (await connection.isSearchable()) ? attributesOf({ ...start, tenant }) : undefined,
       staticSummary: titleOf(start),
       staticDetails: 'The timeline has an activity for each model call and tool call, and a timer for each wait.',
     });
@@ -87,7 +110,7 @@ export async function launch(link: Link, { workflowId, tenant }: Address, start:
 }
 
 /** A request with no user must not hand its message, or its trust, to an end user who has taken the id first. */
-export function requireJoinable(found: WorkflowExecutionDescription, address: Address, start: RunStart): void {
+export function requireJoinable(found: WorkflowExecutionDescription, address: RunAddress, start: RunStart): void {
   if (start.user === undefined && found.memo?.[MEMO.byEndUser]) {
     const advice = 'Give that user as "user" if you mean theirs, or use another id';
     throw new PawlError('wrong_user', `The id "${address.id}" was taken with an end user's key. ${advice}.`);
@@ -98,7 +121,7 @@ export function requireJoinable(found: WorkflowExecutionDescription, address: Ad
 /** Throws if the id is taken by something else than the caller means. Another user learns no more than that. */
 export function requireSame(
   { memo = {} }: WorkflowExecutionDescription,
-  { id }: Address,
+  { id }: RunAddress,
   { agent, turn, user }: Pick<RunStart, 'agent' | 'turn' | 'user'>,
 ): void {
   if (user !== undefined && user !== memo[MEMO.user]) {

@@ -1,4 +1,5 @@
 import { isGrpcServiceError } from '@temporalio/client';
+import { isTooLargeComplaint } from '../errors/temporal.js';
 
 export const GRPC = {
   cancelled: 1,
@@ -31,5 +32,5 @@ export function isBusy(error: unknown): boolean {
 /** gRPC refuses a message that is too large with the status of a busy server, though waiting does not help. */
 export function isTooLarge(error: unknown): boolean {
   if (!isGrpcServiceError(error)) return error instanceof Error && isTooLarge(error.cause);
-  return error.code === GRPC.resourceExhausted && /larger than|too large/i.test(error.details);
+  return error.code === GRPC.resourceExhausted && isTooLargeComplaint(error.details);
 }

@@ -1,9 +1,8 @@
 /** Temporal's codec server protocol, through which its UI and CLI show encrypted payloads. */
 import { Hono, type MiddlewareHandler } from 'hono';
 import { cors } from 'hono/cors';
-import { backendBehind, convertPayloads } from '../client/remote-codec.js';
+import { cannotDecrypt } from '../errors/decryption.js';
 import { PawlError } from '../errors/errors.js';
-import { cannotDecrypt } from '../errors/temporal.js';
 import { isObject } from '../json/values.js';
 import { requireJson } from './body.js';
 import { HttpError, invalid } from './errors.js';
@@ -12,8 +11,8 @@ import type { Authenticate } from './identity.js';
 import { type ApiOptions, resolveLimits } from './options.js';
 
 export function codecRoutes(options: ApiOptions & { authenticate: Authenticate }): Hono {
-  const backend = backendBehind.get(options.pawl);
-  if (!backend?.keyring) {
+  const { convertPayloads } = options.pawl.internals;
+  if (!convertPayloads) {
     const message = 'The codec endpoint needs the client that connect() gave, with "encryptionKeys" and no tenant.';
     throw new PawlError('invalid_argument', message);
   }
@@ -35,7 +34,7 @@ export function codecRoutes(options: ApiOptions & { authenticate: Authenticate }
       const body: unknown = await c.req.json();
       if (!isObject(body)) throw invalid('The body must be an object with "payloads".');
       const request = { verb, namespace: c.req.header('x-namespace') || undefined, body };
-      return c.json(await convertPayloads(backend, request).catch(tellAdmin));
+      return c.json(await convertPayloads(request).catch(tellAdmin));
     });
   }
   return routes;

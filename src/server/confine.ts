@@ -1,7 +1,6 @@
 /** Holds a request to what its identity may choose. A key that is bound to a user is taken to be in that user's hands. */
 import type { Run, StartOptions } from '../client/index.js';
-import { reachOf } from '../client/reach.js';
-import { CONFINEMENT, type Confined, capLimits } from '../core/confinement.js';
+import { type Confinement, capLimits, type Reach } from '../core/confinement.js';
 import type { ResumeOptions } from '../core/start.js';
 import { isObject, type Json } from '../json/values.js';
 import { preview } from '../text/fit.js';
@@ -16,8 +15,11 @@ const RESERVED = {
   execute: 'Give the agent’s tools execute: "client", or bring "tools" of your own',
 } satisfies Partial<Record<keyof StartOptions, string>>;
 
-/** The options with which this identity's run or turn starts. It throws if they ask for more than it may have. */
-export function confine(identity: Identity, options: StartOptions & Confined): StartOptions & Confined {
+/** How this identity's run or turn starts. It throws if the options ask for more than the identity may have. */
+export function confine(
+  identity: Identity,
+  options: StartOptions,
+): { options: StartOptions; confinement: Confinement } {
   const isEndUser = identity.user !== undefined;
   if (isEndUser) {
     refuseReserved(options);
@@ -29,14 +31,8 @@ export function confine(identity: Identity, options: StartOptions & Confined): S
   // The first release's workers refuse a field that they do not know, so none is sent that has nothing to do.
   const isCapped = (isEndUser && (options.limits ?? options.toolConcurrency) !== undefined) || undefined;
   return {
-    ...options,
-    ...(identity.context !== undefined && { context: identity.context }),
-    [CONFINEMENT]: {
-      ...options[CONFINEMENT],
-      permittedTools: identity.allowedTools,
-      isCapped,
-      isByEndUser: isEndUser || undefined,
-    },
+    options: { ...options, ...(identity.context !== undefined && { context: identity.context }) },
+    confinement: { permittedTools: identity.allowedTools, isCapped, isByEndUser: isEndUser || undefined },
   };
 }
 
@@ -49,18 +45,26 @@ export function refuseForgedReplies({ user }: Identity, input: StartOptions['inp
 /** The options with which this identity's resume goes on. */
 export async function confineResume(identity: Identity, run: Run, options: ResumeOptions): Promise<ResumeOptions> {
   if (identity.user !== undefined) refuseReserved(options);
-  await requireControl(identity, run);
-  if (identity.user === undefined || !options.limits) return options;
-  const { ceiling, isCapped } = await reachOf(run).read();
-  if (ceiling) return { ...options, limits: capLimits(options.limits, ceiling) };
-  if (isCapped) return options;
+  const limitsToCap = identity.user === undefined ? undefined : options.limits;
+  if (!limitsToCap && !isRestricted(identity)) return options;
+  const reach = await run.internals.readReach();
+  requireWithin(identity, reach);
+  if (!limitsToCap) return options;
+  if (reach.ceiling) return { ...options, limits: capLimits(limitsToCap, reach.ceiling) };
+  if (reach.isCapped) return options;
   throw endUserCannot('set the "limits" of a turn that never began', 'Resume it without them');
 }
 
 /** Throws if steering or resuming this run would lend the identity another's tools or context. */
-export async function requireControl({ context, allowedTools }: Identity, run: Run): Promise<void> {
-  if (context === undefined && allowedTools === undefined) return;
-  const reach = await reachOf(run).read();
+export async function requireControl(identity: Identity, run: Run): Promise<void> {
+  if (isRestricted(identity)) requireWithin(identity, await run.internals.readReach());
+}
+
+function isRestricted({ context, allowedTools }: Identity): boolean {
+  return context !== undefined || allowedTools !== undefined;
+}
+
+function requireWithin({ context, allowedTools }: Identity, reach: Reach): void {
   const hasMoreTools = allowedTools && !reach.permittedTools?.every((name) => allowedTools.includes(name));
   if (!hasMoreTools && agree(context as Json | undefined, reach.context)) return;
   const excess = hasMoreTools ? 'may use tools that your key may not' : 'has another "context" than your key';

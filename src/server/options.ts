@@ -46,7 +46,7 @@ const LIMIT_RULES: Record<keyof ServerLimits, Rule> = {
 export const API_RULES: Record<keyof ApiOptions, Rule> = {
   pawl: required({
     expected: 'the client that "await connect()" gives',
-    accepts: (value) => isObject(value) && typeof value.start === 'function',
+    accepts: (value) => isObject(value) && typeof value.start === 'function' && isObject(value.internals),
   }),
   agents: {
     expected: 'a list of one or more agents or agents’ names',

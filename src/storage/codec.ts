@@ -1,7 +1,7 @@
-import type { Payload, PayloadCodec, SerializationContext } from '@temporalio/common';
+import { ApplicationFailure, type Payload, type PayloadCodec, type SerializationContext } from '@temporalio/common';
 import proto from '@temporalio/proto';
-import { ENCRYPTED } from '../errors/temporal.js';
-import { type Keyring, keyIdOf } from './keyring.js';
+import { cannotDecrypt, ENCRYPTED } from '../errors/decryption.js';
+import { Keyring, keyIdOf } from './keyring.js';
 
 const { Payload: PayloadMessage } = proto.temporal.api.common.v1;
 
@@ -9,12 +9,23 @@ const { Payload: PayloadMessage } = proto.temporal.api.common.v1;
 const PLACE = 'payload';
 const [ENCRYPTED_BYTES, NULL_BYTES] = [Buffer.from(ENCRYPTED), Buffer.from('binary/null')];
 
-/** Seals each payload whole, with its metadata. One that is not encrypted is read as it is. */
+/** Seals each payload whole, with its metadata. A payload that is not encrypted is read as it is. */
 export class EncryptionCodec implements PayloadCodec {
+  readonly encoding: string = ENCRYPTED;
+  readonly keyring: Keyring;
+  readonly #keys: readonly string[];
   /** The SDK decodes an attempt's input and encodes its failure with one context object. */
   readonly #unreadAttempts = new WeakSet<SerializationContext>();
 
-  constructor(readonly keyring: Keyring) {}
+  constructor(keys: readonly string[]) {
+    this.keyring = new Keyring(keys);
+    this.#keys = keys;
+  }
+
+  /** This is a getter, so that a converter that is logged or serialised does not show the keys. */
+  get keys(): readonly string[] {
+    return this.#keys;
+  }
 
   async encode(payloads: Payload[], context?: SerializationContext): Promise<Payload[]> {
     // A worker that could not read its task has only that to report. Under its key, no other could replay the run.
@@ -29,9 +40,16 @@ export class EncryptionCodec implements PayloadCodec {
       );
     } catch (error) {
       if (context?.type === 'activity') this.#unreadAttempts.add(context);
+      // The SDK records no code for a plain error, but it does record the type of a cause that is its own failure.
+      if (cannotDecrypt(error)) error.cause ??= ApplicationFailure.retryable(error.message, error.code);
       throw error;
     }
   }
+}
+
+/** Unlike `instanceof`, this holds for a codec from another copy of Pawl. */
+export function isEncryptionCodec(codec: PayloadCodec): codec is EncryptionCodec {
+  return 'encoding' in codec && codec.encoding === ENCRYPTED;
 }
 
 /** The id of the key that a payload is under, if it is encrypted. */

@@ -1,5 +1,5 @@
 /** How a run's values look in a store when there are keys. Stores hold these forms, so changing one is a migration. */
-import { noKeys } from '../errors/temporal.js';
+import { noKeys } from '../errors/decryption.js';
 import type { Keyring } from './keyring.js';
 import type { Store, StoreKey } from './store.js';
 

@@ -16,20 +16,39 @@ const { Payload: PayloadMessage } = proto.temporal.api.common.v1;
 /** What history holds in place of a large payload. With keys, its hash is an alias. */
 type Claim = Owner & { sha256: string };
 
-/** What a converter's storage was made with. */
-export const storeBehind = new WeakMap<ExternalStorage, Store | false | undefined>();
+const DRIVER = 'pawl';
 
 /**
- * Has the SDK keep payloads of 256 KiB and more in the store. Without one, it only explains why it cannot read them.
+ * Has the SDK keep payloads of 256 KiB and more in the store. Without a store, it only explains why it cannot read them.
  * With `workflowType`, other workflows' payloads stay in history, where their own clients look for them.
  */
-export function externalStorage(
-  chosen: Store | false | undefined,
-  { keyring, workflowType }: { keyring?: Keyring; workflowType?: string },
-): ExternalStorage {
-  const store = chosen || undefined;
-  const driver: StorageDriver = {
-    name: 'pawl',
+export class PayloadStorage extends ExternalStorage {
+  readonly #store: Store | false | undefined;
+
+  constructor(store: Store | false | undefined, options: { keyring?: Keyring; workflowType?: string }) {
+    const driver = driverFor(store || undefined, options.keyring);
+    super({
+      drivers: [driver],
+      driverSelector: ({ target }) =>
+        store && (options.workflowType ?? target?.type) === target?.type ? driver : null,
+    });
+    this.#store = store;
+  }
+
+  /** The `store` option that this was made with. A getter keeps a store's own fields out of logs. */
+  get store(): Store | false | undefined {
+    return this.#store;
+  }
+}
+
+/** Unlike `instanceof`, this holds for storage from another copy of Pawl. */
+export function isPayloadStorage(storage: ExternalStorage): storage is PayloadStorage {
+  return 'store' in storage && storage.getDriver(DRIVER) !== null;
+}
+
+function driverFor(store: Store | undefined, keyring: Keyring | undefined): StorageDriver {
+  return {
+    name: DRIVER,
     type: 'pawl.store',
     store({ target, namespace = '', limiter }, payloads) {
       const owner = { namespace: target?.namespace ?? namespace, workflowId: target?.id ?? '-' };
@@ -40,15 +59,9 @@ export function externalStorage(
     retrieve: ({ limiter }, claims) =>
       Promise.all(claims.map((claim) => limiter.permit(claim, () => retrieve(store, claim.claimData as Claim)))),
   };
-  const storage = new ExternalStorage({
-    drivers: [driver],
-    driverSelector: ({ target }) => (store && (workflowType ?? target?.type) === target?.type ? driver : null),
-  });
-  storeBehind.set(storage, chosen);
-  return storage;
 }
 
-/** The payload that one from history stands for, which is usually itself. */
+/** Fetches a payload from the store if history holds only a reference to it. Any other payload is given back. */
 export async function resolvePayload(store: Store | undefined, payload: Payload): Promise<Payload> {
   const claim = claimOf(payload);
   return claim ? retrieve(store, claim) : payload;
@@ -60,7 +73,7 @@ export function referenceOf(payload: Payload): StoreKey | undefined {
   return claim && NAMES.payload(claim.sha256);
 }
 
-/** The same as a whole key, which may be under another workflow's id than that of the history. */
+/** The whole store key that a payload from history refers to. It may be under another workflow's id than that of the history. */
 export function storeKeyOf(payload: Payload): StoreKey | undefined {
   const claim = claimOf(payload);
   return claim && [...runKey(claim), ...NAMES.payload(claim.sha256)];

@@ -1,5 +1,5 @@
+import { cannotDecrypt } from '../errors/decryption.js';
 import { messageOf, PawlError } from '../errors/errors.js';
-import { cannotDecrypt } from '../errors/temporal.js';
 import { type KeyedStore, openValue, sealValue } from './encrypted-values.js';
 import { findMissingKey, lacksKey } from './keyring.js';
 import type { StoreKey } from './store.js';

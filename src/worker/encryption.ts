@@ -3,13 +3,12 @@ import { type DataConverter, defaultPayloadConverter } from '@temporalio/common'
 import { loadDataConverter } from '@temporalio/common/lib/internal-non-workflow/data-converter-helpers';
 import type { WorkerOptions } from '@temporalio/worker';
 import { withFailureConverter } from '../client/converter.js';
-import { identityWithKeys } from '../client/worker-keys.js';
+import { identityWithKeys } from '../client/pollers.js';
 import { PawlError } from '../errors/errors.js';
+import { lacksFailureConverter } from '../errors/temporal.js';
 import type { Keyring } from '../storage/keyring.js';
 import { BUNDLE_PATH, ENCRYPTING_BUNDLE_PATH } from './bundle.js';
 
-/** What the SDK's bundler leaves in place of a failure converter that it was not given. */
-const NO_CONVERTER = '__temporal_custom_failure_converter (ignored)';
 const ENCODING_CONVERTER = 'new DefaultFailureConverter({ encodeCommonAttributes: true })';
 
 /** What a worker with keys needs besides the codec. It throws if failure messages would enter history readable. */
@@ -33,7 +32,7 @@ async function fitBundle(bundle: WorkerOptions['workflowBundle']): Promise<Worke
   if (!bundle) return undefined;
   if ('codePath' in bundle && bundle.codePath === BUNDLE_PATH) return { codePath: ENCRYPTING_BUNDLE_PATH };
   const code = 'code' in bundle ? bundle.code : await readFile(bundle.codePath, 'utf8');
-  if (!code.includes(NO_CONVERTER)) return bundle;
+  if (!lacksFailureConverter(code)) return bundle;
   throw new PawlError(
     'invalid_definition',
     'The workflow bundle has no failure converter, so it would leave messages unencrypted. Give bundleWorkflowCode ' +

@@ -5,6 +5,7 @@ import { connectionFault } from '../client/connection.js';
 import { storageOf } from '../client/converter.js';
 import { resolveSettings, type Settings, TEMPORAL_RULES, type TemporalOptions } from '../client/settings.js';
 import { messageOf, PawlError } from '../errors/errors.js';
+import { findDistrustReason } from '../errors/temporal.js';
 import { isObject } from '../json/values.js';
 import { checkOptions, type Rule } from '../options/rules.js';
 import { BUNDLE_PATH } from './bundle.js';
@@ -94,8 +95,7 @@ export async function startWorker<Agents extends Agent<never>>(options: WorkerOp
 function openConnection(settings: Settings): Promise<NativeConnection> {
   const { address, apiKey, tls } = settings;
   return NativeConnection.connect({ address, apiKey, tls }).catch((cause: unknown) => {
-    const [reason] =
-      /NativeCertsNotFound|(?<=InvalidCertificate\((?:Other\w*\()*)(?!Other)\w+/.exec(messageOf(cause)) ?? [];
+    const reason = findDistrustReason(messageOf(cause));
     if (reason === undefined) throw connectionFault(settings, cause);
     const message =
       `Temporal at ${address} answers, but the worker does not trust its certificate (${reason}). Install the ` +

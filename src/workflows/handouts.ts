@@ -1,6 +1,6 @@
 /** An activity that failed for its worker's sake, and not its own, is handed out again with all its attempts. */
 import { ActivityFailure, ApplicationFailure } from '@temporalio/workflow';
-import { isNoKeysComplaint } from '../errors/temporal.js';
+import { isUndecryptedTask } from '../errors/temporal.js';
 import { type ActivityName, type CallInput, type Handout, NOT_HERE, WRONG_WORKER } from '../protocol/activities.js';
 import { describeFailure } from './failures.js';
 import { hasChange } from './versions.js';
@@ -74,10 +74,7 @@ export class Handouts {
 }
 
 function lacksKey(name: ActivityName, cause: ApplicationFailure): boolean {
-  if (cause.type === 'cannot_decrypt') return READERS.includes(name);
-  // Only the SDK says this, before it calls the activity.
-  if (!/^Failed to parse (activity args|heartbeat details) for activity /.test(cause.message)) return false;
-  return cause.type === 'PawlError' || (cause.type === 'ValueError' && isNoKeysComplaint(cause.message));
+  return cause.type === 'cannot_decrypt' ? READERS.includes(name) : isUndecryptedTask(cause);
 }
 
 /** The input that history holds for a series of activities. The later ones leave out what is large and unchanged. */

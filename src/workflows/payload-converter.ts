@@ -1,5 +1,6 @@
 import { defaultPayloadConverter, type Payload, type PayloadConverter } from '@temporalio/workflow';
-import { cannotDecrypt, explainNoKeys } from '../errors/temporal.js';
+import { cannotDecrypt } from '../errors/decryption.js';
+import { explainNoKeys } from '../errors/temporal.js';
 
 /**
  * Anyone can send a signal in an encoding that we cannot read. By default that fails every workflow task from then

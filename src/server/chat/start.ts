@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { Message, Run, StartOptions } from '../../client/index.js';
-import { CONFINEMENT } from '../../core/confinement.js';
+import type { Confinement } from '../../core/confinement.js';
 import { toMessages } from '../../core/start.js';
 import type { Access } from '../access.js';
 import { confine } from '../confine.js';
@@ -22,6 +22,7 @@ const GO_ON = fromUser('Go on, with these results.');
 export interface Launch {
   agent: string;
   options: StartOptions;
+  confinement: Confinement;
   /** OpenAI's protocol lets a caller walk away from `tool_calls`, and the run would wait for ever. */
   toolCallsMs: number;
 }
@@ -39,24 +40,23 @@ export function toLaunch(
     rule && access.identity.user !== undefined
       ? { instructions, input: input.toSpliced(-1, 0, ...(input.length > 0 ? [fromUser(rule)] : [])) }
       : { instructions: [instructions, rule].filter(Boolean).join('\n\n') || undefined, input };
-  const options = confine(access.identity, {
+  const { options, confinement } = confine(access.identity, {
     ...wording,
     model,
     user: access.user(request.user || undefined),
     stream: request.stream ?? undefined,
     allowedTools: request.tool_choice === 'none' ? [] : (request.allowed_tools ?? undefined),
     tools: form.tools,
-    [CONFINEMENT]: { answerSchema: form.json?.schema },
   });
-  return { agent, options };
+  return { agent, options, confinement: { ...confinement, answerSchema: form.json?.schema } };
 }
 
 function fromUser(content: string): Message {
   return { role: 'user', content };
 }
 
-function start({ pawl }: Access, { agent, options, toolCallsMs }: Launch, id: string): Promise<Run> {
-  return pawl.start(agent, { ...options, id, clientToolTimeoutMs: toolCallsMs });
+function start({ pawl }: Access, { agent, options, confinement, toolCallsMs }: Launch, id: string): Promise<Run> {
+  return pawl.internals.confined(confinement).start(agent, { ...options, id, clientToolTimeoutMs: toolCallsMs });
 }
 
 /** Requests with one key share one run. */

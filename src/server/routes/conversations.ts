@@ -31,9 +31,11 @@ function addWrites(api: Api, menu: Menu): void {
       access.require('caller', 'send a message');
       const { agent, ...asked } = c.req.valid('json');
       refuseForgedReplies(access.identity, asked.input);
-      const { input, ...options } = confine(access.identity, { ...asked, user: access.user(asked.user) });
+      const confined = confine(access.identity, { ...asked, user: access.user(asked.user) });
+      const { input, ...options } = confined.options;
       const known = await access.claim(id);
-      const turn = await access.pawl.session(menu.agent(agent ?? known?.info.agent), id).send(input, options);
+      const pawl = access.pawl.internals.confined(confined.confinement);
+      const turn = await pawl.session(menu.agent(agent ?? known?.info.agent), id).send(input, options);
       return c.json({ id: turn.id, created: turn.created }, turn.created ? 201 : 200);
     },
   );

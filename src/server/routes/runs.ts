@@ -25,12 +25,12 @@ function addWrites(api: Api, menu: Menu): void {
     async (c) => {
       const { access } = c.var;
       access.require('caller', 'start a run');
-      const { agent: named, ...options } = c.req.valid('json');
-      const [agent, user] = [menu.agent(named), access.user(options.user)];
-      const { id = `${agent}-${randomUUID()}` } = options;
-      const confined = confine(access.identity, { ...options, id, user });
+      const { agent: named, ...asked } = c.req.valid('json');
+      const [agent, user] = [menu.agent(named), access.user(asked.user)];
+      const { id = `${agent}-${randomUUID()}` } = asked;
+      const { options, confinement } = confine(access.identity, { ...asked, id, user });
       await access.claim(id);
-      const { created } = await access.pawl.start(agent, confined);
+      const { created } = await access.pawl.internals.confined(confinement).start(agent, options);
       // Another may have taken the id since the first look.
       if (!created) await access.claim(id);
       return c.json({ id, created }, created ? 201 : 200);
