@@ -25,7 +25,7 @@ export async function readKeys(file: string | undefined): Promise<Keys> {
   const bytes = await readFile(file).catch((cause: unknown) => {
     throw new PawlError('invalid_argument', `Cannot read the keys: ${messageOf(cause)}. Check --keys-file.`, { cause });
   });
-  return parseKeys(await decodeText(bytes), file);
+  return parseKeys(decodeText(bytes), file);
 }
 
 /** No message quotes a key. `serve` checks each. */

@@ -8,7 +8,9 @@ import {
 import { messageOf, PawlError } from '../errors/errors.js';
 import { GRPC, grpcCodeOf, isOutage, isTooLarge } from '../history/grpc.js';
 import { longPolling } from '../history/long-poll.js';
-import { type KeyedStore, withKeyring } from '../storage/encrypted-values.js';
+import { SharedPolls } from '../history/shared-polls.js';
+import type { HistoryBackend } from '../history/source.js';
+import { withKeyring } from '../storage/encrypted-values.js';
 import type { Keyring } from '../storage/keyring.js';
 import { extendConverter, keyringOf } from './converter.js';
 import { findDevStore } from './dev-store.js';
@@ -48,12 +50,10 @@ const retryUntilClosed: Interceptor = (options, nextCall) =>
     }
   });
 
-/** A namespace that has been reached. */
-export interface Backend {
-  client: Client;
-  /** Unlike its name, this tells the namespace apart from those of other servers. */
+/** A Temporal namespace that has been reached, with the store and keys that go with it. */
+export interface Backend extends HistoryBackend {
+  /** Unlike the namespace's name, its id tells it apart from those of other servers. */
   namespaceId: string;
-  store?: KeyedStore;
   keyring?: Keyring;
   /** Closes the connection, unless it was given. */
   close(): Promise<void>;
@@ -89,6 +89,7 @@ export async function openBackend(settings: Settings, given: ClientOptions = {})
       namespaceId: namespaceInfo?.id ?? '',
       store: withKeyring(store || undefined, keyring),
       keyring,
+      polls: new SharedPolls(),
       close,
     };
   } catch (error) {

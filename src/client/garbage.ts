@@ -7,10 +7,9 @@ import { readReferences } from '../history/references.js';
 import { HistorySource } from '../history/source.js';
 import { findStoredPayloads } from '../history/stored-payloads.js';
 import { findClaims } from '../storage/claims.js';
-import { UNFINISHED } from '../storage/directory-store.js';
 import { findMissingKey } from '../storage/keyring.js';
 import { runKey, runsKey } from '../storage/run-store.js';
-import { SIGN_INS, type Store, type StoreKey } from '../storage/store.js';
+import { SIGN_INS, type Store, type StoreKey, UNFINISHED } from '../storage/store.js';
 import type { Backend } from './connection.js';
 
 export interface GarbageOptions {

@@ -1,8 +1,6 @@
 export * from '../core/public.js';
 export type { ResumeOptions, StartOptions } from '../core/start.js';
-export { directoryStore } from '../storage/directory-store.js';
-export { postgresStore } from '../storage/postgres-store.js';
-export type { Store } from '../storage/store.js';
+export * from '../storage/public.js';
 export type { AnswerOutcome } from './answer.js';
 export { type ConnectOptions, connect, type Pawl } from './connect.js';
 export { dataConverter } from './converter.js';

@@ -55,8 +55,8 @@ export function sessionHandle<A extends string | AgentRef>(
       checkOptions('send', { options }, { options: anObject });
       const start = toStart(
         name,
-        { ...options, input, [CONFINEMENT]: confinement },
-        { subject: 'Cannot send the message', id: aMessageId, ...connection.inputBound },
+        { ...options, input, ...{ [CONFINEMENT]: confinement } },
+        { subject: 'Cannot send the message', id: aMessageId, ...{ confinement }, ...connection.inputBound },
       );
       const turn = options.id ?? randomUUID();
       const created = await connection.inOrder(workflowId, () => post(connection, address, { ...start, turn }));

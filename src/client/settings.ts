@@ -5,7 +5,7 @@ import { aText, cleanVariable, type Rule } from '../options/rules.js';
 import { directoryStore } from '../storage/directory-store.js';
 import { aKeyList, findKeyFault } from '../storage/keyring.js';
 import { postgresStore } from '../storage/postgres-store.js';
-import { aStoreOrFalse, type Store } from '../storage/store.js';
+import { aStoreOrFalse, guardStore, type Store } from '../storage/store.js';
 import { type PemKind, tidyPem } from './pem.js';
 
 /** How payloads are kept. */
@@ -64,7 +64,8 @@ export function resolveSettings(options: TemporalOptions, env: NodeJS.ProcessEnv
 
 export function resolveStorage(options: StorageOptions, env: NodeJS.ProcessEnv = process.env): StorageOptions {
   refuseMangledName(env);
-  return { store: options.store ?? storeFrom(env), encryptionKeys: options.encryptionKeys ?? keysFrom(env) };
+  const store = options.store ?? storeFrom(env);
+  return { store: store && guardStore(store), encryptionKeys: options.encryptionKeys ?? keysFrom(env) };
 }
 
 /** Some readers of .env files put a byte order mark or spaces in a name. Encryption would then be silently off. */

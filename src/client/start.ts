@@ -34,8 +34,8 @@ export async function startRun<A extends string | AgentRef>(
 ): Promise<Run<OutputOf<A>>> {
   const start = toStart(
     agent,
-    { ...options, [CONFINEMENT]: confinement },
-    { subject: 'Cannot start the run', id: aRunId, ...connection.inputBound },
+    { ...options, ...{ [CONFINEMENT]: confinement } },
+    { subject: 'Cannot start the run', id: aRunId, ...{ confinement }, ...connection.inputBound },
   );
   const address = addressOf(tenant, options.id ?? `${start.agent}-${randomUUID()}`);
   const created = await launch(connection, address, start);
@@ -68,11 +68,12 @@ export function toScheduleAction(
   // A Schedule outlives any run, so its input must not go to a store, which keeps only what runs refer to.
   const start = toStart(
     agent,
-    { ...options, [CONFINEMENT]: confinement },
+    { ...options, ...{ [CONFINEMENT]: confinement } },
     {
       subject: 'Cannot schedule the run',
       id: aRunId,
       maxBytes: MAX_SCHEDULED_INPUT_BYTES,
+      ...{ confinement },
     },
   );
   return {

@@ -54,3 +54,8 @@ export function isWorkflowFailureLog(message: string): boolean {
 export function lacksFailureConverter(bundleCode: string): boolean {
   return bundleCode.includes('__temporal_custom_failure_converter (ignored)');
 }
+
+/** Whether these are the details with which the server cancels an activity that no worker has. */
+export function isNeverStarted(details: unknown): boolean {
+  return details === 'ACTIVITY_ID_NOT_STARTED';
+}

@@ -10,7 +10,7 @@ import { resolvePayload } from '../storage/payloads.js';
 import { RunStore } from '../storage/run-store.js';
 import { GRPC, grpcCodeOf, isBusy, isOutage } from './grpc.js';
 import { firstSightings, type HistoryEvent, isWorthRepeating, longPolling, type PageRequest } from './long-poll.js';
-import { SharedPolls } from './shared-polls.js';
+import type { SharedPolls } from './shared-polls.js';
 import { type Polls, tail } from './tail.js';
 
 export type { HistoryEvent };
@@ -18,7 +18,7 @@ export type { HistoryEvent };
 type Page = temporal.api.workflowservice.v1.GetWorkflowExecutionHistoryResponse;
 type Description = temporal.api.workflowservice.v1.DescribeWorkflowExecutionResponse;
 
-/** Without a run id, the latest execution. */
+/** Names one execution of a workflow. Without a run id, it names the latest. */
 export interface Execution {
   workflowId: string;
   runId?: string;
@@ -27,13 +27,18 @@ export interface Execution {
 const PAGE_SIZE = 256;
 const FIRST_BACKWARD_PAGE_SIZE = 32;
 
-/** In an outage the SDK spends about 20 seconds on each, so this is five minutes. */
+/** In an outage the SDK spends about 20 seconds on each try, so this is five minutes. */
 const LONG_POLL_TRIES = 15;
 const RETRY_GAP_MS = 1_000;
 
 const CLOSE_EVENT_ONLY: temporal.api.enums.v1.HistoryEventFilterType.HISTORY_EVENT_FILTER_TYPE_CLOSE_EVENT = 2;
 
-const sharedPolls = new WeakMap<Client, SharedPolls<Page>>();
+export interface HistoryBackend {
+  client: Client;
+  store?: KeyedStore;
+  /** Lets the backend's readers share their long polls. Without it, each makes its own. */
+  polls?: SharedPolls<Page>;
+}
 
 /** One execution's history, read from the server alone. Reading adds nothing to it and needs no worker. */
 export class HistorySource {
@@ -41,7 +46,7 @@ export class HistorySource {
   private readonly client: Client;
 
   constructor(
-    private readonly backend: { client: Client; store?: KeyedStore },
+    private readonly backend: HistoryBackend,
     readonly execution: Execution,
     private readonly signal: AbortSignal,
   ) {
@@ -57,7 +62,7 @@ export class HistorySource {
     return new HistorySource(this.backend, { workflowId: this.execution.workflowId, runId }, this.signal);
   }
 
-  /** The same, for reads that give up when `signal` aborts and at no other time. */
+  /** The same execution, for reads that give up when `signal` aborts and at no other time. */
   until(signal: AbortSignal): HistorySource {
     return new HistorySource(this.backend, this.execution, signal);
   }
@@ -78,7 +83,7 @@ export class HistorySource {
     return undefined;
   }
 
-  /** Oldest first. With `follow`, it waits for new events until the execution closes. */
+  /** The events, oldest first. With `follow`, it waits for new events until the execution closes. */
   forward({ follow }: { follow: boolean }): AsyncGenerator<HistoryEvent> {
     return follow ? this.follow((source) => source.pollsForAll()) : this.pages({});
   }
@@ -89,7 +94,7 @@ export class HistorySource {
     throw new Error(`The history of "${this.execution.workflowId}" ended with no closing event.`);
   }
 
-  /** Newest first. Pages start small, as the reader usually wants something recent. */
+  /** The events, newest first. Pages start small, as the reader usually wants something recent. */
   async *backward(): AsyncGenerator<HistoryEvent> {
     let nextPageToken: Uint8Array | undefined;
     do {
@@ -209,9 +214,8 @@ export class HistorySource {
 
   /** A first page is not shared, as it must show all that had happened when its reader asked. */
   private sharedPage(request: PageRequest): Promise<Page> {
-    if (!request.nextPageToken) return this.page(request);
-    const polls = sharedPolls.get(this.client) ?? new SharedPolls<Page>();
-    sharedPolls.set(this.client, polls);
+    const { polls } = this.backend;
+    if (!polls || !request.nextPageToken) return this.page(request);
     const token = Buffer.from(request.nextPageToken).toString('base64');
     const key = JSON.stringify([this.execution.workflowId, request.historyEventFilterType, token]);
     return polls.join(key, this.signal, (signal) => this.until(signal).page(request));
@@ -276,7 +280,7 @@ export class HistorySource {
   }
 }
 
-/** In ISO 8601. */
+/** When an event happened, in ISO 8601. */
 export function timeOf(event: HistoryEvent): string {
   return (optionalTsToDate(event.eventTime) ?? new Date(0)).toISOString();
 }

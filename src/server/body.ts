@@ -2,6 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import type { MiddlewareHandler } from 'hono';
 import { findNumberFault } from '../json/numbers.js';
 import { nestsDeeperThan } from '../json/values.js';
+import { readAtMost } from '../net/body.js';
 import { HttpError, invalid } from './errors.js';
 
 /** Clients send 64-bit numbers as a seed, which is ignored, and as a schema's bounds, which may as well be rounded. */
@@ -31,19 +32,10 @@ export function refuseChangedNumber(json: string, place: string, except?: RegExp
 
 /** Hono's `bodyLimit` fails on a chunked body, unless its Node adapter has replaced the global `Request`. */
 async function readText({ body, headers }: Request, maxBytes: number): Promise<string> {
-  const requireFit = (bytes: number): void => {
-    if (bytes > maxBytes) throw new HttpError(413, 'body_too_large', `The body is over ${maxBytes} bytes. Send less.`);
-  };
-  requireFit(Number(headers.get('content-length')));
-  const chunks: Uint8Array[] = [];
-  let size = 0;
+  const isDeclaredLarger = Number(headers.get('content-length')) > maxBytes;
   // Cancelling the body would break the connection before the sender had read why.
-  for await (const chunk of body?.values({ preventCancel: true }) ?? []) {
-    size += chunk.length;
-    requireFit(size);
-    chunks.push(chunk);
-  }
-  const bytes = Buffer.concat(chunks);
+  const bytes = isDeclaredLarger ? undefined : await readAtMost(body?.values({ preventCancel: true }), maxBytes);
+  if (!bytes) throw new HttpError(413, 'body_too_large', `The body is over ${maxBytes} bytes. Send less.`);
   // To replace what does not fit would let an edit or an answer through with a name misspelt.
   if (!isUtf8(bytes)) throw invalid('The body is not UTF-8. Encode it so, whatever "charset" says.');
   return new TextDecoder().decode(bytes);

@@ -1,8 +1,8 @@
 import { cannotDecrypt } from '../errors/decryption.js';
-import { messageOf, PawlError } from '../errors/errors.js';
+import { PawlError } from '../errors/errors.js';
 import { type KeyedStore, openValue, sealValue } from './encrypted-values.js';
 import { findMissingKey, lacksKey } from './keyring.js';
-import type { StoreKey } from './store.js';
+import { reasonOf, type StoreKey } from './store.js';
 
 /**
  * What a run keeps outside Temporal, by its name within the run. Stored runs hold these, so changing one is a migration.
@@ -107,7 +107,7 @@ export class RunStore {
       return await use(this.store);
     } catch (cause) {
       if (cannotDecrypt(cause)) throw cause;
-      const message = `Cannot ${verb} ${this.describe(name)} in the store at ${this.store.location}: ${messageOf(cause)}`;
+      const message = `Cannot ${verb} ${this.describe(name)} in the store at ${this.store.location}: ${reasonOf(cause)}`;
       throw new PawlError('store_failed', message, { cause });
     }
   }
