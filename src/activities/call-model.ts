@@ -3,8 +3,8 @@ import { MAX_REPLY_BYTES } from '../core/bounds.js';
 import type { WindowMessage } from '../core/messages.js';
 import { withhold } from '../core/window.js';
 import { jsonBytes } from '../json/values.js';
-import type { CallModelInput, Reply } from '../protocol/activities.js';
-import { type CountedReply, ModelAttempt } from './ask-model.js';
+import type { CallModelInput, Reply, Traced } from '../protocol/activities.js';
+import { type CountedReply, FinalFailure, ModelAttempt } from './ask-model.js';
 import { checkOutput } from './check-output.js';
 import { currentExecution, ownHistory } from './context.js';
 import { listingContextFor } from './find-tool.js';
@@ -12,22 +12,24 @@ import type { Heartbeat } from './heartbeat.js';
 import type { Host } from './host.js';
 import { planCalls } from './plan-calls.js';
 
-/** How many results are tried one by one. */
+/** How many results of a refused request are withheld one at a time. */
 const MAX_SUSPECTS = 8;
 
-export async function callModel(host: Host, input: CallModelInput, pulse: Heartbeat): Promise<Reply> {
+export async function callModel(host: Host, input: CallModelInput & Traced, heartbeat: Heartbeat): Promise<Reply> {
   // Readers take back the failed attempt's text now, as this one may think for minutes before it writes.
-  if (input.stream && activityInfo().attempt > 1) pulse.show('');
+  if (input.stream && activityInfo().attempt > 1) heartbeat.show('');
   const agent = host.agent(input.run.agent);
   const swept = await host.resets.sweep(host, input);
-  const lineup = agent.model(input.model);
+  const chain = agent.model(input.model);
   const { hash, preamble, messages } = await host.windows.extend(ownHistory(host), input.delta);
   const { instructions, tools } = preamble;
   const request = { instructions, tools, toolChoice: input.toolChoice, step: input.step };
-  const attempt = new ModelAttempt(lineup, messages);
+  const attempt = new ModelAttempt(chain, messages, input.trace);
   const { model } = attempt;
-  const onText = input.stream ? (text: string): void => pulse.show(text) : undefined;
-  const { answer, withheld } = await askAround(messages, (sent) => attempt.ask({ ...request, messages: sent }, onText));
+  const onText = input.stream ? (text: string): void => heartbeat.show(text) : undefined;
+  const { answer, withheld } = await askWithholdingRefused(messages, (sent) =>
+    attempt.ask({ ...request, messages: sent }, onText),
+  );
   if (answer.isOutOfContext && messages.some(({ role }) => role === 'assistant')) {
     throw ApplicationFailure.nonRetryable(`${model.name} ran out of context during its reply.`, 'context_overflow');
   }
@@ -43,7 +45,7 @@ export async function callModel(host: Host, input: CallModelInput, pulse: Heartb
     hash,
     step: input.step,
     model: model.name,
-    message: { role: 'assistant', content: answer.text, calls, native: answer.native, rests: attempt.rests },
+    message: { role: 'assistant', content: answer.text, calls, native: answer.native, rests: attempt.cooldowns },
     plans,
     stop: answer.stop,
     usage: answer.usage,
@@ -66,16 +68,16 @@ export async function callModel(host: Host, input: CallModelInput, pulse: Heartb
  * request is tried without each result that the model has yet to see, and then without all. If none of that helps, the
  * results were not the cause, and they stay.
  */
-async function askAround(
+async function askWithholdingRefused(
   messages: readonly WindowMessage[],
   ask: (messages: readonly WindowMessage[]) => Promise<CountedReply>,
 ): Promise<{ answer: CountedReply; withheld?: string[] }> {
-  const ifRejected = (error: unknown): ApplicationFailure => {
-    if (error instanceof ApplicationFailure && error.type === 'model_rejected' && error.nonRetryable) return error;
+  const ifRejected = (error: unknown): FinalFailure => {
+    if (error instanceof FinalFailure && error.isRefusal) return error;
     throw error;
   };
   const first = await ask(messages).catch(ifRejected);
-  if (!(first instanceof ApplicationFailure)) return { answer: first };
+  if (!(first instanceof FinalFailure)) return { answer: first };
   const unseen = messages
     .slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1)
     .filter((message) => message.role === 'tool')
@@ -84,7 +86,7 @@ async function askAround(
   const suspects = unseen.slice(0, MAX_SUSPECTS).map((callId) => [callId]);
   for (const withheld of unseen.length > 1 ? [...suspects, unseen] : suspects) {
     const answer = await ask(withhold(messages, withheld)).catch(ifRejected);
-    if (!(answer instanceof ApplicationFailure)) return { answer, withheld };
+    if (!(answer instanceof FinalFailure)) return { answer, withheld };
   }
   throw first;
 }

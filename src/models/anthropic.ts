@@ -1,12 +1,12 @@
 import { isObject } from '../json/values.js';
 import type { Rule } from '../options/rules.js';
 import { pricesOf } from './caching.js';
+import { MESSAGES_PARAMS, messagesFormat } from './formats/messages/format.js';
 import type { Defaults, Endpoint } from './http/endpoint.js';
-import { type Connection, httpModel } from './http/http-model.js';
+import { type Api, httpModel } from './http/http-model.js';
 import { makeClient, type SdkResource } from './http/sdk.js';
 import type { Model } from './model.js';
 import { checkModelOptions, type ModelOptions } from './options.js';
-import { MESSAGES_PARAMS, messages } from './wire/messages.js';
 
 /** What Pawl uses of an `Anthropic`, `AnthropicBedrock` or `AnthropicVertex` client. */
 export interface AnthropicClient {
@@ -32,14 +32,15 @@ const aClient: Rule = {
 export function anthropic(options: AnthropicOptions): Model {
   checkModelOptions('anthropic()', options, { rules: { client: aClient }, ownedParams: MESSAGES_PARAMS });
 
-  async function connect(endpoint: Endpoint): Promise<Connection> {
-    const client: AnthropicClient =
-      options.client ?? makeClient((await import('@anthropic-ai/sdk')).Anthropic, endpoint);
-    return { format: messages(options.cacheTtl), resource: client.messages };
+  function apiAt(endpoint: Endpoint): Api {
+    const connect = async (): Promise<SdkResource> =>
+      (options.client ?? makeClient((await import('@anthropic-ai/sdk')).Anthropic, endpoint, ANTHROPIC_DEFAULTS))
+        .messages;
+    return { name: 'messages', format: messagesFormat(options.cacheTtl), connect };
   }
 
   const priced = { ...options, prices: pricesOf(options) };
-  return httpModel(priced, { name: providerOf(options.client), defaults: ANTHROPIC_DEFAULTS, connect });
+  return httpModel(priced, { name: providerOf(options.client), defaults: ANTHROPIC_DEFAULTS, apiAt });
 }
 
 /** A cloud's client is known by shape, as its SDK is the user's. */

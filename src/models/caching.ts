@@ -38,7 +38,7 @@ export function cacheFields(request: ModelRequest, caching: Quirks['caching'], t
 }
 
 /** A hash of all that comes before a request's messages. */
-export function preambleOf({ instructions, tools }: ModelRequest): string {
+export function preambleOf({ instructions, tools }: Pick<ModelRequest, 'instructions' | 'tools'>): string {
   return fingerprint([instructions, tools]);
 }
 

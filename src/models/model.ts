@@ -1,10 +1,13 @@
-import type { NativeReply, Preamble, StopReason, WindowMessage } from '../core/messages.js';
+/** The contract between Pawl and a model adapter. Pawl's own adapters use nothing else. */
+import type { AssistantMessage, StopReason, ToolMessage, ToolSpec, UserMessage } from '../core/messages.js';
 import type { Prices, Usage } from '../core/usage.js';
-import type { JsonObject } from '../json/values.js';
+import { isObject, type Json, type JsonObject } from '../json/values.js';
 
-/** A language model behind one wire format. Make one with `openai`, `anthropic` or `scriptedModel`. */
+export const DEFAULT_IDLE_TIMEOUT_MS = 5 * 60_000;
+
+/** A language model. Make one with `openai` or `anthropic`, or write an object that has `name` and `reply`. */
 export interface Model {
-  /** The provider's name for the model. It labels the model's activities in Temporal's UI. */
+  /** The provider's name for the model. Runs pick it by this name, and it labels events and Temporal's UI. */
   readonly name: string;
   /** Who serves it, as `gen_ai.provider.name` in traces. A compatible server goes by the API that it speaks. */
   readonly provider?: string;
@@ -14,80 +17,118 @@ export interface Model {
   readonly contextTokens?: number;
   /** With these, a run's usage has `costUsd`. */
   readonly prices?: Prices;
-  /** Throws a `PawlError` if no request could succeed, as when the key is missing. A worker calls it at start-up. */
+  /** How long `reply` may go without calling `onText` or `onProgress` before it is aborted. Defaults to five minutes. */
+  readonly idleTimeoutMs?: number;
+  /** Throws if no request could succeed, as when the key is missing. A worker calls this at start-up. */
   check?(): void;
+  /** Says whose `native` data the model can read. By default, the `id` is made from `provider` and `name`. */
+  identity?(): ModelIdentity;
   /**
-   * Makes exactly one request and resolves only once the reply has properly ended. Rejects with the signal's reason
-   * if it is aborted, and otherwise with a `ModelError`. Temporal does all retrying.
+   * Makes exactly one request, as Pawl does all retrying, and resolves only once the reply has properly ended. Rejects
+   * with a `ModelError`. Any other error counts as `model_unavailable`.
    */
   reply(request: ModelRequest, options: ReplyOptions): Promise<ModelReply>;
 }
 
-/** Is given all of a reply's text so far, whenever that grows. */
-export type OnText = (text: string) => void;
-
-export interface ReplyOptions {
-  signal: AbortSignal;
-  onText?: OnText;
+/** A reply's `native` data goes back only to a model that has the identity of the one that wrote it. */
+export interface ModelIdentity {
+  /** Names the data's format, the model and its host. It is recorded, so keep it stable and free of secrets. */
+  id: string;
+  /** Whether the data is valid only while the instructions and the tools stay the same. */
+  isBoundToPreamble?: boolean;
 }
 
-/** The same request always gives the same bytes on the wire. Adapters must not change it: it is cached. */
-export interface ModelRequest extends Omit<Preamble, 'roster'> {
-  messages: readonly WindowMessage[];
+/** An adapter must not change a request, as its parts are cached for the run's next step. */
+export interface ModelRequest {
+  instructions: string;
+  tools: readonly ToolSpec[];
+  messages: readonly ModelMessage[];
   /** `none` keeps the tools in the request, so that caches and thinking blocks stay valid, but forbids their use. */
   toolChoice: 'auto' | 'none';
-  /** The run's step, from 1. It is not sent. A request for a summary has none. */
+  /** The run's step, from 1. A request for a summary has none. */
   step?: number;
-  /** How many of the agent's models before this one have its name. Each may be another account. It is not sent. */
-  namesakes?: number;
+}
+
+export type ModelMessage = UserMessage | EarlierReply | ToolMessage;
+
+/** An earlier reply in the conversation. Another model may have written it. */
+export interface EarlierReply extends AssistantMessage {
+  /** The reply's `native` data, if this model wrote it. */
+  // biome-ignore lint/suspicious/noExplicitAny: this is Json once telemetry takes plain messages.
+  native?: any;
+  /** Compaction has changed the messages before this one, so whatever in `native` was signed with them is void. */
+  isMoved?: boolean;
+}
+
+export interface ReplyOptions {
+  /**
+   * Aborted when the run is cancelled, the worker stops or `idleTimeoutMs` passes. On a timeout its reason is a
+   * `ModelError`, and an adapter may at once throw its own in place of that, to add `usage`.
+   */
+  signal: AbortSignal;
+  /** Takes all of the reply's text so far, whenever that grows. It is absent if the run does not stream. */
+  onText?: (text: string) => void;
+  /** Restarts the idle timeout. Call it whenever the provider sends anything. */
+  onProgress?: () => void;
 }
 
 export interface ModelReply {
   text: string;
   calls: RequestedCall[];
+  /** It is `done` for a reply that ends with calls, too. */
   stop: StopReason;
   /** The reply is truncated because the conversation filled the context, not because of the output limit. */
   isOutOfContext?: boolean;
+  /** An input or output count that is missing or `NaN` is estimated. Pawl works out `costUsd` from `prices`. */
   usage: Usage;
-  native?: NativeReply;
+  /** Whatever the provider wants back with this reply in later requests, such as signed reasoning. It is recorded. */
+  native?: Json;
 }
 
+/** A call in a reply. Pawl gives it an id, so keep the provider's id in `native` if that must go back. */
 export interface RequestedCall {
-  /** The tool's own name, mapped back from the wire. A name that was never offered stays as the model wrote it. */
+  /** The tool's name, as the request has it. A name that was never offered stays as the model wrote it. */
   name: string;
-  /** `{}` when `fault` is set. */
+  /** The arguments, or `{}` when `fault` is set. `parseToolCall` reads them from text. */
   input: JsonObject;
-  /** Why the arguments cannot be used, in words for the model. */
+  /** Why the arguments cannot be used, in words for the model. The call does not run. */
   fault?: string;
 }
 
 export type ModelErrorCode =
   'model_auth' | 'model_quota' | 'model_not_found' | 'context_overflow' | 'model_rejected' | 'model_unavailable';
 
+export interface ModelErrorOptions {
+  /** How long the provider asked Pawl to wait before trying again. */
+  retryAfterMs?: number;
+  /** What the failed request has used, if the model had begun to write. */
+  usage?: Usage;
+}
+
 /**
- * A request to a model failed. The message is short and free of secrets, as it is written to Temporal's history.
- * For the same reason there is no `cause`: Temporal would record the provider's own words, which can quote the key.
+ * A request to a model failed. Keep secrets out of the message, as it is written to Temporal's history. For the same
+ * reason there is no `cause`: Temporal would record the provider's own words, which can quote the key.
  */
 export class ModelError extends Error {
   override readonly name = 'ModelError';
-  /** Whether the same request may succeed later, with nobody having to act. */
+  /** Whether the same request may succeed later, with nobody having to act. Only `model_unavailable` is retryable. */
   readonly retryable: boolean;
-  /** How long the provider asked us to wait before trying again. */
   readonly retryAfterMs?: number;
-  /** Whether the provider said nothing for as long as it may. */
-  readonly isSilence?: boolean;
-  /** An estimate of what the attempt used, if the model had begun to write. */
   readonly usage?: Usage;
 
   constructor(
     readonly code: ModelErrorCode,
     message: string,
-    { retryAfterMs, isSilence, usage }: Pick<ModelError, 'retryAfterMs' | 'isSilence' | 'usage'> = {},
+    { retryAfterMs, usage }: ModelErrorOptions = {},
   ) {
     super(message);
     this.retryable = code === 'model_unavailable';
     this.retryAfterMs = retryAfterMs;
-    this.isSilence = isSilence;
     this.usage = usage;
   }
+}
+
+/** Unlike `instanceof`, this holds for an error from another copy of Pawl, such as the one that a config imports. */
+export function isModelError(error: unknown): error is ModelError {
+  return isObject(error) && error.name === 'ModelError' && 'retryable' in error;
 }

@@ -3,13 +3,13 @@ import { isObject } from '../json/values.js';
 import { oneOf, type Rule } from '../options/rules.js';
 import { cacheTtlOf, pricesOf } from './caching.js';
 import { aDialect, type Dialect, quirksOf } from './dialects.js';
+import { CHAT_PARAMS, chatFormat } from './formats/chat/format.js';
+import { RESPONSES_PARAMS, responsesFormat } from './formats/responses/format.js';
 import type { Defaults, Endpoint } from './http/endpoint.js';
-import { type Connection, httpModel } from './http/http-model.js';
+import { type Api, httpModel } from './http/http-model.js';
 import { makeClient, type SdkResource } from './http/sdk.js';
 import type { Model } from './model.js';
 import { checkModelOptions, type ModelOptions } from './options.js';
-import { CHAT_PARAMS, chat } from './wire/chat.js';
-import { RESPONSES_PARAMS, responses } from './wire/responses.js';
 
 /** What Pawl uses of an `OpenAI` or `AzureOpenAI` client. */
 export interface OpenAIClient {
@@ -53,18 +53,28 @@ export function openai(options: OpenAIOptions): Model {
     throw new PawlError('invalid_definition', `openai(): "cacheTtl" applies only to Claude. ${advice}`);
   }
 
-  async function connect(endpoint: Endpoint): Promise<Connection> {
-    const client: OpenAIClient = options.client ?? makeClient((await import('openai')).OpenAI, endpoint);
-    const api = options.api ?? (endpoint.official ? 'responses' : 'chat');
+  function apiAt(endpoint: Endpoint): Api {
+    const client = async (): Promise<OpenAIClient> =>
+      options.client ?? makeClient((await import('openai')).OpenAI, endpoint, OPENAI_DEFAULTS);
     // Azure's rules hold behind a gateway of the user's, too.
     const host = provider === AZURE ? 'openai.azure.com' : new URL(endpoint.baseURL).hostname;
-    const tailoring = { quirks: quirksOf(name, host), cacheTtl: cacheTtlOf(options) };
-    return api === 'responses'
-      ? { format: responses(tailoring), resource: client.responses }
-      : { format: chat(tailoring), resource: client.chat.completions };
+    const [quirks, cacheTtl] = [quirksOf(name, host), cacheTtlOf(options)];
+    if ((options.api ?? (endpoint.official ? 'responses' : 'chat')) === 'responses') {
+      return {
+        name: 'responses',
+        format: responsesFormat(quirks, cacheTtl),
+        connect: async () => (await client()).responses,
+      };
+    }
+    return {
+      name: 'chat',
+      format: chatFormat(quirks, cacheTtl),
+      isBoundToPreamble: quirks.reasoning === 'bound',
+      connect: async () => (await client()).chat.completions,
+    };
   }
 
-  return httpModel({ ...options, prices: pricesOf(options) }, { name: provider, defaults: OPENAI_DEFAULTS, connect });
+  return httpModel({ ...options, prices: pricesOf(options) }, { name: provider, defaults: OPENAI_DEFAULTS, apiAt });
 }
 
 /** Azure's client is known by shape, as its SDK is the user's copy. */

@@ -2,8 +2,19 @@ import { MAX_ATTEMPTS } from '../core/bounds.js';
 import type { Prices } from '../core/usage.js';
 import { PawlError } from '../errors/errors.js';
 import { isObject, type Json } from '../json/values.js';
-import { aCount, anObject, aString, aText, checkOptions, oneOf, type Rule, required } from '../options/rules.js';
+import {
+  aCount,
+  aFunction,
+  anObject,
+  aString,
+  aText,
+  checkOptions,
+  oneOf,
+  type Rule,
+  required,
+} from '../options/rules.js';
 import { MAX_TIMER_MS } from '../system/within-time.js';
+import type { Model } from './model.js';
 
 /** The options that every provider takes. */
 export interface ModelOptions<Client> {
@@ -96,4 +107,26 @@ export function checkModelOptions(
     const advice = owned.startsWith('max_') ? 'Use "maxOutputTokens" instead.' : 'Remove it.';
     throw new PawlError('invalid_definition', `${subject}: "params" may not set "${owned}", as Pawl does. ${advice}`);
   }
+}
+
+const MODEL_RULES: Record<keyof Model, Rule> = {
+  name: required(aText(2048)),
+  provider: aString,
+  attempts: aCount(MAX_ATTEMPTS),
+  contextTokens: aCount(),
+  prices: anObject,
+  idleTimeoutMs: aCount(MAX_TIMER_MS),
+  check: aFunction,
+  identity: aFunction,
+  reply: required(aFunction),
+};
+
+/** Throws if a model, which a user may have written, has an unusable field or fails its own `check`. */
+export function checkModel(model: Model): void {
+  const subject = typeof model.name === 'string' ? `Model ${JSON.stringify(model.name.slice(0, 200))}` : 'A model';
+  // A class may keep these on its prototype, and may have any others.
+  const fields = Object.fromEntries(Object.keys(MODEL_RULES).map((key) => [key, model[key as keyof Model]]));
+  checkOptions(subject, fields, MODEL_RULES, 'invalid_definition');
+  if (model.prices) checkOptions(`${subject}, in "prices"`, model.prices, PRICE_RULES, 'invalid_definition');
+  model.check?.();
 }

@@ -1,6 +1,22 @@
 /** What `pawl` exports of models: the contract, and the adapters that Pawl has written against it. */
-export { type AnthropicOptions, anthropic } from './anthropic.js';
+export type { AssistantMessage, StopReason, ToolMessage, ToolSpec, UserMessage } from '../core/messages.js';
+export { type AnthropicClient, type AnthropicOptions, anthropic } from './anthropic.js';
+export { parseToolCall } from './arguments.js';
 export type { Dialect } from './dialects.js';
 export { modelFromEnv } from './from-env.js';
-export type { Model } from './model.js';
-export { type OpenAIOptions, openai } from './openai.js';
+export type { SdkResource } from './http/sdk.js';
+export {
+  type EarlierReply,
+  type Model,
+  ModelError,
+  type ModelErrorCode,
+  type ModelErrorOptions,
+  type ModelIdentity,
+  type ModelMessage,
+  type ModelReply,
+  type ModelRequest,
+  type ReplyOptions,
+  type RequestedCall,
+} from './model.js';
+export { type OpenAIClient, type OpenAIOptions, openai } from './openai.js';
+export type { ModelOptions } from './options.js';

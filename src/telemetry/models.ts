@@ -1,32 +1,37 @@
 import { type Attributes, SpanKind } from '@opentelemetry/api';
 import { activityInfo, log } from '@temporalio/activity';
+import type { SpanRef } from '../core/spans.js';
 import { withCost } from '../core/usage.js';
-import type { Model, ModelReply, ModelRequest, ReplyOptions } from '../models/model.js';
-import { runAttributes, turnSpan } from './activity.js';
+import type { WindowRequest } from '../models/ask.js';
+import type { Model, ModelReply } from '../models/model.js';
+import { runAttributes } from './activity.js';
 import { contentOfChat, finishReasonOf } from './content.js';
 import { type Fault, faultOf, safely } from './fault.js';
 import { countUsage, recordDuration } from './metrics.js';
 import { endSpan, type SpanStart, startSpan, untraced } from './spans.js';
 
-/** The same model, but each request is reported: a step's, a summary's, and one that fails. */
+/** The former way to give a model its agent's name. */
 export function observeModel(model: Model, agent: string): Model {
-  const reply: Model['reply'] = (request, options) => ask(model, agent, request, options);
   return new Proxy(Object.create(model) as Model, {
     get(_, key) {
-      const value: unknown = key === 'reply' ? reply : Reflect.get(model, key);
+      const value: unknown = key === 'agent' ? agent : Reflect.get(model, key);
       return typeof value === 'function' ? value.bind(model) : value;
     },
   });
 }
 
-async function ask(model: Model, agent: string, request: ModelRequest, options: ReplyOptions): Promise<ModelReply> {
-  const [turn, startedAtMs] = [turnSpan(), performance.now()];
+/** Reports one request to a model, whether it is for a step or a summary, and whether or not it fails. */
+export async function observeRequest<Reply extends ModelReply>(
+  { agent, turn, model, request }: { agent: string; turn?: SpanRef; model: Model; request: WindowRequest },
+  ask: () => Promise<Reply>,
+): Promise<Reply> {
+  const startedAtMs = performance.now();
   const span = turn && safely(() => startSpan(chatSpan(model, agent, request), turn));
   let reply: ModelReply | undefined;
   let fault: Fault | undefined;
   try {
     // A provider SDK's own span would count the tokens again, and has its own switch for content.
-    const answer = await untraced(() => model.reply(request, options));
+    const answer = await untraced(ask);
     reply = answer;
     return answer;
   } catch (error) {
@@ -52,7 +57,7 @@ async function ask(model: Model, agent: string, request: ModelRequest, options: 
   }
 }
 
-function chatSpan({ name, provider }: Model, agent: string, { step }: ModelRequest): SpanStart {
+function chatSpan({ name, provider }: Model, agent: string, { step }: WindowRequest): SpanStart {
   const attributes = {
     ...runAttributes(agent),
     'gen_ai.operation.name': 'chat',

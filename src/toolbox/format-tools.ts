@@ -1,7 +1,7 @@
 import { PawlError } from '../errors/errors.js';
-import { wellFormed } from '../models/wire/well-formed.js';
+import { wellFormed } from '../models/well-formed.js';
 import type { Declared, Tools } from './definitions.js';
-import { audienceOf, formatOf, PROVIDERS } from './providers.js';
+import { contextOf, formatOf, PROVIDERS } from './providers.js';
 import { listTools } from './registry.js';
 import type { Provider, ToolFor } from './shapes.js';
 
@@ -18,5 +18,5 @@ export function formatTools<P extends Provider>(tools: Tools<Declared>, provider
     throw new PawlError('invalid_argument', `${fault}. Offer fewer.`);
   }
   // Adapted schemas are cached, and the caller is free to change what it gets.
-  return structuredClone(wellFormed(format.declare(audienceOf(provider, listed)))) as unknown as ToolFor<P>[];
+  return structuredClone(wellFormed(format.writeTools(contextOf(listed)))) as unknown as ToolFor<P>[];
 }

@@ -2,22 +2,22 @@ import { MAX_TOOLS } from '../core/bounds.js';
 import type { ToolSpec } from '../core/messages.js';
 import { PawlError } from '../errors/errors.js';
 import { NO_QUIRKS, quirksOf } from '../models/dialects.js';
+import { chatFormat } from '../models/formats/chat/format.js';
+import { converseFormat } from '../models/formats/converse/format.js';
+import type { Format, FormatContext } from '../models/formats/format.js';
+import { geminiFormat } from '../models/formats/gemini/format.js';
+import { messagesFormat } from '../models/formats/messages/format.js';
+import { responsesFormat } from '../models/formats/responses/format.js';
 import { mapToolNames } from '../models/tool-names.js';
 import { preview } from '../text/fit.js';
 import { findSchemaFault } from '../tools/tool.js';
-import { chatFormat } from './formats/chat.js';
-import { converseFormat } from './formats/converse.js';
-import type { Audience, Format } from './formats/format.js';
-import { geminiFormat } from './formats/gemini.js';
-import { messagesFormat } from './formats/messages.js';
-import { responsesFormat } from './formats/responses.js';
 import type { Provider } from './shapes.js';
 
 /** A compatible server's own limit is not known, so it gets OpenAI's. */
 export const PROVIDERS: Record<Provider, { format: Format; maxTools?: number }> = {
   openai: { format: chatFormat(NO_QUIRKS), maxTools: MAX_TOOLS },
-  'openai-responses': { format: responsesFormat, maxTools: MAX_TOOLS },
-  anthropic: { format: messagesFormat },
+  'openai-responses': { format: responsesFormat(NO_QUIRKS), maxTools: MAX_TOOLS },
+  anthropic: { format: messagesFormat() },
   generic: { format: chatFormat(NO_QUIRKS), maxTools: MAX_TOOLS },
   'bedrock-claude': { format: converseFormat },
   'vertex-ai': { format: geminiFormat, maxTools: 512 },
@@ -35,7 +35,7 @@ export function formatOf(provider: Provider): Format {
 }
 
 /** A connector's tool whose schema cannot be used is left out, so that it does not break the rest. */
-export function audienceOf(provider: Provider, all: readonly ToolSpec[]): Audience {
+export function contextOf(all: readonly ToolSpec[]): FormatContext {
   const tools = all.filter((tool) => {
     const fault = findSchemaFault(tool);
     if (fault === undefined || warnedOf.has(fault)) return fault === undefined;
@@ -46,5 +46,6 @@ export function audienceOf(provider: Provider, all: readonly ToolSpec[]): Audien
     });
     return false;
   });
-  return { author: provider, names: mapToolNames(tools.map(({ name }) => name)), tools };
+  // The instructions are the caller's, and are not known here.
+  return { instructions: '', names: mapToolNames(tools.map(({ name }) => name)), tools };
 }

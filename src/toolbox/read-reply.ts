@@ -1,18 +1,18 @@
 import { createHash } from 'node:crypto';
-import type { ToolSpec } from '../core/messages.js';
+import type { NativeReply, ToolSpec } from '../core/messages.js';
 import { messageOf, PawlError } from '../errors/errors.js';
 import { isObject } from '../json/values.js';
-import { errorIn, Failure } from '../models/http/failure.js';
-import { isError } from '../models/http/stream.js';
+import { errorIn, Failure, isError } from '../models/failure.js';
+import type { Format, FormatContext, ParsedReply } from '../models/formats/format.js';
 import type { RequestedCall } from '../models/model.js';
-import { withoutReasoning } from '../models/wire/reasoning.js';
+import { withoutReasoning } from '../models/reasoning.js';
 import { preview } from '../text/fit.js';
-import type { Audience, Format, Reading } from './formats/format.js';
-import { audienceOf, formatOf, PROVIDERS } from './providers.js';
+import { contextOf, formatOf, PROVIDERS } from './providers.js';
 import type { Provider } from './shapes.js';
 
 /** A reply in which each call has an id of its own. */
-export interface Reply extends Reading {
+export interface Reply extends Pick<ParsedReply, 'text' | 'stop'> {
+  native?: NativeReply;
   calls: (RequestedCall & { id: string })[];
 }
 
@@ -26,22 +26,23 @@ export function readReply(response: unknown, provider: Provider, tools: readonly
   if (fault !== undefined) throw refusal(fault);
   try {
     const events = Array.isArray(response) ? response : format.toEvents(response as Record<string, unknown>);
-    return read(events, format, { ...audienceOf(provider, tools), isWhole: !Array.isArray(response) });
+    return read(events, provider, { ...contextOf(tools), isWhole: !Array.isArray(response) });
   } catch (cause) {
     if (cause instanceof Failure) throw refusal(`${cause.message}. Send the request again`, { cause });
     throw refusal(`it is malformed: ${messageOf(cause)}`, { cause });
   }
 }
 
-function read(events: object[], format: Format, audience: Audience): Reply {
-  const reader = format.reader(audience);
+function read(events: object[], provider: Provider, context: FormatContext): Reply {
+  const format = formatOf(provider);
+  const reader = format.reader(context);
   // Readers build on the events that they are given.
   for (const event of events) reader.take(structuredClone(event));
   if (!reader.ended) throw new Failure('model_unavailable', 'its stream ended before the reply did');
-  const reading = withoutReasoning(reader.finish());
-  const sentIds = reading.native ? format.idsIn(reading.native.data) : [];
+  const { text, calls: requested, stop, native } = withoutReasoning(reader.finish());
+  const sentIds = native ? format.callIdsIn(native) : [];
   let digest: string | undefined;
-  const calls = reading.calls.map((call, position) => {
+  const calls = requested.map((call, position) => {
     if (typeof call.name !== 'string') throw new TypeError('the name of a call is not a string');
     const sent = sentIds[position];
     if (typeof sent === 'string' && sent !== '' && sentIds.indexOf(sent) === position) return { ...call, id: sent };
@@ -49,7 +50,7 @@ function read(events: object[], format: Format, audience: Audience): Reply {
     digest ??= createHash('sha256').update(JSON.stringify(events)).digest('hex').slice(0, 12);
     return { ...call, id: `call_${digest}_${position}` };
   });
-  return { ...reading, calls };
+  return { text, calls, stop, native: native ? { author: provider, data: native } : undefined };
 }
 
 function findFault(response: unknown, format: Format): string | undefined {

@@ -1,8 +1,8 @@
 import { messageOf } from '../errors/errors.js';
+import { argumentText, parseToolCall } from '../models/arguments.js';
+import { withOwnParameters } from '../models/formats/gemini/parameters.js';
 import type { RequestedCall } from '../models/model.js';
 import { mapToolNames } from '../models/tool-names.js';
-import { argumentText, parseCall } from '../models/wire/arguments.js';
-import { withOwnParameters } from '../models/wire/parameters.js';
 import type { Tool } from '../tools/tool.js';
 
 /** A call in its tool's own words, with a copy of its arguments. `tool` is absent if there is none of that name. */
@@ -15,7 +15,7 @@ export function resolver(tools: readonly Tool[]): (name: string, payload: unknow
     const name = fromWire(sentName);
     const tool = tools.find((candidate) => candidate.name === name);
     try {
-      return { ...withOwnParameters(parseCall(name, argumentText(payload)), tools), tool };
+      return { ...withOwnParameters(parseToolCall(name, argumentText(payload)), tools), tool };
     } catch (error) {
       return { name, input: {}, fault: `The arguments cannot be written as JSON: ${messageOf(error)}`, tool };
     }

@@ -4,7 +4,8 @@ import { MAX_CALLS_PER_REPLY } from '../core/bounds.js';
 import { DEFAULT_TOOL_CONCURRENCY } from '../core/call-order.js';
 import { PawlError } from '../errors/errors.js';
 import type { JsonObject } from '../json/values.js';
-import { wellFormed } from '../models/wire/well-formed.js';
+import { asSeenBy } from '../models/ask.js';
+import { wellFormed } from '../models/well-formed.js';
 import { aBoolean, aCount, anything, aString, checkOptions } from '../options/rules.js';
 import {
   type Connector,
@@ -30,7 +31,7 @@ import { callsIn } from './extract.js';
 import { formatTools } from './format-tools.js';
 import { History } from './history.js';
 import { type AgenticInterface, Interfaces, type Operation } from './interfaces.js';
-import { audienceOf, formatOf } from './providers.js';
+import { contextOf, formatOf } from './providers.js';
 import { readReply } from './read-reply.js';
 import { Registry } from './registry.js';
 import { resolver } from './resolve-call.js';
@@ -224,8 +225,8 @@ export class Toolbox<Deps = unknown, Context = unknown> implements ToolSource<De
   /** What has been recorded, as a provider's request takes it. It throws while a recorded call has no result. */
   getMessages<P extends Provider = 'openai'>(provider: P = 'openai' as P): MessageFor<NoInfer<P>>[] {
     const format = formatOf(provider);
-    const messages = this.#history.messages();
-    const rendered = messages.length > 0 ? format.render(messages, audienceOf(provider, this.#registry.current())) : [];
+    const messages = asSeenBy(provider, this.#history.messages());
+    const rendered = messages.length > 0 ? format.writeMessages(messages, contextOf(this.#registry.current())) : [];
     return structuredClone(wellFormed(rendered)) as unknown as MessageFor<P>[];
   }
 }

@@ -33,7 +33,7 @@ describe.each(Object.keys(SIDES))('a tool loop begun on %s', (from) => {
     const [first, second] = [await open(from, 'Alpha'), await open(to, 'Omega')];
     const conversation = new Conversation();
     for (const side of [first, second, second, first, second, first]) {
-      await conversation.step(side.model, { tools, namesakes: Number(side === second && from === to) });
+      await conversation.step(side.model, { tools, duplicateIndex: Number(side === second && from === to) });
     }
 
     for (const { provider } of [first, second]) {

@@ -1,6 +1,7 @@
 import { expect, onTestFinished } from 'vitest';
 import type { ToolSpec, WindowMessage } from '../../src/core/messages.js';
-import type { Model, ModelReply, ModelRequest } from '../../src/models/model.js';
+import { askModel, type WindowRequest } from '../../src/models/ask.js';
+import type { Model, ModelReply } from '../../src/models/model.js';
 import { ModelError } from '../../src/models/model.js';
 import {
   type MockReply,
@@ -34,20 +35,23 @@ export function events(...list: object[]): MockReply {
   return { raw: list.map(frame).join('') };
 }
 
-/** Asks once. The request is frozen, so any adapter that changes it fails. */
+type Request = Partial<WindowRequest> & { duplicateIndex?: number };
+
+/** Asks once, as a run does. The request is frozen, so any adapter that changes it fails. */
 export function ask(
   model: Model,
-  request: Partial<ModelRequest> = {},
+  { duplicateIndex = 0, ...request }: Request = {},
   signal: AbortSignal = new AbortController().signal,
 ) {
-  const whole: ModelRequest = {
+  const whole: WindowRequest = {
     instructions: 'Be brief.',
     tools: [WEATHER],
     messages: [{ role: 'user', content: 'Hello' }],
     toolChoice: 'auto',
     ...request,
   };
-  return model.reply(
+  return askModel(
+    { model, duplicateIndex },
     JSON.parse(JSON.stringify(whole), (_, value) => Object.freeze(value)),
     { signal },
   );
@@ -63,7 +67,7 @@ export async function failureOf(reply: Promise<ModelReply>): Promise<ModelError>
 export class Conversation {
   readonly messages: WindowMessage[] = [{ role: 'user', content: 'Hello' }];
 
-  async step(model: Model, request: Partial<ModelRequest> = {}): Promise<ModelReply> {
+  async step(model: Model, request: Request = {}) {
     const reply = await ask(model, { ...request, messages: this.messages });
     const calls = reply.calls.map(({ name, input }, index) => ({
       id: `own_${this.messages.length}_${index}`,

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { reportedFailure } from '../../src/models/http/failure.js';
+import { reportedFailure } from '../../src/models/failure.js';
 import { extractToolCalls } from '../../src/toolbox/index.js';
 import type { Format, MockReply } from '../support/providers/index.js';
 import { ask, Conversation, callsIn, events, failureOf, lastBody, serve } from './harness.js';

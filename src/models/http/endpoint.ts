@@ -9,7 +9,7 @@ export interface Defaults {
   baseURL: string;
   baseURLVariable: string;
   keyVariables: readonly [string, ...string[]];
-  /** It holds a header on each line, as `name: value`. */
+  /** This variable holds a header on each line, as `name: value`. */
   headersVariable: string;
   /** The variable for each header that names an account. */
   accountVariables?: Record<string, string>;
@@ -95,9 +95,13 @@ function headersFrom(env: Env, { headersVariable, accountVariables = {} }: Defau
   }
 
   for (const [name, variable] of Object.entries(accountVariables)) add(variable, name, readVariable(env, variable));
-  for (const line of readVariable(env, headersVariable)?.split('\n') ?? []) {
-    const [name = '', ...value] = line.split(':');
-    if (value.length > 0) add(headersVariable, name.trim().toLowerCase(), value.join(':').trim());
+  for (const [name, value] of parseHeaders(readVariable(env, headersVariable))) {
+    add(headersVariable, name.toLowerCase(), value);
   }
   return headers;
+}
+
+/** Reads the lines of a headers variable as the SDKs do. */
+export function parseHeaders(text = ''): [name: string, value: string][] {
+  return [...text.matchAll(/^([^:\n]*):([^\n]*)/gm)].map(([, name = '', value = '']) => [name.trim(), value.trim()]);
 }

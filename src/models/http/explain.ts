@@ -1,34 +1,33 @@
-import { redactor } from '../../text/secrets.js';
-import type { RequestedCall } from '../model.js';
-import { ModelError } from '../model.js';
+import type { Usage } from '../../core/usage.js';
+import { type Failure, redact, shorten, tidy } from '../failure.js';
+import { BOTCHED_NAME } from '../meanings.js';
+import { ModelError, type RequestedCall } from '../model.js';
 import type { ModelOptions } from '../options.js';
 import type { ToolNames } from '../tool-names.js';
-import { BOTCHED_NAME } from '../wire/meanings.js';
 import { CLIENT_SECRETS, type Defaults, type Endpoint, keyAdvice, type SdkClient } from './endpoint.js';
-import type { Failure } from './failure.js';
 
-export interface Setting {
+export interface ModelSetup {
   options: ModelOptions<SdkClient>;
   defaults: Defaults;
   endpoint: Endpoint;
 }
 
-const MAX_DETAIL_LENGTH = 500;
 const MAX_NAME_LENGTH = 200;
 
 /** Words a failure for a person: which model, what happened and what to do, with every secret removed. */
-export function explain(failure: Failure, setting: Setting): ModelError {
-  const subject = `Model "${setting.options.model.slice(0, MAX_NAME_LENGTH)}"`;
-  const { origin } = new URL(setting.endpoint.baseURL);
-  // Secrets go first, as cutting the text could leave half of one that no longer matches.
-  const detail = shorten(redact(failure.message, secretsOf(setting)));
-  const message = `${subject} at ${origin} failed: ${detail} ${advice(failure, setting)}`;
-  return new ModelError(failure.code, message.toWellFormed(), failure.details);
+export function explain(failure: Failure, setup: ModelSetup, usage?: Usage): ModelError {
+  const subject = `Model "${setup.options.model.slice(0, MAX_NAME_LENGTH)}"`;
+  const { origin } = new URL(setup.endpoint.baseURL);
+  const detail = tidy(failure.message, secretsOf(setup));
+  const message = `${subject} at ${origin} failed: ${detail} ${advice(failure, setup)}`;
+  return new ModelError(failure.code, message.toWellFormed(), { retryAfterMs: failure.details.retryAfterMs, usage });
 }
 
 /** Words a botched reply for the model that wrote it, as a call that does not run. Its name is empty if unknown. */
-export function explainBotched({ message, details }: Failure, names: ToolNames, setting: Setting): RequestedCall {
-  const [said, written] = [message, details.botched ?? ''].map((text) => redact(text, secretsOf(setting)).trim());
+export function explainBotched({ message, details }: Failure, names: ToolNames, setup: ModelSetup): RequestedCall {
+  const [said, written] = [message, details.botched ?? ''].map((text) =>
+    redact(text, secretsOf(setup)).replace(/\s+/g, ' ').trim(),
+  );
   const name = BOTCHED_NAME.exec(`${written} ${said}`)?.[1] ?? '';
   const fault = [
     `No call ran, because the server could not use your reply: ${shorten(said ?? '')}`,
@@ -38,7 +37,7 @@ export function explainBotched({ message, details }: Failure, names: ToolNames, 
   return { name: names.fromWire(name), input: {}, fault: fault.filter(Boolean).join('\n').toWellFormed() };
 }
 
-function advice({ code, details }: Failure, { options, defaults, endpoint }: Setting): string {
+function advice({ code, details }: Failure, { options, defaults, endpoint }: ModelSetup): string {
   const baseURL = options.client ? "the client's base URL" : `"baseURL" or ${defaults.baseURLVariable}`;
   switch (code) {
     case 'model_auth':
@@ -63,22 +62,9 @@ function advice({ code, details }: Failure, { options, defaults, endpoint }: Set
   }
 }
 
-function secretsOf({ options: { client, headers }, endpoint }: Setting): unknown[] {
+function secretsOf({ options: { client, headers }, endpoint }: ModelSetup): unknown[] {
   const { username, password, searchParams } = new URL(endpoint.baseURL);
   const inURL = [username, password, ...searchParams.values()];
   const inClient = CLIENT_SECRETS.map((field) => client?.[field]);
   return [endpoint.apiKey, ...inClient, ...Object.values(endpoint.headers), ...Object.values(headers ?? {}), ...inURL];
-}
-
-function redact(text: string, secrets: unknown[]): string {
-  const words = redactor(secrets)(text).split(/\s+/);
-  // OpenAI quotes both ends of a wrong key, with stars between them. Fetch quotes a URL that has a password. AWS
-  // quotes the headers of a request whose signature is wrong, with a session token that the client may not show.
-  const revealing = (word: string): boolean => /\*{4}|:\/\/[^/]*@|x-amz-security-token:/i.test(word);
-  return words.map((word) => (revealing(word) ? '[redacted]' : word)).join(' ');
-}
-
-function shorten(text: string): string {
-  if (text.length > MAX_DETAIL_LENGTH) return `${text.slice(0, MAX_DETAIL_LENGTH)}…`;
-  return `${text.trim().replace(/\.$/, '')}.`;
 }

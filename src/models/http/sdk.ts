@@ -1,7 +1,7 @@
 import type { JsonObject } from '../../json/values.js';
-import type { Endpoint } from './endpoint.js';
-import { errorIn } from './failure.js';
-import { parseIfJson } from './stream.js';
+import { errorIn, parseIfJson } from '../failure.js';
+import { someHeaders } from '../options.js';
+import { type Defaults, type Endpoint, parseHeaders } from './endpoint.js';
 
 /** An SDK's `responses`, `chat.completions` or `messages`, typed loosely so that any copy or subclass fits. */
 export interface SdkResource {
@@ -10,29 +10,46 @@ export interface SdkResource {
 
 const MAX_ERROR_BYTES = 256 * 1024;
 
+/** To the SDKs, `null` removes a header. */
+type HeaderOverrides = Record<string, string | null | undefined>;
+
 interface ClientOptions {
   baseURL: string;
   apiKey: string;
   fetch: typeof fetch;
   logLevel: 'warn';
+  defaultHeaders: HeaderOverrides;
 }
 
 /** Makes either SDK's client, which sends only what the endpoint has, and nothing that the SDK finds for itself. */
 export function makeClient<Client extends object>(
   Sdk: new (options: ClientOptions) => Client,
   { baseURL, apiKey, headers }: Endpoint,
+  defaults: Defaults,
 ): Client {
-  // Given no key, one SDK throws and the other looks for credentials on disk. So each gets one, and never sends it.
-  // At the level that their variables can ask for, they would log the conversation and every header of the user's.
-  const client = new Sdk({ baseURL, apiKey: apiKey || 'unused', fetch: fetchFrom(new URL(baseURL)), logLevel: 'warn' });
-  // Each constructor merges a variable into its default headers, and has no option against that.
-  (client as { _options: { defaultHeaders: unknown } })._options.defaultHeaders = {
-    'openai-organization': null,
-    'openai-project': null,
-    ...headers,
-    ...(!apiKey && { authorization: null }),
-  };
-  return client;
+  return new Sdk({
+    baseURL,
+    // Given no key, one SDK throws and the other looks for credentials on disk. So each gets one, and never sends it.
+    apiKey: apiKey || 'unused',
+    fetch: fetchFrom(new URL(baseURL)),
+    // At the level that their variables can ask for, they would log the conversation and every header of the user's.
+    logLevel: 'warn',
+    defaultHeaders: { ...undoVariables(defaults, apiKey), ...headers, ...(!apiKey && { authorization: null }) },
+  });
+}
+
+/** Each SDK adds the headers in its variables, whatever the host. These overrides take them out again. */
+function undoVariables({ headersVariable, accountVariables = {} }: Defaults, apiKey: string): HeaderOverrides {
+  const overrides: HeaderOverrides = {};
+  for (const name of Object.keys(accountVariables)) overrides[name] = null;
+  for (const [name] of parseHeaders(process.env[headersVariable])) {
+    // The variable has replaced the SDK's own value of these two. A request needs both, and a version is no secret.
+    if (/^anthropic-version$/i.test(name)) continue;
+    if (/^authorization$/i.test(name)) overrides[name] = `Bearer ${apiKey}`;
+    // Removing a header throws if its name is not a valid one.
+    else overrides[name] = someHeaders.accepts({ [name]: '' }) ? null : undefined;
+  }
+  return overrides;
 }
 
 /** Posts a body once. The SDK builds the URL, signs the request and throws on an error status. */

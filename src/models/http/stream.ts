@@ -1,30 +1,8 @@
-import { findNodeAtLocation, type JSONPath, type Node, parseTree } from 'jsonc-parser';
+import { findNodeAtLocation, type Node, parseTree } from 'jsonc-parser';
 import { isObject } from '../../json/values.js';
-import { argumentText } from '../wire/arguments.js';
-import { Failure, reportedFailure } from './failure.js';
-
-/** What an event adds to a reply's text, to the reasoning that its server sends apart from that, and to its calls. */
-export interface Fragment {
-  text?: string;
-  reasoning?: string;
-  arguments?: string;
-}
-
-/**
- * Gives a call's arguments, found at this path in an event, as text. Some servers send them as an object, in which
- * parsing the event may have changed a number, so the text is then cut from the event as it came.
- */
-export type ArgumentsAt = (sent: unknown, path: JSONPath) => string;
-
-/** Takes a stream's events in order. */
-export interface EventSink {
-  /** There is no `argumentsAt` for an event that came already parsed. */
-  take(event: object, argumentsAt?: ArgumentsAt): Fragment | undefined;
-  /** Whether the reply's terminal event has arrived. */
-  readonly ended: boolean;
-  /** Whether events may follow the terminal one, as usage does in Chat Completions. */
-  readonly hasTrailer?: boolean;
-}
+import { argumentText } from '../arguments.js';
+import { Failure, isError, parseIfJson, reportedFailure } from '../failure.js';
+import type { ArgumentsAt, Fragment, ReplyReader } from '../formats/format.js';
 
 /** Chat Completions wraps each token in some 300 bytes, so a reply of 128,000 tokens takes about 40 MB. */
 const MAX_STREAM_BYTES = 64 * 1024 * 1024;
@@ -33,18 +11,21 @@ const LINGER_MS = 500;
 /** This much of a response is kept, in case it is an error and not a stream. */
 const MAX_HEAD_BYTES = 64 * 1024;
 
+interface StreamOptions {
+  signal: AbortSignal;
+  /** Called whenever anything at all arrives, even a keep-alive ping. */
+  onProgress(): void;
+  onFragment(fragment: Fragment): void;
+}
+
 /**
- * Sends a request and feeds its events to `sink`, within a deadline for silence and a limit on size. It reads bytes,
- * not the SDKs' event streams, which hide keep-alive pings, buffer without limit and end quietly when cut short.
+ * Sends a request and feeds its events to `reader`, within a limit on size. It reads bytes, not the SDKs' event
+ * streams, which hide keep-alive pings, buffer without limit and end quietly when cut short.
  */
 export async function readStream(
   send: (signal: AbortSignal) => Promise<Response>,
-  sink: EventSink,
-  {
-    signal,
-    idleTimeoutMs,
-    onFragment,
-  }: { signal: AbortSignal; idleTimeoutMs: number; onFragment(fragment: Fragment): void },
+  reader: ReplyReader,
+  { signal, onProgress, onFragment }: StreamOptions,
 ): Promise<void> {
   signal.throwIfAborted();
   const attempt = new AbortController();
@@ -52,21 +33,18 @@ export async function readStream(
     attempt.signal.addEventListener('abort', () => reject(attempt.signal.reason));
   });
   const cancel = (): void => attempt.abort(signal.reason);
-  const giveUp = (): void =>
-    attempt.abort(new Failure('model_unavailable', `it was silent for ${idleTimeoutMs} ms`, { isSilence: true }));
-  const idle = setTimeout(giveUp, idleTimeoutMs);
   let linger: NodeJS.Timeout | undefined;
   signal.addEventListener('abort', cancel);
 
   async function read(): Promise<void> {
     const response = await send(attempt.signal);
-    idle.refresh();
-    for await (const data of dataOf(response, () => idle.refresh())) {
+    onProgress();
+    for await (const data of dataOf(response, onProgress)) {
       if (linger) continue;
       const done = data.startsWith('[DONE]');
-      const fragment = done ? undefined : sink.take(parseEvent(data), argumentsIn(data));
+      const fragment = done ? undefined : reader.take(parseEvent(data), argumentsIn(data));
       if (fragment) onFragment(fragment);
-      if (done || (sink.ended && !sink.hasTrailer)) linger = setTimeout(cancel, LINGER_MS);
+      if (done || (reader.ended && !reader.hasTrailer)) linger = setTimeout(cancel, LINGER_MS);
     }
   }
 
@@ -77,11 +55,10 @@ export async function readStream(
     attempt.abort();
     if (!linger) throw error;
   } finally {
-    clearTimeout(idle);
     clearTimeout(linger);
     signal.removeEventListener('abort', cancel);
   }
-  if (!sink.ended) throw new Failure('model_unavailable', 'its stream ended before the reply did');
+  if (!reader.ended) throw new Failure('model_unavailable', 'its stream ended before the reply did');
 }
 
 /** Importing again is slow under a loader such as tsx, which is asked each time. */
@@ -127,20 +104,6 @@ function parseEvent(data: string): object {
   if (!isObject(event)) throw new Failure('model_unavailable', 'its stream held an event that is not a JSON object');
   if (isError(event)) throw reportedFailure(event);
   return event;
-}
-
-/** The parser's message is dropped, as it quotes a few characters of the text, which redaction would not match. */
-export function parseIfJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
-}
-
-/** Whether an event or a response is an error. */
-export function isError(body: unknown): boolean {
-  return isObject(body) && (Boolean(body.error) || body.type === 'error' || body.object === 'error');
 }
 
 function argumentsIn(data: string): ArgumentsAt {

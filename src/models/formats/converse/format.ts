@@ -1,16 +1,8 @@
-import { asList, asNode } from '../../json/schema.js';
-import { isObject, type JsonObject } from '../../json/values.js';
-import {
-  type CallIdRules,
-  EMPTY_TEXT,
-  inOrder,
-  isBlank,
-  toWire,
-  type WireMessage,
-} from '../../models/wire/conversation.js';
-import { declare } from '../../models/wire/tools.js';
-import { type Block, ConverseReader } from './converse-reader.js';
-import type { Format } from './format.js';
+import { asList, asNode } from '../../../json/schema.js';
+import { isObject, type JsonObject } from '../../../json/values.js';
+import { type CallIdRules, EMPTY_TEXT, inOrder, isBlank, toWire, type WireMessage } from '../conversation.js';
+import { declare, type Format } from '../format.js';
+import { type Block, ConverseReader } from './reader.js';
 
 const CALL_IDS: CallIdRules<Block[]> = {
   idsIn: (blocks) => blocks.filter((block) => block.toolUse).map((block) => block.toolUse?.toolUseId),
@@ -19,7 +11,7 @@ const CALL_IDS: CallIdRules<Block[]> = {
 
 /** Amazon Bedrock's Converse API, with the schemas that Claude takes. */
 export const converseFormat: Format = {
-  declare: ({ tools, names }) =>
+  writeTools: ({ tools, names }) =>
     tools.map((tool) => {
       const { heading, schema } = declare(tool, names, 'anthropic');
       return { toolSpec: { ...heading, inputSchema: { json: schema } } };
@@ -32,9 +24,9 @@ export const converseFormat: Format = {
     })),
     { messageStop: { stopReason } },
   ],
-  reader: (audience) => new ConverseReader(audience),
-  idsIn: CALL_IDS.idsIn as Format['idsIn'],
-  render: (messages, audience) => toTurns(toWire(messages, audience, CALL_IDS)),
+  reader: (context) => new ConverseReader(context),
+  callIdsIn: (native) => CALL_IDS.idsIn(native as Block[]),
+  writeMessages: (messages, context) => toTurns(toWire(messages, context, CALL_IDS)),
 };
 
 /** Roles must alternate, and the user must begin. */

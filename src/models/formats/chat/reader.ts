@@ -1,13 +1,19 @@
-import { NO_USAGE, type Usage } from '../../core/usage.js';
-import { isObject, type Json, type JsonObject } from '../../json/values.js';
-import { botched, readEnding, reportedFailure } from '../http/failure.js';
-import type { ArgumentsAt, Fragment } from '../http/stream.js';
-import type { ModelReply, RequestedCall } from '../model.js';
-import { argumentsToKeep, argumentText, parseCall } from './arguments.js';
-import { type CallDelta, ChatCalls } from './chat-calls.js';
-import { type ReplyReader, tokens } from './format.js';
-import { withoutReasoning } from './reasoning.js';
-import { type Reception, withoutRepeats } from './repeats.js';
+import { NO_USAGE, type Usage } from '../../../core/usage.js';
+import { isObject, type Json, type JsonObject } from '../../../json/values.js';
+import { argumentsToKeep, argumentText, parseToolCall } from '../../arguments.js';
+import { botched, readEnding, reportedFailure } from '../../failure.js';
+import type { RequestedCall } from '../../model.js';
+import { withoutReasoning } from '../../reasoning.js';
+import {
+  type ArgumentsAt,
+  type FormatContext,
+  type Fragment,
+  type ParsedReply,
+  type ReplyReader,
+  tokens,
+} from '../format.js';
+import { withoutRepeats } from '../repeats.js';
+import { type CallDelta, ChatCalls } from './calls.js';
 
 /**
  * An assistant message, less its text and each call's name and input, which the portable message holds. Its other
@@ -57,7 +63,7 @@ interface ChatUsage {
 
 export class ChatReader implements ReplyReader {
   readonly hasTrailer = true;
-  said = '';
+  private said = '';
   private refusal = '';
   private ending = '';
   private usage = NO_USAGE;
@@ -66,7 +72,7 @@ export class ChatReader implements ReplyReader {
 
   /** `restore` undoes whatever was done to a tool's parameters to suit this server. */
   constructor(
-    private readonly target: Reception,
+    private readonly context: FormatContext,
     private readonly restore: (call: RequestedCall) => RequestedCall,
   ) {}
 
@@ -96,16 +102,16 @@ export class ChatReader implements ReplyReader {
     return { text, reasoning: reasoningOf(delta), arguments: written };
   }
 
-  finish(): ModelReply {
+  finish(): ParsedReply {
     const ending = readEnding(this.ending);
     const sent = this.calls.finish();
-    const parsed = withoutRepeats(sent, this.target, (call) => call).map(({ id, name, text, extra_content }) => {
-      const call = this.restore(parseCall(this.target.names.fromWire(name), text));
+    const parsed = withoutRepeats(sent, this.context, (call) => call).map(({ id, name, text, extra_content }) => {
+      const call = this.restore(parseToolCall(this.context.names.fromWire(name), text));
       return { call, kept: { id, ...(extra_content && { extra_content }), ...argumentsToKeep(call, text) } };
     });
     const text = this.said + this.refusal;
     const reply = { text, calls: parsed.map(({ call }) => call), ...ending, usage: this.usage };
-    if (this.ending === 'tool_calls' && sent.length === 0 && text.trim() === '' && !this.target.isWhole) {
+    if (this.ending === 'tool_calls' && sent.length === 0 && text.trim() === '' && !this.context.isWhole) {
       throw botched('its reply ended with "tool_calls", and held none');
     }
     const data: ChatNative = { ...this.state };
@@ -116,7 +122,7 @@ export class ChatReader implements ReplyReader {
     return {
       ...reply,
       ...(this.refusal && { stop: 'refused' }),
-      ...(Object.keys(data).length > 0 && { native: { author: this.target.author, data } }),
+      ...(Object.keys(data).length > 0 && { native: data }),
     };
   }
 

@@ -1,5 +1,5 @@
-import type { Json } from '../../json/values.js';
-import { joinArguments, type SentCall } from './repeats.js';
+import type { Json } from '../../../json/values.js';
+import { joinArguments, type SentCall } from '../repeats.js';
 
 export interface CallDelta {
   index?: number | null;

@@ -2,7 +2,7 @@
  * What servers' own codes and words mean. Every reader judges a reply by these tables, whatever its wire format,
  * because a gateway passes on the words of the server behind it.
  */
-import type { ModelErrorCode } from '../model.js';
+import type { ModelErrorCode } from './model.js';
 
 /** `botched` is a reply that the server could not parse or validate. `filtered` is a request that it would not read. */
 export type ErrorMeaning = ModelErrorCode | 'botched' | 'filtered';

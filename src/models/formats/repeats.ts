@@ -2,13 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { createScanner } from 'jsonc-parser';
 import { isObject } from '../../json/values.js';
-import type { Addressee } from './format.js';
-
-/** Whom a reply is from, and how it came. */
-export interface Reception extends Addressee {
-  /** It was not streamed, so its list of calls is the server's last word. */
-  isWhole?: boolean;
-}
+import type { FormatContext } from './format.js';
 
 /** A call as its server sent it. */
 export interface SentCall {
@@ -79,7 +73,7 @@ function covers(whole: Arguments | undefined, part: Arguments | undefined): bool
  */
 export function withoutRepeats<Part>(
   parts: readonly Part[],
-  { isWhole }: Reception,
+  { isWhole }: FormatContext,
   callIn: (part: Part) => SentCall | undefined,
 ): Part[] {
   if (isWhole) return [...parts];

@@ -1,13 +1,13 @@
-import type { Attachment } from '../../core/attachments.js';
-import type { ToolSpec } from '../../core/messages.js';
-import type { JsonObject } from '../../json/values.js';
-import { cacheControl, cacheFields, preambleOf } from '../caching.js';
-import type { Quirks } from '../dialects.js';
-import { Failure } from '../http/failure.js';
-import type { ModelRequest } from '../model.js';
-import type { ToolNames } from '../tool-names.js';
-import { writeArguments } from './arguments.js';
-import { type ChatNative, ChatReader } from './chat-reader.js';
+import type { Attachment } from '../../../core/attachments.js';
+import type { ToolSpec } from '../../../core/messages.js';
+import { asList, asNode } from '../../../json/schema.js';
+import { isObject, type JsonObject } from '../../../json/values.js';
+import { writeArguments } from '../../arguments.js';
+import { cacheControl, cacheFields } from '../../caching.js';
+import type { Quirks } from '../../dialects.js';
+import { Failure } from '../../failure.js';
+import type { ModelMessage, ModelRequest } from '../../model.js';
+import type { ToolNames } from '../../tool-names.js';
 import {
   type CallIdRules,
   EMPTY_TEXT,
@@ -19,10 +19,11 @@ import {
   toWire,
   type WireMessage,
   type WireReply,
-} from './conversation.js';
-import type { Addressee, Format, Tailoring, Target } from './format.js';
-import { withOwnParameters, withWireParameters } from './parameters.js';
-import { declare } from './tools.js';
+} from '../conversation.js';
+import { declare, type FormatContext, type RequestContext, type RequestFormat } from '../format.js';
+import { NO_SIGNATURE } from '../gemini/format.js';
+import { withOwnParameters, withWireParameters } from '../gemini/parameters.js';
+import { type ChatNative, ChatReader } from './reader.js';
 
 /** The body fields that a user's `params` may not set. */
 export const CHAT_PARAMS = [
@@ -31,31 +32,29 @@ export const CHAT_PARAMS = [
 ];
 
 /** OpenAI's Chat Completions, which is also what most compatible servers speak. */
-export function chat(tailoring: Tailoring): Format {
-  const { quirks } = tailoring;
+export function chatFormat(quirks: Quirks, cacheTtl?: string): RequestFormat {
   return {
-    name: 'chat',
-    begin(request: ModelRequest, addressed: Target): ReturnType<Format['begin']> {
-      // With other instructions or tools the model counts as another author, and so is not sent its bound reasoning.
-      const author = quirks.reasoning === 'bound' ? `${addressed.author}~${preambleOf(request)}` : addressed.author;
-      const target = { ...addressed, author };
-      return { body: buildBody(request, target, tailoring), reader: chatReader(target, request.tools, quirks) };
-    },
-    reconcile: (body) => withToolsAllowed(body, quirks),
+    writeBody: (request, context) => withToolsAllowed(writeBody(request, context, quirks, cacheTtl), quirks),
+    writeTools: ({ tools, names }) => tools.map((tool) => writeTool(tool, names, quirks)),
+    writeMessages: (messages, context) => writeMessages(messages, context, quirks),
+    reader: (context) =>
+      new ChatReader(context, (call) => (quirks.schemas === 'gemini' ? withOwnParameters(call, context.tools) : call)),
+    callIdsIn: (native) => CALL_IDS.idsIn(native as ChatNative),
+    isWhole: ({ choices }) => Array.isArray(choices) && isObject(choices[0]?.message),
+    isEvent: ({ choices }) => Array.isArray(choices) && isObject(choices[0]?.delta),
+    findFault,
+    toEvents,
   };
 }
 
-export const CALL_IDS: CallIdRules<ChatNative> = {
+const CALL_IDS: CallIdRules<ChatNative> = {
   idsIn: (native) => native.tool_calls?.map((call) => call.id) ?? [],
   usable: /^[!-~]{1,40}$/,
 };
 
-/** Gemini 3 refuses a call that it did not sign, unless it carries this value. */
-export const NO_SIGNATURE = 'skip_thought_signature_validator';
-
-function buildBody(request: ModelRequest, target: Target, { quirks, cacheTtl }: Tailoring): JsonObject {
+function writeBody(request: ModelRequest, context: RequestContext, quirks: Quirks, cacheTtl?: string): JsonObject {
   const { instructions: text, tools } = request;
-  const messages = chatMessages({ messages: prompted(request.messages, quirks), tools }, target, quirks);
+  const messages = writeMessages(prompted(request.messages, quirks), context, quirks);
   if (!isBlank(text)) {
     // A mark here lets the agent's other runs read its tools and instructions from the cache.
     const content =
@@ -63,18 +62,16 @@ function buildBody(request: ModelRequest, target: Target, { quirks, cacheTtl }: 
     messages.unshift({ role: 'system', content });
   }
   const body: JsonObject = {
-    model: target.model,
+    model: context.model,
     messages,
     stream: true,
     ...(quirks.takesStreamOptions && { stream_options: { include_usage: true } }),
     ...cacheFields(request, quirks.caching, cacheTtl),
   };
-  if (target.maxOutputTokens !== undefined) body[quirks.outputLimitField] = target.maxOutputTokens;
-  if (tools.length === 0) return body;
-
-  body.tools = tools.map((tool) => chatTool(tool, target.names, quirks));
-  if (request.toolChoice === 'none') body.tool_choice = 'none';
-  return body;
+  if (context.maxOutputTokens !== undefined) body[quirks.outputLimitField] = context.maxOutputTokens;
+  if (tools.length > 0) body.tools = tools.map((tool) => writeTool(tool, context.names, quirks));
+  if (tools.length > 0 && request.toolChoice === 'none') body.tool_choice = 'none';
+  return { ...body, ...context.params };
 }
 
 /** An effort that the user has set stands, as some proxies pass such a request on to Responses. */
@@ -87,7 +84,7 @@ function withToolsAllowed(body: JsonObject, { toolsOnChat }: Quirks): JsonObject
   );
 }
 
-export function chatTool(tool: ToolSpec, names: ToolNames, { schemas, maxDescriptionLength }: Quirks): JsonObject {
+function writeTool(tool: ToolSpec, names: ToolNames, { schemas, maxDescriptionLength }: Quirks): JsonObject {
   const { heading, schema } = declare(tool, names, schemas);
   const declared = { ...heading, parameters: schema, strict: false };
   if (tool.description.length <= (maxDescriptionLength ?? Infinity)) return { type: 'function', function: declared };
@@ -99,17 +96,9 @@ export function chatTool(tool: ToolSpec, names: ToolNames, { schemas, maxDescrip
   };
 }
 
-export function chatReader(target: Addressee, tools: readonly ToolSpec[], { schemas }: Quirks): ChatReader {
-  return new ChatReader(target, (call) => (schemas === 'gemini' ? withOwnParameters(call, tools) : call));
-}
-
-export function chatMessages(
-  { messages, tools }: { messages: ModelRequest['messages']; tools: readonly ToolSpec[] },
-  target: Addressee,
-  quirks: Quirks,
-): JsonObject[] {
-  const fitted = quirks.schemas === 'gemini' ? withWireParameters(messages, tools, target.author) : messages;
-  return toWire(fitted, target, CALL_IDS, quirks).map((message) => render(message, quirks));
+function writeMessages(messages: readonly ModelMessage[], context: FormatContext, quirks: Quirks): JsonObject[] {
+  const fitted = quirks.schemas === 'gemini' ? withWireParameters(messages, context.tools) : messages;
+  return toWire(fitted, context, CALL_IDS, quirks).map((message) => render(message, quirks));
 }
 
 function render(message: WireMessage<ChatNative>, quirks: Quirks): JsonObject {
@@ -166,4 +155,21 @@ function renderReply(reply: WireReply<ChatNative>, quirks: Quirks): JsonObject {
       };
     }),
   };
+}
+
+function findFault({ choices }: Record<string, unknown>): string | undefined {
+  const { message, delta } = asNode(Array.isArray(choices) ? choices[0] : undefined);
+  const { tool_calls, function_call, toolCalls } = asNode(message ?? delta);
+  if (asList(tool_calls).length > 0) return undefined;
+  if (asNode(function_call).name) return 'it has a legacy "function_call". Send "tools" in place of "functions"';
+  return asList(toolCalls).length > 0
+    ? 'it has "toolCalls" for "tool_calls". Pass the JSON that the API sent'
+    : undefined;
+}
+
+function toEvents({ choices }: Record<string, unknown>): object[] {
+  const { message, finish_reason } = asNode(Array.isArray(choices) ? choices[0] : undefined);
+  // Without a distinct index, a call could be taken for a fragment of the one before it.
+  const tool_calls = asList(asNode(message).tool_calls).map((call, index) => ({ ...asNode(call), index }));
+  return [{ choices: [{ delta: { ...asNode(message), tool_calls }, finish_reason: finish_reason || 'stop' }] }];
 }

@@ -1,9 +1,10 @@
 /** Gemini knows some parameters by other names. These translate arguments between its names and the tool's own. */
 
-import type { ToolSpec, WindowMessage } from '../../core/messages.js';
-import { isObject, type Json, type JsonObject } from '../../json/values.js';
-import { renamingFor } from '../schema/parameter-names.js';
-import type { ToolNames } from '../tool-names.js';
+import type { ToolSpec } from '../../../core/messages.js';
+import { isObject, type Json, type JsonObject } from '../../../json/values.js';
+import type { ModelMessage } from '../../model.js';
+import { renamingFor } from '../../schema/parameter-names.js';
+import type { ToolNames } from '../../tool-names.js';
 
 type Call = { name: string; input: JsonObject };
 
@@ -14,14 +15,10 @@ export function withOwnParameters<Given extends Call>(call: Given, tools: readon
   return translate(call, tools, 'fromWire');
 }
 
-/** Renames the arguments in the replies that `author` did not write. Its own go back as it wrote them. */
-export function withWireParameters(
-  messages: readonly WindowMessage[],
-  tools: readonly ToolSpec[],
-  author: string,
-): WindowMessage[] {
+/** Renames the arguments in the replies that the model did not write. Its own go back as it wrote them. */
+export function withWireParameters(messages: readonly ModelMessage[], tools: readonly ToolSpec[]): ModelMessage[] {
   return messages.map((message) => {
-    if (message.role !== 'assistant' || message.native?.author === author) return message;
+    if (message.role !== 'assistant' || message.native !== undefined) return message;
     return { ...message, calls: message.calls.map((call) => translate(call, tools, 'toWire')) };
   });
 }

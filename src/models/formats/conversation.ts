@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import type { Attachment } from '../../core/attachments.js';
-import type { WindowMessage } from '../../core/messages.js';
 import type { JsonObject } from '../../json/values.js';
 import { NO_QUIRKS, type Quirks } from '../dialects.js';
-import type { Addressee } from './format.js';
+import type { ModelMessage } from '../model.js';
+import type { ToolNames } from '../tool-names.js';
 
 /** A message with the ids and names that go on the wire. Only an assistant's `text` can be blank. */
 export type WireMessage<Native> =
@@ -15,7 +15,7 @@ export interface WireReply<Native> {
   role: 'assistant';
   text: string;
   calls: WireCall[];
-  /** Present only if the target wrote this reply. It has as many calls as `calls`. */
+  /** Present only if the model that is asked wrote this reply. It has as many calls as `calls`. */
   native?: Native;
   /** Whether the messages before it have changed since it was written. */
   isMoved: boolean;
@@ -40,7 +40,7 @@ export const EMPTY_TEXT = '(empty)';
 /** Stands in for the reply to results that the user wrote after, for servers that want one. */
 const INTERRUPTED = '(interrupted)';
 
-/** For the formats that have no flag for a failed call. */
+/** A result's text, for the formats that have no flag for a failed call. */
 export function labelled({ text, isError }: { text: string; isError: boolean }): string {
   return isError ? `Error: ${text}` : text;
 }
@@ -60,8 +60,8 @@ export function isBlank(text: string): boolean {
 
 /** Fits a conversation to the wire. Each message depends only on earlier ones, so appending never spoils a cache. */
 export function toWire<Native>(
-  messages: readonly WindowMessage[],
-  { author, names }: Addressee,
+  messages: readonly ModelMessage[],
+  { names }: { names: ToolNames },
   { idsIn, usable: inFormat }: CallIdRules<Native>,
   { callIdLength, turns, takesTextBesideCalls }: Quirks = NO_QUIRKS,
 ): WireMessage<Native>[] {
@@ -81,7 +81,7 @@ export function toWire<Native>(
 
   const fitted = messages.map((message): WireMessage<Native> => {
     if (message.role === 'assistant') {
-      const own = message.native?.author === author ? (message.native.data as Native) : undefined;
+      const own = message.native as Native | undefined;
       const providerIds = own === undefined ? [] : idsIn(own);
       // A native reply that no longer matches its message would leave a call without a result.
       const native = providerIds.length === message.calls.length ? own : undefined;
@@ -91,7 +91,7 @@ export function toWire<Native>(
         input,
       }));
       const text = takesTextBesideCalls || calls.length === 0 ? message.content : '';
-      return { role: 'assistant', text, calls, native, isMoved: message.native?.isMoved ?? false };
+      return { role: 'assistant', text, calls, native, isMoved: message.isMoved ?? false };
     }
     const text = isBlank(message.content) ? EMPTY_TEXT : message.content;
     if (message.role === 'user') return { role: 'user', text, attachments: message.attachments ?? [] };
@@ -126,7 +126,7 @@ function inTurns<Native>(messages: WireMessage<Native>[], turns: Quirks['turns']
 }
 
 /** The messages of a request, which some servers refuse if there is nothing at its end to answer. */
-export function prompted(messages: readonly WindowMessage[], { turns }: Quirks): readonly WindowMessage[] {
+export function prompted(messages: readonly ModelMessage[], { turns }: Quirks): readonly ModelMessage[] {
   const isAnswered = turns !== 'any' && messages.at(-1)?.role === 'assistant';
   return isAnswered ? [...messages, { role: 'user', content: EMPTY_TEXT }] : messages;
 }

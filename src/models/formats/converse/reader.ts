@@ -1,8 +1,8 @@
-import type { Json } from '../../json/values.js';
-import { readEnding } from '../../models/http/failure.js';
-import { argumentText, parseCall } from '../../models/wire/arguments.js';
-import { joinArguments, withoutRepeats } from '../../models/wire/repeats.js';
-import type { Audience, Reader, Reading } from './format.js';
+import type { Json } from '../../../json/values.js';
+import { argumentText, parseToolCall } from '../../arguments.js';
+import { readEnding } from '../../failure.js';
+import type { FormatContext, ParsedReply, ReplyReader } from '../format.js';
+import { joinArguments, withoutRepeats } from '../repeats.js';
 
 /** A content block, with any other fields that it came with. */
 export type Block = {
@@ -23,13 +23,13 @@ interface Delta {
   reasoningContent?: { text?: string; signature?: string; redactedContent?: Json };
 }
 
-export class ConverseReader implements Reader {
+export class ConverseReader implements ReplyReader {
   ended = false;
   private ending = '';
   /** Only a call's block has an event that opens it. */
   private readonly blocks = new Map<number, Block>();
 
-  constructor(private readonly audience: Audience) {}
+  constructor(private readonly context: FormatContext) {}
 
   take({ contentBlockStart, contentBlockDelta, messageStop }: Event): undefined {
     if (contentBlockStart) this.blocks.set(contentBlockStart.contentBlockIndex, contentBlockStart.start ?? {});
@@ -43,19 +43,19 @@ export class ConverseReader implements Reader {
     }
   }
 
-  finish(): Reading {
+  finish(): ParsedReply {
     const { stop } = readEnding(this.ending);
-    const { names, author } = this.audience;
+    const { names } = this.context;
     const sent = [...this.blocks.values()].filter((block) => Object.keys(block).length > 0);
-    const blocks = withoutRepeats(sent, this.audience, ({ toolUse }) =>
+    const blocks = withoutRepeats(sent, this.context, ({ toolUse }) =>
       toolUse ? { id: toolUse.toolUseId, name: toolUse.name ?? '', text: textOf(toolUse.input) } : undefined,
     );
     const uses = blocks.flatMap((block) => block.toolUse || []);
     return {
       text: blocks.map((block) => block.text ?? '').join(''),
-      calls: uses.map(({ name = '', input }) => parseCall(names.fromWire(name), textOf(input))),
+      calls: uses.map(({ name = '', input }) => parseToolCall(names.fromWire(name), textOf(input))),
       stop,
-      native: { author, data: blocks },
+      native: blocks,
     };
   }
 }

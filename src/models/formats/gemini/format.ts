@@ -1,7 +1,6 @@
-import { asList, asNode } from '../../json/schema.js';
-import { isObject, type JsonObject } from '../../json/values.js';
-import { quirksOf } from '../../models/dialects.js';
-import { NO_SIGNATURE } from '../../models/wire/chat.js';
+import { asList, asNode } from '../../../json/schema.js';
+import { isObject, type JsonObject } from '../../../json/values.js';
+import { quirksOf } from '../../dialects.js';
 import {
   type CallIdRules,
   EMPTY_TEXT,
@@ -10,11 +9,13 @@ import {
   toWire,
   type WireMessage,
   type WireReply,
-} from '../../models/wire/conversation.js';
-import { withWireParameters } from '../../models/wire/parameters.js';
-import { declare } from '../../models/wire/tools.js';
-import type { Format } from './format.js';
-import { GeminiReader, type Part } from './gemini-reader.js';
+} from '../conversation.js';
+import { declare, type Format } from '../format.js';
+import { withWireParameters } from './parameters.js';
+import { GeminiReader, type Part } from './reader.js';
+
+/** Gemini 3 refuses a call that it did not sign, unless it carries this value. */
+export const NO_SIGNATURE = 'skip_thought_signature_validator';
 
 const CALL_IDS: CallIdRules<Part[]> = {
   idsIn: (parts) => parts.filter((part) => part.functionCall).map((part) => part.functionCall?.id),
@@ -23,7 +24,7 @@ const CALL_IDS: CallIdRules<Part[]> = {
 
 /** Google's `generateContent`, on Vertex AI or the Gemini API. */
 export const geminiFormat: Format = {
-  declare({ tools, names }) {
+  writeTools({ tools, names }) {
     const functionDeclarations = tools.map((tool) => {
       const { heading, schema } = declare(tool, names, 'gemini');
       return { ...heading, parameters: schema };
@@ -37,12 +38,10 @@ export const geminiFormat: Format = {
     const candidate = asNode(Array.isArray(candidates) ? candidates[0] : undefined);
     return [{ candidates: [{ ...candidate, finishReason: candidate.finishReason ?? 'STOP' }], promptFeedback }];
   },
-  reader: (audience) => new GeminiReader(audience),
-  idsIn: CALL_IDS.idsIn as Format['idsIn'],
-  render: (messages, audience) =>
-    toContents(
-      toWire(withWireParameters(messages, audience.tools, audience.author), audience, CALL_IDS, quirksOf('gemini')),
-    ),
+  reader: (context) => new GeminiReader(context),
+  callIdsIn: (native) => CALL_IDS.idsIn(native as Part[]),
+  writeMessages: (messages, context) =>
+    toContents(toWire(withWireParameters(messages, context.tools), context, CALL_IDS, quirksOf('gemini'))),
 };
 
 /** A prompt that was blocked gets no candidates. */

@@ -1,7 +1,10 @@
-import { NO_USAGE, type Usage } from '../../core/usage.js';
-import { CHARACTERS_PER_TOKEN, estimateTokens } from '../../core/window.js';
-import type { Fragment } from '../http/stream.js';
-import type { ModelReply, ModelRequest } from '../model.js';
+import type { Message } from '../core/messages.js';
+import { NO_USAGE, type Usage } from '../core/usage.js';
+import { CHARACTERS_PER_TOKEN, estimateTokens } from '../core/window.js';
+import type { Fragment } from './formats/format.js';
+import type { ModelReply, ModelRequest } from './model.js';
+
+type Prompt = Pick<ModelRequest, 'instructions' | 'tools'> & { messages: readonly Message[] };
 
 /** Estimates what a server does not report of one request's usage. Otherwise no limit on tokens or cost is reached. */
 export class UsageMeter {
@@ -36,11 +39,16 @@ export class UsageMeter {
   }
 }
 
+/** A rough count of a request's tokens, by the measure that decides when a run compacts. */
+export function estimateRequest({ instructions, tools, messages }: Prompt): number {
+  return estimateTokens({ preamble: { instructions, tools: [...tools] }, messages });
+}
+
 function estimateInput({ instructions, tools, messages }: ModelRequest): number {
   // A character outside ASCII takes more of a token than one inside it, roughly as it takes more bytes.
   const texts = [instructions, ...messages.map(({ content }) => content)];
   const extraBytes = texts.reduce((sum, text) => sum + Buffer.byteLength(text) - text.length, 0);
-  return estimateTokens({ preamble: { instructions, tools }, messages }) + toTokens(extraBytes);
+  return estimateRequest({ instructions, tools, messages }) + toTokens(extraBytes);
 }
 
 function toTokens(bytes: number): number {

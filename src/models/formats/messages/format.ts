@@ -1,13 +1,10 @@
-import type { Attachment } from '../../core/attachments.js';
-import type { ToolSpec, WindowMessage } from '../../core/messages.js';
-import { isObject, type JsonObject } from '../../json/values.js';
-import { cacheControl, fingerprint } from '../caching.js';
-import type { ModelRequest } from '../model.js';
-import type { ToolNames } from '../tool-names.js';
-import { type CallIdRules, EMPTY_TEXT, inOrder, isBlank, toWire, type WireReply } from './conversation.js';
-import type { Addressee, Format, Target } from './format.js';
-import { type Block, isThinking, type MessagesNative, MessagesReader } from './messages-reader.js';
-import { declare } from './tools.js';
+import type { Attachment } from '../../../core/attachments.js';
+import { isObject, type JsonObject } from '../../../json/values.js';
+import { cacheControl, fingerprint } from '../../caching.js';
+import type { ModelMessage, ModelRequest } from '../../model.js';
+import { type CallIdRules, EMPTY_TEXT, inOrder, isBlank, toWire, type WireReply } from '../conversation.js';
+import { declare, type FormatContext, type RequestContext, type RequestFormat } from '../format.js';
+import { type Block, isThinking, type MessagesNative, MessagesReader } from './reader.js';
 
 /** The body fields that a user's `params` may not set. */
 export const MESSAGES_PARAMS = [
@@ -22,8 +19,26 @@ export const MESSAGES_PARAMS = [
 ];
 
 /** Anthropic's Messages API. */
-export function messages(cacheTtl: string | undefined): Format {
-  return { name: 'messages', begin: (request, target) => begin(request, target, cacheTtl), reconcile };
+export function messagesFormat(cacheTtl?: string): RequestFormat {
+  return {
+    writeBody: (request, context) => withThinkingAllowed(writeBody(request, context, cacheTtl)),
+    writeTools,
+    writeMessages(messages, context) {
+      const turns = writeTurns(messages, context);
+      // A request must end with the user's turn, but a history that ends with a reply has none yet.
+      return messages.at(-1)?.role === 'assistant' && turns.at(-1)?.role === 'user' ? turns.slice(0, -1) : turns;
+    },
+    reader: (context) => new MessagesReader(context, signedPreamble(context)),
+    callIdsIn: (native) => CALL_IDS.idsIn(native as MessagesNative),
+    // The message inside a chat completion can hold a list too, and its calls would be missed.
+    isWhole: (response) => Array.isArray(response.content) && !('tool_calls' in response),
+    isEvent: ({ type }) => type === 'message_start',
+    toEvents: ({ content, stop_reason, stop_details }) => [
+      ...(content as unknown[]).map((content_block, index) => ({ type: 'content_block_start', index, content_block })),
+      { type: 'message_delta', delta: { stop_reason, stop_details } },
+      { type: 'message_stop' },
+    ],
+  };
 }
 
 type Turn = { role: 'user' | 'assistant'; content: JsonObject[] };
@@ -31,16 +46,13 @@ type Turn = { role: 'user' | 'assistant'; content: JsonObject[] };
 /** The API requires a limit. Every current model allows this one. */
 const DEFAULT_MAX_TOKENS = 32_000;
 
-export const CALL_IDS: CallIdRules<MessagesNative> = {
+const CALL_IDS: CallIdRules<MessagesNative> = {
   idsIn: ({ content }) => content.filter((block) => block.type === 'tool_use').map((block) => block.id),
   usable: /^[A-Za-z0-9_-]+$/,
 };
 
-function begin(request: ModelRequest, target: Target, cacheTtl: string | undefined): ReturnType<Format['begin']> {
-  const system: JsonObject[] = isBlank(request.instructions) ? [] : [{ type: 'text', text: request.instructions }];
-  const tools = request.tools.map((tool) => messagesTool(tool, target.names));
-  const preamble = fingerprint([system, tools]);
-  const turns = messagesTurns(request.messages, target, preamble);
+function writeBody(request: ModelRequest, context: RequestContext, cacheTtl: string | undefined): JsonObject {
+  const [system, tools, turns] = [writeSystem(context), writeTools(context), writeTurns(request.messages, context)];
 
   // Four breakpoints are allowed. The last writes this request to the cache. The one before it reads the previous
   // request, which a reply with many calls would push beyond the 20 blocks that the cache looks back.
@@ -50,23 +62,23 @@ function begin(request: ModelRequest, target: Target, cacheTtl: string | undefin
     if (last) last.cache_control = cacheControl(cacheTtl);
   }
 
-  const body: JsonObject = {
-    model: target.model,
-    max_tokens: target.maxOutputTokens ?? DEFAULT_MAX_TOKENS,
+  return {
+    model: context.model,
+    max_tokens: context.maxOutputTokens ?? DEFAULT_MAX_TOKENS,
     stream: true,
     ...(tools.length > 0 && { tools }),
     ...(tools.length > 0 && request.toolChoice === 'none' && { tool_choice: { type: 'none' } }),
     ...(system.length > 0 && { system }),
     messages: turns,
+    ...context.params,
   };
-  return { body, reader: new MessagesReader(target, preamble) };
 }
 
 /**
  * With a thinking budget, the reply that opened the tool loop under way must start with thinking. One that another
  * model wrote does not, so the rest of that loop goes without. Adaptive thinking has no such rule.
  */
-function reconcile(body: JsonObject): JsonObject {
+function withThinkingAllowed(body: JsonObject): JsonObject {
   const { thinking, ...withoutThinking } = body;
   if (!isObject(thinking) || thinking.type !== 'enabled') return body;
   const turns = body.messages as Turn[];
@@ -75,13 +87,25 @@ function reconcile(body: JsonObject): JsonObject {
   return opening === undefined || isThinking(opening as Block) ? body : withoutThinking;
 }
 
-export function messagesTool(tool: ToolSpec, names: ToolNames): JsonObject {
-  const { heading, schema } = declare(tool, names, 'anthropic');
-  return { ...heading, input_schema: schema };
+function writeSystem({ instructions }: FormatContext): JsonObject[] {
+  return isBlank(instructions) ? [] : [{ type: 'text', text: instructions }];
+}
+
+function writeTools({ tools, names }: FormatContext): JsonObject[] {
+  return tools.map((tool) => {
+    const { heading, schema } = declare(tool, names, 'anthropic');
+    return { ...heading, input_schema: schema };
+  });
+}
+
+/** A hash of the instructions and tools, which thinking is signed together with. Native data records it. */
+function signedPreamble(context: FormatContext): string {
+  return fingerprint([writeSystem(context), writeTools(context)]);
 }
 
 /** Groups messages into turns that alternate, as all the results of one reply must share a user turn. */
-export function messagesTurns(conversation: readonly WindowMessage[], target: Addressee, preamble: string): Turn[] {
+function writeTurns(conversation: readonly ModelMessage[], context: FormatContext): Turn[] {
+  const preamble = signedPreamble(context);
   const turns: Turn[] = [];
   let replyIsDue = false;
 
@@ -96,7 +120,7 @@ export function messagesTurns(conversation: readonly WindowMessage[], target: Ad
     if (!replyIsDue) append('user', [{ type: 'text', text: EMPTY_TEXT }]);
   }
 
-  for (const message of toWire(conversation, target, CALL_IDS)) {
+  for (const message of toWire(conversation, context, CALL_IDS)) {
     if (message.role === 'assistant') {
       prompt();
       append('assistant', renderReply(message, preamble));

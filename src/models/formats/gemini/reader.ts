@@ -1,9 +1,9 @@
-import type { Json } from '../../json/values.js';
-import { Failure, readEnding } from '../../models/http/failure.js';
-import { argumentText, parseCall } from '../../models/wire/arguments.js';
-import { withOwnParameters } from '../../models/wire/parameters.js';
-import { withoutRepeats } from '../../models/wire/repeats.js';
-import type { Audience, Reader, Reading } from './format.js';
+import type { Json } from '../../../json/values.js';
+import { argumentText, parseToolCall } from '../../arguments.js';
+import { Failure, readEnding } from '../../failure.js';
+import type { FormatContext, ParsedReply, ReplyReader } from '../format.js';
+import { withoutRepeats } from '../repeats.js';
+import { withOwnParameters } from './parameters.js';
 
 /** A part of a reply, with any other fields that it came with. */
 export type Part = {
@@ -18,11 +18,11 @@ interface Chunk {
   promptFeedback?: { blockReason?: string };
 }
 
-export class GeminiReader implements Reader {
+export class GeminiReader implements ReplyReader {
   private ending = '';
   private readonly parts: Part[] = [];
 
-  constructor(private readonly audience: Audience) {}
+  constructor(private readonly context: FormatContext) {}
 
   get ended(): boolean {
     return this.ending !== '';
@@ -35,24 +35,24 @@ export class GeminiReader implements Reader {
     for (const part of content?.parts ?? []) if (part.text !== '' || part.thoughtSignature) this.parts.push(part);
   }
 
-  finish(): Reading {
+  finish(): ParsedReply {
     // Each of Gemini's other endings names a filter that stopped the reply.
     const { stop } = readEnding(this.ending, 'refused');
-    const { names, tools, author } = this.audience;
+    const { names, tools } = this.context;
     if (this.parts.some((part) => part.functionCall?.willContinue)) {
       throw new Failure('model_rejected', 'its arguments came in pieces; turn off "streamFunctionCallArguments"');
     }
-    const parts = withoutRepeats(this.parts, this.audience, ({ functionCall: call }) =>
+    const parts = withoutRepeats(this.parts, this.context, ({ functionCall: call }) =>
       call ? { id: call.id, name: call.name ?? '', text: argumentText(call.args) } : undefined,
     );
     const calls = parts.flatMap((part) => part.functionCall || []);
     return {
       text: parts.map(({ text = '', thought }) => (thought ? '' : text)).join(''),
       calls: calls.map(({ name = '', args }) =>
-        withOwnParameters(parseCall(names.fromWire(name), argumentText(args)), tools),
+        withOwnParameters(parseToolCall(names.fromWire(name), argumentText(args)), tools),
       ),
       stop,
-      native: { author, data: parts },
+      native: parts,
     };
   }
 }

@@ -1,4 +1,4 @@
-import type { Json } from '../../json/values.js';
+import type { Json } from '../json/values.js';
 
 /**
  * Replaces lone surrogates, which slicing a string can leave and providers refuse. It copies only the path to a

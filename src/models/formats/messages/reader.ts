@@ -1,11 +1,17 @@
-import type { Usage } from '../../core/usage.js';
-import type { Json } from '../../json/values.js';
-import { Failure, readEnding } from '../http/failure.js';
-import type { ArgumentsAt, Fragment } from '../http/stream.js';
-import type { ModelReply, RequestedCall } from '../model.js';
-import { argumentText, parseCall } from './arguments.js';
-import { type ReplyReader, tokens } from './format.js';
-import { joinArguments, type Reception, withoutRepeats } from './repeats.js';
+import type { Usage } from '../../../core/usage.js';
+import type { Json } from '../../../json/values.js';
+import { argumentText, parseToolCall } from '../../arguments.js';
+import { Failure, readEnding } from '../../failure.js';
+import type { RequestedCall } from '../../model.js';
+import {
+  type ArgumentsAt,
+  type FormatContext,
+  type Fragment,
+  type ParsedReply,
+  type ReplyReader,
+  tokens,
+} from '../format.js';
+import { joinArguments, withoutRepeats } from '../repeats.js';
 
 export type MessagesNative = {
   /** The reply's blocks, less the text and each call's name and input where the portable message holds them. */
@@ -62,7 +68,6 @@ export function isThinking({ type }: Block): boolean {
 
 export class MessagesReader implements ReplyReader {
   ended = false;
-  said = '';
   private ending: Ending = {};
   private readonly counts: Counts = {};
   private readonly drafts: Draft[] = [];
@@ -70,7 +75,7 @@ export class MessagesReader implements ReplyReader {
   private readonly latestAt = new Map<number, Draft>();
 
   constructor(
-    private readonly target: Reception,
+    private readonly context: FormatContext,
     private readonly preamble: string,
   ) {}
 
@@ -85,10 +90,10 @@ export class MessagesReader implements ReplyReader {
         const draft = { block, opening: argumentsAt(block.input, ['content_block', 'input']), fragments: [] };
         this.drafts.push(draft);
         this.latestAt.set(event.index, draft);
-        return this.say({ text: block.type === 'text' ? block.text : '', reasoning: block.thinking });
+        return { text: block.type === 'text' ? block.text : '', reasoning: block.thinking };
       }
       case 'content_block_delta':
-        return this.say(extend(this.latestAt.get(event.index), event.delta));
+        return extend(this.latestAt.get(event.index), event.delta);
       case 'message_delta':
         this.ending = {
           ...this.ending,
@@ -103,7 +108,7 @@ export class MessagesReader implements ReplyReader {
     return undefined;
   }
 
-  finish(): ModelReply {
+  finish(): ParsedReply {
     const { stop_reason, stop_details } = this.ending;
     const ending = readEnding(stop_reason);
     const { stop } = ending;
@@ -111,7 +116,7 @@ export class MessagesReader implements ReplyReader {
       // Thinking that was cut off has no signature, and would be refused.
       .filter(({ block }) => stop === 'done' || block.type !== 'thinking' || block.signature)
       .map(({ block, opening, fragments }) => ({ block, json: joinArguments(fragments) || opening }));
-    const drafts = withoutRepeats(whole, this.target, ({ block: { type, id, name = '' }, json }) =>
+    const drafts = withoutRepeats(whole, this.context, ({ block: { type, id, name = '' }, json }) =>
       type === 'tool_use' ? { id, name, text: json } : undefined,
     );
     const said = drafts.map(({ block }) => (block.type === 'text' ? block.text : '')).join('');
@@ -119,9 +124,9 @@ export class MessagesReader implements ReplyReader {
     const calls: RequestedCall[] = [];
     const content = drafts.map(({ block, json }): Block => {
       if (block.type === 'text') return withoutText(block, text);
-      if (block.type !== 'tool_use') return json ? { ...block, input: parseCall('', json).input } : block;
+      if (block.type !== 'tool_use') return json ? { ...block, input: parseToolCall('', json).input } : block;
       const { name = '', input, ...rest } = block;
-      calls.push(parseCall(this.target.names.fromWire(name), json));
+      calls.push(parseToolCall(this.context.names.fromWire(name), json));
       return rest;
     });
     const data: MessagesNative = {
@@ -134,13 +139,8 @@ export class MessagesReader implements ReplyReader {
       calls,
       ...ending,
       usage: readUsage(this.counts),
-      native: { author: this.target.author, data },
+      native: data,
     };
-  }
-
-  private say(fragment: Fragment | undefined): Fragment | undefined {
-    this.said += fragment?.text ?? '';
-    return fragment;
   }
 
   /** Counts are running totals, and a null or a zero leaves the earlier one standing. */

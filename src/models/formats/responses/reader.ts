@@ -1,11 +1,17 @@
-import type { Usage } from '../../core/usage.js';
-import type { Json } from '../../json/values.js';
-import { Failure, readEnding, reportedFailure } from '../http/failure.js';
-import type { ArgumentsAt, Fragment } from '../http/stream.js';
-import type { ModelReply, RequestedCall } from '../model.js';
-import { argumentsToKeep, argumentText, parseCall } from './arguments.js';
-import { type ReplyReader, tokens } from './format.js';
-import { joinArguments, type Reception, withoutRepeats } from './repeats.js';
+import type { Usage } from '../../../core/usage.js';
+import type { Json } from '../../../json/values.js';
+import { argumentsToKeep, argumentText, parseToolCall } from '../../arguments.js';
+import { Failure, readEnding, reportedFailure } from '../../failure.js';
+import type { RequestedCall } from '../../model.js';
+import {
+  type ArgumentsAt,
+  type FormatContext,
+  type Fragment,
+  type ParsedReply,
+  type ReplyReader,
+  tokens,
+} from '../format.js';
+import { joinArguments, withoutRepeats } from '../repeats.js';
 
 /**
  * An output item, with any other fields that it came with. A native reply is a list of these, less the text and each
@@ -50,7 +56,7 @@ interface Outcome {
 
 export class ResponsesReader implements ReplyReader {
   ended = false;
-  said = '';
+  private said = '';
   /** What goes before the next text: a blank line, once a message has ended. */
   private gap = '';
   private outcome: Outcome = {};
@@ -58,7 +64,7 @@ export class ResponsesReader implements ReplyReader {
   /** The fragments of each call's arguments, by its item's id. */
   private readonly fragments = new Map<string, string[]>();
 
-  constructor(private readonly target: Reception) {}
+  constructor(private readonly context: FormatContext) {}
 
   take(event: Event, argumentsAt: ArgumentsAt = argumentText): Fragment | undefined {
     const { type, item, item_id, output_index, response } = event;
@@ -92,7 +98,7 @@ export class ResponsesReader implements ReplyReader {
     return undefined;
   }
 
-  finish(): ModelReply {
+  finish(): ParsedReply {
     const items = this.items();
     const messages = items.filter((item) => item.type === 'message');
     const text = messages.map(textOf).filter(Boolean).join('\n\n') || this.said;
@@ -101,12 +107,12 @@ export class ResponsesReader implements ReplyReader {
       if (item.type === 'message') return withoutText(item, text);
       if (item.type !== 'function_call') return item;
       const { name = '', arguments: sent = '', ...rest } = item;
-      const call = parseCall(this.target.names.fromWire(name), sent);
+      const call = parseToolCall(this.context.names.fromWire(name), sent);
       calls.push(call);
       return { ...rest, ...argumentsToKeep(call, sent) };
     });
     const usage = readUsage(this.outcome);
-    return { text, calls, ...this.ending(messages, usage), usage, native: { author: this.target.author, data } };
+    return { text, calls, ...this.ending(messages, usage), usage, native: data };
   }
 
   /** Finished items carry the reasoning state. One that was cut off may appear only in the final response. */
@@ -129,14 +135,14 @@ export class ResponsesReader implements ReplyReader {
       const fragments = item.arguments ? [item.arguments] : (this.fragments.get(item.id ?? '') ?? []);
       return { ...item, arguments: joinArguments(fragments) };
     });
-    return withoutRepeats(filled, this.target, (item) =>
+    return withoutRepeats(filled, this.context, (item) =>
       item.type === 'function_call'
         ? { id: item.call_id || item.id, name: item.name ?? '', text: item.arguments ?? '' }
         : { id: item.id, name: item.type, text: JSON.stringify(item) },
     );
   }
 
-  private ending(messages: Item[], usage: Usage): Pick<ModelReply, 'stop' | 'isOutOfContext'> {
+  private ending(messages: Item[], usage: Usage): Pick<ParsedReply, 'stop' | 'isOutOfContext'> {
     const { status, incomplete_details } = this.outcome;
     if (status !== 'completed' && status !== 'incomplete') {
       throw new Failure('model_unavailable', `its reply ended as "${status}"`);
@@ -146,7 +152,7 @@ export class ResponsesReader implements ReplyReader {
     if (status === 'incomplete' || incomplete_details?.reason)
       return readEnding(incomplete_details?.reason, 'truncated');
     // llama.cpp calls a reply complete even when the limit cut it off.
-    const reachedLimit = usage.outputTokens >= (this.target.maxOutputTokens ?? Number.POSITIVE_INFINITY);
+    const reachedLimit = usage.outputTokens >= (this.context.maxOutputTokens ?? Number.POSITIVE_INFINITY);
     return { stop: reachedLimit ? 'truncated' : 'done' };
   }
 }

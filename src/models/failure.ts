@@ -1,9 +1,8 @@
-import type { StopReason } from '../../core/messages.js';
-import type { Usage } from '../../core/usage.js';
-import { messageOf } from '../../errors/errors.js';
-import { isObject } from '../../json/values.js';
-import { retryAfterMs } from '../../net/http.js';
-import type { ModelErrorCode } from '../model.js';
+import type { StopReason } from '../core/messages.js';
+import { messageOf } from '../errors/errors.js';
+import { isObject } from '../json/values.js';
+import { retryAfterMs } from '../net/http.js';
+import { redactor } from '../text/secrets.js';
 import {
   ENDINGS,
   type EndingMeaning,
@@ -14,12 +13,11 @@ import {
   QUOTED_TAIL,
   QUOTING_FIELDS,
   STATED_WAIT,
-} from '../wire/meanings.js';
+} from './meanings.js';
+import type { ModelErrorCode } from './model.js';
 
 interface Details {
   retryAfterMs?: number;
-  isSilence?: boolean;
-  usage?: Usage;
   /** A filter refused what the request says. */
   isFiltered?: boolean;
   /** The server could not parse or validate the model's reply. This is as much of the reply as it quotes. */
@@ -43,10 +41,25 @@ export type ReportedError = Record<string, unknown>;
 /** How many gateways may have wrapped an error, and how much of it is searched for its meaning. */
 const MAX_WRAPPINGS = 8;
 const MAX_SEARCHED_LENGTH = 16_000;
+const MAX_QUOTED_LENGTH = 500;
 
 /** How the credential libraries of AWS, Azure and Google say that they have none, or that theirs are refused. */
 const NO_CREDENTIALS =
   /^(Credential|(Aggregate)?Authentication(Required)?Error)|Could not load the default credentials|invalid_grant/;
+
+/** The parser's message is dropped, as it quotes a few characters of the text, which redaction would not match. */
+export function parseIfJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
+}
+
+/** Whether an event or a response is an error. */
+export function isError(body: unknown): boolean {
+  return isObject(body) && (Boolean(body.error) || body.type === 'error' || body.object === 'error');
+}
 
 /** Finds the error in a body, which may be text, an array, `{ error }` or the error itself. */
 export function errorIn(body: unknown): ReportedError {
@@ -159,8 +172,27 @@ function wordsOf(reported: ReportedError): string {
   return texts.map((text) => (typeof text === 'string' ? text : JSON.stringify(text))).join(': ');
 }
 
-function rootCause(error: unknown): unknown {
+export function rootCause(error: unknown): unknown {
   let cause = error;
   for (let depth = 0; depth < MAX_WRAPPINGS && cause instanceof Error && cause.cause; depth++) cause = cause.cause;
   return cause;
+}
+
+/** A provider's words as one short sentence that is safe to record. */
+export function tidy(text: string, secrets: readonly unknown[]): string {
+  // Secrets go first, as cutting the text could leave half of one that no longer matches.
+  return shorten(redact(text, secrets).replace(/\s+/g, ' '));
+}
+
+export function redact(text: string, secrets: readonly unknown[]): string {
+  // OpenAI quotes both ends of a wrong key, with stars between them. Fetch quotes a URL that has a password. AWS
+  // quotes the headers of a request whose signature is wrong, with a session token that the client may not show.
+  const isRevealing = (word: string): boolean => /\*{4}|:\/\/[^/]*@|x-amz-security-token:/i.test(word);
+  return redactor(secrets)(text).replace(/\S+/g, (word) => (isRevealing(word) ? '[redacted]' : word));
+}
+
+/** Cuts a long text, and ends a short one with a full stop. */
+export function shorten(text: string, maxLength = MAX_QUOTED_LENGTH): string {
+  if (text.length > maxLength) return `${text.slice(0, maxLength)}…`;
+  return `${text.trim().replace(/\.$/, '')}.`;
 }

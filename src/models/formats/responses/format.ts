@@ -1,0 +1,134 @@
+import type { Attachment } from '../../../core/attachments.js';
+import { asNode } from '../../../json/schema.js';
+import type { Json, JsonObject } from '../../../json/values.js';
+import { writeArguments } from '../../arguments.js';
+import { cacheFields } from '../../caching.js';
+import type { Quirks } from '../../dialects.js';
+import type { ModelMessage, ModelRequest } from '../../model.js';
+import {
+  type CallIdRules,
+  EMPTY_TEXT,
+  inOrder,
+  isBlank,
+  labelled,
+  prompted,
+  toDataUrl,
+  toPdfName,
+  toWire,
+  type WireMessage,
+  type WireReply,
+} from '../conversation.js';
+import { declare, type FormatContext, type RequestContext, type RequestFormat } from '../format.js';
+import { type Item, ResponsesReader } from './reader.js';
+
+/** The body fields that a user's `params` may not set. */
+export const RESPONSES_PARAMS = [
+  ...['model', 'instructions', 'input', 'tools', 'tool_choice', 'stream', 'max_output_tokens'],
+  ...['store', 'include', 'previous_response_id', 'conversation', 'background'],
+];
+
+/** OpenAI's Responses API, used statelessly: Temporal holds the conversation, so OpenAI is asked to store nothing. */
+export function responsesFormat(quirks: Quirks, cacheTtl?: string): RequestFormat {
+  return {
+    writeBody: (request, context) => writeBody(request, context, quirks, cacheTtl),
+    writeTools: (context) => writeTools(context, quirks),
+    writeMessages: (messages, context) => writeInput(messages, context, quirks),
+    reader: (context) => new ResponsesReader({ ...context, maxOutputTokens: outputLimitOf(context) }),
+    callIdsIn: (native) => CALL_IDS.idsIn(native as Item[]),
+    isWhole: ({ output }) => Array.isArray(output),
+    isEvent: ({ type }) => typeof type === 'string' && type.startsWith('response.'),
+    toEvents: ({ output, status, incomplete_details }) => [
+      {
+        type: 'response.completed',
+        response: { output: (output as Json[]).map(asSent), status: status ?? 'completed', incomplete_details },
+      },
+    ],
+  };
+}
+
+const MIN_OUTPUT_TOKENS = 16;
+
+const CALL_IDS: CallIdRules<Item[]> = {
+  idsIn: (items) => items.filter((item) => item.type === 'function_call').map((item) => item.call_id),
+  usable: /^[!-~]{1,64}$/,
+};
+
+function writeBody(request: ModelRequest, context: RequestContext, quirks: Quirks, cacheTtl?: string): JsonObject {
+  const [tools, outputLimit] = [writeTools(context, quirks), outputLimitOf(context)];
+  const body: JsonObject = {
+    model: context.model,
+    input: writeInput(prompted(request.messages, quirks), context, quirks),
+    stream: true,
+    store: false,
+    include: ['reasoning.encrypted_content'],
+    ...cacheFields(request, quirks.caching, cacheTtl),
+  };
+  if (!isBlank(request.instructions)) body.instructions = request.instructions;
+  if (outputLimit !== undefined) body.max_output_tokens = outputLimit;
+  if (tools.length > 0) body.tools = tools;
+  if (tools.length > 0 && request.toolChoice === 'none') body.tool_choice = 'none';
+  return { ...body, ...context.params };
+}
+
+function outputLimitOf({ maxOutputTokens }: FormatContext): number | undefined {
+  return maxOutputTokens && Math.max(maxOutputTokens, MIN_OUTPUT_TOKENS);
+}
+
+function writeTools({ tools, names }: FormatContext, { schemas }: Quirks): JsonObject[] {
+  return tools.map((tool) => {
+    // Google does not serve this format, so a gateway is translating it, and Gemini's names for parameters are its job.
+    const { heading, schema } = declare(tool, names, schemas === 'gemini' ? 'openai' : schemas);
+    // Left unsaid, strict mode is attempted, and it makes the model fill in every optional argument.
+    return { type: 'function', ...heading, parameters: schema, strict: false };
+  });
+}
+
+function writeInput(messages: readonly ModelMessage[], context: FormatContext, quirks: Quirks): JsonObject[] {
+  return toWire(messages, context, CALL_IDS, quirks).flatMap(render);
+}
+
+function render(message: WireMessage<Item[]>): JsonObject[] {
+  switch (message.role) {
+    case 'user': {
+      const { text, attachments } = message;
+      const content = attachments.length > 0 ? [...attachments.map(toPart), { type: 'input_text', text }] : text;
+      return [{ type: 'message', role: 'user', content }];
+    }
+    case 'tool':
+      return [{ type: 'function_call_output', call_id: message.callId, output: labelled(message) }];
+    case 'assistant':
+      return renderReply(message);
+  }
+}
+
+function toPart(file: Attachment): JsonObject {
+  return file.mediaType === 'application/pdf'
+    ? { type: 'input_file', filename: toPdfName(file), file_data: toDataUrl(file) }
+    : { type: 'input_image', image_url: toDataUrl(file), detail: 'auto' };
+}
+
+function renderReply(reply: WireReply<Item[]>): JsonObject[] {
+  const nextCall = inOrder(reply.calls);
+  const text = reply.native?.length || !isBlank(reply.text) ? reply.text : EMPTY_TEXT;
+  return (reply.native?.length ? reply.native : outline(reply)).map((item): JsonObject => {
+    if (item.type === 'function_call') {
+      const { id, name, input } = nextCall();
+      return { ...item, call_id: id, name, arguments: item.arguments ?? writeArguments(input) };
+    }
+    if (item.type !== 'message' || !item.content) return item;
+    return { ...item, content: item.content.map((part) => (part.type === 'output_text' ? { text, ...part } : part)) };
+  });
+}
+
+/** The items that a reply would have had, for one that this model did not write. */
+function outline({ text, calls }: WireReply<Item[]>): Item[] {
+  const items = calls.map((): Item => ({ type: 'function_call' }));
+  if (isBlank(text) && calls.length > 0) return items;
+  return [{ type: 'message', role: 'assistant', content: [{ type: 'output_text', annotations: [] }] }, ...items];
+}
+
+/** The SDK's `parse()` and `stream()` add fields to an item and its parts, which the API refuses in a request. */
+function asSent(item: Json): JsonObject {
+  const { parsed: _, parsed_arguments: __, ...sent } = asNode(item);
+  return Array.isArray(sent.content) ? { ...sent, content: sent.content.map(asSent) } : sent;
+}
