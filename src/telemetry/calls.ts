@@ -44,7 +44,9 @@ export function reportSubAgent(input: CollectInput & Traced, done: DoneMove): vo
 }
 
 export function reportVerdict(input: CheckAnswerInput & Traced, verdict: Verdict): void {
-  const { run, call, pause, pausedAt, trace: turn } = input;
+  const { run, pause, pausedAt, trace: turn } = input;
+  // A sign-in before a turn is for no call.
+  const call = 'call' in input ? input.call : undefined;
   if (!verdict.accepted || pausedAt === undefined) return;
   safely(() => {
     const [{ id, kind }, { outcome }] = [pause, verdict.resolution];
@@ -55,8 +57,8 @@ export function reportVerdict(input: CheckAnswerInput & Traced, verdict: Verdict
     log.info('Pause answered', { pauseId: id, kind, outcome, durationMs });
     const attributes = {
       ...runAttributes(run.agent),
-      'gen_ai.tool.name': call.name,
-      'gen_ai.tool.call.id': call.id || undefined,
+      'gen_ai.tool.name': call?.name,
+      'gen_ai.tool.call.id': call?.id || undefined,
       'pawl.outcome': outcome,
     };
     if (turn)
