@@ -7,8 +7,6 @@ import { findFileInTheWay, flush, ifMissing, inFolderOf } from './file-system.js
 import { underLock } from './folder-lock.js';
 import { type Store, type StoreKey, UNFINISHED } from './store.js';
 
-export { UNFINISHED };
-
 /** File systems allow a name 255 bytes. A longer part of a key is split over folders whose names end in `+`. */
 const MAX_NAME_LENGTH = 200;
 const HEADER_BYTES = headerFor(new Uint8Array()).length;

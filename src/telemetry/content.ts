@@ -2,10 +2,9 @@
 import type { Attributes } from '@opentelemetry/api';
 import { labelAttachment } from '../core/attachments.js';
 import type { DoneMove } from '../core/calls.js';
-import type { ToolCall, WindowMessage } from '../core/messages.js';
-import { toRealCall } from '../core/messages.js';
+import { type Message, type ToolCall, toRealCall } from '../core/messages.js';
 import { type JsonObject, jsonBytes } from '../json/values.js';
-import type { ModelReply, ModelRequest } from '../models/model.js';
+import type { ModelReply } from '../models/model.js';
 import { fits, fitText } from '../text/fit.js';
 
 const MAX_PART_BYTES = 16_000;
@@ -25,7 +24,10 @@ export function finishReasonOf({ stop, calls }: ModelReply): string {
   return stop === 'done' && calls.length > 0 ? 'tool_call' : FINISH_REASONS[stop];
 }
 
-export function contentOfChat({ instructions, messages }: ModelRequest, reply?: ModelReply): Attributes {
+export function contentOfChat(
+  { instructions, messages }: { instructions: string; messages: readonly Message[] },
+  reply?: ModelReply,
+): Attributes {
   const output = reply && {
     role: 'assistant',
     parts: [...textParts(reply.text), ...newest(reply.calls, callPart)],
@@ -58,7 +60,7 @@ function newest<Item>(items: readonly Item[], convert: (item: Item) => object): 
   return kept.reverse();
 }
 
-function partsOf(message: WindowMessage): object[] {
+function partsOf(message: Message): object[] {
   switch (message.role) {
     case 'user':
       return [message.content, ...(message.attachments ?? []).map(labelAttachment)].flatMap(textParts);
