@@ -1,12 +1,12 @@
 import { type ClientFlags, withPawl } from './connection.js';
-import { standingOf } from './standing.js';
+import { readReport } from './show.js';
 import { exact, print, printJson } from './terminal.js';
 
 /** `pawl cancel`. It does not wait for the run to stop, which takes a worker. */
 export function cancel(id: string, flags: ClientFlags): Promise<void> {
   return withPawl(flags, async (pawl) => {
     const run = pawl.get(id);
-    const { status } = await standingOf(run);
+    const { status } = await readReport(run);
     const requested = status === 'running' || status === 'waiting';
     // A conversation can look idle while a turn is still to be taken up.
     await run.cancel();

@@ -16,18 +16,18 @@ export interface ClientFlags extends ConnectionFlags {
   json?: boolean;
 }
 
-/** It has only a `connection` if there is no config. */
+/** What a command knows of the user's project. Without a config, that is only the `connection`. */
 export interface Project extends Partial<Pick<Config, 'agents' | 'auth' | 'signIn'>> {
   connection: TemporalOptions;
 }
 
-/** What is still undefined is left to the environment. */
+/** Flags override the config. A setting that neither gives is left to the environment. */
 export function connectionOf(flags: ConnectionFlags, config: TemporalOptions = {}): TemporalOptions {
   const { address = config.address, namespace = config.namespace, taskQueue = config.taskQueue } = flags;
   return { address, namespace, taskQueue, store: config.store, encryptionKeys: config.encryptionKeys };
 }
 
-/** For the commands that can do without a config. */
+/** Loads the config if there is one, for the commands that can do without. */
 export async function findProject(flags: ConnectionFlags): Promise<Project> {
   const file = flags.config ?? (existsSync(DEFAULT_CONFIG) ? DEFAULT_CONFIG : undefined);
   divertConsole();

@@ -62,7 +62,7 @@ export function toPort(text: string): number {
   throw new InvalidArgumentError('It must be a port number, from 0 to 65535.');
 }
 
-/** It is wrapped because Commander would turn a `null` into an empty string. */
+/** A JSON value is wrapped, because Commander would turn a `null` into an empty string. */
 export interface JsonFlag {
   value: Json;
 }

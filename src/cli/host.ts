@@ -7,9 +7,8 @@ import { type DevServerOptions, startDevServer } from '../worker/dev-server.js';
 import { startWorker, type WorkerOptions } from '../worker/start-worker.js';
 import { loadConfig } from './config.js';
 import { type ConnectionFlags, connectionOf } from './connection.js';
-import { installRuntime, type RuntimeFlags } from './runtime.js';
+import { asJson, asText, installRuntime, type RuntimeFlags } from './runtime.js';
 import { print, tell } from './terminal.js';
-import { asJson, asText } from './worker-log.js';
 
 export interface WorkFlags extends ConnectionFlags, RuntimeFlags {
   config: string;

@@ -19,7 +19,7 @@ export interface ResumeFlags extends ClientFlags {
 /** What became of one of the runs that had failed. */
 interface Outcome {
   id: string;
-  /** What it had failed with. */
+  /** The code that the run had failed with. */
   code: string;
   outcome: 'resumed' | 'would_resume' | 'skipped' | 'refused';
   reason?: string;
@@ -87,8 +87,9 @@ async function attempt(pawl: Pawl, { id, failure }: RunInfo, { dryRun, model, li
     await pawl.get(id).resume({ model, limits });
     return { ...run, outcome: 'resumed' };
   } catch (error) {
-    const isEveryones = error instanceof PawlError && ['invalid_argument', 'temporal_unreachable'].includes(error.code);
-    if (isEveryones) throw error;
+    const isFaultOfAll =
+      error instanceof PawlError && ['invalid_argument', 'temporal_unreachable'].includes(error.code);
+    if (isFaultOfAll) throw error;
     return { ...run, outcome: 'refused', reason: messageOf(error) };
   }
 }

@@ -7,9 +7,8 @@ import { type ClientFlags, findProject, withPawl } from './connection.js';
 import { detailsOf } from './describe.js';
 import { EXIT, type ExitCode, exitCodeOfResult } from './exit.js';
 import type { JsonFlag } from './flags.js';
+import { Progress, untilLeft } from './follow.js';
 import { describeOpenPause, howToAnswer } from './hints.js';
-import { untilLeft } from './leave.js';
-import { Progress } from './progress.js';
 import { prompt } from './prompt.js';
 import { readRequest } from './request.js';
 import { exact, print, printJson, tell } from './terminal.js';
@@ -31,7 +30,7 @@ export async function run(words: string[], flags: RunFlags): Promise<ExitCode> {
   const project = await findProject(flags);
   const names = project.agents?.map(({ name }) => name);
   const request = await readRequest(words, flags.attach ?? [], names);
-  return withPawl(flags, async (pawl) => attend(await start(pawl, request, flags), flags), project);
+  return withPawl(flags, async (pawl) => report(await start(pawl, request, flags), flags), project);
 }
 
 function start(pawl: Pawl, { agent, input }: Pick<RunStart, 'agent' | 'input'>, flags: RunFlags): Promise<Run> {
@@ -44,7 +43,7 @@ function start(pawl: Pawl, { agent, input }: Pick<RunStart, 'agent' | 'input'>, 
     : pawl.session(agent, conversation).send(input, options);
 }
 
-async function attend(run: Run, flags: RunFlags): Promise<ExitCode> {
+async function report(run: Run, flags: RunFlags): Promise<ExitCode> {
   const { id, created } = run;
   if (!created) await tell(`Run ${exact(id)} already exists, so this request was not sent.`, 'yellow');
   if (flags.detach) {

@@ -1,12 +1,16 @@
-import type { Run } from '../client/index.js';
+import type { Run, RunInfo } from '../client/index.js';
 import type { RunEvent } from '../core/events.js';
+import type { Pause } from '../core/pause.js';
+import type { RunResult } from '../core/result.js';
+import type { Usage } from '../core/usage.js';
+import { isTurn, recordedEvents } from '../server/reading.js';
+import { latestResult, statusOfTurn, totalsOf } from '../server/status.js';
 import { toColumns } from './columns.js';
 import { type ClientFlags, withPawl } from './connection.js';
 import { describeEvent, describeUsage, type Line, localTime } from './describe.js';
 import { EXIT, type ExitCode, exitCodeOfResult } from './exit.js';
+import { untilLeft } from './follow.js';
 import { describeOpenPause } from './hints.js';
-import { untilLeft } from './leave.js';
-import { type Standing, standingOf } from './standing.js';
 import { exact, print, printJson } from './terminal.js';
 
 export interface ShowFlags extends ClientFlags {
@@ -17,18 +21,18 @@ export interface ShowFlags extends ClientFlags {
 export function show(id: string, flags: ShowFlags): Promise<ExitCode> {
   return withPawl(flags, async (pawl) => {
     const run = pawl.get(id);
-    const standing = await standingOf(run);
-    if (flags.follow) return untilLeft(id, flags, () => follow(run, standing, flags));
-    await (flags.json ? printJson(standing) : printStanding(standing, flags));
+    const report = await readReport(run);
+    if (flags.follow) return untilLeft(id, flags, () => follow(run, report, flags));
+    await (flags.json ? printJson(report) : printReport(report, flags));
     return EXIT.ok;
   });
 }
 
-async function follow(run: Run, standing: Standing, flags: ShowFlags): Promise<ExitCode> {
-  let previous = standing.events.at(-1);
-  let { result } = standing;
-  if (flags.json) for (const event of standing.events) await print(JSON.stringify(event));
-  else await printStanding(standing, flags);
+async function follow(run: Run, report: RunReport, flags: ShowFlags): Promise<ExitCode> {
+  let previous = report.events.at(-1);
+  let { result } = report;
+  if (flags.json) for (const event of report.events) await print(JSON.stringify(event));
+  else await printReport(report, flags);
   for await (const event of run.events({ after: previous?.cursor })) {
     if (event.type === 'finished') result = event.result;
     await (flags.json ? print(JSON.stringify(event)) : printEvent(event, previous));
@@ -38,8 +42,8 @@ async function follow(run: Run, standing: Standing, flags: ShowFlags): Promise<E
   return result ? exitCodeOfResult(result) : EXIT.ok;
 }
 
-async function printStanding(standing: Standing, flags: ShowFlags): Promise<void> {
-  const { id, kind, agent, status, user, tenant, startedAt, request, usage, events, pending } = standing;
+async function printReport(report: RunReport, flags: ShowFlags): Promise<void> {
+  const { id, kind, agent, status, user, tenant, startedAt, request, usage, events, pending } = report;
   const started = kind === 'turn' ? undefined : localTime(startedAt);
   const facts = { [kind]: id, agent, status, user, tenant, started, request, usage: describeUsage(usage) };
   await print(`${toColumns(Object.entries(facts).flatMap(([name, value]) => (value ? [[name, value]] : [])))}\n`);
@@ -56,4 +60,25 @@ async function printEvent(event: RunEvent, previous: RunEvent | undefined): Prom
   if (!line?.text) return;
   const time = `${localTime(event.at)}  `;
   await print(time + line.text.replaceAll('\n', `\n${' '.repeat(time.length)}`), process.stdout, line.style);
+}
+
+/** All that is recorded of a run, a conversation or a turn. */
+interface RunReport extends Omit<RunInfo, 'kind' | 'request' | 'pauses'> {
+  kind: RunInfo['kind'] | 'turn';
+  /** A turn has no request here, as Temporal's memo holds only the conversation's latest. */
+  request?: string;
+  usage: Usage;
+  pending: Pause[];
+  /** In a conversation, the result of the latest turn that has ended. */
+  result?: RunResult;
+  events: RunEvent[];
+}
+
+export async function readReport(run: Run): Promise<RunReport> {
+  const events = (await recordedEvents(run)).filter(({ type }) => type !== 'text_delta');
+  const [{ pauses: _, ...info }, pending] = await Promise.all([run.info(), run.pending()]);
+  const result = latestResult(events);
+  const report = { ...info, usage: totalsOf(events).usage, pending, result, events };
+  if (!isTurn(run)) return report;
+  return { ...report, id: run.id, kind: 'turn', status: statusOfTurn(result, pending), request: undefined };
 }

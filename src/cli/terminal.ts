@@ -7,7 +7,7 @@ export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow';
 const CONTROLS = /[^\P{Cc}\n\t]|\p{Bidi_Control}/gu;
 const UNSEEN = /[\p{Cc}\p{Default_Ignorable_Code_Point}\p{Zl}\p{Zp}]/gu;
 
-/** Escapes whatever a terminal would obey. In JSON, it stays the same value. */
+/** Escapes whatever a terminal would obey. Escaped JSON still parses to the same value. */
 export function harmless(text: string): string {
   return text.replace(CONTROLS, toEscapes);
 }

@@ -8,13 +8,13 @@ import { Catalogue } from '../tools/catalogue/catalogue.js';
 import { rank } from '../tools/catalogue/ranking.js';
 import type { RunContext } from '../tools/context.js';
 import { closeSources, openSources } from '../tools/source.js';
-import type { Tool } from '../tools/tool.js';
+import { findSchemaFault, type Tool } from '../tools/tool.js';
 import type { WorkerOptions } from '../worker/start-worker.js';
+import { toColumns } from './columns.js';
 import { loadConfig } from './config.js';
 import { EXIT, type ExitCode, UsageError } from './exit.js';
 import type { JsonFlag } from './flags.js';
 import { divertConsole, print, printJson, tell } from './terminal.js';
-import { toFullRow, toRow, toTable } from './tool-table.js';
 
 export interface ToolsFlags {
   config: string;
@@ -102,4 +102,63 @@ async function runContext(
     throw new UsageError(`--context does not fit the agent’s schema: ${parsed.problems}.`);
   }
   return { deps, context: parsed ? parsed.value : supplied, user: flags.user, workflowId: '', attempt: 1, signal };
+}
+
+/** A tool as `pawl tools` shows it. */
+interface ToolRow {
+  name: string;
+  source: string;
+  description: string;
+  approval: 'always' | 'conditional' | 'never';
+  atMostOnce: boolean;
+  attempts: number;
+  timeoutMs: number;
+  parallelSafe: boolean;
+  runsOn: string;
+  requires: string[];
+}
+
+function toRow({ name, description, internals }: Tool): ToolRow {
+  const { approval, policy, source = 'code' } = internals;
+  const { atMostOnce, attempts, timeoutMs, parallelSafe, requires = [] } = policy;
+  return {
+    name,
+    source,
+    description,
+    approval: approval ? (approval.when ? 'conditional' : 'always') : 'never',
+    atMostOnce,
+    attempts,
+    timeoutMs,
+    parallelSafe,
+    runsOn: policy.pausesAs ? 'caller' : policy.taskQueue ? `queue ${policy.taskQueue}` : 'worker',
+    requires,
+  };
+}
+
+/** A tool's row with its schema, or with the reason why it has none. */
+function toFullRow(tool: Tool): ToolRow & { input?: object; fault?: string } {
+  const fault = findSchemaFault(tool);
+  return { ...toRow(tool), ...(fault === undefined ? { input: tool.schema } : { fault }) };
+}
+
+function toTable(rows: readonly ToolRow[]): string {
+  return toColumns([
+    ['TOOL', 'SOURCE', 'APPROVAL', 'ATTEMPTS', 'TIMEOUT', 'NOTES'],
+    ...rows.map((row) => [
+      row.name,
+      row.source,
+      row.approval,
+      row.atMostOnce ? 'at most once' : String(row.attempts),
+      `${row.timeoutMs / 1000} s`,
+      notesOf(row).join('; '),
+    ]),
+  ]);
+}
+
+function notesOf({ runsOn, parallelSafe, requires }: ToolRow): string[] {
+  return [
+    runsOn !== 'worker' && `runs on ${runsOn === 'caller' ? 'the caller' : runsOn}`,
+    !parallelSafe && 'runs alone',
+    requires.length > 0 && `requires ${requires.join(', ')}`,
+  ].filter((note) => note !== false);
 }

@@ -2,11 +2,11 @@ import { fitWorkflowId, parseRunId } from '../core/ids.js';
 
 /** Where a run is found. */
 export interface RunAddress {
-  /** What its client knows it by. */
+  /** The id by which its client knows the run. */
   id: string;
   tenant?: string;
   workflowId: string;
-  /** Set if the run is one turn of a conversation. */
+  /** The turn's id, if the run is one turn of a conversation. */
   turn?: string;
 }
 

@@ -47,7 +47,7 @@ export interface Pawl {
   ): ScheduleAction;
   /** A handle on an existing run, turn or conversation. It makes no request; its methods throw if there is none. */
   get(id: string): Run;
-  /** The same, with its result typed by the agent's `output`. */
+  /** A handle as above, with its result typed by the agent's `output`. */
   get<A extends AgentRef>(id: string, agent: A): Run<OutputOf<A>>;
   /** A handle on a conversation, which its first message opens. It makes no request. */
   session<A extends string | AgentRef>(agent: A, id: string): Session<ContextOf<A>, OutputOf<A>>;

@@ -7,7 +7,10 @@ import type { Keyring } from '../storage/keyring.js';
 import { isPayloadStorage, PayloadStorage } from '../storage/payloads.js';
 import { resolveStorage, STORAGE_RULES, type StorageOptions } from './settings.js';
 
-/** For a Temporal client or worker of your own, so that it reads and writes payloads as Pawl does. */
+/**
+ * Makes a Temporal client or worker of your own read and write payloads as Pawl does. The options default to
+ * `PAWL_STORE` and `PAWL_ENCRYPTION_KEYS`, and it throws `invalid_argument` if one is unusable.
+ */
 export function dataConverter(options: StorageOptions = {}): DataConverter {
   checkOptions('dataConverter', options, STORAGE_RULES);
   const storage = resolveStorage(options);

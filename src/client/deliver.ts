@@ -55,21 +55,20 @@ export async function signalIfOpen(
   await connection.client.workflow.getHandle(run.workflowId).signal(signal, payload).catch(unlessEnded);
 }
 
-/** What waits must be carried through a rollover. */
+/** Throws if the run has no room for another message, as those that wait must be carried through a rollover. */
 function requireRoom(
   connection: SharedConnection,
   run: WorkflowExecutionDescription,
-  { backlog: { letters } }: Timeline,
+  { backlog: { letters: queued } }: Timeline,
   payload: object,
 ): void {
   // A conversation that is between turns tries to roll over when a message comes.
-  if (isHistoryFull(run) && (run.memo?.[MEMO.turn] !== '' || letters.length > 0)) {
+  if (isHistoryFull(run) && (run.memo?.[MEMO.turn] !== '' || queued.length > 0)) {
     const message = 'The run’s history is nearly full, as it cannot roll over while a call waits or its store is down.';
     throw new PawlError('backlog_full', `${message} See to that, or cancel it, and then send the message again.`);
   }
   const maxBytes = connection.backend.store ? 2 * MAX_STORED_INPUT_BYTES : MAX_INPUT_BYTES;
-  if (letters.length === 0 || (letters.length < MAX_WAITING_MESSAGES && jsonBytes([letters, payload]) <= maxBytes))
-    return;
+  if (queued.length === 0 || (queued.length < MAX_WAITING_MESSAGES && jsonBytes([queued, payload]) <= maxBytes)) return;
   throw new PawlError(
     'backlog_full',
     `At most ${MAX_WAITING_MESSAGES} messages, of ${maxBytes} bytes in all, can wait for the model. Send it again later.`,

@@ -14,7 +14,7 @@ function entryName(): string {
   return `pawl.devStore.${hostname()}`;
 }
 
-/** With no path, it withdraws the store that was named before. */
+/** Names the dev server's store. With no path, it withdraws the store that was named before. */
 export async function advertiseDevStore(client: Client, path: string | undefined): Promise<void> {
   if (path) await mkdir(path, { recursive: true });
   const data = { [entryName()]: path ? resolve(path) : '' };

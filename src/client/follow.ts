@@ -1,4 +1,4 @@
-/** The ways of waiting on a run. Each has the watchdog look at it meanwhile. */
+/** The ways of waiting on a run. During each, the watchdog looks at the run now and then. */
 import type { RunEvent } from '../core/events.js';
 import type { RunResult, WorkflowResult } from '../core/result.js';
 import { type EventQuery, readEvents } from '../history/events.js';

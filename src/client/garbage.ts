@@ -16,7 +16,7 @@ export interface GarbageOptions {
   /** A payload is stored before Temporal hears of it, so whatever is newer than this stays. */
   minAgeMs: number;
   dryRun: boolean;
-  /** Take this server's word even if the store has served another. */
+  /** Goes by this Temporal server's runs, even if the store has served another server. */
   force: boolean;
 }
 

@@ -18,7 +18,7 @@ import type { RunAddress } from './address.js';
 import { deliver } from './deliver.js';
 import type { SharedConnection } from './shared-connection.js';
 
-/** Each is for a run that changed while it was being read. */
+/** A resume starts over if the run changed while it was being read, but only this often. */
 const MAX_TRIES = 5;
 
 /** Has a run go on from where it stopped. A conversation that is still open is signalled; any other is started again. */
@@ -48,7 +48,7 @@ async function tryToResume(
     throw refusal(address, 'only a conversation’s latest turn can be. Send its message again');
 
   const ending = await findEnding(history, state, turn);
-  if (state.standing === 'open' && (!ending || backlog.letters.some((queued) => queued.kind === 'turn'))) {
+  if (state.standing === 'open' && (!ending || backlog.letters.some((message) => message.kind === 'turn'))) {
     // Another caller has just resumed it.
     if (state.resumedWith && isCoveredBy(options, state.resumedWith)) return true;
     throw refusal(address, 'it has not stopped. Wait for its result, or cancel it first');

@@ -77,7 +77,7 @@ export function sessionHandle<A extends string | AgentRef>(
   };
 }
 
-/** Gives whether the message is new. A stranger's is refused before it is sent, so it never enters history. */
+/** Sends a message, and gives whether it is new. Another user's is refused before it is sent, so it never enters history. */
 async function post(
   connection: SharedConnection,
   address: RunAddress,

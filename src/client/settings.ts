@@ -11,7 +11,7 @@ import { type PemKind, tidyPem } from './pem.js';
 /** How payloads are kept. */
 export interface StorageOptions {
   /**
-   * For what is too large for Temporal, or must outlast it. By default, the one in `PAWL_STORE`, or else the dev
+   * Keeps what is too large for Temporal, or must outlast it. By default, the store in `PAWL_STORE`, or else the dev
    * server's. `false` means none, and accepts that retention takes a long run's earlier events. A worker whose server
    * is not on loopback needs a store or `false`.
    */

@@ -86,7 +86,7 @@ export function toScheduleAction(
   };
 }
 
-/** Starts the workflow, unless its id has been used. It gives whether it did. */
+/** Starts the workflow unless its id has been used, and gives whether it started one. */
 export async function launch(
   connection: SharedConnection,
   { workflowId, tenant }: RunAddress,

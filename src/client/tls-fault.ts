@@ -61,7 +61,7 @@ export async function findTlsFault({
   return isPlain ? 'does not answer in TLS. If it has none, set TEMPORAL_TLS=false.' : undefined;
 }
 
-/** It sends nothing but the handshake. */
+/** Makes one TLS handshake, and sends nothing else. */
 async function shakeHands(address: string, config: TLSConfig): Promise<Handshake> {
   const { hostname, port } = new URL(`grpc://${address}`);
   const host = hostname.replace(/^\[(.*)\]$/, '$1');

@@ -52,7 +52,8 @@ export function isWorkflowFailureLog(message: string): boolean {
 
 /** Whether a workflow bundle has the stub that the SDK's bundler leaves when it is given no failure converter. */
 export function lacksFailureConverter(bundleCode: string): boolean {
-  return bundleCode.includes('__temporal_custom_failure_converter (ignored)');
+  // Every bundle holds this module too, and would match itself if the words stood here as a string.
+  return /__temporal_custom_failure_converter \(ignored\)/.test(bundleCode);
 }
 
 /** Whether these are the details with which the server cancels an activity that no worker has. */

@@ -10,9 +10,9 @@ export interface FoundRun {
 
 /** What one request may reach. Routes get to runs only through this, as a client reaches any run by its id. */
 export class Access {
-  /** Confined to the tenant, but not to the user. */
+  /** This client is confined to the identity's tenant, but not to its user. */
   readonly pawl: Pawl;
-  /** What their answers are recorded under. */
+  /** The name under which the identity's answers are recorded. */
   readonly by: string;
 
   constructor(
@@ -61,7 +61,7 @@ export class Access {
   private async find(id: string): Promise<FoundRun | undefined> {
     const run = this.pawl.get(id);
     const info = await run.info().catch(ifUnknown);
-    // Every write follows a look. One that outlasted an outage has had its 503, and must not now take effect.
+    // Every write follows a look. A request that outlasted an outage has had its 503, and must not now take effect.
     this.signal.throwIfAborted();
     return info && { run, info };
   }

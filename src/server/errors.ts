@@ -1,4 +1,4 @@
-import type { Context } from 'hono';
+import type { Context, Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import type { ZodError } from 'zod';
@@ -63,7 +63,7 @@ export function fromIssues({ issues }: ZodError): HttpError {
   return invalid(`${preview(faults.join('; '), 1_000)}. The request's schema is in openapi.json.`);
 }
 
-/** Any other failure can name addresses, paths or secrets, so its words go to standard error alone. */
+/** An error that is not meant for the sender can name addresses, paths or secrets, so only standard error gets its words. */
 export function toHttpError(error: unknown): HttpError {
   if (error instanceof HttpError) return error;
   if (error instanceof HTTPException && error.status < 500)
@@ -95,4 +95,23 @@ export function respondToError(cause: unknown, c: Context): Response {
   if (error.status !== 429 && error.status !== 503) c.header('X-Should-Retry', 'false');
   else if (error.code !== 'rate_limited') c.header('Retry-After', '2');
   return c.json(error.body, error.status);
+}
+
+/** Where clients of models go by default, or when their base URL has too little or too much. */
+const MODEL_ROUTE = /\/(responses(\/.*)?|completions\/?|v1\/messages|api\/(chat|generate))$/;
+
+/** Tells whoever misses a route which one to use. */
+export function unknownRoute(c: Context, app: Hono, base: string): HttpError {
+  const { path, method } = c.req;
+  const takes = (other: string): boolean =>
+    app.router.match(other, path)[0].some(([[, route]]) => route.method === other && !route.path.endsWith('*'));
+  const allowed = ['GET', 'POST'].filter(takes);
+  if (allowed.length > 0 && !allowed.includes(method === 'HEAD' ? 'GET' : method)) {
+    c.header('Allow', allowed.join(', '));
+    return new HttpError(405, 'wrong_method', `This route takes ${allowed.join(' and ')}, and not ${method}.`);
+  }
+  const advice = MODEL_ROUTE.test(path)
+    ? `Use POST ${base}/v1/chat/completions: have your client use OpenAI’s Chat Completions API, with a base URL that ends in ${base}/v1. All routes`
+    : 'They';
+  return new HttpError(404, 'unknown_route', `There is no such route. ${advice} are listed in ${base}/openapi.json.`);
 }

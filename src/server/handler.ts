@@ -7,12 +7,12 @@ import { type Api, createApi, type Env } from './api.js';
 import { requireJson } from './body.js';
 import { addChatRoutes } from './chat/routes.js';
 import { codecRoutes } from './codec.js';
-import { respondToError } from './errors.js';
+import { respondToError, unknownRoute } from './errors.js';
 import { identify, limitRate, sameOriginOnly } from './guards.js';
+import { OutageWatch } from './health.js';
 import type { Authenticate } from './identity.js';
-import { Menu } from './menu.js';
+import { OfferedAgents } from './offered-agents.js';
 import { API_RULES, type ApiOptions, resolveLimits } from './options.js';
-import { OutageWatch } from './outage.js';
 import { pageRoutes } from './page/routes.js';
 import { addConversationRoutes } from './routes/conversations.js';
 import { addEventRoutes } from './routes/events.js';
@@ -20,7 +20,6 @@ import { addMeRoute } from './routes/me.js';
 import { addPauseRoutes } from './routes/pauses.js';
 import { addRunRoutes } from './routes/runs.js';
 import { signInCallback } from './sign-in.js';
-import { unknownRoute } from './unknown-route.js';
 
 export interface HandlerOptions extends ApiOptions {
   /** Says who has made a request, by your own login. Giving nothing refuses it with 401. It must not read the body. */
@@ -61,7 +60,7 @@ export function createApp(options: HandlerOptions, closing: AbortSignal, ...guar
 
 function buildApi(options: HandlerOptions, closing: AbortSignal, base: string): Api {
   const limits = resolveLimits(options.limits);
-  const menu = new Menu(options.agents);
+  const offered = new OfferedAgents(options.agents);
   const api = createApi();
   // Whether the host is HTTPS for good is its owner's decision.
   api.use('/v1/*', secureHeaders({ strictTransportSecurity: false }));
@@ -71,11 +70,11 @@ function buildApi(options: HandlerOptions, closing: AbortSignal, base: string): 
   api.post('/v1/*', requireJson(limits));
 
   addMeRoute(api, options.temporalUiUrl);
-  addRunRoutes(api, menu);
+  addRunRoutes(api, offered);
   addEventRoutes(api);
   addPauseRoutes(api);
-  addConversationRoutes(api, menu);
-  addChatRoutes(api, menu, limits.toolCallsMs);
+  addConversationRoutes(api, offered);
+  addChatRoutes(api, offered, limits.toolCallsMs);
 
   api.openAPIRegistry.registerComponent('securitySchemes', 'key', { type: 'http', scheme: 'bearer' });
   const head = { openapi: '3.1.0', info: { title: 'Pawl', version: readVersion() }, servers: [{ url: base || '/' }] };

@@ -11,7 +11,7 @@ const aKey: Rule = {
   accepts: (value) => typeof value === 'string' && /^[!-~]+$/.test(value),
 };
 
-/** It throws if a key is unusable, and never quotes one. */
+/** Knows a request by its bearer key. It throws if one of the keys is unusable, and never quotes a key. */
 export function authenticateByKey(apiKeys: readonly ApiKey[]): Authenticate {
   const holders = apiKeys.map(toHolder);
   if (new Set(holders.map(({ digest }) => digest.toString('hex'))).size < holders.length) {

@@ -12,7 +12,7 @@ export interface ServerLimits {
   bodyBytes?: number;
   /** JSON that nests deeper gets 400; 100 by default. */
   depth?: number;
-  /** For each identity, in each process. More get 429; 3,000 by default. */
+  /** The requests that one identity may make of one process. More get 429; 3,000 by default. */
   requestsPerMinute?: number;
   /** If Temporal is silent for this long, requests get 503; 4 seconds by default. */
   temporalMs?: number;
@@ -22,7 +22,7 @@ export interface ServerLimits {
 
 /** What `serve` and `createHandler` both take. */
 export interface ApiOptions {
-  /** From `connect()`. It is yours to close. */
+  /** The client from `connect()`. It is yours to close. */
   pawl: Pawl;
   /** The agents that requests may start, the first being the default. Without it, any name is taken as an agent's. */
   agents?: readonly OfferedAgent[];

@@ -15,16 +15,16 @@ import { API_RULES, type ApiOptions } from './options.js';
 import { isCallback, type SignInOptions } from './sign-in.js';
 
 export interface ServeOptions extends ApiOptions {
-  /** 8787 by default; 0 picks a free one. */
+  /** The port is 8787 by default, and 0 picks a free one. */
   port?: number;
   /** 127.0.0.1 by default. An address that is not loopback is refused unless there are keys. */
   host?: string;
-  /** With none, whoever can reach the port is an admin. */
+  /** With no keys, whoever can reach the port is an admin. */
   apiKeys?: readonly ApiKey[];
 }
 
 export interface Server {
-  /** Such as `http://127.0.0.1:8787`. */
+  /** The server's root, such as `http://127.0.0.1:8787`. */
   url: string;
   /** Ends open streams at once, and gives other requests two seconds to finish. Runs go on. */
   close(): Promise<void>;
@@ -76,7 +76,7 @@ export async function serve(options: ServeOptions): Promise<Server> {
   };
 }
 
-/** A tunnel brings the callback to a server with no keys under the name in `redirectUrl`. Nothing else may come so. */
+/** A tunnel brings the callback to a server with no keys under the name in `redirectUrl`. No other request may use that name. */
 function localOnly(signIn: SignInOptions | undefined): MiddlewareHandler {
   const host = signIn && new URL(signIn.auth.redirectUrl ?? '').hostname;
   return (c, next) =>

@@ -18,7 +18,7 @@ export const NAMES = {
   archive: (firstRunId: string, segment: number): StoreKey => ['archives', firstRunId, String(segment)],
 };
 
-/** These are named by a plain hash of their content, so with keys, they are kept under an alias. */
+/** Values of these kinds are named by a plain hash of their content, so with keys, they are kept under an alias. */
 const ALIASED: readonly unknown[] = ['results', 'windows'];
 
 export type Owner = { namespace: string; workflowId: string };

@@ -17,9 +17,9 @@ import { preview } from '../text/fit.js';
 import { findTemporalCli } from './temporal-cli.js';
 
 export interface DevServerOptions {
-  /** 7233 by default; 0 picks a free one. */
+  /** Temporal's port is 7233 by default, and 0 picks a free one. */
   port?: number;
-  /** By default the port plus 1000, or a free one if that is taken. */
+  /** The UI's port is by default Temporal's plus 1000, or a free one if that is taken. */
   uiPort?: number;
   /** The SQLite file that keeps runs across restarts; `.pawl/temporal.db` by default. The store is beside it. */
   dbFile?: string;
@@ -30,7 +30,7 @@ export interface DevServerOptions {
 }
 
 export interface DevServer {
-  /** For `startWorker` and `connect`. */
+  /** The `host:port` to give to `startWorker` and `connect`. */
   readonly address: string;
   /** Temporal's UI. For a server that is reused, this is where it usually is. */
   readonly uiUrl: string;
@@ -56,7 +56,7 @@ const DEV_SERVER_RULES: Record<keyof DevServerOptions, Rule> = {
   dynamicConfig: anObject,
 };
 
-/** The stock server dispatches 20 tasks a second, which would make every step take 200 ms. */
+/** An untuned server dispatches 20 tasks a second, which would make every step take 200 ms. */
 const TUNING = { 'system.enableActivityEagerExecution': true, 'history.transferProcessorMaxPollRPS': 2000 };
 const ATTRIBUTES = Object.values(SEARCH_ATTRIBUTES).map(
   ({ name, type }) => `${name}=${type === 'BOOL' ? 'Bool' : 'Keyword'}`,

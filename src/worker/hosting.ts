@@ -19,7 +19,7 @@ import { requireStoreChoice } from './require-store.js';
 export type HostingOptions<Agents extends Agent<never> = Agent> = StorageOptions & {
   /** Every worker on one task queue must host the same agents. */
   agents: readonly Agents[];
-  /** From `createAuth`, for the tools that declare `auth`. */
+  /** What `createAuth` gave, for the tools that declare `auth`. */
   auth?: Auth;
   /** How long a silent worker is waited for, during a call to a tool that does not say. */
   heartbeatTimeoutMs?: number;

@@ -28,7 +28,7 @@ export interface PawlWorker {
   shutdown(options?: { force?: boolean }): Promise<void>;
   /** Settles once the worker has stopped: by `shutdown()`, by SIGINT or SIGTERM, or with a fatal error. */
   readonly stopped: Promise<void>;
-  /** With `health`, the root of the checks. */
+  /** The root URL of the health checks, if `health` was given. */
   readonly healthUrl?: string;
 }
 
@@ -46,7 +46,7 @@ const WORKER_RULES: Record<keyof WorkerOptions, Rule> = {
   },
 };
 
-/** For a worker that runs nothing else. */
+/** The SDK's options that suit a worker that runs nothing but agents. */
 const TUNING = {
   // This is how long a run waits for the worker that has it cached, before it moves to another.
   stickyQueueScheduleToStartTimeout: '2 s',

@@ -7,7 +7,7 @@ import { hasChange } from './versions.js';
 
 /** With one worker in ten on the right build, an activity misses this often once in 200 times. */
 const MAX_MISSES = 50;
-/** On a slow server, so many are enough once this long has passed. */
+/** On a slow server, this many misses are enough once this long has passed. */
 const ENOUGH = { misses: 25, ms: 20_000 };
 /** The later misses wait, as the right worker may be busy or just starting. Temporal rounds a short timer up to a second. */
 const MISSES_WITHOUT_WAIT = 46;
@@ -18,7 +18,7 @@ const MAX_LOSSES = 4;
 /** A field of an input that is longer than this, as JSON, is not recorded twice. */
 const LARGE_FIELD_LENGTH = 2_000;
 
-/** These read history or the store, and run no code of the user's that could fail in the same way. */
+/** These activities read history or the store, and run no code of the user's that could fail in the same way. */
 const READERS: readonly ActivityName[] = [
   'pawl.callModel',
   'pawl.compact',
@@ -30,7 +30,7 @@ const READERS: readonly ActivityName[] = [
   'pawl.reopen',
 ];
 
-/** The handouts of one activity. */
+/** Counts the times that one activity has been handed out in vain, and decides whether to try again. */
 export class Handouts {
   private misses = 0;
   private losses = 0;

@@ -12,7 +12,7 @@ import * as words from '../../src/errors/temporal.js';
 import { directoryStore } from '../../src/index.js';
 import { EncryptionCodec } from '../../src/storage/codec.js';
 import { BUNDLE_PATH, ENCRYPTING_BUNDLE_PATH } from '../../src/worker/bundle.js';
-import { clientWith, newKey } from '../encryption/support.js';
+import { clientWith, newKey, rawEvents } from '../encryption/support.js';
 import { eventually } from '../support/eventually.js';
 import { calling, logs, spyTool, test, testAgent } from '../support/harness.js';
 
@@ -20,11 +20,8 @@ const encrypted = () => new EncryptionCodec([newKey()]).encode([defaultPayloadCo
 
 /** Waits until a run's history has a failed activity, and gives the failure. */
 async function activityFailure(bench, { id }) {
-  const read = async () => {
-    const request = { namespace: 'default', execution: { workflowId: id } };
-    const { history } = await bench.temporal.workflowService.getWorkflowExecutionHistory(request);
-    return history.events.flatMap((event) => event.activityTaskFailedEventAttributes?.failure ?? []);
-  };
+  const read = async () =>
+    (await rawEvents(bench, id)).flatMap((event) => event.activityTaskFailedEventAttributes?.failure ?? []);
   await eventually(async () => (await read()).length).toBeGreaterThan(0);
   const [{ message, applicationFailureInfo }] = await read();
   return { message, type: applicationFailureInfo.type };
@@ -58,7 +55,9 @@ describe.concurrent('the pinned SDK still has the words for', () => {
     await bench.host(agent);
     const run = await bench.pawl.start('tester', { input: 'Go.' });
     const [service, namespace] = [bench.temporal.workflowService, 'default'];
-    const { taskToken } = await service.pollActivityTaskQueue({ namespace, taskQueue: { name: taskQueue } });
+    const { taskToken } = await bench.temporal.withDeadline(Date.now() + 60_000, () =>
+      service.pollActivityTaskQueue({ namespace, taskQueue: { name: taskQueue } }),
+    );
     await service.respondActivityTaskFailed({
       namespace,
       taskToken,
@@ -76,11 +75,15 @@ describe.concurrent('the pinned SDK still has the words for', () => {
     const { taskQueue } = bench.settings;
     const clientOn = (store) => new Client({ connection, dataConverter: dataConverter({ store }) });
     const [store, workflowId] = [directoryStore(await bench.tempDir()), randomUUID()];
-    const start = (client, id) => client.workflow.start('any', { taskQueue, workflowId: id, args: ['x'.repeat(3e5)] });
+    const start = (client, id) =>
+      client.workflow.start('pawlAgent', { taskQueue, workflowId: id, args: ['x'.repeat(3e5)] });
     await start(clientOn(store), workflowId);
 
-    const { message } = await bench.temporal.workflow.getHandle(workflowId).fetchHistory().catch(innermost);
-    expect(words.explainMissingStore(message)).toContain('a worker has none');
+    await bench.host(testAgent({ script: [] }));
+    const failureOfTask = async () =>
+      (await rawEvents(bench, workflowId)).find((event) => event.workflowTaskFailedEventAttributes)
+        ?.workflowTaskFailedEventAttributes.failure.message ?? '';
+    await eventually(async () => words.explainMissingStore(await failureOfTask())).toBeDefined();
 
     const broken = { ...store, put: () => Promise.reject(new Error('Full.')) };
     const chain = await start(clientOn(broken), randomUUID()).catch(causesOf);
@@ -93,6 +96,19 @@ describe.concurrent('the pinned SDK still has the words for', () => {
     bench.cleanups.push(() => connection.close());
     const { details } = await connection.workflowService.describeNamespace({ namespace: 'default' }).catch(innermost);
     expect(words.isTooLargeComplaint(details)).toBe(true);
+  });
+
+  test('an activity that is cancelled while no worker has it', async ({ bench }) => {
+    await bench.host(elsewhere().agent);
+    const run = await bench.pawl.start('tester', { input: 'Go.' });
+    const pending = async () => (await bench.describe(run)).raw.pendingActivities[0]?.activityType.name;
+    await eventually(pending).toMatch(/checkCall|runTool/);
+    await run.cancel();
+    await run.result();
+    const [{ details }] = (await rawEvents(bench, run.id)).flatMap(
+      (event) => event.activityTaskCanceledEventAttributes ?? [],
+    );
+    expect(words.isNeverStarted(defaultPayloadConverter.fromPayload(details.payloads[0]))).toBe(true);
   });
 
   test('a workflow that fails', async ({ bench }) => {

@@ -128,7 +128,7 @@ test('when Temporal is down, every route gives 503 and keeps its address to itse
 test('a request that has had its 503 starts nothing when Temporal comes back', async ({ bench }) => {
   const [isBack, start] = [gate(), vi.fn()];
   const info = () => isBack.then(() => Promise.reject(new PawlError('unknown_run', 'None.')));
-  const pawl = { ...bench.pawl, start, get: () => ({ info }) };
+  const pawl = { ...bench.pawl, internals: { confined: () => ({ start }) }, get: () => ({ info }) };
   const api = await openApi(bench, undefined, { pawl, limits: { temporalMs: 1 } });
   expect(await api.post('/v1/runs', { input: 'Go.' })).toMatchObject(refusal(503, 'temporal_unreachable'));
   isBack.open();

@@ -138,7 +138,7 @@ describe.concurrent('a worker whose server is not on loopback', () => {
 test('PAWL_STORE=false means no store, and an option overrides it', () => {
   const store = directoryStore(inject('folder'));
   expect(resolveSettings({}, { PAWL_STORE: 'false' }).store).toBe(false);
-  expect(resolveSettings({ store }, { PAWL_STORE: 'false' }).store).toBe(store);
+  expect(resolveSettings({ store }, { PAWL_STORE: 'false' }).store.location).toBe(store.location);
 });
 
 test('createAuth takes store: false, unless a provider keeps credentials', () => {

@@ -8,8 +8,9 @@ const STARTING_AGAIN = '\n\n[The reply was interrupted, and starts again.]\n\n';
  * it repeats what was sent. If it departs from that, the stream says so and gives it whole.
  */
 export class AppendOnlyText {
-  /** Of the reply that is being written: what its current attempt has, and what the reader has. */
+  /** What the current attempt has written of the reply. */
   private written = '';
+  /** What the reader has had of the reply. */
   private sent = '';
   private isBlank = true;
 

@@ -1,4 +1,4 @@
-/** OpenAI's messages, as Pawl's. */
+/** Converts OpenAI's chat messages into Pawl's. */
 import type { Attachment, JsonObject, Message } from '../../client/index.js';
 import { findAttachmentFault } from '../../core/attachments.js';
 import type { UserMessage } from '../../core/messages.js';

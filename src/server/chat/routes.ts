@@ -1,18 +1,18 @@
+import { z } from '@hono/zod-openapi';
 import type { Context } from 'hono';
-import { type Api, type Env, jsonBody, jsonOrEvents, orError } from '../api.js';
-import type { Menu } from '../menu.js';
+import { type Api, type Env, json, jsonBody, jsonOrEvents, orError } from '../api.js';
+import type { OfferedAgents } from '../offered-agents.js';
 import { respondWithEvents } from '../sse.js';
 import { follow, type Piece } from './follow.js';
 import { type Form, formOf } from './form.js';
 import { toMessages } from './messages.js';
-import { addModelRoutes } from './models.js';
 import { type Leg, resume } from './resume.js';
-import { ChatCompletion, ChatHeaders, ChatRequest } from './schema.js';
-import { startByKey, startOnce, toLaunch } from './start.js';
+import { ChatCompletion, ChatHeaders, ChatRequest, ModelEntry, ModelList } from './schema.js';
+import { startByKey, startOnce, toChatStart } from './start.js';
 import { toChunks, toCompletion } from './wire.js';
 
-export function addChatRoutes(api: Api, menu: Menu, toolCallsMs: number): void {
-  addModelRoutes(api, menu);
+export function addChatRoutes(api: Api, offered: OfferedAgents, toolCallsMs: number): void {
+  addModelRoutes(api, offered);
   api.openapi(
     {
       method: 'post',
@@ -26,9 +26,9 @@ export function addChatRoutes(api: Api, menu: Menu, toolCallsMs: number): void {
       c.var.access.require('caller', 'start a run');
       const request = c.req.valid('json');
       const form = formOf(request);
-      const leg = await begin(c, menu, { request, form, toolCallsMs });
+      const leg = await begin(c, offered, { request, form, toolCallsMs });
       c.header('X-Request-Id', leg.run.id);
-      const head = { id: leg.run.id, created: Math.floor(Date.now() / 1_000), model: request.model ?? menu.agent() };
+      const head = { id: leg.run.id, created: Math.floor(Date.now() / 1_000), model: request.model ?? offered.agent() };
       const maxCalls = request.parallel_tool_calls === false ? 1 : Number.POSITIVE_INFINITY;
 
       const pieces = (signal: AbortSignal): AsyncGenerator<Piece> => follow(leg, { signal, maxCalls, form });
@@ -50,19 +50,55 @@ export function addChatRoutes(api: Api, menu: Menu, toolCallsMs: number): void {
 /** Finds or starts the run that a request is about. */
 async function begin(
   c: Context<Env>,
-  menu: Menu,
+  offered: OfferedAgents,
   { request, form, toolCallsMs }: { request: ChatRequest; form: Form; toolCallsMs: number },
 ): Promise<Leg> {
   const { access } = c.var;
   const messages = toMessages(request.messages);
   const resumed = await resume(access, messages, { user: access.user(request.user || undefined), form });
   if (resumed) return resumed;
-  const launch = { ...toLaunch(access, menu, { request, messages, form }), toolCallsMs };
+  const chatStart = { ...toChatStart(access, offered, { request, messages, form }), toolCallsMs };
   const key = c.req.header('idempotency-key');
-  if (key !== undefined) return { run: await startByKey(access, launch, key) };
+  if (key !== undefined) return { run: await startByKey(access, chatStart, key) };
 
-  const run = await startOnce(access, launch, { isRetry: Number(c.req.header('x-stainless-retry-count')) > 0 });
+  const run = await startOnce(access, chatStart, { isRetry: Number(c.req.header('x-stainless-retry-count')) > 0 });
   // From here on, not even a 503 makes it safe to send the request again.
   c.header('X-Should-Retry', 'false');
   return { run };
+}
+
+function addModelRoutes(api: Api, offered: OfferedAgents): void {
+  api.openapi(
+    {
+      method: 'get',
+      path: '/v1/models',
+      operationId: 'listModels',
+      summary: 'List what a chat completion’s "model" can name',
+      responses: orError({ 200: json('The agents, and then the default agent’s models.', ModelList) }),
+    },
+    (c) => {
+      const names = c.var.access.identity.user === undefined ? offered.names : offered.agents;
+      return c.json({ object: 'list', data: names.map(toEntry) });
+    },
+  );
+
+  api.openapi(
+    {
+      method: 'get',
+      path: '/v1/models/{id}',
+      operationId: 'getModel',
+      summary: 'Check that a chat completion’s "model" can name this',
+      request: { params: z.object({ id: z.string() }) },
+      responses: orError({ 200: json('It is on offer.', ModelEntry) }),
+    },
+    (c) => {
+      const { id } = c.req.valid('param');
+      offered.choose(id);
+      return c.json(toEntry(id));
+    },
+  );
+}
+
+function toEntry(id: string): z.infer<typeof ModelEntry> {
+  return { id, object: 'model', created: 0, owned_by: 'pawl' };
 }

@@ -7,19 +7,19 @@ import { toMessages } from '../../core/start.js';
 import type { Access } from '../access.js';
 import { confine } from '../confine.js';
 import { HttpError } from '../errors.js';
-import type { Menu } from '../menu.js';
+import type { OfferedAgents } from '../offered-agents.js';
 import type { Form } from './form.js';
 import { toRunId } from './ids.js';
 import { instructionsOf } from './messages.js';
 import type { ChatRequest } from './schema.js';
 
-/** A retry is known for at least this long. OpenAI's clients give up on a request after ten minutes. */
+/** A retry is recognised for at least this long. OpenAI's clients give up on a request after ten minutes. */
 const RETRY_WINDOW_MS = 3_600_000;
 
 /** A run's input must end with the user's words. */
 const GO_ON = fromUser('Go on, with these results.');
 
-export interface Launch {
+export interface ChatStart {
   agent: string;
   options: StartOptions;
   confinement: Confinement;
@@ -27,12 +27,12 @@ export interface Launch {
   toolCallsMs: number;
 }
 
-export function toLaunch(
+export function toChatStart(
   access: Access,
-  menu: Menu,
+  offered: OfferedAgents,
   { request, messages, form }: { request: ChatRequest; messages: Message[]; form: Form },
-): Omit<Launch, 'toolCallsMs'> {
-  const { agent, model } = menu.choose(request.model ?? undefined);
+): Omit<ChatStart, 'toolCallsMs'> {
+  const { agent, model } = offered.choose(request.model ?? undefined);
   const input = messages.at(-1)?.role === 'tool' ? [...messages, GO_ON] : messages;
   const [instructions, rule] = [instructionsOf(request.messages), form.json?.rule];
   // A schema can hold any words, and an end user's must not have the standing of instructions.
@@ -55,15 +55,15 @@ function fromUser(content: string): Message {
   return { role: 'user', content };
 }
 
-function start({ pawl }: Access, { agent, options, confinement, toolCallsMs }: Launch, id: string): Promise<Run> {
+function start({ pawl }: Access, { agent, options, confinement, toolCallsMs }: ChatStart, id: string): Promise<Run> {
   return pawl.internals.confined(confinement).start(agent, { ...options, id, clientToolTimeoutMs: toolCallsMs });
 }
 
 /** Requests with one key share one run. */
-export async function startByKey(access: Access, launch: Launch, key: string): Promise<Run> {
-  const { agent, options } = launch;
+export async function startByKey(access: Access, chatStart: ChatStart, key: string): Promise<Run> {
+  const { agent, options } = chatStart;
   const id = toRunId(options.user, key);
-  const run = (await access.claim(id))?.run ?? (await start(access, launch, id));
+  const run = (await access.claim(id))?.run ?? (await start(access, chatStart, id));
   if (run.created) return run;
   const { info } = await access.open(id);
   const isSame = info.agent === agent && info.user === options.user && (await beganWith(run, options.input));
@@ -86,14 +86,14 @@ async function beganWith(run: Run, input: StartOptions['input']): Promise<boolea
  * equal requests in each hour gets an id made from its content, by which any server can tell that a retry may be one
  * too many. It cannot tell whether that run is the retry's own, so it refuses rather than give its answer.
  */
-export async function startOnce(access: Access, launch: Launch, { isRetry }: { isRetry: boolean }): Promise<Run> {
-  const request = { agent: launch.agent, options: launch.options };
+export async function startOnce(access: Access, chatStart: ChatStart, { isRetry }: { isRetry: boolean }): Promise<Run> {
+  const request = { agent: chatStart.agent, options: chatStart.options };
   const window = Math.floor(Date.now() / RETRY_WINDOW_MS);
   const earlier = isRetry ? await access.claim(toRunId(request, window - 1)) : undefined;
   const id = toRunId(request, window);
-  const first = (earlier ?? (await access.claim(id)))?.run ?? (await start(access, launch, id));
+  const first = (earlier ?? (await access.claim(id)))?.run ?? (await start(access, chatStart, id));
   if (first.created) return first;
-  if (!isRetry) return start(access, launch, toRunId(randomUUID()));
+  if (!isRetry) return start(access, chatStart, toRunId(randomUUID()));
   throw new HttpError(
     409,
     'possible_duplicate',

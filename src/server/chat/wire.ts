@@ -1,4 +1,4 @@
-/** A leg's pieces, in OpenAI's two forms. */
+/** Writes what a run has given as one of OpenAI's chat completions, or as its chunks. */
 import type { SSEMessage } from 'hono/streaming';
 import type { Outcome, Piece } from './follow.js';
 

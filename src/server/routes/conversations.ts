@@ -3,17 +3,17 @@ import type { Access, FoundRun } from '../access.js';
 import { type Api, json, jsonBody, orError } from '../api.js';
 import { confine, refuseForgedReplies } from '../confine.js';
 import { unknownRun } from '../errors.js';
-import type { Menu } from '../menu.js';
+import type { OfferedAgents } from '../offered-agents.js';
 import { detailsOf, isTurn, listRuns } from '../reading.js';
 import { ById, ListQuery, Nothing, Start } from './requests.js';
 import { Accepted, RunDetails, RunPage, Started } from './responses.js';
 
-export function addConversationRoutes(api: Api, menu: Menu): void {
-  addWrites(api, menu);
+export function addConversationRoutes(api: Api, offered: OfferedAgents): void {
+  addWrites(api, offered);
   addReads(api);
 }
 
-function addWrites(api: Api, menu: Menu): void {
+function addWrites(api: Api, offered: OfferedAgents): void {
   api.openapi(
     {
       method: 'post',
@@ -35,7 +35,7 @@ function addWrites(api: Api, menu: Menu): void {
       const { input, ...options } = confined.options;
       const known = await access.claim(id);
       const pawl = access.pawl.internals.confined(confined.confinement);
-      const turn = await pawl.session(menu.agent(agent ?? known?.info.agent), id).send(input, options);
+      const turn = await pawl.session(offered.agent(agent ?? known?.info.agent), id).send(input, options);
       return c.json({ id: turn.id, created: turn.created }, turn.created ? 201 : 200);
     },
   );

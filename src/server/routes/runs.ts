@@ -2,17 +2,17 @@ import { randomUUID } from 'node:crypto';
 import { z } from '@hono/zod-openapi';
 import { type Api, json, jsonBody, orError } from '../api.js';
 import { confine, confineResume, requireControl } from '../confine.js';
-import type { Menu } from '../menu.js';
+import type { OfferedAgents } from '../offered-agents.js';
 import { detailsOf, listRuns } from '../reading.js';
 import { ById, ListQuery, Message, Nothing, Resume, Start, Steering } from './requests.js';
 import { Accepted, RunDetails, RunPage, Started } from './responses.js';
 
-export function addRunRoutes(api: Api, menu: Menu): void {
-  addWrites(api, menu);
+export function addRunRoutes(api: Api, offered: OfferedAgents): void {
+  addWrites(api, offered);
   addReads(api);
 }
 
-function addWrites(api: Api, menu: Menu): void {
+function addWrites(api: Api, offered: OfferedAgents): void {
   api.openapi(
     {
       method: 'post',
@@ -26,7 +26,7 @@ function addWrites(api: Api, menu: Menu): void {
       const { access } = c.var;
       access.require('caller', 'start a run');
       const { agent: named, ...asked } = c.req.valid('json');
-      const [agent, user] = [menu.agent(named), access.user(asked.user)];
+      const [agent, user] = [offered.agent(named), access.user(asked.user)];
       const { id = `${agent}-${randomUUID()}` } = asked;
       const { options, confinement } = confine(access.identity, { ...asked, id, user });
       await access.claim(id);

@@ -8,7 +8,6 @@ import type { Message } from '../../../core/messages.js';
 import type { RunResult } from '../../../core/result.js';
 import type { Json, JsonObject } from '../../../json/values.js';
 import type { Role } from '../../identity.js';
-import { currentKey } from './key.js';
 
 export interface Me {
   role: Role;
@@ -34,7 +33,7 @@ export class ApiError extends Error {
   }
 }
 
-/** Has an `unauthorized` event for each 401. */
+/** Dispatches an `unauthorized` event for each 401 that the server gives. */
 export const refusals = new EventTarget();
 
 const READ_TIMEOUT_MS = 15_000;
@@ -131,4 +130,55 @@ async function request(path: string, init: RequestInit): Promise<Response> {
 
 function toApiError(status: number, body?: { error?: { message?: string } }): ApiError {
   return new ApiError(status, body?.error?.message ?? `The server answered with status ${status}.`);
+}
+
+/** The access key lasts as long as the tab. Its item's name holds the path, as one origin can have several of these pages. */
+const KEY_ITEM = `pawl-key:${location.pathname}`;
+
+let tabKey = withStorage((storage) => storage.getItem(KEY_ITEM)) ?? undefined;
+
+export function currentKey(): string | undefined {
+  return tabKey;
+}
+
+export function setKey(next: string | undefined): void {
+  tabKey = next;
+  withStorage((storage) => (next === undefined ? storage.removeItem(KEY_ITEM) : storage.setItem(KEY_ITEM, next)));
+}
+
+/** A browser can forbid storage. The key then lasts until the page is reloaded. */
+function withStorage<T>(use: (storage: Storage) => T): T | undefined {
+  try {
+    return use(sessionStorage);
+  } catch {
+    return undefined;
+  }
+}
+
+export interface Pages<Item> {
+  items: Item[];
+  hasMore: boolean;
+  requests: number;
+}
+
+/** Where the server cannot filter, a long stretch of pages can be empty. */
+const MAX_REQUESTS_PER_PAGE = 5;
+
+/** Reads from the start of a list until it has `count` pages with something on them. */
+export async function readPages<Page extends { next?: string }, Item>(
+  list: (after?: string) => Promise<Page>,
+  itemsOf: (page: Page) => Item[],
+  count: number,
+): Promise<Pages<Item>> {
+  const items: Item[] = [];
+  let [filled, requests] = [0, 0];
+  let next: string | undefined;
+  do {
+    const page = await list(next);
+    items.push(...itemsOf(page));
+    if (itemsOf(page).length > 0) filled++;
+    requests++;
+    next = page.next;
+  } while (next !== undefined && filled < count && requests < count * MAX_REQUESTS_PER_PAGE);
+  return { items, hasMore: next !== undefined, requests };
 }

@@ -6,8 +6,8 @@ import { useInbox } from './inbox/use-inbox.js';
 import { INBOX_LINK, RUNS_LINK, useRoute } from './route.js';
 import { RunList } from './run/run-list.js';
 import { RunView } from './run/run-view.js';
+import { useTitle } from './ui/hooks.js';
 import { Exact } from './ui/text.js';
-import { useTitle } from './ui/title.js';
 
 const TITLES = { inbox: 'Inbox', runs: 'Runs', run: 'Run' };
 

@@ -1,7 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { useFirstFocus } from './ui/focus.js';
-import { useTitle } from './ui/title.js';
+import { useFirstFocus, useTitle } from './ui/hooks.js';
 
 export function SignIn({ wasRefused, onKey }: { wasRefused: boolean; onKey: (key: string) => void }): VNode {
   const [key, setKey] = useState('');

@@ -1,7 +1,6 @@
 import { useCallback, useRef, useState } from 'preact/hooks';
 import type { PendingPause } from '../../../../client/pending.js';
-import { hasStatus, listPauses, readEvents } from '../api.js';
-import { readPages } from '../paging.js';
+import { hasStatus, listPauses, readEvents, readPages } from '../api.js';
 import { type Closure, findClosure } from '../pause/closure.js';
 import { usePolling } from '../polling.js';
 
@@ -78,7 +77,7 @@ function oldestFirst(a: InboxItem, b: InboxItem): number {
   return Date.parse(a.pause.at) - Date.parse(b.pause.at);
 }
 
-/** That a pause has left the list does not prove that it has ended. Its run's events say. */
+/** A pause that has left the list may still be open, so this asks its run's events. */
 async function lookUp({ runId, id }: PendingPause): Promise<Closure | undefined> {
   try {
     return findClosure(await readEvents(runId), id);

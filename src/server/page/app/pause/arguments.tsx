@@ -3,7 +3,7 @@ import type { Json, JsonObject } from '../../../../json/values.js';
 import { Exact, hasDisguised } from '../ui/text.js';
 import { fieldsOf, type Path, toText } from './fields.js';
 
-/** Every argument, whole. */
+/** Shows every argument of a call, with nothing cut off. */
 export function Arguments({ input }: { input: JsonObject }): VNode {
   const fields = fieldsOf(input);
   if (fields.length === 0) return <p class="hint">This call has no details.</p>;
@@ -31,7 +31,7 @@ export function Arguments({ input }: { input: JsonObject }): VNode {
   );
 }
 
-/** Such as "lines › 1 › cents". People count from one. */
+/** A field's path, such as "lines › 1 › cents". People count from one. */
 export function FieldName({ path }: { path: Path }): VNode {
   return (
     <>

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useId, useState } from 'preact/hooks';
 import { isObject, type Json, type JsonObject } from '../../../../json/values.js';
-import { useFirstFocus } from '../ui/focus.js';
+import { useFirstFocus } from '../ui/hooks.js';
 import { hasDisguised } from '../ui/text.js';
 import { Arguments, FieldName, Value } from './arguments.js';
 import { type Field, fieldsOf, fromText, parseJson, toText, withChanges } from './fields.js';

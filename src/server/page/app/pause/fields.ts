@@ -4,10 +4,10 @@ import type { Json, JsonObject } from '../../../../json/values.js';
 export type Path = readonly (string | number)[];
 
 export interface Field {
-  /** Unique among one call's fields. */
+  /** The key is unique among one call's fields. */
   key: string;
   path: Path;
-  /** A list or an object only if it is empty. */
+  /** The value is a list or an object only if that is empty. */
   value: Json;
 }
 

@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import type { Answer } from '../api.js';
-import { useFirstFocus } from '../ui/focus.js';
+import { useFirstFocus } from '../ui/hooks.js';
 
 export interface FormProps {
   onAnswer: (answer: Answer) => void;

@@ -1,7 +1,10 @@
 import type { VNode } from 'preact';
+import { useCallback, useState } from 'preact/hooks';
 import type { RunInfo } from '../../../../client/list.js';
+import type { Message } from '../../../../core/messages.js';
+import { readMessages } from '../api.js';
+import { usePolling } from '../polling.js';
 import { Exact, Prose } from '../ui/text.js';
-import { Messages } from './messages.js';
 
 interface Props {
   run: Pick<RunInfo, 'id' | 'request' | 'user' | 'tenant'>;
@@ -33,5 +36,39 @@ function Party({ word, name }: { word: string; name: string }): VNode {
         <Exact text={name} />
       </b>
     </>
+  );
+}
+
+/** What the user and the agent said to each other. The messages are read anew each time that they are opened. */
+function Messages({ runId }: { runId: string }): VNode {
+  const [isOpen, setIsOpen] = useState(false);
+  return (
+    <details onToggle={(event) => setIsOpen(event.currentTarget.open)}>
+      <summary>Read all messages</summary>
+      {isOpen && <MessageList runId={runId} />}
+    </details>
+  );
+}
+
+function MessageList({ runId }: { runId: string }): VNode {
+  const [messages, setMessages] = useState<Message[]>();
+  const error = usePolling(useCallback(async () => void setMessages(await readMessages(runId)), [runId]));
+  if (!messages) return <p class="hint">{error ? 'Cannot load the messages. Trying again…' : 'Loading…'}</p>;
+  return (
+    <dl class="messages">
+      {messages
+        .filter(({ role, content }) => role === 'user' || (role === 'assistant' && content !== ''))
+        .map((message, index) => (
+          <div key={index}>
+            <dt>{message.role === 'user' ? 'User' : 'Agent'}</dt>
+            <dd>
+              <Prose text={message.content} />
+              {message.role === 'user' && message.attachments && (
+                <p class="hint">Attachments not shown here: {message.attachments.length}</p>
+              )}
+            </dd>
+          </div>
+        ))}
+    </dl>
   );
 }

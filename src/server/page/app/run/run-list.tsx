@@ -1,8 +1,7 @@
 import type { VNode } from 'preact';
 import { useCallback, useState } from 'preact/hooks';
 import type { RunInfo } from '../../../../client/list.js';
-import { listRuns } from '../api.js';
-import { type Pages, readPages } from '../paging.js';
+import { listRuns, type Pages, readPages } from '../api.js';
 import { usePolling } from '../polling.js';
 import { runLink } from '../route.js';
 import { Empty, Loading, Outage } from '../ui/states.js';

@@ -1,5 +1,7 @@
 import type { VNode } from 'preact';
 import { useRef } from 'preact/hooks';
+import type { RunEvent } from '../../../../core/events.js';
+import { totalsOf } from '../../../status.js';
 import { hasStatus, type Me, type RunDetail } from '../api.js';
 import { PauseCard } from '../pause/card.js';
 import { findClosure } from '../pause/closure.js';
@@ -9,13 +11,12 @@ import { Exact } from '../ui/text.js';
 import { Age } from '../ui/time.js';
 import { Origin } from './origin.js';
 import { StatusBadge } from './status.js';
-import { eventsOfType, type Story } from './story.js';
+import { eventsOfType, type RunFeed } from './story.js';
 import { Timeline } from './timeline.js';
-import { Usage } from './usage.js';
 import { useRun } from './use-run.js';
 
 export function RunView({ runId, me }: { runId: string; me: Me }): VNode {
-  const { run, story, error } = useRun(runId);
+  const { run, feed, error } = useRun(runId);
   if (hasStatus(error, 404) || hasStatus(error, 400)) {
     return (
       <>
@@ -26,13 +27,13 @@ export function RunView({ runId, me }: { runId: string; me: Me }): VNode {
   }
   return (
     <>
-      {run && story ? <Run run={run} story={story} me={me} /> : <Loading />}
+      {run && feed ? <Run run={run} feed={feed} me={me} /> : <Loading />}
       <Outage error={error} />
     </>
   );
 }
 
-function Run({ run, story, me }: { run: RunDetail; story: Story; me: Me }): VNode {
+function Run({ run, feed, me }: { run: RunDetail; feed: RunFeed; me: Me }): VNode {
   return (
     <div class="run">
       <div class="heading">
@@ -54,19 +55,19 @@ function Run({ run, story, me }: { run: RunDetail; story: Story; me: Me }): VNod
           <Age at={run.startedAt} />
         </p>
         <Origin run={run} isConversation={run.kind === 'conversation'} />
-        <Usage events={story.events} />
+        <Usage events={feed.events} />
       </section>
-      <Pauses run={run} story={story} me={me} />
+      <Pauses run={run} feed={feed} me={me} />
       <section class="panel" aria-label="Timeline">
         <h2>Timeline</h2>
-        <Timeline story={story} />
+        <Timeline feed={feed} />
       </section>
     </div>
   );
 }
 
-/** The pauses that have been open since the view was. Like the inbox's, each keeps its place once it has ended. */
-function Pauses({ run, story: { events }, me }: { run: RunDetail; story: Story; me: Me }): VNode {
+/** The pauses that have been open at any time since the view opened. As in the inbox, each keeps its place once it has ended. */
+function Pauses({ run, feed: { events }, me }: { run: RunDetail; feed: RunFeed; me: Me }): VNode {
   const all = eventsOfType(events, 'paused');
   const past = useRef<Set<string>>(undefined);
   past.current ??= new Set(all.map(({ pause }) => pause.id).filter((id) => findClosure(events, id)));
@@ -90,4 +91,29 @@ function Pauses({ run, story: { events }, me }: { run: RunDetail; story: Story; 
 function temporalLink(root: string, { namespace, workflowId }: RunDetail): string {
   const path = ['namespaces', namespace, 'workflows', workflowId].map(encodeURIComponent).join('/');
   return `${root.replace(/\/+$/, '')}/${path}`;
+}
+
+/** Totals for all the events, so for all of a conversation's turns. */
+function Usage({ events }: { events: readonly RunEvent[] }): VNode {
+  const { steps, calls, usage } = totalsOf(events);
+  const exactly = (total: number): string => total.toLocaleString('en', { maximumFractionDigits: 4 });
+  const used = (total: number): string => `${usage.isEstimated ? 'about ' : ''}${exactly(total)}`;
+  const totals = {
+    Steps: exactly(steps),
+    'Tool calls': exactly(calls),
+    'Input tokens': used(usage.inputTokens),
+    'Read from cache': exactly(usage.cacheReadTokens),
+    'Output tokens': used(usage.outputTokens),
+    ...(usage.costUsd !== undefined && { 'US dollars': used(usage.costUsd) }),
+  };
+  return (
+    <dl class="usage">
+      {Object.entries(totals).map(([name, total]) => (
+        <div key={name}>
+          <dt>{name}</dt>
+          <dd>{total}</dd>
+        </div>
+      ))}
+    </dl>
+  );
 }

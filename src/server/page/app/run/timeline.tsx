@@ -2,12 +2,12 @@ import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import { Prose } from '../ui/text.js';
 import { Entry } from './entry.js';
-import type { RecordedEvent, Story } from './story.js';
+import type { RecordedEvent, RunFeed } from './story.js';
 
 /** A conversation can have thousands of events, so only its latest are shown at first. */
 const EVENTS_PER_PAGE = 200;
 
-export function Timeline({ story: { events, liveText } }: { story: Story }): VNode {
+export function Timeline({ feed: { events, liveText } }: { feed: RunFeed }): VNode {
   const [start, setStart] = useState(Math.max(0, events.length - EVENTS_PER_PAGE));
   // Live text changes several times a second, and the entries need not be made again for it.
   const entries = useMemo(() => toEntries(events, start), [events, start]);

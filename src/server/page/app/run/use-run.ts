@@ -3,11 +3,11 @@ import type { RunEvent } from '../../../../core/events.js';
 import { isOver } from '../../../../core/result.js';
 import { type RunDetail, readEvents, readRun, streamEvents } from '../api.js';
 import { usePolling } from '../polling.js';
-import { EMPTY_STORY, extendStory, type Story } from './story.js';
+import { EMPTY_FEED, extendFeed, type RunFeed } from './story.js';
 
 export interface RunState {
   run?: RunDetail;
-  story?: Story;
+  feed?: RunFeed;
   error: unknown;
 }
 
@@ -18,7 +18,7 @@ const RECONNECT_MS = 1000;
 /** Follows a run. A stream that breaks, or is dropped while the tab is hidden, goes on from its cursor. */
 export function useRun(runId: string): RunState {
   const [run, setRun] = useState<RunDetail>();
-  const [story, setStory] = useState<Story>();
+  const [feed, setFeed] = useState<RunFeed>();
   const [isStreaming, setIsStreaming] = useState(false);
   const last = useRef<RunEvent>(undefined);
 
@@ -28,7 +28,7 @@ export function useRun(runId: string): RunState {
         function add(batch: RunEvent[]): void {
           signal.throwIfAborted();
           last.current = batch.at(-1) ?? last.current;
-          setStory((old) => extendStory(old ?? EMPTY_STORY, batch));
+          setFeed((old) => extendFeed(old ?? EMPTY_FEED, batch));
         }
         // The past comes in one piece, so that a pause that ended long ago never shows as open.
         if (!last.current) add(await readEvents(runId));
@@ -42,7 +42,7 @@ export function useRun(runId: string): RunState {
     ),
   );
 
-  const milestone = story?.events.findLast(({ type }) => ['paused', 'resumed', 'finished', 'reopened'].includes(type));
+  const milestone = feed?.events.findLast(({ type }) => ['paused', 'resumed', 'finished', 'reopened'].includes(type));
   const statusError = usePolling(
     useCallback(
       async (signal) => {
@@ -55,5 +55,5 @@ export function useRun(runId: string): RunState {
   );
 
   // A round lasts as long as its stream, so the error of the one before says nothing of a stream that is open.
-  return { run, story, error: statusError ?? (isStreaming ? undefined : streamError) };
+  return { run, feed, error: statusError ?? (isStreaming ? undefined : streamError) };
 }

@@ -20,7 +20,7 @@ export function Empty({ title, children }: { title: string; children: ComponentC
   );
 }
 
-/** It floats over the page, so that its coming and going moves nothing. */
+/** The notice of an outage floats over the page, so that its coming and going moves nothing. */
 export function Outage({ error }: { error: unknown }): VNode | null {
   if (error === undefined) return null;
   return (

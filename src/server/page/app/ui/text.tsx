@@ -1,28 +1,28 @@
 /** Shows text that a model, a tool or a user wrote. None of it is ever read as markup. */
 import type { VNode } from 'preact';
 
-/** All that has no shape of its own or passes for a space, apart from the plain space and the line feed. */
+/** Characters that have no shape of their own or pass for a space, apart from the plain space and the line feed. */
 const UNSEEN = /(?:(?![ \n])[\p{Cc}\p{Cf}\p{Cs}\p{Co}\p{Z}\p{Default_Ignorable_Code_Point}\u2800\uFFFC])+/u;
 /** The Cyrillic and Greek letters that pass for Latin ones. */
-const TWIN = '[аеорсухіјѕԁһԛԝӏАВЕКМНОРСТХУІЈЅονρΑΒΕΖΗΙΚΜΝΟΡΤΥΧ]';
-/** Those are marked only where they touch a Latin letter, so that Russian and Greek words read as they are. */
+const LOOK_ALIKE = '[аеорсухіјѕԁһԛԝӏАВЕКМНОРСТХУІЈЅονρΑΒΕΖΗΙΚΜΝΟΡΤΥΧ]';
+/** Look-alike letters are marked only where they touch a Latin letter, so that Russian and Greek words read as they are. */
 const DISGUISED = new RegExp(
-  `(${UNSEEN.source}|(?<=\\p{sc=Latin})${TWIN}+|(?<!${TWIN})${TWIN}+(?=\\p{sc=Latin}))`,
+  `(${UNSEEN.source}|(?<=\\p{sc=Latin})${LOOK_ALIKE}+|(?<!${LOOK_ALIKE})${LOOK_ALIKE}+(?=\\p{sc=Latin}))`,
   'u',
 );
-/** What can reorder or hide words. The joiners that emoji and many scripts need are left alone. */
+/** Characters that can reorder or hide words. The joiners that emoji and many scripts need are left alone. */
 const MISLEADING = /((?:(?![\t\r\n])[\p{Cc}\p{Bidi_Control}])+)/u;
 
 export function hasDisguised(text: string): boolean {
   return DISGUISED.test(text);
 }
 
-/** For names and arguments, where every character counts. */
+/** Shows a name or an argument, where every character counts, with disguised characters marked. */
 export function Exact({ text }: { text: string }): VNode {
   return marked(text, DISGUISED);
 }
 
-/** For sentences. */
+/** Shows sentences, with only the characters marked that can reorder or hide words. */
 export function Prose({ text }: { text: string }): VNode {
   return marked(text, MISLEADING);
 }

@@ -39,7 +39,7 @@ function Time({ at, text }: { at: string; text: string }): VNode {
   );
 }
 
-/** It rounds towards zero, so an expiry is never said to be later than it is. */
+/** The time is rounded towards zero, so an expiry is never said to be later than it is. */
 function describe(fromNowMs: number): string {
   if (Math.abs(fromNowMs) < 2 * HOUR_MS) return relative.format(Math.trunc(fromNowMs / MINUTE_MS), 'minute');
   if (Math.abs(fromNowMs) < 2 * DAY_MS) return relative.format(Math.trunc(fromNowMs / HOUR_MS), 'hour');

@@ -3,9 +3,9 @@ import { HttpError, invalid } from './errors.js';
 import type { OfferedAgent } from './options.js';
 
 /** The agents and models that requests may name. */
-export class Menu {
+export class OfferedAgents {
   readonly agents: readonly string[];
-  /** The default agent's. */
+  /** The names of the default agent's models. */
   private readonly models: readonly string[];
 
   constructor(offered: readonly OfferedAgent[] = []) {
@@ -14,7 +14,7 @@ export class Menu {
     this.models = (typeof first === 'object' && first.models) || [];
   }
 
-  /** All that `choose` takes. It is empty if the server was not told its agents. */
+  /** Every name that `choose` takes. The list is empty if the server was not told its agents. */
   get names(): string[] {
     return [...new Set([...this.agents, ...this.models])];
   }
