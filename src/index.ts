@@ -1,6 +1,7 @@
 export { type Agent, type AgentOptions, agent } from './agents/agent.js';
 export { define } from './agents/define.js';
 export type { AsToolOptions } from './agents/sub-agents.js';
+export { type CallTo, isCallTo } from './agents/typed-calls.js';
 export { type Auth, type AuthOptions, type CredentialInfo, createAuth } from './auth/auth.js';
 export type { CallbackResult } from './auth/callback.js';
 export type { AuthProvider } from './auth/providers.js';

@@ -2,7 +2,6 @@ import type { AgentRef, OutputFor } from '../core/agent-ref.js';
 import { MAX_CALLS_PER_REPLY } from '../core/bounds.js';
 import { type EventOf, HOOK_NAMES, type HookName } from '../core/events.js';
 import { LIMIT_RULES, type Limits } from '../core/limits.js';
-import type { ToolCall } from '../core/messages.js';
 import type { Parsed, Schema, Unparsed } from '../core/schema-types.js';
 import { schemasIn } from '../json/schema.js';
 import { isObject } from '../json/values.js';
@@ -22,14 +21,15 @@ import {
 } from '../options/rules.js';
 import type { RunContext, ToolContext } from '../tools/context.js';
 import type { Objection } from '../tools/options.js';
-import { compileSchema } from '../tools/schema/schema.js';
+import { aSchema, compileSchema } from '../tools/schema/schema.js';
 import type { Validator } from '../tools/schema/validator.js';
 import { aToolList, fixedToolsIn, type ToolList } from '../tools/source.js';
 import type { Tool } from '../tools/tool.js';
 import { findDefinitionFault } from './faults.js';
 import { type AsToolOptions, toTool } from './sub-agents.js';
+import type { CallTo } from './typed-calls.js';
 
-export interface AgentOptions<Deps = unknown, Context = unknown> {
+export interface AgentOptions<Deps = unknown, Context = unknown, Tools = unknown> {
   /** What `start` calls the agent. */
   name: string;
   instructions?: string;
@@ -38,9 +38,9 @@ export interface AgentOptions<Deps = unknown, Context = unknown> {
    * environment: `LLM_PROVIDER`, `LLM_MODEL` and the SDKs' variables.
    */
   model?: Model | readonly Model[];
-  tools?: ToolList<Deps, Context>;
+  tools?: ToolList<Deps, Context> & Tools;
   /** Runs before a valid call is put to an approver, and before each attempt at it. A returned string denies the call; if it throws, the call does not run. */
-  beforeTool?: (call: ToolCall, ctx: ToolContext<Deps, Context>) => Objection;
+  beforeTool?: (call: CallTo<Tools>, ctx: ToolContext<Deps, Context>) => Objection;
   /** Each hook runs as a retried activity, so it may run twice for one event. Its failure never fails the run. */
   onEvent?: { [Name in HookName]?: (event: EventOf<Name>, ctx: RunContext<Deps, Context>) => unknown };
   /** How many calls of one reply run at a time; eight by default. */
@@ -77,8 +77,8 @@ const AGENT_RULES: Record<keyof AgentOptions | 'context' | 'output', Rule> = {
   tools: { ...aToolList, expected: `${aToolList.expected}; for an agent, give its asTool()` },
   beforeTool: aFunction,
   onEvent: anObject,
-  context: anObject,
-  output: anObject,
+  context: aSchema,
+  output: aSchema,
   toolConcurrency: aCount(MAX_CALLS_PER_REPLY),
   toolSearch: aBoolean,
   limits: anObject,
@@ -92,12 +92,12 @@ export interface OutputOption<O> {
 }
 
 /** Defines an agent whose runs' `context` is validated by a schema. A bad definition throws here. */
-export function agent<S extends Schema, Deps = unknown, O extends Schema | undefined = undefined>(
-  options: AgentOptions<Deps, Parsed<S>> & { context: S } & OutputOption<O>,
+export function agent<S extends Schema, Deps = unknown, O extends Schema | undefined = undefined, Tools = unknown>(
+  options: AgentOptions<Deps, Parsed<S>, Tools> & { context: S } & OutputOption<O>,
 ): Agent<Deps, Unparsed<S>, OutputFor<O>>;
 /** Defines an agent. A bad definition throws here. */
-export function agent<Deps = unknown, Context = unknown, O extends Schema | undefined = undefined>(
-  options: AgentOptions<Deps, Context> & OutputOption<O>,
+export function agent<Deps = unknown, Context = unknown, O extends Schema | undefined = undefined, Tools = unknown>(
+  options: AgentOptions<Deps, Context, Tools> & OutputOption<O>,
 ): Agent<Deps, Context, OutputFor<O>>;
 export function agent(options: AgentOptions & { context?: Schema } & OutputOption<Schema>): Agent {
   const subject = `Agent ${JSON.stringify(options?.name) ?? 'with no name'}`;

@@ -1,21 +1,21 @@
 import type { OutputFor } from '../core/agent-ref.js';
-import type { Parsed, Schema, Unparsed } from '../core/schema-types.js';
+import type { CalledAs, Parsed, Schema, Unparsed } from '../core/schema-types.js';
 import type { ToolOptions } from '../tools/options.js';
 import { type Tool, tool } from '../tools/tool.js';
 import { type Agent, type AgentOptions, agent, type OutputOption } from './agent.js';
 
 /** `tool` and `agent`, with the types of `ctx.deps` and `ctx.context` fixed. */
 export interface Definers<Deps, Context> {
-  tool<S extends Schema, State = unknown, Result = unknown>(
-    options: ToolOptions<S, Deps, Context, State, Result>,
-  ): Tool<Deps, Context>;
-  agent<S extends Schema, O extends Schema | undefined = undefined>(
-    options: AgentOptions<Deps, Parsed<S>> & {
+  tool<S extends Schema, State = unknown, Result = unknown, Name extends string = string>(
+    options: ToolOptions<S, Deps, Context, State, Result> & { name: Name },
+  ): Tool<Deps, Context> & CalledAs<Name, Unparsed<S>>;
+  agent<S extends Schema, O extends Schema | undefined = undefined, Tools = unknown>(
+    options: AgentOptions<Deps, Parsed<S>, Tools> & {
       context: S & (Parsed<S> extends Context ? unknown : never);
     } & OutputOption<O>,
   ): Agent<Deps, Unparsed<S>, OutputFor<O>>;
-  agent<O extends Schema | undefined = undefined>(
-    options: AgentOptions<Deps, Context> & OutputOption<O>,
+  agent<O extends Schema | undefined = undefined, Tools = unknown>(
+    options: AgentOptions<Deps, Context, Tools> & OutputOption<O>,
   ): Agent<Deps, Context, OutputFor<O>>;
 }
 

@@ -3,7 +3,7 @@ import { MAX_DEPTH, MAX_ERROR_BYTES } from '../core/bounds.js';
 import { messageOf } from '../errors/errors.js';
 import { findNumberFault } from '../json/numbers.js';
 import { type Json, nestsDeeperThan, toPlainJson } from '../json/values.js';
-import { afterLastClose, withoutReasoning } from '../models/wire/reasoning.js';
+import { afterLastClose, withoutReasoning } from '../models/reasoning.js';
 import type { Reply } from '../protocol/activities.js';
 import { fitText } from '../text/fit.js';
 import type { Validator } from '../tools/schema/validator.js';

@@ -2,7 +2,15 @@ import { messageOf, PawlError } from '../errors/errors.js';
 import type { Json } from '../json/values.js';
 import { preview } from '../text/fit.js';
 import type { RunResult } from './result.js';
-import type { Parsed, Schema, Unparsed } from './schema-types.js';
+import {
+  describeIssues,
+  isStandardSchema,
+  type Parsed,
+  type Schema,
+  type StandardResult,
+  type StandardSchema,
+  type Unparsed,
+} from './schema-types.js';
 
 declare const types: unique symbol;
 
@@ -27,12 +35,6 @@ export type OutputOf<A> = A extends { output: infer S }
 
 export type OutputFor<S> = S extends Schema ? Parsed<S, Json> : unknown;
 
-/** Standard Schema, through which a zod schema parses without our loading zod. */
-interface Parser {
-  validate(value: unknown): Parsing | Promise<Parsing>;
-}
-type Parsing = { value?: unknown; issues?: readonly { message: string; path?: readonly unknown[] }[] };
-
 /** History holds `output` as JSON. The caller's own schema makes it what its type says, or this throws. */
 export async function parseOutput<A extends string | AgentRef>(
   agent: A,
@@ -47,18 +49,16 @@ export async function parseOutput<A extends string | AgentRef>(
         `"${agent.name}". Until then, pawl.get(id).result() has the result unparsed.`,
     );
   if (result.output === undefined && result.status === 'completed') throw mismatch('it has no output');
-  const parser = (agent.output as { '~standard'?: Parser })['~standard'];
-  if (result.output === undefined || !parser) return typed;
-  const { value, issues: [issue] = [] } = await parse(parser, result.output);
-  if (!issue) return { ...result, output: value } as typeof typed;
-  const problem = [issue.path?.join('.'), issue.message].filter(Boolean).join(': ');
-  throw mismatch(`its output does not fit (${preview(problem, 200)})`);
+  if (result.output === undefined || !isStandardSchema(agent.output)) return typed;
+  const parsed = await parse(agent.output, result.output);
+  if (parsed.issues) throw mismatch(`its output does not fit (${preview(describeIssues(parsed.issues), 200)})`);
+  return { ...result, output: parsed.value } as typeof typed;
 }
 
-/** A transform may throw. */
-async function parse(parser: Parser, value: unknown): Promise<Parsing> {
+/** A transform that throws counts as an issue. */
+async function parse(schema: StandardSchema, value: unknown): Promise<StandardResult> {
   try {
-    return await parser.validate(value);
+    return await schema['~standard'].validate(value);
   } catch (error) {
     return { issues: [{ message: messageOf(error) }] };
   }

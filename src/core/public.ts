@@ -9,7 +9,17 @@ export type { InputMessage } from './input-messages.js';
 export type { Limits } from './limits.js';
 export type { Message, ToolCall } from './messages.js';
 export type { Approval, Pause } from './pause.js';
-export type { RunError, RunResult, RunStatus, RunSummary, UnknownOutcome } from './result.js';
-export { type JsonSchema, jsonSchema, type Schema } from './schema-types.js';
+export type { RunError, RunErrorCode, RunResult, RunStatus, RunSummary, UnknownOutcome } from './result.js';
+export {
+  type CalledAs,
+  type CallOf,
+  type JsonSchema,
+  jsonSchema,
+  type Parsed,
+  type Schema,
+  type StandardResult,
+  type StandardSchema,
+  type Unparsed,
+} from './schema-types.js';
 export type { BroughtTool } from './start.js';
 export type { Prices, Usage } from './usage.js';

@@ -23,15 +23,42 @@ export function isResumable(status: RunStatus): boolean {
   return status !== 'completed' && status !== 'refused';
 }
 
+const RUN_ERROR_CODES = [
+  ...(['model_auth', 'model_quota', 'model_not_found', 'model_rejected', 'model_unavailable'] as const),
+  ...(['context_overflow', 'reply_too_large', 'invalid_output'] as const),
+  ...(['unknown_agent', 'unknown_tool', 'unknown_model', 'invalid_definition'] as const),
+  ...(['invalid_argument', 'invalid_context', 'wrong_user', 'not_resumable', 'unknown_run'] as const),
+  ...(['store_failed', 'store_required', 'cannot_decrypt', 'temporal_unreachable', 'temporal_busy'] as const),
+  ...(['worker_lost', 'timeout', 'interrupted', 'terminated', 'error'] as const),
+];
+
+/** Why a run failed. `error` stands for any other cause, such as a schema's transform that throws. */
+export type RunErrorCode = (typeof RUN_ERROR_CODES)[number];
+
 export interface RunError {
-  /** Stable, such as `unknown_agent` or `model_auth`. */
   code: string;
   /** What happened and what to do about it. */
   message: string;
 }
 
+/** A failure as history holds it. Its code may be the name of any error's class, or come from a later release. */
+export interface RecordedError {
+  code: string;
+  message: string;
+}
+
+export function toRunErrorCode(recorded: string): RunErrorCode {
+  return RUN_ERROR_CODES.find((code) => code === recorded) ?? 'error';
+}
+
+/** A code that is not a `RunErrorCode` moves into the message. */
+export function toRunError({ code, message }: RecordedError): RunError {
+  const known = toRunErrorCode(code);
+  return { code: known, message: known === code ? message : `${code}: ${message}` };
+}
+
 export type Ending =
-  { status: Exclude<RunStatus, 'failed'>; error?: undefined } | { status: 'failed'; error: RunError };
+  { status: Exclude<RunStatus, 'failed'>; error?: undefined } | { status: 'failed'; error: RecordedError };
 
 export interface RunSummary {
   /** The model's replies. A summary for compaction counts only in `usage`. */
@@ -79,10 +106,11 @@ export function toRunResult(
   const isAnswered = ending.status === 'completed' || ending.status === 'step_limit';
   const { text, output, summary, unknownOutcomes = [] } = parts;
   const optional = {
+    ...(ending.error && { error: toRunError(ending.error) }),
     ...(isAnswered && output !== undefined && { output }),
     ...(unknownOutcomes.length > 0 && { unknownOutcomes }),
   };
-  return { ...ending, text, ...optional, summary } as RunResult;
+  return { status: ending.status, text, ...optional, summary } as RunResult;
 }
 
 export const EMPTY_SUMMARY: RunSummary = { steps: 0, toolCalls: {}, toolErrors: {}, usage: NO_USAGE };

@@ -1,8 +1,26 @@
 /** Compiled, never run: what the public types must accept and refuse, with no casts. */
-import { agent, define, jsonSchema, type ToolContext, tool } from 'pawl';
+import { toStandardJsonSchema } from '@valibot/to-json-schema';
+import { type } from 'arktype';
+import {
+  type Agent,
+  type AgentOptions,
+  agent,
+  calculator,
+  define,
+  isCallTo,
+  type Json,
+  type JsonObject,
+  jsonSchema,
+  mcpTools,
+  type Tool,
+  type ToolCall,
+  type ToolContext,
+  tool,
+} from 'pawl';
 import { connect } from 'pawl/client';
 import { startWorker } from 'pawl/worker';
 import { runAgent } from 'pawl/workflow';
+import * as v from 'valibot';
 import { expectTypeOf } from 'vitest';
 import { z } from 'zod';
 
@@ -108,3 +126,80 @@ for (const triaged of [
 const counts = agent({ name: 'counts', output: jsonSchema<number[]>({ type: 'array' }) });
 expectTypeOf((await pawl.get('id', counts).result()).output).toEqualTypeOf<number[] | undefined>();
 expectTypeOf(result.output).toBeUnknown();
+
+// Standard Schema
+const fromValibot = toStandardJsonSchema(
+  v.object({ cents: v.pipe(v.string(), v.transform(Number)), note: v.optional(v.string(), '') }),
+);
+const fromArkType = type({ cents: 'string.numeric.parse', note: 'string = ""' });
+type Payment = { cents: number; note: string };
+tool({ name: 'a', description: '', input: fromValibot, execute: (it) => expectTypeOf(it).toEqualTypeOf<Payment>() });
+tool({ name: 'a', description: '', input: fromArkType, execute: (it) => expectTypeOf(it).toEqualTypeOf<Payment>() });
+tool({ ...brought, execute: (it) => expectTypeOf(it).toEqualTypeOf<JsonObject>() });
+const mixedLibraries = agent({
+  name: 'libraries',
+  context: fromArkType,
+  output: fromValibot,
+  beforeTool: (_, { context }) => void expectTypeOf(context).toEqualTypeOf<Payment>(),
+});
+const paid = await (await pawl.start(mixedLibraries, { input: '', context: { cents: '1' } })).result();
+expectTypeOf(paid.output).toEqualTypeOf<Payment | undefined>();
+// @ts-expect-error A caller gives what the schema takes, and not what it makes.
+await pawl.start(mixedLibraries, { input: '', context: { cents: 1 } });
+
+// beforeTool
+const hoisted = [refund, counter];
+billing.agent({
+  name: 'narrowing',
+  tools: [hoisted],
+  beforeTool({ name, input }, { deps }) {
+    expectTypeOf(deps.billing).toBeNumber();
+    expectTypeOf(input.cents).toExtend<Json | undefined>();
+    // @ts-expect-error The call may be to any tool, even one that the run brings.
+    input.cents satisfies string;
+    if (name === 'refund') {
+      // The guard sees the arguments before the transform.
+      expectTypeOf(input.cents).toBeString();
+      input satisfies { cents: string };
+    } else if (name === 'counter') expectTypeOf(input.by).toBeNumber();
+    else if (name === 'brought_by_the_run') expectTypeOf(input.city).toExtend<Json | undefined>();
+    // @ts-expect-error Nothing is known of the other tools.
+    else input.by satisfies number;
+  },
+});
+billing.agent({
+  name: 'with a context',
+  context: z.object({ account: z.string() }),
+  tools: [refund, counter],
+  beforeTool(call) {
+    switch (call.name) {
+      case 'counter':
+        return call.input.by.toFixed();
+      default:
+        return call.id;
+    }
+  },
+});
+billing.agent({
+  name: 'open',
+  tools: [refund, calculator(), mcpTools({ mcpServers: {} })],
+  beforeTool(call) {
+    expectTypeOf(call).toEqualTypeOf<ToolCall>();
+    if (isCallTo(call, refund)) expectTypeOf(call.input.cents).toBeString();
+    else if (call.name === 'search') expectTypeOf(call.input).toEqualTypeOf<JsonObject>();
+  },
+});
+
+// Code that does not name the new types
+hoisted.push(billing.tool({ name: 'later', description: '', input: z.object({}), execute() {} }), calculator());
+const annotated: Tool<{ billing: number }, { account: string }>[] = [refund, counter, plain];
+const guard = ({ name }: ToolCall) => name;
+const shared: AgentOptions<{ billing: number }, { account: string }> = { name: 'a', tools: hoisted, beforeTool: guard };
+export const older: Agent<{ billing: number }, { account: string }>[] = [
+  agent(shared),
+  agent({ ...shared, tools: [refund] }),
+  agent({ name: 'a', tools: annotated, beforeTool: ({ name, input }) => (name === 'b' ? String(input.c) : undefined) }),
+  agent({ name: 'a', tools: [refund], beforeTool: guard }),
+  agent({ name: 'a', tools: [], beforeTool: ({ input }) => String(input.city) }),
+  agent<{ billing: number }, { account: string }>({ name: 'a', tools: [refund], beforeTool: ({ name }) => name }),
+];

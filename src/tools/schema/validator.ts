@@ -1,6 +1,7 @@
+import { describeIssues, type StandardResult } from '../../core/schema-types.js';
 import type { Json, JsonObject } from '../../json/values.js';
 
-/** One face for both kinds of schema. */
+/** A compiled schema, whether it was given as a Standard Schema or as JSON Schema. */
 export interface Validator {
   /** What may be supplied, as JSON Schema. */
   readonly schema: JsonObject;
@@ -17,12 +18,6 @@ export type Validation =
     }
   | { valid: false; problems: string };
 
-const MAX_PROBLEMS = 10;
-
-/** Names each field that is at fault, so that a model can correct it. */
-export function invalid(problems: { path: readonly PropertyKey[]; message: string }[]): Validation {
-  const lines = problems.map(({ path, message }) =>
-    path.length ? `${path.map(String).join('.')}: ${message}` : message,
-  );
-  return { valid: false, problems: [...new Set(lines)].slice(0, MAX_PROBLEMS).join('; ') };
+export function invalid(issues: NonNullable<StandardResult['issues']>): Validation {
+  return { valid: false, problems: describeIssues(issues) };
 }

@@ -1,34 +1,22 @@
+/** What Pawl does for zod beyond Standard Schema, which cannot say which defaults and fallbacks apply to a value. */
 import { type $ZodType, type $ZodTypes, safeParseAsync, toJSONSchema } from 'zod/v4/core';
-import { isKept } from '../../json/numbers.js';
+import type { StandardResult } from '../../core/schema-types.js';
 import { isObject, type Json, type JsonObject } from '../../json/values.js';
-import { invalid, type Validator } from './validator.js';
 
-const ROUNDED = 'has too many digits for the number that the schema makes of it; the schema must keep it as a string';
-
-export function zodValidator(schema: $ZodType): Validator {
-  return {
-    schema: describe(schema),
-    async validate(supplied) {
-      const json = (await complete(schema, supplied)) as Json;
-      const parsed = await safeParseAsync(schema, structuredClone(json));
-      if (!parsed.success) return invalid(parsed.error.issues);
-      const rounded = findRounded(json, parsed.data).map((path) => ({ path, message: ROUNDED }));
-      return rounded.length > 0 ? invalid(rounded) : { valid: true, json, value: parsed.data };
-    },
-  };
+export function isZod(schema: object): schema is $ZodType {
+  return '_zod' in schema;
 }
 
-/** A model is told to send a long id as a string, which `z.coerce.number()` or a transform would then round. */
-function findRounded(given: Json, parsed: unknown): string[][] {
-  if (typeof given === 'string') return Number(given) === parsed && !isKept(given) ? [[]] : [];
-  if (typeof given !== 'object' || given === null) return [];
-  return Object.entries(given).flatMap(([key, item]) =>
-    findRounded(item, Object(parsed)[key]).map((path) => [key, ...path]),
-  );
-}
-
-function describe(schema: $ZodType): JsonObject {
+/** `zod/mini` and zod 4.1 have no Standard JSON Schema. */
+export function describeZod(schema: $ZodType): JsonObject {
   return JSON.parse(JSON.stringify(toJSONSchema(schema, { io: 'input' })));
+}
+
+/** zod's own `~standard.validate` tries a schema synchronously first, and so starts an async refinement twice. */
+export async function parseZod(schema: $ZodType, supplied: Json): Promise<{ json: Json; result: StandardResult }> {
+  const json = (await complete(schema, supplied)) as Json;
+  const parsed = await safeParseAsync(schema, structuredClone(json));
+  return { json, result: parsed.success ? { value: parsed.data } : { issues: parsed.error.issues } };
 }
 
 /**
@@ -103,7 +91,7 @@ async function completeFields(
  * transform's output. It never validates one, so one that would not pass is left for it to apply.
  */
 async function defaultOf(schema: $ZodType, inner: $ZodType, otherwise?: unknown): Promise<unknown> {
-  const value = describe(schema).default;
+  const value = describeZod(schema).default;
   return value !== undefined && (await fits(inner, value)) ? value : otherwise;
 }
 
