@@ -1,10 +1,10 @@
 import { MAX_ARGUMENT_BYTES } from '../core/bounds.js';
-import { failure, withEarlierAttempt } from '../core/calls.js';
-import { jsonBytes } from '../json/values.js';
+import { failure, type PauseMove, withEarlierAttempt } from '../core/calls.js';
+import { type JsonObject, jsonBytes } from '../json/values.js';
 import type { CheckCallInput, CheckedCall } from '../protocol/activities.js';
+import { admit } from '../tools/admission.js';
 import type { Tool } from '../tools/tool.js';
 import { isToolError, SignInNeeded } from '../tools/tool-error.js';
-import { admit, findApprovalPause } from './admit.js';
 import { toolContext } from './context.js';
 import { requireTool } from './find-tool.js';
 import type { Host } from './host.js';
@@ -27,19 +27,23 @@ export async function checkCall(host: Host, input: CheckCallInput): Promise<Chec
 
 async function check(host: Host, tool: Tool, input: CheckCallInput): Promise<CheckedCall['move']> {
   const ctx = await toolContext(host, tool, input);
-  const admission = await admit(host.agent(input.run.agent), tool, { ...input.call, isRaw: !input.isChecked }, ctx);
+  const { call, run, isChecked, isStateShort, approval } = input;
+  const guard = host.agent(run.agent).definition.beforeTool;
+  const admission = await admit(tool, call, ctx, { guard, isChecked, isStateShort });
   if (!admission.admitted) return failure(admission.reason);
   const { json } = admission;
   if (jsonBytes(json) > MAX_ARGUMENT_BYTES) return failure(`The arguments exceed ${MAX_ARGUMENT_BYTES} bytes.`);
   // The sign-in comes before the approval, so that nobody approves a call that may never be able to run.
   const { auth } = tool.internals;
   try {
-    if (auth && (await mustSignIn(host, input.run, auth))) throw new SignInNeeded(auth);
+    if (auth && (await mustSignIn(host, run, auth))) throw new SignInNeeded(auth);
   } catch (error) {
     if (isToolError(error)) return failure(error.message);
     throw error;
   }
-  return (
-    (await findApprovalPause(tool, admission, ctx, input)) ?? { kind: 'run', checked: json, approval: input.approval }
-  );
+  return admission.needsApproval ? pauseForApproval(tool, json) : { kind: 'run', checked: json, approval };
+}
+
+export function pauseForApproval({ internals }: Tool, input: JsonObject): PauseMove {
+  return { kind: 'pause', for: 'approval', input, expiresInMs: internals.approval?.expiresInMs };
 }

@@ -1,9 +1,9 @@
 import type { DoneMove } from '../core/calls.js';
 import { isObject } from '../json/values.js';
 import type { LookUpInput } from '../protocol/activities.js';
-import { conceal, concealError } from '../tools/conceal.js';
+import { validateArguments } from '../tools/admission.js';
 import type { ToolContext } from '../tools/context.js';
-import { finish, type Outcome, validateArguments, withState } from '../tools/invoke.js';
+import { conceal, concealError, finish, type Outcome, withState } from '../tools/invoke.js';
 import type { Tool } from '../tools/tool.js';
 import { SignInNeeded } from '../tools/tool-error.js';
 import { toolContext } from './context.js';

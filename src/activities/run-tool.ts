@@ -2,21 +2,23 @@ import { ApplicationFailure, activityInfo } from '@temporalio/activity';
 import { describeFailedCall, failure, type Move, withEarlierAttempt } from '../core/calls.js';
 import { isSameJson, jsonBytes } from '../json/values.js';
 import type { RunToolInput } from '../protocol/activities.js';
+import { admit } from '../tools/admission.js';
 import type { ToolContext } from '../tools/context.js';
 import { execute, type Outcome } from '../tools/invoke.js';
 import { needsCheck, type Tool } from '../tools/tool.js';
 import { isTokenError, isToolError, NoEffectError, SignInNeeded } from '../tools/tool-error.js';
-import { admit, findApprovalPause } from './admit.js';
 import { Attempt } from './attempt.js';
+import { pauseForApproval } from './check-call.js';
 import { toolContext } from './context.js';
 import { CONNECTOR_UNAVAILABLE, requireTool } from './find-tool.js';
 import { isLacking, withOmitted } from './handout.js';
 import type { Host } from './host.js';
 import { keepResult } from './keep-result.js';
+import { fateOf } from './reset-guard.js';
 import { pauseForSignIn } from './sign-in.js';
 import { confirmIfOld, confirmStillWanted } from './still-wanted.js';
 
-/** They are published in the memo, if the call's outcome turns out to be unknown. */
+/** A call's arguments are published in the memo, if its outcome turns out to be unknown. */
 const MAX_REPORTED_ARGUMENT_BYTES = 8_000;
 
 /** Runs one attempt at a call. A result is always small enough to record, so that recording it cannot fail. */
@@ -53,7 +55,7 @@ async function askToSignIn(host: Host, input: RunToolInput, { need }: SignInNeed
 
 async function runOrPause(host: Host, tool: Tool, input: RunToolInput, attempt: Attempt): Promise<Move> {
   const { policy } = tool.internals;
-  const fate = policy.idempotent ? undefined : await host.resets.fateOf(host, input);
+  const fate = policy.idempotent ? undefined : await fateOf(host, input);
   if (fate === 'unknown' && policy.attempts === 1) return afterReset(tool, input);
   if (fate === 'unknown') input.mayHaveRun = true;
   else if (fate) return fate;
@@ -61,14 +63,18 @@ async function runOrPause(host: Host, tool: Tool, input: RunToolInput, attempt: 
   const outcome = await attempt.run(policy, async (signal): Promise<Outcome | Move> => {
     const ctx = await toolContext(host, tool, input, signal);
     // A call that was checked is checked again, as days and other calls may have come between.
-    const admission = await admit(host.agent(input.run.agent), tool, { ...input.call, isRaw: !input.isChecked }, ctx);
+    const admission = await admit(tool, input.call, ctx, {
+      guard: host.agent(input.run.agent).definition.beforeTool,
+      isChecked: input.isChecked,
+      isStateShort: input.isStateShort,
+      // An earlier attempt may itself have changed the predicate's answer.
+      skipsApproval: input.mayHaveRun || input.retry !== undefined,
+    });
     if (!admission.admitted) return { error: admission.reason };
     const { json } = admission;
     if (!isSameJson(json, input.call.input) && jsonBytes(json) <= MAX_REPORTED_ARGUMENT_BYTES) attempt.checked = json;
-    // So is its need for approval, unless an earlier attempt may itself have changed the answer.
-    const pause =
-      !input.mayHaveRun && input.retry === undefined && (await findApprovalPause(tool, admission, ctx, input));
-    return pause || withOwnToken(host, tool, ctx, (whole) => begin(tool, admission.value, whole, attempt));
+    if (admission.needsApproval) return pauseForApproval(tool, json);
+    return withOwnToken(host, tool, ctx, (whole) => begin(tool, admission.value, whole, attempt));
   });
   if ('kind' in outcome) return outcome;
   const move = await keepResult(host, input, outcome, { isAnswer: attempt.hasBegun });

@@ -1,4 +1,4 @@
-import { validateHeaderName, validateHeaderValue } from 'node:http';
+import { isHeader } from '../net/headers.js';
 import { messageOf } from '../errors/errors.js';
 import { isObject } from '../json/values.js';
 import { aFunction, type Rule } from '../options/rules.js';
@@ -43,14 +43,4 @@ function findHeadersFault(headers: unknown): string | undefined {
   if (!isObject(headers) || headers instanceof Headers || headers instanceof Map) return 'did not give a plain object';
   const bad = Object.entries(headers).find(([name, value]) => value !== undefined && !isHeader(name, value));
   return bad && `gave a header, ${JSON.stringify(bad[0].slice(0, 100))}, that HTTP does not allow`;
-}
-
-function isHeader(name: string, value: unknown): boolean {
-  try {
-    validateHeaderName(name);
-    validateHeaderValue(name, value as string);
-    return typeof value === 'string';
-  } catch {
-    return false;
-  }
 }

@@ -3,8 +3,9 @@ import { describeFailedCall } from '../core/calls.js';
 import { messageOf } from '../errors/errors.js';
 import type { Json, JsonObject } from '../json/values.js';
 import { withinTime } from '../system/within-time.js';
+import { admit, type Guard } from './admission.js';
 import type { ToolContext } from './context.js';
-import { execute, type Guard, needsApproval, type Outcome, parseArguments, passGuard } from './invoke.js';
+import { execute, type Outcome } from './invoke.js';
 import { toResultText } from './result-text.js';
 import type { Tool } from './tool.js';
 import { isNoEffectError, isTokenError } from './tool-error.js';
@@ -53,10 +54,9 @@ export async function callAlone(
   let fallback: Outcome | undefined;
   async function attempt(signal: AbortSignal): Promise<Outcome> {
     const ctx = contextWith(signal);
-    const call = { id: ctx.callId, name: tool.name };
-    const admission = await passGuard(given.guard, call, await parseArguments(tool, input, ctx), ctx);
+    const admission = await admit(tool, { id: ctx.callId, name: tool.name, input }, ctx, { guard: given.guard });
     if (!admission.admitted) return { error: admission.reason };
-    isUnapproved = !ctx.approval && (await needsApproval(tool, admission.value, ctx));
+    isUnapproved = admission.needsApproval === true;
     if (isUnapproved) return { error: 'This call did not run, because it needs approval and nobody can be asked.' };
     const token = auth && given.token;
     if (auth && !token) return { error: 'This call did not run, because it needs sign-in and nobody can be asked.' };

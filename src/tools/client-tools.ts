@@ -5,7 +5,7 @@ import type { ToolSpec } from '../core/messages.js';
 import { messageOf } from '../errors/errors.js';
 import type { JsonObject } from '../json/values.js';
 import { aName, aString, checkOptions } from '../options/rules.js';
-import { type Admission, validateArguments } from './invoke.js';
+import { type Admission, validateArguments } from './admission.js';
 import { withinSchemaTime } from './schema/time-limit.js';
 import { READ_RESULT } from './stored-results.js';
 import { compileInput, derive, type Tool, toInternals, tool } from './tool.js';
@@ -41,7 +41,7 @@ export function broughtTool({ name, description, schema }: ToolSpec): Tool {
   return derive({ name, description, schema: compiled.schema, internals }, { isBrought: true });
 }
 
-/** The same for all of a run's tools, which share one time limit. */
+/** All the tools that a run has brought. Their schemas share one time limit. */
 export function broughtTools(specs: readonly ToolSpec[]): Tool[] {
   return specs.length === 0 ? [] : withinSchemaTime(() => specs.map(broughtTool));
 }
@@ -59,7 +59,7 @@ export function validateBroughtArguments(spec: ToolSpec, input: JsonObject): Pro
   });
 }
 
-/** The same tool in a run that hands every call to its caller. Only a worker can read a stored result. */
+/** A tool as it is in a run that hands every call to its caller. Only a worker can read a stored result. */
 export function handedOver(original: Tool): Tool {
   if (original.name === READ_RESULT) return original;
   const { approval, policy } = original.internals;

@@ -1,23 +1,18 @@
-/** The steps of one call, with no Temporal. A run takes them in activities, and `callAlone` all at once. */
+/** Runs an admitted call once, with no Temporal, and gives an outcome that is safe to record. */
 import { isDeepStrictEqual } from 'node:util';
-import { MAX_DEPTH } from '../core/bounds.js';
-import type { ToolCall } from '../core/messages.js';
 import { messageOf } from '../errors/errors.js';
-import { findNumberFault } from '../json/numbers.js';
-import { isObject, type Json, type JsonObject, nestsDeeperThan } from '../json/values.js';
-import { conceal, concealError } from './conceal.js';
-import type { ToolContext } from './context.js';
-import { toState } from './context.js';
-import type { Objection } from './options.js';
+import { isObject, type Json } from '../json/values.js';
+import { redactor } from '../text/secrets.js';
+import { type ToolContext, toState } from './context.js';
+import { toResultText } from './result-text.js';
 import type { Tool } from './tool.js';
-import { isTokenError, isToolError, ToolError } from './tool-error.js';
+import { isTokenError, isToolError } from './tool-error.js';
 
-/** `json` is what an approver sees, and `value` what the tool gets. */
-export type Admission = { admitted: true; json: JsonObject; value: unknown } | { admitted: false; reason: string };
+export { objectionOf, validateArguments } from './admission.js';
 
 /** How a call ended. */
 export type Outcome = ({ result: unknown } | { error: string }) & {
-  /** Set if the call changed it. */
+  /** The tool's state, if the call changed it. */
   state?: Json;
   /** An error may hide an effect. */
   isUncertain?: boolean;
@@ -25,73 +20,7 @@ export type Outcome = ({ result: unknown } | { error: string }) & {
   isUncounted?: true;
 };
 
-/** Takes arguments as a model wrote them. */
-export async function parseArguments(tool: Tool, input: JsonObject, ctx: ToolContext): Promise<Admission> {
-  // Some formats give the arguments parsed, and so with a long id already rounded.
-  const numberFault = findNumberFault(JSON.stringify(input));
-  if (numberFault !== undefined) return { admitted: false, reason: `This call did not run, because ${numberFault}.` };
-  const { preprocess } = tool.internals;
-  if (!preprocess) return validateArguments(tool, input);
-  try {
-    return await validateArguments(tool, toArguments(await preprocess(structuredClone(input), ctx)));
-  } catch (error) {
-    if (isToolError(error)) return { admitted: false, reason: error.message };
-    throw error;
-  }
-}
-
-/** The same arguments must run whether or not they are recorded on the way, so they always go through JSON. */
-function toArguments(value: unknown): JsonObject {
-  if (isObject(value) && !nestsDeeperThan(value, MAX_DEPTH)) return JSON.parse(JSON.stringify(value));
-  throw new ToolError('The call did not run, because the tool’s "preprocess" did not return a JSON object.');
-}
-
-export async function validateArguments(tool: Tool, input: JsonObject): Promise<Admission> {
-  const result = await tool.internals.validate(input);
-  if (result.valid) return { admitted: true, json: result.json as JsonObject, value: result.value };
-  return { admitted: false, reason: `The arguments are not valid: ${result.problems}` };
-}
-
-/** An agent's `beforeTool`. */
-export type Guard = (call: ToolCall, ctx: ToolContext) => Objection;
-
-export async function passGuard(
-  guard: Guard | undefined,
-  { id, name }: Omit<ToolCall, 'input'>,
-  admission: Admission,
-  ctx: ToolContext,
-): Promise<Admission> {
-  if (!guard || !admission.admitted) return admission;
-  const reason = await objectionOf('beforeTool', () =>
-    guard({ id, name, input: structuredClone(admission.json) }, ctx),
-  );
-  return reason === undefined ? admission : { admitted: false, reason: `This call was denied: ${reason}` };
-}
-
-/** Asks a guard. One that returns `false` or an empty string surely meant to refuse, so only nothing is consent. */
-export async function objectionOf(guardName: string, guard: () => Objection): Promise<string | undefined> {
-  try {
-    const objection: unknown = await guard();
-    if (objection === undefined || objection === null) return undefined;
-    if (typeof objection === 'string') return objection || 'no reason was given';
-    return `${guardName} returned a ${typeof objection}; it must return a reason to refuse, or nothing`;
-  } catch (error) {
-    if (isToolError(error)) return error.message;
-    throw error;
-  }
-}
-
-export async function needsApproval(
-  { internals: { approval } }: Tool,
-  value: unknown,
-  ctx: ToolContext,
-): Promise<boolean> {
-  if (!approval?.when) return approval !== undefined;
-  // A predicate that forgets to return must not let a call through.
-  return (await approval.when(value, ctx)) !== false;
-}
-
-/** Is given the outcome that must stand if `postprocess` never ends. */
+/** Called once the tool has returned, with the outcome that must stand if `postprocess` never ends. */
 type OnFinished = (fallback: Outcome) => void;
 
 /** Runs the tool once. It throws only if another attempt may be made. */
@@ -141,4 +70,33 @@ export async function finish(
 
 function afterwards(fault: string): Outcome {
   return { error: `The tool ran, so do not repeat the call, but ${fault}` };
+}
+
+/** Takes a call's token out of all that will be recorded of it. Services echo tokens, and errors quote requests. */
+export function conceal(outcome: Outcome, token: string | undefined): Outcome {
+  if (token === undefined) return outcome;
+  const redact = redactor([token]);
+  const state =
+    outcome.state === undefined
+      ? {}
+      : { state: JSON.parse(JSON.stringify(outcome.state), (_, value) => concealIn(value, redact)) };
+  if ('error' in outcome) return { ...outcome, error: redact(outcome.error), ...state };
+  const text = toResultText(outcome.result);
+  const clean = redact(text);
+  return { ...outcome, result: clean === text ? outcome.result : clean, ...state };
+}
+
+function concealIn(value: unknown, redact: (text: string) => string): unknown {
+  if (typeof value === 'string') return redact(value);
+  return isObject(value) ? Object.fromEntries(Object.entries(value).map(([key, each]) => [redact(key), each])) : value;
+}
+
+/** Takes the token out of what a tool throws. The error keeps its class and fields, which say whether to try again. */
+export function concealError(error: unknown, token: string | undefined): unknown {
+  if (token === undefined) return error;
+  const redact = redactor([token]);
+  const message = redact(messageOf(error));
+  if (!(error instanceof Error)) return new Error(message);
+  const stack = error.stack && redact(error.stack);
+  return Object.create(error, { name: { value: error.name }, message: { value: message }, stack: { value: stack } });
 }

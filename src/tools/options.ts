@@ -38,8 +38,8 @@ export interface ToolOptions<S extends Schema, Deps = unknown, Context = unknown
   preprocess?: (input: JsonObject, ctx: ToolContext<Deps, Context, State>) => MaybePromise<object>;
   /** Changes the result before it is recorded. If it throws, the model gets an error, and the tool does not run again. */
   postprocess?: (result: Result, ctx: ToolContext<Deps, Context, State>) => unknown;
-  /** Refuse a call with an argument that the schema does not name. */
-  unknownKeys?: 'reject';
+  /** Refuse a call with an argument that the schema does not name, or drop that argument. By default the schema decides. */
+  unknownKeys?: 'reject' | 'drop';
   /** Refuse a call until each of these tools has succeeded in the run. It orders calls, and is no security guard. */
   requires?: readonly string[];
   /** What `ctx.state` is at the start of each run: plain JSON. The tool's calls then run one at a time. */
@@ -132,7 +132,7 @@ export const TOOL_RULES: Record<keyof ToolOptions<Schema>, Rule> = {
   }),
   preprocess: aFunction,
   postprocess: aFunction,
-  unknownKeys: oneOf('reject'),
+  unknownKeys: oneOf('reject', 'drop'),
   requires: {
     expected: `a list of at most ${MAX_TOOLS} tool names`,
     accepts: (value) => Array.isArray(value) && value.length <= MAX_TOOLS && value.every(aName.accepts),

@@ -3,7 +3,7 @@ import { type Effects, retryPolicyOf } from '../core/retries.js';
 import type { JsonSchema, Schema } from '../core/schema-types.js';
 import { messageOf, PawlError } from '../errors/errors.js';
 import { BRANCHING } from '../json/schema.js';
-import type { Json, JsonObject } from '../json/values.js';
+import { isObject, type Json, type JsonObject } from '../json/values.js';
 import { mistake } from '../options/rules.js';
 import type { ToolContext } from './context.js';
 import { toState } from './context.js';
@@ -35,6 +35,8 @@ interface ToolInternals<Deps, Context> extends Pick<Untyped<Deps, Context>, 'pre
   source?: string;
   /** What holds the connection that it needs. */
   connector?: { name: string; open(): Promise<void>; close(): Promise<void> };
+  /** Its bare name, if it has lost that because another connector lists the same. */
+  contestedName?: string;
   /** The agent that `policy.agent` names. */
   subAgent?: object;
   policy: CallPolicy;
@@ -115,7 +117,24 @@ export function compileInput(
   }
   if (unknownKeys === 'reject') return rejectUnknownKeys(validator);
   // Another program gets its arguments as they were written, and may know them by more names.
-  return options?.isForeign ? validator : rejectMisspeltKeys(validator);
+  const careful = options?.isForeign ? validator : rejectMisspeltKeys(validator);
+  return unknownKeys === 'drop' ? dropUnknownKeys(careful) : careful;
+}
+
+/** A union or a record has no one list of fields, so nothing is dropped from it. */
+function dropUnknownKeys({ schema, validate }: Validator): Validator {
+  const { properties } = schema;
+  if (!isObject(properties) || [...BRANCHING, '$ref'].some((keyword) => keyword in schema)) return { schema, validate };
+  return {
+    schema,
+    async validate(supplied) {
+      // A key that the schema forbids, or that looks misspelt, is still refused.
+      const whole = await validate(supplied);
+      if (!whole.valid || !isObject(supplied)) return whole;
+      const named = Object.entries(supplied).filter(([key]) => Object.hasOwn(properties, key));
+      return named.length === Object.keys(supplied).length ? whole : validate(Object.fromEntries(named));
+    },
+  };
 }
 
 /** A bare map of properties is a valid schema too, one that accepts anything. */

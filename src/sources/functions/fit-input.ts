@@ -1,13 +1,13 @@
 /** Makes the `input` option agree with the function that it stands before. */
 import type { $ZodType, $ZodTypes } from 'zod/v4/core';
-import type { Schema } from '../../core/schema-types.js';
+import type { Schema } from '../../core/public.js';
 import { asList, asNode, BRANCHING } from '../../json/schema.js';
 import { isObject, type JsonObject } from '../../json/values.js';
-import { invalid, type Validator } from '../../tools/schema/validator.js';
+import { ToolError } from '../../tools/public.js';
 import type { Parameter } from './signature.js';
 
 /** What a function asks of its input. */
-export interface Needs {
+interface Needs {
   parameters: Parameter[];
   required: string[];
 }
@@ -32,27 +32,10 @@ export function findMismatch(input: Schema, schema: JsonObject, { parameters, re
   return `"input" has the field "${unused}", which no parameter takes. Rename it or remove it`;
 }
 
-/** Lets through only the fields that the schema vouches for, and only if the function has all that it requires. */
-export function fitValidator(input: Schema, { schema, validate }: Validator, needs: Needs): Validator['validate'] {
-  const isTransformed = unwrap(input)?.type === 'pipe';
-  // A key that the schema does not name has not been validated, so it must not reach a parameter.
-  const isStray = (key: string): boolean => !isNamed(schema, key) && isTaken(needs.parameters, key);
-  return async (supplied) => {
-    let checked = await validate(supplied);
-    // In a transform's output, a stray key cannot be told from one that it added. So it must not see one.
-    if (isTransformed && checked.valid && isObject(checked.json) && Object.keys(checked.json).some(isStray)) {
-      checked = await validate(omit(checked.json, isStray) as JsonObject);
-    }
-    if (!checked.valid) return checked;
-    const value = isObject(checked.value) ? checked.value : {};
-    const missing = needs.required.filter((name) => !Object.hasOwn(value, name) || value[name] === undefined);
-    if (missing.length > 0) return invalid(missing.map((name) => ({ path: [name], message: 'is required' })));
-    return { ...checked, value: isTransformed ? value : omit(value, isStray) };
-  };
-}
-
-function omit(object: Record<string, unknown>, isLeftOut: (key: string) => boolean): Record<string, unknown> {
-  return Object.fromEntries(Object.entries(object).filter(([key]) => !isLeftOut(key)));
+/** What a transform or a union gives is known only once a call has been validated. */
+export function checkRequired(input: Map<string, unknown>, required: string[]): void {
+  const problems = required.filter((name) => input.get(name) === undefined).map((name) => `${name}: is required`);
+  if (problems.length > 0) throw new ToolError(`The arguments are not valid: ${problems.join('; ')}`);
 }
 
 /** The definition of a zod schema, inside any wrapper such as `readonly`. */

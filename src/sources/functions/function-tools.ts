@@ -1,12 +1,10 @@
-import type { JsonSchema, Schema } from '../../core/schema-types.js';
+import type { JsonSchema, Schema } from '../../core/public.js';
 import { isObject } from '../../json/values.js';
 import { mistake } from '../../options/rules.js';
-import type { ToolOptions } from '../../tools/options.js';
-import type { ToolSource } from '../../tools/source.js';
-import { type Tool, tool } from '../../tools/tool.js';
+import { type Tool, type ToolOptions, type ToolSource, tool } from '../../tools/public.js';
 import { locate } from './files.js';
 import { findSignatures } from './find-signatures.js';
-import { findMismatch, fitValidator } from './fit-input.js';
+import { checkRequired, findMismatch } from './fit-input.js';
 import { type Exports, findFunction, importModule } from './import-module.js';
 import { type Signature, toArguments } from './signature.js';
 
@@ -76,7 +74,7 @@ function toTool<Deps, Context>(
   options: FunctionOptions<Deps, Context>,
   load: (signature: Signature) => Promise<(...args: unknown[]) => unknown>,
 ): Tool<Deps, Context> {
-  const { parameters } = signature;
+  const { parameters, required } = signature;
   const input = options.input ?? signature.schema;
   if (!parameters || !input) {
     const otherwise = `To leave the function out, pass { ${signature.name}: false }`;
@@ -87,17 +85,19 @@ function toTool<Deps, Context>(
     name: options.name ?? signature.name,
     description: options.description ?? signature.description,
     input,
+    // A key that the schema does not name has not been validated, so it must not reach a parameter.
+    unknownKeys: options.unknownKeys ?? 'drop',
+    source: options.source ?? 'function',
     async execute(value, ctx) {
+      const fields = new Map(isObject(value) ? Object.entries(value) : []);
+      checkRequired(fields, required);
       const run = await load(signature);
       // The import may have outlasted the call.
       ctx.signal.throwIfAborted();
-      return run(...toArguments(parameters, new Map(Object.entries(value as object)), ctx));
+      return run(...toArguments(parameters, fields, ctx));
     },
   });
-  const { schema, internals } = made;
-  const needs = { parameters, required: signature.required };
-  const mismatch = findMismatch(input, schema, needs);
+  const mismatch = findMismatch(input, made.schema, { parameters, required });
   if (mismatch) throw mistake(subject, mismatch);
-  const validate = fitValidator(input, { schema, validate: internals.validate }, needs);
-  return { ...made, internals: { ...internals, validate, source: 'function' } };
+  return made;
 }

@@ -1,8 +1,9 @@
 import type { Origin } from '../../core/calls.js';
 import type { RosterEntry } from '../../core/messages.js';
 import { CALL_TOOL, SEARCH_TOOLS } from '../../core/messages.js';
+import { numbered } from '../../text/numbered.js';
 import type { AuthRequirement } from '../auth-requirement.js';
-import { nameApart, numbered } from '../connectors/names.js';
+import { nameApart } from '../connectors/names.js';
 import {
   type Connector,
   connectorsIn,
@@ -17,7 +18,8 @@ import { nameOn } from './roster.js';
 
 export const RESERVED_NAMES = [READ_RESULT, SEARCH_TOOLS, CALL_TOOL];
 
-export type WholeStock = ToolListing & { signIns: { connector: string; need: AuthRequirement }[] };
+export type WholeListing = ToolListing & { signIns: { connector: string; need: AuthRequirement }[] };
+export type WholeStock = WholeListing;
 export type Finding = { tool?: Tool } & Pick<ToolListing, 'outage' | 'signIn'>;
 
 /** All the tools of an agent: those with a fixed name, and those that its connectors list when they are asked. */
@@ -28,7 +30,7 @@ export class Catalogue {
     return fixedToolsIn(this.list);
   }
 
-  /** By name. Where several have the same, the later ones are numbered. */
+  /** The connectors by name. Where several have the same name, the later ones are numbered. */
   get connectors(): Map<string, Connector> {
     const named = new Map<string, Connector>();
     for (const connector of connectorsIn(this.list)) named.set(numbered(connector.name, named), connector);
@@ -36,54 +38,64 @@ export class Catalogue {
   }
 
   /** Every tool that can be had now, each with a name of its own. */
-  async all(listingContext: ListingContext): Promise<WholeStock> {
+  async all(listingContext: ListingContext): Promise<WholeListing> {
     const { fixed } = this;
-    const stocks = await Promise.all([...this.connectors.keys()].map((name) => this.stockOf(name, listingContext)));
-    const listed = stocks.flatMap(({ connector, tools }) =>
+    const listings = await Promise.all([...this.connectors.keys()].map((name) => this.listingOf(name, listingContext)));
+    const listed = listings.flatMap(({ connector, tools }) =>
       tools.map((tool) => ({ connector, name: tool.name, tool })),
     );
-    const names = nameApart(listed, [...RESERVED_NAMES, ...fixed.map(({ name }) => name)]);
+    const names = nameApart(listed, this.takenNames);
     return {
-      tools: [...fixed, ...listed.map(({ connector, tool }, at) => place(tool, connector, names[at]))],
-      faults: stocks.flatMap(({ faults }) => faults),
-      signIns: stocks.flatMap(({ connector, signIn }) => (signIn ? { connector, need: signIn } : [])),
+      tools: [...fixed, ...listed.map(({ connector, tool }, at) => this.place(tool, connector, names[at]))],
+      faults: listings.flatMap(({ faults }) => faults),
+      signIns: listings.flatMap(({ connector, signIn }) => (signIn ? { connector, need: signIn } : [])),
     };
   }
 
   /** Those of a turn's tools that can be had now, by the turn's names for them. */
   async on(roster: readonly RosterEntry[], listingContext: ListingContext): Promise<ToolListing> {
-    const stocks = await Promise.all(
-      roster.map(async (shelf) => {
-        const { connector } = shelf;
-        const stock =
-          connector === undefined ? { tools: this.fixed, faults: [] } : await this.stockOf(connector, listingContext);
-        const tools = stock.tools.flatMap((tool) => {
-          const name = nameOn(shelf, tool.name);
-          return name === undefined ? [] : place(tool, connector, name);
+    const listings = await Promise.all(
+      roster.map(async (entry) => {
+        const { connector } = entry;
+        const listing =
+          connector === undefined ? { tools: this.fixed, faults: [] } : await this.listingOf(connector, listingContext);
+        const tools = listing.tools.flatMap((tool) => {
+          const name = nameOn(entry, tool.name);
+          return name === undefined ? [] : this.place(tool, connector, name);
         });
-        return { tools, faults: stock.faults };
+        return { tools, faults: listing.faults };
       }),
     );
-    return { tools: stocks.flatMap(({ tools }) => tools), faults: stocks.flatMap(({ faults }) => faults) };
+    return { tools: listings.flatMap(({ tools }) => tools), faults: listings.flatMap(({ faults }) => faults) };
   }
 
   /** One tool or, if its connector will not say, the reason. With neither, there is no such tool. */
   async find(name: string, origin: Origin | undefined, listingContext: ListingContext): Promise<Finding> {
     if (!origin) return { tool: this.fixed.find((tool) => tool.name === name) };
-    const { tools, outage, signIn } = await this.stockOf(origin.connector, listingContext);
+    const { tools, outage, signIn } = await this.listingOf(origin.connector, listingContext);
     const tool = tools.find((each) => each.name === origin.name);
-    return { tool: tool && place(tool, origin.connector, name), outage, signIn };
+    return { tool: tool && this.place(tool, origin.connector, name), outage, signIn };
   }
 
-  private async stockOf(
+  /** A tool under its name in a turn, with the record of where to find it again. */
+  private place(tool: Tool, connector: string | undefined, name = tool.name): Tool {
+    if (connector === undefined) return tool;
+    const placed = derive(tool, { name, origin: { connector, name: tool.name } });
+    // A guard's rule for the name of a tool made in code is meant for that tool, whatever the servers list.
+    if (name !== tool.name && !this.takenNames.includes(tool.name)) placed.internals.contestedName = tool.name;
+    return placed;
+  }
+
+  /** The names that a connector's tool can never have. */
+  private get takenNames(): string[] {
+    return [...RESERVED_NAMES, ...this.fixed.map(({ name }) => name)];
+  }
+
+  private async listingOf(
     connector: string,
     listingContext: ListingContext,
   ): Promise<ToolListing & { connector: string }> {
-    const stock = (await this.connectors.get(connector)?.internals.list(listingContext)) ?? { tools: [], faults: [] };
-    return { ...stock, connector, faults: stock.faults.map((fault) => ({ ...fault, connector })) };
+    const listing = (await this.connectors.get(connector)?.internals.list(listingContext)) ?? { tools: [], faults: [] };
+    return { ...listing, connector, faults: listing.faults.map((fault) => ({ ...fault, connector })) };
   }
-}
-
-function place(tool: Tool, connector: string | undefined, name: string | undefined): Tool {
-  return connector === undefined ? tool : derive(tool, { name, origin: { connector, name: tool.name } });
 }

@@ -10,41 +10,41 @@ const FINGERPRINT_LENGTH = 8;
 const parsed = new WeakMap<RosterEntry, { fingerprints: Set<string>; renamed: Map<string, string> }>();
 
 export function toRoster(tools: readonly Tool[]): RosterEntry[] {
-  const shelves = new Map<string | undefined, RosterEntry>();
+  const entries = new Map<string | undefined, RosterEntry>();
   for (const { name, internals } of tools) {
     const { connector, name: bare = name } = internals.policy.origin ?? {};
-    const shelf = shelves.get(connector) ?? { connector, fingerprints: '' };
-    shelves.set(connector, shelf);
-    shelf.fingerprints += fingerprint(bare);
+    const entry = entries.get(connector) ?? { connector, fingerprints: '' };
+    entries.set(connector, entry);
+    entry.fingerprints += fingerprint(bare);
     if (bare === name) continue;
-    shelf.renamed ??= [];
-    shelf.renamed.push([bare, name]);
+    entry.renamed ??= [];
+    entry.renamed.push([bare, name]);
   }
-  return [...shelves.values()];
+  return [...entries.values()];
 }
 
-/** What the turn calls the shelf's tool of this bare name, if the turn has it. */
-export function nameOn(shelf: RosterEntry, bare: string): string | undefined {
-  const { fingerprints, renamed } = parse(shelf);
+/** What the turn calls the entry's tool of this bare name, if the turn has it. */
+export function nameOn(entry: RosterEntry, bare: string): string | undefined {
+  const { fingerprints, renamed } = parse(entry);
   return fingerprints.has(fingerprint(bare)) ? (renamed.get(bare) ?? bare) : undefined;
 }
 
 /** Says whether the turn has a tool of this name and, if it is a connector's, where that is. */
 export function locate(roster: readonly RosterEntry[], name: string): { origin?: Origin } | undefined {
-  for (const shelf of roster) {
-    const bare = shelf.renamed?.find(([, given]) => given === name)?.[0] ?? name;
-    if (nameOn(shelf, bare) !== name) continue;
-    return shelf.connector === undefined ? {} : { origin: { connector: shelf.connector, name: bare } };
+  for (const entry of roster) {
+    const bare = entry.renamed?.find(([, given]) => given === name)?.[0] ?? name;
+    if (nameOn(entry, bare) !== name) continue;
+    return entry.connector === undefined ? {} : { origin: { connector: entry.connector, name: bare } };
   }
   return undefined;
 }
 
-function parse(shelf: RosterEntry): NonNullable<ReturnType<typeof parsed.get>> {
-  const known = parsed.get(shelf) ?? {
-    fingerprints: new Set(shelf.fingerprints.match(new RegExp(`.{${FINGERPRINT_LENGTH}}`, 'g'))),
-    renamed: new Map(shelf.renamed),
+function parse(entry: RosterEntry): NonNullable<ReturnType<typeof parsed.get>> {
+  const known = parsed.get(entry) ?? {
+    fingerprints: new Set(entry.fingerprints.match(new RegExp(`.{${FINGERPRINT_LENGTH}}`, 'g'))),
+    renamed: new Map(entry.renamed),
   };
-  parsed.set(shelf, known);
+  parsed.set(entry, known);
   return known;
 }
 

@@ -1,8 +1,23 @@
+/** Finds tools by words. It is loaded on the first search, as most agents never make one. */
 import { setImmediate } from 'node:timers/promises';
+import { stemmer } from 'stemmer';
 import { asList, schemasIn } from '../../json/schema.js';
 import { isObject } from '../../json/values.js';
 import type { Tool } from '../tool.js';
-import { meaningsOf, termsOf } from './words.js';
+import { MEANINGS, REWRITES, STOP_WORDS } from './vocabulary.js';
+
+/** Chinese and Japanese leave no spaces between words, so each of their characters counts as one. */
+const WORD =
+  /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]|(?:(?![\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}])[\p{L}\p{N}\p{M}])+/gu;
+
+const stopWords = new Set(STOP_WORDS.split(' '));
+const rewrites = Object.entries(REWRITES).map(
+  ([from, to]) => [new RegExp(`(?<![a-z])(?:${from})(?![a-z])`, 'g'), to] as const,
+);
+const meanings = new Map<string, string[]>();
+for (const [words, meant] of Object.entries(MEANINGS)) {
+  for (const term of termsOf(words)) meanings.set(term, [...(meanings.get(term) ?? []), ...termsOf(meant)]);
+}
 
 /** How much a word counts in each part of a tool. These, like the other numbers here, were tuned on GitHub's API. */
 const WEIGHTS = { name: 2, title: 2, text: 0.6, arguments: 1.5, route: 2 };
@@ -108,4 +123,19 @@ function argumentWords(tool: Tool): string[] {
     // Whoever finds the tool is told that its schema is unusable.
     return [];
   }
+}
+
+/** The stems of the words that matter, whether the text is prose or a name such as `getUserById`. */
+function termsOf(text: string): string[] {
+  const spaced = text
+    .replace(/https?:\/\/\S+/g, ' ')
+    .replace(/\b(re)-/gi, '$1')
+    .replace(/(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/gu, ' ');
+  const plain = rewrites.reduce((rest, [from, to]) => rest.replace(from, to), spaced.toLowerCase());
+  return (plain.match(WORD) ?? []).filter((word) => !stopWords.has(word)).map((word) => stemmer(word));
+}
+
+/** The other terms that one may stand for. */
+function meaningsOf(term: string): string[] {
+  return (meanings.get(term) ?? []).filter((other) => other !== term);
 }

@@ -4,10 +4,10 @@ import type { Connector, ListingContext, ToolListing } from '../source.js';
 import type { Tool } from '../tool.js';
 import { isTokenError, SignInNeeded } from '../tool-error.js';
 import { checkDriver, checkListing, type Driver, type ListContext, type Listing } from './driver.js';
-import { type Checked, toToolListing } from './listing.js';
+import { type CheckedListing, toToolListing } from './listing.js';
 import { type ConnectorOptions, checkConnectorOptions, joinLayers } from './options.js';
 
-/** This leaves time for `npx` to fetch a server, within the minute that a turn has to begin. */
+/** How long a listing is waited for. That leaves time for `npx` to fetch a server, within the minute that a turn has to begin. */
 const PATIENCE_MS = 30_000;
 /** Once a server has hung, turns wait only this long for it, until it answers again. */
 const SHORT_PATIENCE_MS = 2_000;
@@ -29,12 +29,12 @@ export function connector(driver: Driver, ...given: (ConnectorOptions | undefine
 
 export function connectorOf(driver: Driver, options: ConnectorOptions): Connector {
   const { kind, name, isPersonal = false } = driver;
-  const stocks = new WeakMap<Listing, Checked>();
+  const memo = new WeakMap<Listing, { parts: unknown[]; checked: CheckedListing }>();
   let known: { description: string; tools: Tool[] } = { description: '', tools: [] };
   let patienceMs = PATIENCE_MS;
   let users = 0;
 
-  async function fetchTools(ctx?: ListContext, signal?: AbortSignal): Promise<Checked> {
+  async function fetchTools(ctx?: ListContext, signal?: AbortSignal): Promise<CheckedListing> {
     const timeoutMs = patienceMs;
     function timeoutError(): Error {
       patienceMs = SHORT_PATIENCE_MS;
@@ -42,12 +42,24 @@ export function connectorOf(driver: Driver, options: ConnectorOptions): Connecto
     }
     const listing = await withinTime(async () => driver.list(ctx), { timeoutMs, timeoutError, signal });
     patienceMs = PATIENCE_MS;
-    if (!stocks.has(listing)) checkListing(`Connector "${name}"`, listing);
-    const stock = stocks.get(listing) ?? toToolListing(connector, listing, options);
-    stocks.set(listing, stock);
+    const checked = toTools(listing);
     // One user's tools are never shown as everyone's.
-    if (!isPersonal) known = { description: listing.description ?? '', tools: stock.tools };
-    return stock;
+    if (!isPersonal) known = { description: listing.description ?? '', tools: checked.tools };
+    return checked;
+  }
+
+  /** A listing that comes again gives the same tools, unless the driver has changed it in place. */
+  function toTools(listing: Listing): CheckedListing {
+    const partsOf = ({ operations, faults, missing }: Listing): unknown[] => [operations, faults, missing].flat();
+    const earlier = memo.get(listing);
+    const parts = earlier ? partsOf(listing) : [];
+    if (earlier?.parts.length === parts.length && earlier.parts.every((part, at) => part === parts[at])) {
+      return earlier.checked;
+    }
+    checkListing(`Connector "${name}"`, listing);
+    const checked = toToolListing(connector, driver, listing, options);
+    memo.set(listing, { parts: partsOf(listing), checked });
+    return checked;
   }
 
   /** Some servers list their tools to anyone, and then nobody need sign in until one is called. */
@@ -77,9 +89,9 @@ export function connectorOf(driver: Driver, options: ConnectorOptions): Connecto
     [Symbol.iterator]: () => known.tools.values(),
     async open() {
       users++;
-      const stock = isPersonal ? undefined : await fetchTools().catch(unlessMistaken);
+      const checked = isPersonal ? undefined : await fetchTools().catch(unlessMistaken);
       // A misspelt name would otherwise let a tool run without its `approval` or its pin.
-      const [mistake] = stock?.mistakes ?? [];
+      const [mistake] = checked?.mistakes ?? [];
       if (mistake) throw new PawlError('invalid_definition', `Connector "${name}": ${mistake}`);
     },
     async close() {

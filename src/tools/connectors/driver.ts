@@ -22,6 +22,11 @@ export interface Driver<Deps = unknown, Context = unknown> {
    * that the service is out of reach for now. Messages must hold no secret, as they enter history.
    */
   list(ctx?: ListContext<Deps, Context>): MaybePromise<Listing<Deps, Context>>;
+  /**
+   * What `call` gets for a number that the schema wants and that is too long for JavaScript, such as a 64-bit id.
+   * By default it gets the digits as a string.
+   */
+  longNumber?(digits: string): Json;
   /** Ends every connection and process. A later `list` or call may open new ones. */
   close?(): MaybePromise<void>;
 }
@@ -62,6 +67,7 @@ const DRIVER_RULES: Record<keyof Driver, Rule> = {
   }),
   isPersonal: aBoolean,
   list: required(aFunction),
+  longNumber: aFunction,
   close: aFunction,
 };
 

@@ -6,28 +6,29 @@ import type { JsonObject } from '../../json/values.js';
 import { preview } from '../../text/fit.js';
 import type { Connector, ToolListing } from '../source.js';
 import type { Tool } from '../tool.js';
-import { type Listing, type Operation, schemaOf } from './driver.js';
+import { type Driver, type Listing, type Operation, schemaOf } from './driver.js';
 import { toToolName } from './names.js';
 import { operationTool } from './operation-tool.js';
 import { type ConnectorOptions, joinPolicies, type OperationOptions } from './options.js';
 
 /** `mistakes` are the options that cannot be what the user meant. */
-export type Checked = ToolListing & { mistakes: string[] };
+export type CheckedListing = ToolListing & { mistakes: string[] };
 
 /** Shorter names differ by one letter on purpose. */
 const MIN_MISSPELT_LENGTH = 6;
 
 export function toToolListing(
   connector: Connector,
+  driver: Driver,
   listing: Listing,
   { tools: given = {}, ...general }: ConnectorOptions,
-): Checked {
+): CheckedListing {
   const byName = new Map(Object.entries(given));
   const chosen = listing.operations.flatMap((operation) => {
     const own = byName.get(operation.name);
     if (own === false) return [];
     const options = joinPolicies<OperationOptions>(general, own);
-    const tool = operationTool(operation, { ...options, name: own?.name ?? toToolName(operation.name) });
+    const tool = operationTool(driver, operation, { ...options, name: own?.name ?? toToolName(operation.name) });
     Object.assign(tool.internals, { source: `${connector.kind}:${connector.name}`, connector });
     return { operation, own, tool, idlePins: findIdlePins(own, [operation]) };
   });

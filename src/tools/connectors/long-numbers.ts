@@ -33,7 +33,10 @@ type Change = (digits: string, isChoice: boolean) => Json;
 export const AS_SHOWN: Change = (digits) => (isLong(digits) ? digits : Number(digits));
 /** The arguments that are validated, so that a long number meets its schema's type and bounds. */
 export const AS_CHECKED: Change = (digits, isChoice) => (isChoice ? digits : Number(digits));
-export const AS_SENT: Change = (digits) => mark(digits);
+/** The arguments that a driver is given. */
+export function asSent(longNumber: (digits: string) => Json): Change {
+  return (digits) => (isLong(digits) ? longNumber(digits) : Number(digits));
+}
 
 /** Copies arguments, changing each string that stands for a number. `root` is the driver's own schema. */
 export function changeDigits(input: JsonObject, root: JsonObject, change: Change): JsonObject {

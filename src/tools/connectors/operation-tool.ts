@@ -1,14 +1,16 @@
+import { LRUCache } from 'lru-cache';
 import { messageOf, PawlError } from '../../errors/errors.js';
 import { findObstacle, findPath, hideField, type Path, withField } from '../../json/fields.js';
+import { mark } from '../../json/number-marks.js';
 import { findNumberFault } from '../../json/numbers.js';
 import { salvage } from '../../json/schema-keywords.js';
 import type { Json, JsonObject } from '../../json/values.js';
 import type { ToolContext } from '../context.js';
 import { invalid, type Validator } from '../schema/validator.js';
 import { compileInput, type Tool, toInternals } from '../tool.js';
-import { beforeSending, ToolError } from '../tool-error.js';
-import { type Operation, schemaOf } from './driver.js';
-import { AS_CHECKED, AS_SENT, AS_SHOWN, changeDigits, offerDigits } from './long-numbers.js';
+import { NoEffectError, ToolError } from '../tool-error.js';
+import { type Driver, type Operation, schemaOf } from './driver.js';
+import { AS_CHECKED, AS_SHOWN, asSent, changeDigits, offerDigits } from './long-numbers.js';
 import type { OperationOptions } from './options.js';
 
 interface Pin {
@@ -20,11 +22,22 @@ interface Pin {
 /** `whole` is the driver's schema, with its pinned fields and its marked numbers. */
 type Compiled = { validator: Validator; pins: Pin[]; whole: JsonObject } | { fault: string };
 
+/** A driver may give new objects at every listing, so validators are remembered by the text of their schemas. */
+const validators = new LRUCache<string, Validator>({
+  max: 2_000,
+  maxSize: 16_000_000,
+  sizeCalculation: (_, key) => key.length,
+});
+
 /**
  * Makes a tool of an operation. A document can have thousands, so the schema is built and compiled on first use.
  * If it cannot be, reading `schema` throws, and every call is refused.
  */
-export function operationTool(operation: Operation, options: OperationOptions & { name: string }): Tool {
+export function operationTool(
+  driver: Driver,
+  operation: Operation,
+  options: OperationOptions & { name: string },
+): Tool {
   const { name, description = operation.description } = options;
   let compiled: Compiled | undefined;
 
@@ -48,7 +61,8 @@ export function operationTool(operation: Operation, options: OperationOptions & 
     const given = result.pins.reduce((rest, { path }) => withField(rest, path), supplied as JsonObject);
     const verdict = await result.validator.validate(changeDigits(given, result.whole, AS_CHECKED));
     if (!verdict.valid) return verdict;
-    const json = changeDigits(given, result.whole, AS_SHOWN);
+    const kept = Object.entries(given).filter(([key]) => Object.hasOwn(verdict.json as JsonObject, key));
+    const json = changeDigits(Object.fromEntries(kept), result.whole, AS_SHOWN);
     return { valid: true, json, value: structuredClone(json) };
   };
 
@@ -59,7 +73,15 @@ export function operationTool(operation: Operation, options: OperationOptions & 
     // A pin or `preprocess` may give an id that JavaScript has rounded already, and so names some other resource.
     const fault = findNumberFault(JSON.stringify(input));
     if (fault !== undefined) throw new ToolError(`Nothing was sent, because ${fault}.`);
-    return operation.call(changeDigits(input, whole, AS_SENT), ctx, internals.policy);
+    return operation.call(
+      changeDigits(
+        input,
+        whole,
+        asSent((digits) => driver.longNumber?.(digits) ?? mark(digits)),
+      ),
+      ctx,
+      internals.policy,
+    );
   }
 
   // A connector's `attempts` is shared by all its tools, so it does not say that this one may be repeated.
@@ -97,17 +119,23 @@ function compileOperation(operation: Operation, options: OperationOptions): Comp
 
 function compileWhole(whole: JsonObject, pins: Pin[], { name, unknownKeys }: OperationOptions): Compiled {
   const input = offerDigits(pins.reduce((schema, { path }) => hideField(schema, path), whole));
-  return { validator: compileInput(`Tool "${name}"`, { input, unknownKeys }, { isForeign: true }), pins, whole };
+  const key = JSON.stringify([input, unknownKeys]);
+  const validator = validators.get(key) ?? compileInput(`Tool "${name}"`, { input, unknownKeys }, { isForeign: true });
+  validators.set(key, validator);
+  return { validator, pins, whole };
 }
 
 /** A pin that gives nothing must stop the call, as it is often what keeps the call within one customer's data. */
 async function valueOfPin({ key, path, value }: Pin, operation: Operation, ctx: ToolContext): Promise<Json> {
   if (typeof value !== 'function' && value !== undefined) return value;
-  return beforeSending(`The pin of "${key}"`, async () => {
+  try {
     const given: Json | undefined = await value?.(ctx);
     // Servers read `null`, like a parameter that is left out, as no filter at all.
     if (given === undefined || given === null) throw new Error('It gave no value.');
     if (operation.omits?.(path, given)) throw new Error('It gave an empty value, which the request would leave out.');
     return given;
-  });
+  } catch (error) {
+    if (error instanceof ToolError || error instanceof NoEffectError) throw error;
+    throw new NoEffectError(`The pin of "${key}" failed: ${messageOf(error)}`, { isOutage: false });
+  }
 }

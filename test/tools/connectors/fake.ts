@@ -1,9 +1,7 @@
-import { connectorOf } from '../../../src/tools/connectors/connector.js';
-import { checkConnectorOptions } from '../../../src/tools/connectors/options.js';
+import { connector } from '../../../src/index.js';
 
 /** A connector whose listing the test changes at will. Each operation is a name, or a name with any of its fields. */
 export function fakeConnector(name: string, operations, { isPersonal = false, ...options } = {}) {
-  checkConnectorOptions('fake', options);
   const state = { calls: [], closes: 0, down: undefined as string | undefined, listing: undefined };
   const listingOf = (given) => ({
     description: `All about ${name}.`,
@@ -35,7 +33,7 @@ export function fakeConnector(name: string, operations, { isPersonal = false, ..
     },
     close: async () => void state.closes++,
   };
-  return Object.assign(connectorOf(driver, options), { state, offer });
+  return Object.assign(connector(driver, options), { state, offer });
 }
 
 export const fillers = (count: number) => Array.from({ length: count }, (_, n) => `filler_${n}`);
