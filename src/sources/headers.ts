@@ -1,6 +1,6 @@
-import { isHeader } from '../net/headers.js';
 import { messageOf } from '../errors/errors.js';
 import { isObject } from '../json/values.js';
+import { isHeader } from '../net/headers.js';
 import { aFunction, type Rule } from '../options/rules.js';
 import { type MaybePromise, NoEffectError, ToolError } from '../tools/public.js';
 

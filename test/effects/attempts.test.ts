@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describe, expect } from 'vitest';
+import { describe, expect, vi } from 'vitest';
+import { Attempt } from '../../src/activities/attempt.js';
 import { type AttemptReport, Attempts, retryPolicyOf } from '../../src/core/retries.js';
 import { calculator, NoEffectError, ToolError } from '../../src/index.js';
 import { callTool } from '../../src/testing/index.js';
@@ -141,10 +142,20 @@ test.concurrent('a result that comes after the timeout is kept, and no attempt o
 });
 
 test.concurrent('a call that is still running a minute after its timeout is not tried again', async ({ bench }) => {
-  const pay = spyTool('pay', { timeoutMs: 200, execute: () => gate() });
+  // The minute is cut short for this test's call alone, which is known by its timeout.
+  const { after } = Attempt.prototype;
+  const waits = [];
+  const clock = vi.spyOn(Attempt.prototype, 'after').mockImplementation(function (ms, action) {
+    const isOurs = this.policy.timeoutMs === 201;
+    if (isOurs) waits.push(ms);
+    after.call(this, isOurs ? Math.min(ms, 201) : ms, action);
+  });
+  bench.cleanups.push(() => clock.mockRestore());
+  const pay = spyTool('pay', { timeoutMs: 201, execute: () => gate() });
   const run = await bench.start({ tools: [pay], script });
   expect([await contentsOf(run), pay.runs.length]).toEqual([[expect.stringContaining('may still be running')], 1]);
   expect((await run.result()).unknownOutcomes).toMatchObject([{ tool: 'pay', input: { cents: 5 } }]);
+  expect(waits.at(-1)).toBe(60_000);
 });
 
 test.concurrent('a silent worker is waited for as long as the tool, the worker or the rule says', async ({ bench }) => {

@@ -112,7 +112,7 @@ test.concurrent('a person can have a call run again with its key, as often as it
 
 test.concurrent.for([
   ['is cancelled', 'cancelled', undefined],
-  ['runs out of time', 'deadline_exceeded', { timeMs: 12_000 }],
+  ['runs out of time', 'deadline_exceeded', { timeMs: 6_000 }],
 ])('a payment under way when its run %s is looked up', async ([, status, limits], { bench }) => {
   const bank = new Map();
   const execute = (_, { idempotencyKey }) => gate(bank.set(idempotencyKey, 'paid'));

@@ -86,3 +86,25 @@ test.for([
   expect((await callTool(strict, { cents: 1 })).content).toBe('pay ok');
   expect((await callTool(lenient, { cents: 1, tip: 2 })).content).toBe('pay ok');
 });
+
+test('unknownKeys: "drop" keeps a key from the predicate and the tool, and still refuses a misspelt one', async () => {
+  const input = { type: 'object', properties: { dryRun: {} } };
+  const pay = spyTool('pay', { input, unknownKeys: 'drop', approval: ({ isSmall }) => !isSmall });
+
+  expect((await callTool(pay, { isSmall: true })).needsApproval).toBe(true);
+  expect((await callTool(pay, { dry_run: true }, { approved: true })).content).toContain('write "dryRun"');
+  await callTool(pay, { dryRun: true, tip: 2 }, { approved: true });
+  expect(pay.runs).toEqual([{ dryRun: true }]);
+});
+
+test('forwardsInput leaves defaults, spellings and unreadable patterns to the other program', async () => {
+  const input = { properties: { dryRun: { default: false }, id: { type: 'string', pattern: '(?P<id>.+)' } } };
+  const pay = spyTool('pay', { input, forwardsInput: true });
+  await callTool(pay, { dry_run: true, id: 'x' });
+  expect(pay.runs).toEqual([{ dry_run: true, id: 'x' }]);
+});
+
+test('a ToolError from an approval predicate refuses a call outside a run as it does within one', async () => {
+  const pay = spyTool('pay', { approval: () => Promise.reject(new ToolError('Too much.')) });
+  expect([(await callTool(pay)).content, pay.runs]).toEqual(['Too much.', []]);
+});

@@ -7,7 +7,7 @@ import { fakeConnector } from './fake.js';
 const callAll = ({ tools, step }) =>
   step === 1 ? calling(...tools.map(({ name }) => name)) : tools.map(({ name }) => name).join(' ');
 
-test('names stay bare unless two collide, and each reaches its own tool', async ({ bench }) => {
+test.concurrent('names stay bare unless two collide, and each reaches its own tool', async ({ bench }) => {
   const tools = [
     fakeConnector('a', ['search-a', 'search_a', 'own', 'call_tool', 'two words']),
     fakeConnector('b', ['search_a', 'a_search_a']),
@@ -24,7 +24,7 @@ test('names stay bare unless two collide, and each reaches its own tool', async 
   expect(tools[2].state.calls).toHaveLength(1);
 });
 
-test('a broken server or tool leaves the others working, and the events say so', async ({ bench }) => {
+test.concurrent('a broken server or tool leaves the others working, and the events say so', async ({ bench }) => {
   const down = fakeConnector('down', ['lost']);
   down.state.down = 'It exited with code 1.';
   const half = fakeConnector('half', ['fine', { name: 'odd', schema: { type: 'string' } }]);
@@ -36,7 +36,7 @@ test('a broken server or tool leaves the others working, and the events say so',
   ]);
 });
 
-test('a call goes to the server that had its name when the turn began', async ({ bench }) => {
+test.concurrent('a call goes to the server that had its name when the turn began', async ({ bench }) => {
   const [late, early] = [fakeConnector('late', ['pay']), fakeConnector('early', ['pay'], { approval: true })];
   late.state.down = 'Not yet.';
   const agent = testAgent({ tools: [late, early], script: [calling('pay'), calling('pay', 'late_pay'), 'Done.'] });
@@ -56,7 +56,7 @@ test('a call goes to the server that had its name when the turn began', async ({
   expect(late.state.calls).toEqual([]);
 });
 
-test('an approval waits out its server’s outage', async ({ bench }) => {
+test.concurrent('an approval waits out its server’s outage', async ({ bench }) => {
   const bank = fakeConnector('bank', ['pay'], { approval: true });
   const run = await bench.start({ tools: [bank], script: [calling('pay'), 'Done.'] });
   const [pause] = await pausesOf(run);
@@ -66,7 +66,7 @@ test('an approval waits out its server’s outage', async ({ bench }) => {
   expect(await contentsOf(run)).toEqual(['bank/pay']);
 });
 
-test('allowedTools takes the qualified name even while nothing collides', async ({ bench }) => {
+test.concurrent('allowedTools takes the qualified name even while nothing collides', async ({ bench }) => {
   const run = await bench.start(
     { tools: [fakeConnector('a', ['x', 'y'])], script: callAll },
     { allowedTools: ['a_x'] },
@@ -74,7 +74,7 @@ test('allowedTools takes the qualified name even while nothing collides', async 
   expect(await contentsOf(run)).toEqual(['a/x']);
 });
 
-test('each user gets a list of their own', async ({ bench }) => {
+test.concurrent('each user gets a list of their own', async ({ bench }) => {
   const crm = fakeConnector('crm', ({ user, context }) => [`${user}_${context.plan}`], { isPersonal: true });
   await bench.host(testAgent({ tools: [crm], script: callAll }));
   const start = (user, plan) => bench.pawl.start('tester', { input: 'Go.', user, context: { plan } }).then(contentsOf);
@@ -82,7 +82,7 @@ test('each user gets a list of their own', async ({ bench }) => {
   expect([...crm]).toEqual([]);
 });
 
-test('a call that is not idempotent is tried again only if it was never sent', async ({ bench }) => {
+test.concurrent('a call that is not idempotent is tried again only if it was never sent', async ({ bench }) => {
   const faults = [new NoEffectError('Refused.'), new Error('Reset.')];
   const pay = { name: 'pay', effects: 'unknown', call: () => Promise.reject(faults.shift()) };
   const run = await bench.start({
@@ -92,7 +92,7 @@ test('a call that is not idempotent is tried again only if it was never sent', a
   expect(await pausesOf(run)).toMatchObject([{ kind: 'unknown_outcome', reason: 'Reset.' }]);
 });
 
-test('a connector that two workers share closes with the last, as does one that only lends a tool', async ({
+test.concurrent('a connector that two workers share closes with the last, as does one that only lends a tool', async ({
   bench,
 }) => {
   const shared = fakeConnector('shared', ['x']);
@@ -104,7 +104,7 @@ test('a connector that two workers share closes with the last, as does one that 
   expect(shared.state.closes).toBe(1);
 });
 
-test.for([
+test.concurrent.for([
   [{ tools: { pya: { approval: true } } }, '"tools" names "pya". Correct it to one of: pay'],
   [{ pin: { acount: 'A' } }, '"pin" names "acount"'],
   [{ tools: { pay: { attempts: 2 } } }, 'add "idempotent: true"'],

@@ -13,8 +13,8 @@ const routed = (name, input?) => ['call_tool', { name, input }];
 const searching = (query) => ['search_tools', { query }];
 const namesIn = (content) => JSON.parse(content).tools.map(({ name }) => name);
 
-describe.each(FORMATS)('%s', (format) => {
-  test('the model sees two fixed tools, and all else sees the real one', async ({ bench }) => {
+describe.concurrent.each(FORMATS)('%s', (format) => {
+  test.concurrent('the model sees two fixed tools, and all else sees the real one', async ({ bench }) => {
     const replies = [
       calling(searching('refunding payments')),
       calling(routed(refund.name, { cents: 5 })),
@@ -47,7 +47,7 @@ describe.each(FORMATS)('%s', (format) => {
   });
 });
 
-test('a tool that is not allowed is neither found nor run', async ({ bench }) => {
+test.concurrent('a tool that is not allowed is neither found nor run', async ({ bench }) => {
   const connector = shop();
   const script = [
     calling(searching('refund'), searching(refund.name), routed(refund.name, { cents: 1 }), [
@@ -63,13 +63,13 @@ test('a tool that is not allowed is neither found nor run', async ({ bench }) =>
   expect(connector.state.calls).toEqual([]);
 });
 
-test('a few allowed tools of a large catalogue are offered whole', async ({ bench }) => {
+test.concurrent('a few allowed tools of a large catalogue are offered whole', async ({ bench }) => {
   const script = ({ tools }) => tools.map(({ name }) => name).join();
   const run = await bench.start({ tools: [shop()], script }, { allowedTools: [refund.name] });
   expect((await run.result()).text).toBe(refund.name);
 });
 
-test('large schemas bring on search too, and toolSearch decides outright', async ({ bench }) => {
+test.concurrent('large schemas bring on search too, and toolSearch decides outright', async ({ bench }) => {
   const wordy = fillers(3).map((name) => spyTool(name, { description: 'word '.repeat(15_000) }));
   const script = ({ tools }) => tools.map(({ name }) => name).join();
   const agents = [
@@ -89,7 +89,7 @@ test('large schemas bring on search too, and toolSearch decides outright', async
   ]);
 });
 
-test('a turn keeps its list behind search, through rollovers, and the next sees the change', async ({ short }) => {
+test.concurrent('a turn keeps its list behind search, through rollovers, and the next sees the change', async ({ short }) => {
   const connector = shop();
   function script({ step }) {
     connector.offer([...fillers(300), refund, { name: 'void', description: 'Refund by voiding' }]);
@@ -107,7 +107,7 @@ test('a turn keeps its list behind search, through rollovers, and the next sees 
   expect(calledLater).toBe('shop/void');
 });
 
-test('a call through call_tool runs only if it is sound', async ({ bench }) => {
+test.concurrent('a call through call_tool runs only if it is sound', async ({ bench }) => {
   const calls = [
     routed(refund.name, '{"cents":1}'),
     [refund.name, { cents: 2 }],
@@ -129,7 +129,7 @@ test('a call through call_tool runs only if it is sound', async ({ bench }) => {
   expect(connector.state.calls).toHaveLength(2);
 });
 
-test('a schema too large for a search comes whole when asked for by name', async ({ bench }) => {
+test.concurrent('a schema too large for a search comes whole when asked for by name', async ({ bench }) => {
   const properties = Object.fromEntries(fillers(2000).map((name) => [name, { type: 'string' }]));
   const connector = fakeConnector('big', [
     { name: 'huge', description: 'Make a report', schema: { type: 'object', properties } },
