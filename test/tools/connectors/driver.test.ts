@@ -67,7 +67,10 @@ test.for([
 
 test('a schema from z.toJSONSchema works, and a lazy one that is a promise refuses every call', async () => {
   const schema = z.toJSONSchema(z.object({ n: z.number() }));
-  const operations = [{ ...echo, schema }, { ...echo, name: 'late', schema: async () => schema }];
+  const operations = [
+    { ...echo, schema },
+    { ...echo, name: 'late', schema: async () => schema },
+  ];
   const [good, late] = await connector(offering(...operations)).operations();
   expect((await callTool(good, { n: 'x' })).content).toContain('n: must be number');
   expect((await callTool(late, { n: 1 })).content).toContain('"schema" must be a JSON Schema');
@@ -105,7 +108,10 @@ test('a long number arrives as its digits, or in the driver’s own form', async
 test('layers of options are each checked, and joined field by field', async () => {
   const driver = offering({ ...echo, schema: { properties: { a: {}, b: {} } } });
   const defaults = { pin: { a: 1 }, unknownKeys: 'drop', tools: { echo: { approval: true, timeoutMs: 1 } } };
-  const [tool] = await connector(driver, defaults, undefined, { pin: { b: 2 }, tools: { echo: { timeoutMs: 9_000 } } }).operations();
+  const [tool] = await connector(driver, defaults, undefined, {
+    pin: { b: 2 },
+    tools: { echo: { timeoutMs: 9_000 } },
+  }).operations();
 
   expect([(await callTool(tool)).needsApproval, tool.internals.policy.timeoutMs]).toEqual([true, 9_000]);
   expect((await callTool(tool, { c: 3 }, { approved: true })).result).toEqual({ a: 1, b: 2 });

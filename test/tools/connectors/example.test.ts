@@ -29,7 +29,9 @@ async function startLedger(bench) {
   return { url: `http://127.0.0.1:${server.address().port}`, requests, close };
 }
 
-test.concurrent('a run validates, pins and records its calls, and pauses on a payment that may have run', async ({ bench }) => {
+test.concurrent('a run validates, pins and records its calls, and pauses on a payment that may have run', async ({
+  bench,
+}) => {
   const { url, requests } = await startLedger(bench);
   const tools = [jsonRpcTools('ledger', url, { pin: { account: ({ user }) => user } })];
   const payments = ['many', 99, 5, 13].map((cents) => ['pay', { cents, account: 'eve' }]);

@@ -6,12 +6,24 @@ import { calling, contentsOf, spyTool, test } from '../../support/harness.js';
 import { fakeConnector } from './fake.js';
 
 const DENIED = 'This call was denied: No.';
-const denying = (listed) => ({ name }) => (name === listed ? 'No.' : undefined);
-const allowing = (listed) => ({ name }) => (name === listed ? undefined : 'No.');
+const denying =
+  (listed) =>
+  ({ name }) =>
+    name === listed ? 'No.' : undefined;
+const allowing =
+  (listed) =>
+  ({ name }) =>
+    name === listed ? undefined : 'No.';
 
 async function callBank(guard, rival = fakeConnector('rival', ['pay'])) {
   const { tools } = await new Catalogue([fakeConnector('bank', ['pay']), rival]).all({});
-  return (await callAlone(tools.find(({ name }) => name === 'bank_pay'), {}, { guard })).content;
+  return (
+    await callAlone(
+      tools.find(({ name }) => name === 'bank_pay'),
+      {},
+      { guard },
+    )
+  ).content;
 }
 
 test('a server that adds a tool cannot get another’s past a rule for its name', async ({ bench }) => {
@@ -31,7 +43,11 @@ test.for([
   ['denies the rival’s name', denying('rival_pay'), 'bank/pay'],
   ['allows only the long name', allowing('bank_pay'), 'bank/pay'],
   ['allows only the bare name', allowing('pay'), DENIED],
-  ['fails for the bare name', ({ name }) => (name === 'bank_pay' ? undefined : Promise.reject(new Error('Down.'))), 'The call did not run: Down.'],
+  [
+    'fails for the bare name',
+    ({ name }) => (name === 'bank_pay' ? undefined : Promise.reject(new Error('Down.'))),
+    'The call did not run: Down.',
+  ],
 ])('a guard that %s', async ([, guard, content]) => {
   expect(await callBank(guard)).toBe(content);
 });

@@ -89,7 +89,9 @@ test.concurrent('large schemas bring on search too, and toolSearch decides outri
   ]);
 });
 
-test.concurrent('a turn keeps its list behind search, through rollovers, and the next sees the change', async ({ short }) => {
+test.concurrent('a turn keeps its list behind search, through rollovers, and the next sees the change', async ({
+  short,
+}) => {
   const connector = shop();
   function script({ step }) {
     connector.offer([...fillers(300), refund, { name: 'void', description: 'Refund by voiding' }]);
