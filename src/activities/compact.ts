@@ -22,9 +22,9 @@ const BYTES_PER_WORD = 8;
  * only the oldest go, and the workflow asks again.
  */
 export async function compact(host: Host, input: CompactInput): Promise<Compacted> {
-  const lineup = host.agent(input.agent).model(input.model);
+  const chain = host.agent(input.agent).model(input.model);
   const { hash, ...window } = await host.windows.extend(ownHistory(host), input.delta);
-  const attempt = new ModelAttempt(lineup, window.messages);
+  const attempt = new ModelAttempt(chain, window.messages);
   const { model, narrowerContextTokens = Infinity } = attempt;
   const fullBytes = Math.min(jsonBytes(window) * input.capacity, narrowerContextTokens * CHARACTERS_PER_TOKEN);
   const capacity = fullBytes - jsonBytes(window.preamble);

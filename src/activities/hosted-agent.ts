@@ -4,11 +4,11 @@ import { findDefinitionFault, findRequiresFault } from '../agents/faults.js';
 import type { Gate } from '../auth/gate.js';
 import type { ToolFault } from '../core/events.js';
 import { messageOf, PawlError } from '../errors/errors.js';
+import { FallbackChain } from '../models/fallback.js';
 import { modelFromEnv } from '../models/from-env.js';
-import { Lineup } from '../models/lineup.js';
 import type { Model } from '../models/model.js';
+import { checkModel } from '../models/options.js';
 import type { CallInput } from '../protocol/activities.js';
-import { observeModel } from '../telemetry/models.js';
 import { Catalogue, type Finding } from '../tools/catalogue/catalogue.js';
 import { broughtTool, handedOver } from '../tools/client-tools.js';
 import type { ListingContext } from '../tools/source.js';
@@ -24,7 +24,7 @@ let anyBroughtTool: Tool | undefined;
 export class HostedAgent {
   readonly catalogue: Catalogue;
   private usable?: readonly [Model, ...Model[]];
-  private lineup?: Lineup;
+  private chain?: FallbackChain;
 
   constructor(
     readonly definition: Agent['internals'],
@@ -59,17 +59,17 @@ export class HostedAgent {
     return [...faults, ...unmet];
   }
 
-  /** It throws if any is unusable. */
+  /** The agent's models. Reading this throws if any is unusable. */
   get models(): readonly [Model, ...Model[]] {
     this.usable ??= usableModels(this.definition);
     return this.usable;
   }
 
   /** What answers a run: the model that it has picked by name, or else all of them, each behind the one before. */
-  model(picked?: string): Lineup {
-    this.lineup ??= Lineup.of(this.models);
-    const lineup = picked === undefined ? this.lineup : this.lineup.named(picked);
-    if (lineup) return lineup;
+  model(picked?: string): FallbackChain {
+    this.chain ??= FallbackChain.of(this.name, this.models);
+    const chain = picked === undefined ? this.chain : this.chain.named(picked);
+    if (chain) return chain;
     throw ApplicationFailure.retryable(
       `Agent "${this.name}" has no model named ${JSON.stringify(picked)}. Pick one of: ` +
         `${[...new Set(this.models.map(({ name }) => name))].join(', ')}.`,
@@ -100,8 +100,8 @@ function usableModels({ name, model: declared }: Agent['internals']): [Model, ..
         'It has no model. Give it one, or set LLM_PROVIDER and the provider’s key.',
       );
     }
-    for (const model of [first, ...others]) model.check?.();
-    return [observeModel(first, name), ...others.map((model) => observeModel(model, name))];
+    for (const model of [first, ...others]) checkModel(model);
+    return [first, ...others];
   } catch (cause) {
     const code = cause instanceof PawlError ? cause.code : 'invalid_definition';
     throw new PawlError(code, `Agent "${name}": ${messageOf(cause)}`, { cause });
