@@ -5,7 +5,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { calculate } from '../../src/sources/builtin/calculator/calculate.js';
-import { isToolError } from '../../src/tools/tool-error.js';
+import { ToolError } from '../../src/tools/public.js';
 
 const [seed = 1, numRuns = 20_000] = process.argv.slice(2).map(Number);
 const MAX_MS = 1_000;
@@ -35,7 +35,7 @@ fc.assert(
     try {
       assert.match(calculate(text.slice(0, 1_000)), /^-?\d+(\.\d+)?((e[+-]\d+)? \(approximate\))?$/);
     } catch (error) {
-      if (!isToolError(error)) throw error;
+      if (!(error instanceof ToolError)) throw error;
     }
     const ms = performance.now() - startMs;
     if (ms > slowest.ms) slowest = { ms, text };

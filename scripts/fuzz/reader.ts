@@ -6,8 +6,8 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { extract } from '../../src/sources/builtin/parser/extract.js';
+import { Unreadable } from '../../src/sources/builtin/parser/faults.js';
 import type { Job } from '../../src/sources/builtin/parser/job.js';
-import { isToolError } from '../../src/tools/tool-error.js';
 import { docxParts, lines, paragraph, pdf, pptxParts, xlsxParts, zip } from '../../test/support/documents.js';
 
 const [seed = 1, numRuns = 5000] = process.argv.slice(2).map(Number);
@@ -106,7 +106,7 @@ const property = fc.asyncProperty(fc.oneof(damagedFile, damagedPart), async (con
       return 'read';
     },
     (error: unknown) => {
-      assert.ok(isToolError(error), error as Error);
+      assert.ok(error instanceof Unreadable, error as Error);
       assert.doesNotMatch(error.message, /Cannot read properties|is not a function|is not iterable/);
       return CAUSE.exec(error.message)?.[0] ?? assert.fail(error);
     },

@@ -1,7 +1,7 @@
 /** JSON's numbers have any length, and JavaScript silently rounds them to about 16 digits. Ids are often longer. */
 
 export interface ChangedNumber {
-  /** Where it is, such as `items.0.id`. It is empty if the number is the whole text. */
+  /** The number's path, such as `items.0.id`. It is empty if the number is the whole text. */
   path: string;
   text: string;
 }

@@ -1,3 +1,4 @@
+/** Judges which addresses a URL that a model or a remote server chose may lead to. */
 import { lookup } from 'node:dns/promises';
 import { BlockList, isIP, type LookupFunction } from 'node:net';
 import { domainToASCII } from 'node:url';
@@ -80,7 +81,7 @@ export async function pinnedOptions(url: URL, guard: Guard): Promise<PinnedOptio
   return { agent: false, lookup, autoSelectFamily: true };
 }
 
-/** The https form of a trusted http origin is trusted too, since servers redirect from one to the other. */
+/** Whether the user wrote this origin. The https form of an http one counts too, as servers redirect to it. */
 export function isTrusted(url: URL, { trusted = [] }: Guard): boolean {
   return trusted
     .map((each) => new URL(each))
@@ -92,6 +93,7 @@ export function allowsName(host: string, { allow = [] }: GuardOptions): boolean 
   return allow.some((entry) => isName(entry) && toName(entry) === toName(host));
 }
 
+/** Whether an IP address is public, or is one that the options allow. */
 export function allowsAddress(text: string, { allow = [], allowPrivate }: GuardOptions): boolean {
   const address = toDestination(text);
   if (allowPrivate || isPublic(address)) return true;
@@ -103,11 +105,26 @@ export function hostOf(url: string | URL): string {
   return new URL(url).hostname.replace(/^\[|\]$/g, '');
 }
 
-/** The list is empty if the host does not exist. */
+/** A host's addresses. The list is empty if the host does not exist. */
 export async function resolve(host: string, { resolver = systemResolver }: GuardOptions): Promise<readonly string[]> {
   const addresses = isIP(host) ? [host] : await resolver(host);
   if (!addresses.every(isIP)) throw new AddressError('The "resolver" option gave something other than IP addresses.');
   return addresses;
+}
+
+/** Whether a host's name or address is this machine's own. An IPv6 address may be in brackets, as in a URL. */
+export function isLoopback(host: string): boolean {
+  const address = host.replace(/^\[(.*)\]$/, '$1');
+  if (!isIP(address)) return address.toLowerCase() === 'localhost';
+  const loopback = new BlockList();
+  loopback.addSubnet('127.0.0.0', 8);
+  loopback.addAddress('::1', 'ipv6');
+  return loopback.check(address, isIP(address) === 6 ? 'ipv6' : 'ipv4');
+}
+
+/** Whether a server's `host:port`, whose port may be left out, is on loopback. */
+export function isLoopbackAddress(address: string): boolean {
+  return isLoopback(address) || isLoopback(address.replace(/:\d+$/, ''));
 }
 
 async function systemResolver(hostname: string): Promise<string[]> {
@@ -148,19 +165,4 @@ function isName(entry: string): boolean {
 
 function toName(host: string): string {
   return domainToASCII(host).replace(/\.$/, '');
-}
-
-/** Takes a host's name or address, with or without the brackets that a URL gives IPv6. */
-export function isLoopback(host: string): boolean {
-  const address = host.replace(/^\[(.*)\]$/, '$1');
-  if (!isIP(address)) return address.toLowerCase() === 'localhost';
-  const loopback = new BlockList();
-  loopback.addSubnet('127.0.0.0', 8);
-  loopback.addAddress('::1', 'ipv6');
-  return loopback.check(address, isIP(address) === 6 ? 'ipv6' : 'ipv4');
-}
-
-/** The same for a server's `host:port`, whose port may be left out. */
-export function isLoopbackAddress(address: string): boolean {
-  return isLoopback(address) || isLoopback(address.replace(/:\d+$/, ''));
 }

@@ -11,6 +11,10 @@ export function isHeader(name: string, value: unknown): boolean {
   return /^[\w!#$%&'*+.^`|~-]+$/.test(name) && isHeaderValue(value);
 }
 
+export function isCookieValue(value: string): boolean {
+  return isHeaderValue(value) && !/[;\t]/.test(value);
+}
+
 /** A `Headers` or a `Map` is refused, since it would be read as an object with no headers. */
 export const someHeaders: Rule = {
   expected: 'an object of header names and single-line ASCII strings',

@@ -52,3 +52,13 @@ export function typeOf({ headers }: { headers: IncomingHttpHeaders }): { mediaTy
     return { mediaType: 'application/octet-stream' };
   }
 }
+
+/** A media type or range in lower case, with no parameters. */
+export function essenceOf(mediaType: string): string {
+  return mediaType.replace(/;.*/s, '').trim().toLowerCase();
+}
+
+/** Whether a media type, with or without its parameters, is JSON or is built on it. */
+export function isJsonType(mediaType: string): boolean {
+  return /[/+]json$/.test(essenceOf(mediaType));
+}

@@ -1,3 +1,4 @@
+/** Checks the options that a user gives against a table of rules. */
 import { PawlError, type PawlErrorCode } from '../errors/errors.js';
 import { isObject } from '../json/values.js';
 
@@ -16,7 +17,7 @@ export const anything: Rule = { expected: 'given', accepts: () => true };
 
 export const MAX_NAME_LENGTH = 128;
 
-/** For agents and tools. Such a name is safe in a label or a query. */
+/** A name that is safe in a label or a query. */
 export const aName: Rule = {
   expected: `1 to ${MAX_NAME_LENGTH} letters, digits or any of _ - . : /`,
   accepts: (value) => typeof value === 'string' && value.length <= MAX_NAME_LENGTH && /^[\w.:/-]+$/.test(value),

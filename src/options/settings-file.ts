@@ -26,19 +26,10 @@ export function readJsonc(
 ): unknown {
   const text = readText(subject, 'the file', path);
   const content: unknown = parse(text, [], SYNTAX);
-  const objects: Set<string>[] = [];
   const quotings: Edit[] = [];
   visit(
     text,
     {
-      onObjectBegin: () => void objects.push(new Set()),
-      onObjectEnd: () => void objects.pop(),
-      onObjectProperty(key, _offset, _length, line, _column, pathOf) {
-        if (objects.at(-1)?.has(key) && !isComment(key) && matters([...pathOf(), key], content)) {
-          throw mistake(subject, `line ${line + 1} has ${JSON.stringify(key)} a second time. Remove or rename one`);
-        }
-        objects.at(-1)?.add(key);
-      },
       onLiteralValue(value, offset, length, _line, _column, pathOf) {
         if (typeof value !== 'number' || !isText(pathOf())) return;
         quotings.push({ offset, length, content: `"${text.slice(offset, offset + length)}"` });
@@ -50,7 +41,33 @@ export function readJsonc(
     },
     SYNTAX,
   );
+  const repeat = findRepeatedKey(text, (at) => !isComment(String(at.at(-1))) && matters(at, content));
+  if (repeat) {
+    throw mistake(subject, `line ${repeat.line} has ${JSON.stringify(repeat.key)} a second time. Remove or rename one`);
+  }
   return parse(applyEdits(text, quotings), [], SYNTAX);
+}
+
+/** The first key that its object has already, among those where it `matters`. The later value would silently win. */
+export function findRepeatedKey(
+  text: string,
+  matters: (at: JSONPath) => boolean = () => true,
+): { key: string; line: number } | undefined {
+  const objects: Set<string>[] = [];
+  let first: { key: string; line: number } | undefined;
+  visit(
+    text,
+    {
+      onObjectBegin: () => void objects.push(new Set()),
+      onObjectEnd: () => void objects.pop(),
+      onObjectProperty(key, _offset, _length, line, _column, pathOf) {
+        if (objects.at(-1)?.has(key) && matters([...pathOf(), key])) first ??= { key, line: line + 1 };
+        objects.at(-1)?.add(key);
+      },
+    },
+    SYNTAX,
+  );
+  return first;
 }
 
 /** Strict JSON has no comments, so people write them as keys. */

@@ -8,7 +8,7 @@ export interface Group {
   end(): Promise<void>;
 }
 
-/** For each of the three ways of ending a group. */
+/** How long each of the three ways of ending a group is given. */
 const GRACE_MS = 1_000;
 const POLL_MS = 20;
 /** `read` returns when this process is gone, however it went. An exit handler would miss every fatal signal. */

@@ -1,3 +1,4 @@
+/** Keeps secrets out of text: finds them in headers, variables, arguments and URLs, and redacts their echoes. */
 import { unescape as percentDecode } from 'node:querystring';
 
 /** Hiding shorter values, such as a header of "1", would garble the text and protect nothing. */
@@ -10,13 +11,13 @@ const ESCAPE_OR_CHARACTER = new RegExp(`${ESCAPE.source}|[^]`, 'gi');
 const ESCAPABLE = /[^\w.-]/;
 
 const SECRET_NAME = /auth(?!or(?!i[sz]))|key|token|secret|passw|passphrase|cookie|session|signature|credential|jwt/i;
-/** These are also parts of harmless words, and PWD alone is the working directory. */
+/** These count only as whole words, as they are also parts of harmless ones. PWD alone is the working directory. */
 const SECRET_WORD = /(^|[_-])(pass|pat)($|[_-])|[_-]pwd($|[_-])/i;
 
-/** Whether a header, a variable or a field of this name holds a secret. */
-export function namesSecret(name: string): boolean {
-  return SECRET_NAME.test(name) || SECRET_WORD.test(name);
-}
+/** A shorter cookie is more likely a setting than a secret, and hiding it would garble results. */
+const MIN_SECRET_COOKIE_LENGTH = 12;
+const SWITCH = /^(true|false|none|null|auto|enabled|disabled)$/i;
+const QUANTITY_WORDS = ['max', 'limit', 'timeout', 'ttl', 'tokens', 'port'];
 
 /** Gives a function that takes these secrets out of a text, in the forms in which a server may echo them. */
 export function redactor(secrets: readonly unknown[]): (text: string) => string {
@@ -43,7 +44,7 @@ function redactEscaped(text: string, secret: string): string {
     String.fromCharCode(Number.parseInt(byte ?? unit ?? '2f', 16)),
   );
   if (!plain.includes(secret)) return text;
-  // There is one of these for each character of `plain`, so the rest of the text stays as it was written.
+  // `written` has one item for each character of `plain`, so the rest of the text stays as it was written.
   const written = text.match(ESCAPE_OR_CHARACTER) ?? [];
   const kept: string[] = [];
   let at = 0;
@@ -54,12 +55,10 @@ function redactEscaped(text: string, secret: string): string {
   return kept.join(REDACTED);
 }
 
-/** Finds the secrets in headers, variables, arguments and URLs. To hide any other value would garble results. */
-
-/** A shorter cookie is more likely a setting than a secret, and hiding it would garble results. */
-const MIN_SECRET_COOKIE_LENGTH = 12;
-const SWITCH = /^(true|false|none|null|auto|enabled|disabled)$/i;
-const QUANTITY_WORDS = ['max', 'limit', 'timeout', 'ttl', 'tokens', 'port'];
+/** Whether a header, a variable or a field of this name holds a secret. */
+export function namesSecret(name: string): boolean {
+  return SECRET_NAME.test(name) || SECRET_WORD.test(name);
+}
 
 /** The values of those headers or variables whose names mark them as secret. */
 function secretsIn(named: Record<string, string | undefined>): string[] {
@@ -77,7 +76,7 @@ export function secretsInCookies(header: string | undefined): string[] {
   );
 }
 
-/** AUTH_ENABLED=true and MAX_TOKENS=4096 have a secret's name, but are settings. */
+/** The secrets among named values. AUTH_ENABLED=true and MAX_TOKENS=4096 have a secret's name, but are settings. */
 export function secretsAmong(named: Record<string, string | undefined>): string[] {
   const isSetting = (name: string, value = ''): boolean =>
     SWITCH.test(value) || (/^\d+$/.test(value) && namesQuantity(name));
@@ -88,7 +87,7 @@ export function secretsAmong(named: Record<string, string | undefined>): string[
   return [...secretsIn(Object.fromEntries(entries)), ...parts];
 }
 
-/** MAXMIND_KEY does not, nor does RATE_LIMIT_KEY, whose last word says what it holds. */
+/** Whether a name is that of a quantity. MAXMIND_KEY is not, nor is RATE_LIMIT_KEY, whose last word says what it holds. */
 function namesQuantity(name: string): boolean {
   const words = Array.from(name.matchAll(/[A-Z]?[a-z]+|[A-Z]+(?![a-z])/g), ([word]) => word.toLowerCase());
   const last = words.at(-1) ?? '';

@@ -1,8 +1,9 @@
-import { jsonSchema } from '../../core/schema-types.js';
-import { readOnlyTool, type Tool } from '../../tools/tool.js';
+import { jsonSchema } from '../../core/public.js';
+import { type Tool, tool } from '../../tools/public.js';
 import { type BuiltInOptions, policyOptions } from '../options.js';
 
-interface CalculatorInput {
+/** What the model asks of the calculator. */
+export interface CalculatorInput {
   expression: string;
 }
 
@@ -27,8 +28,9 @@ const SYNTAX = [
 export function calculator<Deps = unknown, Context = unknown>(
   options: CalculatorOptions<Deps, Context> = {},
 ): Tool<Deps, Context> {
-  return readOnlyTool({
+  return tool({
     name: 'calculator',
+    effects: 'none',
     description: 'Evaluate an arithmetic expression. The result is exact unless it is marked as approximate.',
     input: jsonSchema<CalculatorInput>({
       type: 'object',

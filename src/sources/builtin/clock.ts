@@ -1,13 +1,14 @@
-import { jsonSchema } from '../../core/schema-types.js';
-import { readOnlyTool, type Tool } from '../../tools/tool.js';
-import { ToolError } from '../../tools/tool-error.js';
+import { jsonSchema } from '../../core/public.js';
+import { type Tool, ToolError, tool } from '../../tools/public.js';
 import { type BuiltInOptions, policyOptions } from '../options.js';
 
-interface ClockInput {
+/** What the model asks of the clock. */
+export interface ClockInput {
   timeZone?: string;
 }
 
-interface Time {
+/** What the clock gives. `time` is in ISO 8601, with the zone's offset. */
+export interface Time {
   time: string;
   weekday: string;
   timeZone: string;
@@ -21,8 +22,9 @@ const ADVICE = 'Use an IANA name, such as "Europe/Paris", "America/New_York" or 
 export function clock<Deps = unknown, Context = unknown>(
   options: ClockOptions<Deps, Context> = {},
 ): Tool<Deps, Context> {
-  return readOnlyTool({
+  return tool({
     name: 'clock',
+    effects: 'none',
     description: 'Get the current date, time and weekday.',
     input: jsonSchema<ClockInput>({
       type: 'object',
@@ -51,7 +53,7 @@ function tellTime(now: Date, timeZone: string): Time {
 }
 
 function formatFor(timeZone: string): Intl.DateTimeFormat {
-  // Intl accepts these, but takes BST for Bangladesh and gives EST no summer time.
+  // Intl accepts abbreviations, but takes BST for Bangladesh and gives EST no summer time.
   if (/^(?!UTC|GMT)[A-Z]{2}T$/i.test(timeZone)) {
     throw new ToolError(`The abbreviation "${timeZone}" does not name one time zone. ${ADVICE}.`);
   }

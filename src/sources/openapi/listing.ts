@@ -2,42 +2,44 @@ import { messageOf } from '../../errors/errors.js';
 import { asNode } from '../../json/schema.js';
 import type { Guard } from '../../net/address-guard.js';
 import { isSafe } from '../../net/http.js';
-import type { Listing, Operation } from '../../tools/connectors/driver.js';
+import type { Listing, Operation } from '../../tools/public.js';
 import { resolveHeaders } from '../headers.js';
-import { asText, type Document } from './document/document.js';
-import { describe, describeEndpoint, type Endpoint, endpointsOf } from './document/endpoints.js';
+import { asText, type Document, documentError } from './document/document.js';
+import { describe, describeEndpoint, type Endpoint, endpointsOf, select } from './document/endpoints.js';
 import { loadDocument } from './document/load.js';
-import type { Places } from './document/place.js';
-import { documentError, type ReadOptions } from './document/read.js';
-import { select } from './document/select.js';
+import type { ReadOptions } from './document/read.js';
 import { baseUrlOf, guardFor, guardOf } from './document/servers.js';
 import { type Plan, planOf } from './input/plan.js';
-import type { OpenApiOptions } from './options.js';
+import type { DocumentSource, OpenApiOptions } from './options.js';
 import { omits } from './request/build.js';
 import { call } from './request/call.js';
 import { type Scheme, schemesOf } from './request/credentials.js';
 
 /** Reads a document, and lists its operations. Their parameters and schemas are left until they are needed. */
-export async function loadListing(places: Places, options: OpenApiOptions, signal: AbortSignal): Promise<Listing> {
+export async function loadListing(
+  source: DocumentSource,
+  options: OpenApiOptions,
+  signal: AbortSignal,
+): Promise<Listing> {
   const guard = guardOf(options, [
-    places.spec,
-    ...places.allowRefs,
+    source.spec,
+    ...source.allowRefs,
     ...(options.baseUrl ? [new URL(options.baseUrl)] : []),
   ]);
-  const document = await loadDocument(places, { signal, guard, guarded: await guardedOrigin(options) });
-  const { endpoints, faults } = orMistake(() => endpointsOf(document));
-  const schemes = orMistake(() => schemesOf(document, endpoints, options.credentials));
+  const document = await loadDocument(source, { signal, guard, authorized: await authorizedOrigin(options) });
+  const { endpoints, faults } = orDocumentError(() => endpointsOf(document));
+  const schemes = orDocumentError(() => schemesOf(document, endpoints, options.credentials));
   const unreadNote = faults[0] && `. Or it may be under ${faults[0].operation}: ${faults[0].reason}`;
   const chosen = select(endpoints, options.operations, unreadNote);
 
   const operations: Operation[] = [];
   for (const endpoint of chosen) {
     try {
-      const baseUrl = baseUrlOf(document, endpoint, places, options);
+      const baseUrl = baseUrlOf(document, endpoint, source, options);
       operations.push(
         operationOf(document, endpoint, {
           baseUrl,
-          guard: guardFor(baseUrl, places, options),
+          guard: guardFor(baseUrl, source, options),
           schemes,
           options,
         }),
@@ -61,7 +63,7 @@ function operationOf(
   endpoint: Endpoint,
   api: { baseUrl: URL; guard: Guard; schemes: Scheme[]; options: OpenApiOptions },
 ): Operation {
-  const { schemes, options, ...place } = api;
+  const { schemes, options, ...server } = api;
   let made: Plan | undefined;
   const plan = (): Plan => (made ??= planOf(document, endpoint, schemes, options));
   return {
@@ -70,17 +72,17 @@ function operationOf(
     effects: isSafe(endpoint.method) ? 'none' : 'unknown',
     schema: () => plan().schema,
     omits: (path, value) => omits(plan(), path, value),
-    call: (input, ctx, { atMostOnce }) => call(plan(), input, { ...place, headers: options.headers, ctx, atMostOnce }),
+    call: (input, ctx) => call(plan(), input, { ...server, headers: options.headers, ctx }),
   };
 }
 
-/** An API may guard its own document. A function needs a call's context, and there is none yet. */
-async function guardedOrigin({ baseUrl, headers }: OpenApiOptions): Promise<ReadOptions['guarded']> {
+/** An API may ask for its headers before it serves its own document. A function cannot give them, as there is no call yet. */
+async function authorizedOrigin({ baseUrl, headers }: OpenApiOptions): Promise<ReadOptions['authorized']> {
   if (!baseUrl || typeof headers !== 'object') return undefined;
   return { origin: new URL(baseUrl).origin, headers: await resolveHeaders(headers, undefined) };
 }
 
-function orMistake<T>(read: () => T): T {
+function orDocumentError<T>(read: () => T): T {
   try {
     return read();
   } catch (error) {

@@ -2,14 +2,13 @@ import { parse } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { PawlError } from '../../errors/errors.js';
 import { isObject } from '../../json/values.js';
-import { connectorOf } from '../../tools/connectors/connector.js';
-import type { Driver, Listing } from '../../tools/connectors/driver.js';
-import { checkConnectorOptions } from '../../tools/connectors/options.js';
-import type { Connector } from '../../tools/source.js';
-import { type Places, toUrl } from './document/place.js';
-import { isPlace, type OpenApiOptions, RULES } from './options.js';
+import { anObject, checkOptions } from '../../options/rules.js';
+import type { Connector, Driver, Listing } from '../../tools/public.js';
+import { connector } from '../../tools/public.js';
+import { CONNECTOR_POLICY_RULES } from '../options.js';
+import { type DocumentSource, isStringOrUrl, type OpenApiOptions, RULES, toUrl } from './options.js';
 
-export type { OpenApiOptions };
+export type { Credential, OpenApiOptions, Selection } from './options.js';
 
 const MAX_DEFAULT_NAME_LENGTH = 32;
 
@@ -20,7 +19,12 @@ const MAX_DEFAULT_NAME_LENGTH = 32;
 export function openApiTools<Deps = unknown, Context = unknown>(
   options: OpenApiOptions<Deps, Context>,
 ): Connector<Deps, Context> {
-  checkConnectorOptions('openApiTools()', options, RULES);
+  checkOptions(
+    'openApiTools()',
+    options,
+    { ...RULES, ...CONNECTOR_POLICY_RULES, tools: anObject },
+    'invalid_definition',
+  );
   // The types can be forgotten, because the user's functions get only the context that the worker has given.
   const untyped = { ...options } as OpenApiOptions;
   const {
@@ -37,11 +41,11 @@ export function openApiTools<Deps = unknown, Context = unknown>(
     ...shared
   } = untyped;
   // Paths are resolved now, as the working directory may change before the document is read.
-  const places: Places = { spec: isPlace(spec) ? toUrl(spec) : spec, allowRefs: allowRefs.map(toUrl) };
-  return connectorOf(driverOf(name ?? defaultName(places), places, untyped), shared);
+  const source: DocumentSource = { spec: isStringOrUrl(spec) ? toUrl(spec) : spec, allowRefs: allowRefs.map(toUrl) };
+  return connector(driverOf(name ?? defaultName(source), source, untyped), shared);
 }
 
-function driverOf(name: string, places: Places, options: OpenApiOptions): Driver {
+function driverOf(name: string, source: DocumentSource, options: OpenApiOptions): Driver {
   let listing: Promise<Listing> | undefined;
   let loading: AbortController | undefined;
 
@@ -50,7 +54,7 @@ function driverOf(name: string, places: Places, options: OpenApiOptions): Driver
     const { signal } = loading;
     try {
       const { loadListing } = await import('./listing.js');
-      return await loadListing(places, options, signal);
+      return await loadListing(source, options, signal);
     } catch (error) {
       listing = undefined;
       if (!(error instanceof PawlError)) throw error;
@@ -67,15 +71,15 @@ function driverOf(name: string, places: Places, options: OpenApiOptions): Driver
   };
 }
 
-/** Of a URL only the host is used, as the rest may hold a token. */
-function defaultName({ spec }: Places): string {
+/** The name takes only a URL's host, as the rest of it may hold a token. */
+function defaultName({ spec }: DocumentSource): string {
   const slug = labelOf(spec)
     .replace(/[^\w.-]+/g, '-')
     .slice(0, MAX_DEFAULT_NAME_LENGTH);
   return slug.replace(/^[.-]+|[.-]+$/g, '').toLowerCase() || 'api';
 }
 
-function labelOf(spec: Places['spec']): string {
+function labelOf(spec: DocumentSource['spec']): string {
   if (spec instanceof URL) return spec.protocol === 'file:' ? parse(fileURLToPath(spec)).name : spec.hostname;
   return 'info' in spec && isObject(spec.info) ? String(spec.info.title ?? '') : '';
 }

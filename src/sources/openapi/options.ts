@@ -1,10 +1,9 @@
 import { METHODS as HTTP_METHODS } from 'node:http';
+import { pathToFileURL } from 'node:url';
 import { isObject } from '../../json/values.js';
 import { GUARD_RULES, type GuardOptions } from '../../net/address-guard.js';
 import { aName, findFault, type Rule, required } from '../../options/rules.js';
-import type { ConnectorOptions } from '../../tools/connectors/options.js';
-import type { ToolContext } from '../../tools/context.js';
-import type { MaybePromise } from '../../tools/options.js';
+import type { ConnectorOptions, MaybePromise, ToolContext } from '../../tools/public.js';
 import { aHeadersOption, type HeadersOption } from '../headers.js';
 
 /** An API key or a token, or the two halves of basic authentication. */
@@ -39,17 +38,31 @@ export interface OpenApiOptions<Deps = unknown, Context = unknown>
   allowRefs?: readonly (string | URL)[];
 }
 
+/** Where a document comes from, and where its references may lead. */
+export interface DocumentSource {
+  spec: URL | object;
+  allowRefs: readonly URL[];
+}
+
 export const METHODS = ['get', 'put', 'post', 'delete', 'options', 'head', 'patch', 'trace', 'query'];
 
 const WEB_URL = /^https?:\/\//i;
 const ANY_URL = /^[a-z][a-z\d+.-]+:\/\//i;
 
-export function isPlace(value: unknown): value is string | URL {
+export function isStringOrUrl(value: unknown): value is string | URL {
   return typeof value === 'string' || value instanceof URL;
 }
 
 export function isWebUrl(value: unknown): boolean {
-  return isPlace(value) && WEB_URL.test(String(value)) && URL.canParse(String(value));
+  return isStringOrUrl(value) && WEB_URL.test(String(value)) && URL.canParse(String(value));
+}
+
+export function toUrl(location: string | URL): URL {
+  return /^(https?|file):\/\//i.test(String(location)) ? new URL(location) : pathToFileURL(String(location));
+}
+
+export function isRemote(spec: DocumentSource['spec']): spec is URL {
+  return spec instanceof URL && spec.protocol !== 'file:';
 }
 
 export function isCredential(value: unknown): value is Credential {
@@ -57,9 +70,9 @@ export function isCredential(value: unknown): value is Credential {
   return isObject(value) && typeof value.username === 'string' && typeof value.password === 'string';
 }
 
-/** A text of several lines, or one that opens as JSON does, is a document and not the place of one. */
+/** A text of several lines, or one that opens as JSON does, is a document and not the path of one. */
 function isPathOrUrl(value: unknown): boolean {
-  if (!isPlace(value)) return false;
+  if (!isStringOrUrl(value)) return false;
   const text = String(value);
   if (ANY_URL.test(text)) return isWebUrl(text) || (text.startsWith('file:') && URL.canParse(text));
   return text !== '' && !/^\s*\{|\n/.test(text);
@@ -83,7 +96,7 @@ const someMethods = aListOf('a list of methods', (item) =>
 export const RULES: Record<string, Rule> = {
   spec: required({
     expected: 'a path, an http, https or file URL, or a parsed document',
-    accepts: (value) => (isPlace(value) ? isPathOrUrl(value) : isObject(value)),
+    accepts: (value) => (isStringOrUrl(value) ? isPathOrUrl(value) : isObject(value)),
   }),
   name: aName,
   baseUrl: { expected: 'an http or https URL with no user name, password, query or fragment', accepts: isBaseUrl },

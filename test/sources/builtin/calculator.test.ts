@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { calculate as evaluate } from '../../../src/sources/builtin/calculator/calculate.js';
 import { calculator } from '../../../src/sources/builtin/calculator.js';
 import { call, refusal } from './call.js';
 
@@ -103,7 +104,7 @@ test('sums and products of whole numbers agree with BigInt', async () => {
   const agrees = fc.asyncProperty(fc.array(term, { minLength: 1, maxLength: 6 }), async (terms) => {
     const text = terms.map(([sign, factors]) => `${sign > 0n ? '+' : '-'} ${factors.join('*')}`).join(' ');
     const sum = terms.reduce((total, [sign, factors]) => total + factors.reduce((x, y) => x * y, sign), 0n);
-    expect(await calculate(text)).toBe(String(sum));
+    expect(evaluate(text)).toBe(String(sum));
   });
   await fc.assert(agrees, { seed: 1, numRuns: 200 });
 });
@@ -111,7 +112,11 @@ test('sums and products of whole numbers agree with BigInt', async () => {
 test('any run of tokens gives a number or a ToolError', async () => {
   const unit = fc.constantFrom(...'0129.+-*/^%!(),e ', 'pi', 'sqrt(', 'ln(', 'round(');
   const ends = fc.asyncProperty(fc.string({ unit, maxLength: 8 }), async (text) => {
-    expect(await calculate(text).catch((error) => error.name)).toMatch(/^(-?\d|ToolError$)/);
+    expect(
+      await Promise.resolve(text)
+        .then(evaluate)
+        .catch((error) => error.name),
+    ).toMatch(/^(-?\d|ToolError$)/);
   });
   await fc.assert(ends, { seed: 1, numRuns: 2_000 });
 });

@@ -29,13 +29,19 @@ export function readerOn(options) {
 }
 
 /** What the parser makes of these bytes, without the cost of its process. */
-export function extracted(bytes: Uint8Array, claimed = 'text', charset?: string) {
-  return extract({ bytes, claimed, charset });
+export async function extracted(bytes: Uint8Array, claimed = 'text', charset?: string) {
+  // The PDF parser takes over `console.warn`, as it has a thread to itself outside tests.
+  const { warn } = console;
+  try {
+    return await extract({ bytes, claimed, charset });
+  } finally {
+    console.warn = warn;
+  }
 }
 
-/** The message of the `ToolError` that a call ends with. */
-export async function refusalOf(call: Promise<unknown>): Promise<string> {
+/** The message of the `ToolError` that a call ends with. A parser that is called directly throws `Unreadable`. */
+export async function refusalOf(call: Promise<unknown>, name = 'ToolError'): Promise<string> {
   const outcome = await call.catch((error) => error);
-  expect(outcome).toMatchObject({ name: 'ToolError' });
+  expect(outcome).toMatchObject({ name });
   return outcome.message;
 }

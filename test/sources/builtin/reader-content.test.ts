@@ -46,7 +46,9 @@ describe('encodings', () => {
   });
 
   test('text with a stray NUL is refused by cause, and not read as UTF-16', async () => {
-    expect(await refusalOf(extracted(Buffer.from('# Café\n\nZoë paid 12 € in Köln.\0\n')))).toMatch(/a NUL in it/);
+    expect(await refusalOf(extracted(Buffer.from('# Café\n\nZoë paid 12 € in Köln.\0\n')), 'Unreadable')).toMatch(
+      /a NUL in it/,
+    );
   });
 });
 
@@ -114,7 +116,7 @@ describe('a DOCX file', () => {
     const chart = `<c:chart><c:plotArea><c:pieChart><c:ser>${values}</c:ser></c:pieChart></c:plotArea></c:chart>`;
     const { text } = await word(paragraph('a'), { chart, diagramData: paragraph('Step') });
     expect(text).toBe('a\n\n[Chart]\n| Series 1 |  | 7 |\n\n[Diagram]\nStep');
-    expect(await refusalOf(word('', { chart: chart.replace('"1"', '"999999999"') }))).toMatch(/damaged/);
+    expect(await refusalOf(word('', { chart: chart.replace('"1"', '"999999999"') }), 'Unreadable')).toMatch(/damaged/);
   });
 
   test.for([
@@ -195,8 +197,12 @@ describe('an XLSX file', () => {
 
   test('keeps a far cell in its column, and refuses one past the last or one that has lost its text', async () => {
     expect((await sheet('<row><c r="XFD1"><v>1</v></c></row>')).text.match(/\|/g)).toHaveLength(16_385);
-    expect(await refusalOf(sheet('<row><c r="XFE1"><v>1</v></c></row>'))).toMatch(/outside columns A to XFD/);
-    expect(await refusalOf(sheet('<row><c t="s"><v>3</v></c></row>'))).toMatch(/row 1 of sheet 1 has lost its text/);
+    expect(await refusalOf(sheet('<row><c r="XFE1"><v>1</v></c></row>'), 'Unreadable')).toMatch(
+      /outside columns A to XFD/,
+    );
+    expect(await refusalOf(sheet('<row><c t="s"><v>3</v></c></row>'), 'Unreadable')).toMatch(
+      /row 1 of sheet 1 has lost its text/,
+    );
   });
 });
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { docxParts, headerOf, lines, links, PICTURE, paragraph, pdf, pptxParts, zip } from '../../support/documents.js';
-import { folderWith, refusalOf } from './reader-bench.js';
+import { extracted, folderWith, refusalOf } from './reader-bench.js';
 
 const GARBLED = Buffer.from('not deflated');
 const MAIN = 'word/document.xml';
@@ -26,21 +26,15 @@ function withHeader(offset: number, value: number, body = paragraph('Hello')): B
 test('text reads the same however it was saved', async () => {
   const clean = 'name,city\nZoë,東京 🗼\n';
   const crlf = clean.replaceAll('\n', '\r\n');
-  const files = {
-    'a.csv': clean,
-    'bom.md': `\ufeff${clean}`,
-    'CRLF.TXT': crlf,
-    'le.CSV': utf16(crlf),
-    be: utf16(clean).swap16(),
-  };
-  const { open } = await folderWith(files);
-  for (const page of await Promise.all(Object.keys(files).map(open))) {
-    expect(page).toEqual({ doc_id: expect.any(String), length: clean.length, offset: 0, text: clean });
+  for (const saved of [clean, `\ufeff${clean}`, crlf, utf16(clean).swap16()]) {
+    expect(await extracted(Buffer.from(saved))).toEqual({ text: clean });
   }
+  const page = { doc_id: expect.any(String), length: clean.length, offset: 0, text: clean };
+  expect(await opened('le.CSV', utf16(crlf))).toEqual(page);
 });
 
 test('text in an older encoding is read, with a note that names it', async () => {
-  expect(await opened('old.csv', Buffer.from('Zoë', 'latin1'))).toMatchObject({
+  expect(await extracted(Buffer.from('Zoë', 'latin1'))).toMatchObject({
     text: 'Zoë',
     note: expect.stringContaining('windows-1252'),
   });
@@ -75,14 +69,12 @@ test('a DOCX file gives its paragraphs, tables, text boxes and notes, with track
 
 test('a DOCX file with embedded content says that it is left out', async () => {
   const file = docx(`${paragraph('Cover')}<w:altChunk r:id="r0"/>`, { aFChunk: 'Body' });
-  expect(await opened('a.docx', file)).toMatchObject({ text: 'Cover', note: expect.stringContaining('altChunk') });
+  expect(await extracted(file)).toMatchObject({ text: 'Cover', note: expect.stringContaining('altChunk') });
 });
 
 test('a PPTX file gives its slides in the order of the presentation, with their notes', async () => {
   const deck = zip(pptxParts([{ text: 'First', notes: 'Smile' }, { text: '' }, { text: 'Last' }]));
-  expect((await opened('no-extension', deck)).text).toBe(
-    '[Slide 1]\nFirst\n\n[Notes]\nSmile\n\n[Slide 2]\n\n\n[Slide 3]\nLast',
-  );
+  expect((await extracted(deck)).text).toBe('[Slide 1]\nFirst\n\n[Notes]\nSmile\n\n[Slide 2]\n\n\n[Slide 3]\nLast');
 });
 
 const key = `<${'ab'.repeat(32)}>`;
@@ -97,27 +89,30 @@ test.each([
   ['cut.pdf', () => pdf([lines('Hello')]).subarray(0, 200), /is damaged/],
   ['garbled.pdf', () => pdf([GARBLED]), /is damaged/],
   ['japanese.pdf', () => pdf([lines('0B')], { font: JAPANESE }), /fonts cannot be decoded/],
-  ['empty.pdf', () => '', /is damaged/],
   ['scanned.docx', () => docx('<w:p><w:r><w:drawing/></w:r></w:p>'), /only pictures, such as scanned pages/],
   ['embedded.docx', () => docx('<w:altChunk r:id="r0"/>', { aFChunk: 'Body' }), /altChunk.*opened and saved/],
   ['locked.docx', () => ole('EncryptedPackage'), /is encrypted/],
   ['locked-zip.docx', () => withHeader(8, 0x0008_0001), /is encrypted/],
   ['old.doc', () => ole('WordDocument'), /older Office format/],
   ['cut.docx', () => docx(paragraph('Hello')).subarray(0, 300), /is damaged/],
-  ['text.pptx', () => 'Hello', /is damaged/],
   ['checksum.docx', () => withHeader(16, 1), /is damaged .*checksum/],
   ['unclosed.docx', () => docx('<w:p>'), /is damaged \(word\/document.xml/],
   ['entities.docx', () => zip({ ...docxParts(''), [MAIN]: ENTITIES }), /is damaged .*undefined entity/],
   ['deep.docx', () => docx('<a>'.repeat(2000)), /more than 1000 levels/],
   ['huge.docx', () => withHeader(24, 501 * 2 ** 20), /unpacks to more than the limit of 500 MB/],
   ['lying.docx', () => withHeader(24, 1000, ' '.repeat(5e6)), /unpacks to more than it declares/],
-  ['text.XLSX', () => 'a,b', /is damaged/],
   ['book.xlsb', () => zip({ '_rels/.rels': links([['officeDocument', 'xl/workbook.bin']]) }), /XLSB/],
   ['book.ods', () => zip({ 'META-INF/manifest.xml': '' }), /OpenDocument/],
   ['other.zip', () => zip({ 'a.txt': 'Hello' }), /not a DOCX, PPTX or XLSX/],
   ['picture.png', () => Buffer.from('89504e470d0a1a0a0000000d', 'hex'), /binary data/],
-])('%s is refused, with the cause', async (name, make, cause) => {
-  const message = await refusalOf(opened(name, make()));
-  expect(message).toMatch(cause);
-  expect(message).toContain(`Cannot read "${name}"`);
+])('%s is refused, with the cause', async (_, make, cause) => {
+  expect(await refusalOf(extracted(make()), 'Unreadable')).toMatch(cause);
+});
+
+test.each([
+  ['empty.pdf', ''],
+  ['text.pptx', 'Hello'],
+  ['text.XLSX', 'a,b'],
+])('%s is not what its name says, and the refusal names it', async (name, text) => {
+  expect(await refusalOf(opened(name, text))).toContain(`Cannot read "${name}": it is damaged`);
 });

@@ -5,9 +5,8 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { readBytes } from '../../../src/sources/builtin/reader/file.js';
 import { reader } from '../../../src/sources/builtin/reader/reader.js';
-import { locate } from '../../../src/sources/builtin/reader/root.js';
+import { locate, readBytes } from '../../../src/sources/builtin/reader/root.js';
 import { lines, pdf } from '../../support/documents.js';
 import { folderWith, readerOn, refusalOf } from './reader-bench.js';
 

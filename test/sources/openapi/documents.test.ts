@@ -127,6 +127,10 @@ describe('a bad definition', () => {
       'openapi: 3.0.0\npaths:\n  /a: { get: {} }\n  /a: { put: {} }',
       'the path /a comes twice; join its operations (4:',
     ],
+    [
+      '{ "openapi": "3.0.0", "paths": {\n  "/a": { "get": {} },\n  "\\/a": { "put": {} } } }',
+      'is not valid JSON: the path /a comes twice; join its operations (3:3)',
+    ],
     ['', 'api.yaml is not valid YAML'],
     ['<!doctype html><title>Swagger UI</title>', 'has no "openapi" or "swagger" field'],
     ['[1]', 'has no "openapi" or "swagger" field'],
@@ -137,6 +141,11 @@ describe('a bad definition', () => {
     const opened = openApiTools({ spec: fileOf(content), baseUrl: UNUSED_URL }).open();
     await expect(opened).rejects.toMatchObject(mistake(text));
     await expect(opened).rejects.toThrow(/^Connector "api": /);
+  });
+
+  test('a path that JSON repeats unchanged, or has again in an example, is no fault', async () => {
+    const item = '"/a": { "get": { "operationId": "list", "x-example": { "/a": 1, "/a": 2 } } }';
+    expect(await namesOf(fileOf(`{ "openapi": "3.0.0", "paths": { ${item}, ${item} } }`))).toEqual(['list']);
   });
 
   test.each(['', '// Ours.\r\n'])('comments in JSON change nothing, after %j', async (start) => {

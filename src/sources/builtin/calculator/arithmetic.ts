@@ -1,6 +1,6 @@
 import { Decimal } from 'decimal.js';
 import { Fraction } from 'fraction.js';
-import { ToolError } from '../../../tools/tool-error.js';
+import { ToolError } from '../../../tools/public.js';
 
 /** Bounds a number's magnitude, and the numerator and denominator of one that is kept exact. */
 const MAX_DIGITS = 1_000;
@@ -43,7 +43,7 @@ export class Arithmetic {
     return toFraction(value);
   }
 
-  /** For a step that jumps at whole numbers, where 1.999…9 must count as 2. */
+  /** Drops the noisy digits before a step that jumps at whole numbers, where 1.999…9 must count as 2. */
   settle(x: Fraction): Fraction {
     return this.isExact ? x : toFraction(this.real(x).toSignificantDigits(this.Real.precision - NOISY_DIGITS));
   }
@@ -68,7 +68,7 @@ export class Arithmetic {
     return toFraction(root).pow(degree).equals(x) ? toFraction(root) : this.approximate(root);
   }
 
-  /** For `exp` and the functions of an angle. */
+  /** Refuses too large an argument for `exp` or for a function of an angle. */
   moderate(x: Fraction): Decimal {
     if (x.abs().gt(MAX_MAGNIFIER)) throw new ToolError('An angle or exponent must be between -1e15 and 1e15.');
     return this.real(x);

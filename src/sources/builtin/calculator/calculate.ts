@@ -1,5 +1,5 @@
 import { Fraction } from 'fraction.js';
-import { ToolError } from '../../../tools/tool-error.js';
+import { ToolError } from '../../../tools/public.js';
 import { Arithmetic } from './arithmetic.js';
 import { type Expression, parseExpression } from './expression.js';
 
@@ -14,7 +14,7 @@ type Operation = [number, number, (math: Arithmetic, x: Fraction, y: Fraction, a
 
 const ZERO = new Fraction(0);
 
-/** A map, so that a name such as "constructor" finds nothing. */
+/** The operations are in a map, so that a name such as "constructor" finds nothing. */
 const OPERATIONS = new Map(
   Object.entries<Operation>({
     '+': [2, 2, (_, x, y) => x.add(y)],

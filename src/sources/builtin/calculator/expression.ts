@@ -1,4 +1,4 @@
-import { ToolError } from '../../../tools/tool-error.js';
+import { ToolError } from '../../../tools/public.js';
 
 /** A number as it was written, or an operator, function or constant with its arguments. */
 export type Expression = string | { name: string; args: Expression[] };

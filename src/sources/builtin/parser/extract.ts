@@ -1,13 +1,12 @@
 import { isBinary } from '../../../text/binary.js';
 import { decodeDocument, decodingNote } from '../../../text/decode.js';
-import { checkTextLength, damaged, encrypted, unsupported } from './faults.js';
+import { checkTextLength, damaged, encrypted, joinNotes, Notes, unsupported } from './faults.js';
 import { htmlToText } from './html-text.js';
 import type { Extract, Job } from './job.js';
-import { joinNotes, Notes } from './notes.js';
 
 const SIGNATURES = { pdf: '%PDF-', zip: 'PK\x03\x04', ole: '\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1' };
 
-/** A document's text, with "\n" for every line ending. Whatever is wrong with the document is a `ToolError`. */
+/** A document's text, with "\n" for every line ending. Whatever is wrong with the document is thrown as `Unreadable`. */
 export async function extract(job: Job): Promise<Extract> {
   const { text, ...notes } = await extractByFormat(job);
   checkTextLength(text.length);

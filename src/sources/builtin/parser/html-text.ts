@@ -1,16 +1,23 @@
 import type { HtmlToTextOptions } from 'html-to-text';
-import { damaged } from './faults.js';
-import { formatEquation, formatStruck, scriptFormatter } from './html-notation.js';
-import { formatControl, formatEmbedded, formatOption, formatPicture } from './html-objects.js';
-import { formatCell, formatRow } from './html-table.js';
-import { Notes } from './notes.js';
+import { damaged, Notes } from './faults.js';
+import {
+  formatCell,
+  formatControl,
+  formatEmbedded,
+  formatEquation,
+  formatOption,
+  formatPicture,
+  formatRow,
+  formatStruck,
+  scriptFormatter,
+} from './html-formatters.js';
 
 /** The converter recurses, so far deeper nesting would overflow the stack. */
 const MAX_HTML_DEPTH = 512;
 
 const LINE = { leadingLineBreaks: 1, trailingLineBreaks: 1 };
 
-/** A browser sets these apart from their neighbours, but the converter would not. */
+/** A browser sets these elements apart from their neighbours, but the converter would not. */
 const BLOCKS = [
   ...'address caption center dd details dialog dl dt fieldset figcaption figure'.split(' '),
   ...'hgroup legend li menu noscript search summary'.split(' '),

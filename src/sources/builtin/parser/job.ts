@@ -1,3 +1,5 @@
+/** The messages between the worker and a parser process. */
+
 /** What the worker sends to a parser. */
 export interface Job {
   bytes: Uint8Array;
@@ -16,7 +18,7 @@ export interface Extract {
 }
 
 export interface Parsed extends Extract {
-  /** Of the text and not the bytes, since offsets refer to the text, and a page's markup may differ on every request. */
+  /** A digest of the text. The bytes would not serve, as a page's markup may differ on every request. */
   digest: string;
 }
 

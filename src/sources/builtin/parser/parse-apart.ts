@@ -1,7 +1,8 @@
 import { fork } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
+import { preview } from '../../../text/fit.js';
+import { ToolError } from '../../../tools/public.js';
 import { MB } from '../bounds.js';
-import { cannotRead } from './faults.js';
 import type { Job, Parsed, Report } from './job.js';
 
 /** The built file, which needs no TypeScript loader. The path is the same from `src` and from `dist`. */
@@ -63,4 +64,9 @@ export async function parseApart(
         `The parser process failed (${report.message}). Check Pawl's installation and the worker's memory.`,
       );
   }
+}
+
+/** The error for a document that cannot be read. `reason` names the cause and the fix. `source` is what the model asked for, never what that resolved to. */
+export function cannotRead(source: string, reason: string): ToolError {
+  return new ToolError(`Cannot read "${preview(source, 300)}": ${reason}`);
 }

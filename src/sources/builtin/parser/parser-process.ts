@@ -1,15 +1,14 @@
-/** The program of a parser process. It parses on a second thread, so that this one is always free to end it. */
-import { Worker } from 'node:worker_threads';
+/** The program of a parser process. It parses on a second thread, so that the main one is always free to end it. */
+import { createHash } from 'node:crypto';
+import { isMainThread, parentPort, Worker, workerData } from 'node:worker_threads';
 import { MB } from '../bounds.js';
 import type { Job, Report } from './job.js';
 
 const MEMORY_CHECK_MS = 20;
 
-// A worker that was killed cannot end its parsers. `process.exit` would wait for the other thread.
-process.once('disconnect', () => process.kill(process.pid, 'SIGKILL'));
-
-process.on('message', (job: Job) => {
-  const thread = new Worker(new URL('./parser-thread.js', import.meta.url), {
+/** Runs on the main thread. It starts the second, watches the process's memory, and reports to the worker. */
+function supervise(job: Job): void {
+  const thread = new Worker(new URL(import.meta.url), {
     workerData: job,
     // A heap limit below the process's makes V8 collect its garbage before that counts against the document.
     resourceLimits: { maxOldGenerationSizeMb: (job.maxMemoryBytes / MB) * 0.75 },
@@ -28,4 +27,27 @@ process.on('message', (job: Job) => {
   thread.once('error', ({ code, name }: NodeJS.ErrnoException) => {
     report(code === 'ERR_WORKER_OUT_OF_MEMORY' ? { kind: 'out_of_memory' } : { kind: 'failed', message: code ?? name });
   });
-});
+}
+
+/** Runs on the second thread, which alone loads the parsers. */
+async function parse(job: Job): Promise<Report> {
+  const [{ extract }, { Unreadable }] = await Promise.all([import('./extract.js'), import('./faults.js')]);
+  try {
+    const extracted = await extract(job);
+    const digest = createHash('sha256').update(extracted.text).digest('hex').slice(0, 12);
+    return { kind: 'parsed', parsed: { ...extracted, digest } };
+  } catch (error) {
+    if (error instanceof Unreadable) return { kind: 'refused', reason: error.message };
+    throw error;
+  }
+}
+
+if (isMainThread) {
+  // A worker that was killed cannot end its parsers. `process.exit` would wait for the other thread.
+  process.once('disconnect', () => process.kill(process.pid, 'SIGKILL'));
+  process.on('message', supervise);
+} else {
+  // On a damaged file, PDF.js leaves promises rejected beside the one that it reports.
+  process.on('unhandledRejection', () => {});
+  parentPort?.postMessage(await parse(workerData as Job));
+}

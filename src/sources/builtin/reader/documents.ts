@@ -3,7 +3,7 @@ import { normalizeEncoding } from '@exodus/bytes/encoding.js';
 import { LRUCache } from 'lru-cache';
 import PQueue from 'p-queue';
 import type { GuardOptions } from '../../../net/address-guard.js';
-import { ToolError } from '../../../tools/tool-error.js';
+import { ToolError } from '../../../tools/public.js';
 import {
   MAX_CACHED_DOCUMENTS,
   MAX_CACHED_LENGTH,
@@ -13,15 +13,14 @@ import {
   MAX_PARSERS,
   URL_CACHE_MS,
 } from '../bounds.js';
-import { download } from '../guarded-fetch.js';
+import { download } from '../download.js';
 import type { Extract, Job, Parsed } from '../parser/job.js';
 import { parseApart } from '../parser/parse-apart.js';
-import { readBytes, stampOf } from './file.js';
-import { locate, type Root } from './root.js';
+import { locate, type Root, readBytes, versionOf } from './root.js';
 
 export interface Document extends Extract {
   /**
-   * "digest:source", or "digest,encoding:source". It is all that another worker needs to load the document, and to see
+   * The `doc_id`: "digest:source", or "digest,encoding:source". It is all that another worker needs to load the document, and to see
    * that it is the same.
    */
   id: string;
@@ -30,11 +29,11 @@ export interface Document extends Extract {
 interface Source {
   /** A path or a URL. */
   path: string;
-  /** The model's word on a text's encoding, which outranks a server's and any guess. */
+  /** The encoding that the model names, which outranks a server's and any guess. */
   encoding?: string;
 }
 
-export interface Documents {
+export interface DocumentLoader {
   /** The document that a path or URL names now. */
   open(source: Source, signal: AbortSignal): Promise<Document>;
   /** The document that an id was given for. An id comes from the model, so its source passes every guard again. */
@@ -43,9 +42,9 @@ export interface Documents {
 
 interface Settings {
   root: Root;
-  /** Absent unless URLs are turned on. */
+  /** The guard for URLs. Without one, URLs are off. */
   guard?: GuardOptions;
-  /** That of the whole call. */
+  /** The time limit of the whole call. */
   timeoutMs: number;
 }
 
@@ -70,12 +69,12 @@ const CLAIMS = new Map<string, Job['claimed']>([
   ['text/plain', 'text'],
 ]);
 
-// These bound the process's memory, so all of its readers share them.
+// These queues bound the process's memory, so all of its readers share them.
 const downloads = new PQueue({ concurrency: MAX_DOWNLOADS });
 const parsers = new PQueue({ concurrency: MAX_PARSERS });
 
 /** Loads documents for one reader. The cache is that reader's own, as another's guards may allow more. */
-export function documents({ root, guard, timeoutMs }: Settings): Documents {
+export function documentLoader({ root, guard, timeoutMs }: Settings): DocumentLoader {
   const cache = new LRUCache<string, Parsed>({
     max: MAX_CACHED_DOCUMENTS,
     maxSize: MAX_CACHED_LENGTH,
@@ -89,20 +88,20 @@ export function documents({ root, guard, timeoutMs }: Settings): Documents {
   }
 
   async function loadFile({ path, encoding }: Source, signal: AbortSignal): Promise<[string, Parsed]> {
-    const place = await locate(root, path);
-    const key = `file ${encoding} ${await stampOf(place)} ${place.name}`;
+    const located = await locate(root, path);
+    const key = `file ${encoding} ${await versionOf(located)} ${located.name}`;
     // A call that had to wait may find that one ahead of it has done the work.
     const load = async (): Promise<Parsed> => {
       const content = async (): Promise<Content> => ({
-        bytes: await readBytes(place),
+        bytes: await readBytes(located),
         charset: encoding,
-        claimed: claimOf(place.name),
+        claimed: claimOf(located.name),
       });
-      const parsed = cache.get(key) ?? (await parse(place.name, await content(), signal));
+      const parsed = cache.get(key) ?? (await parse(located.name, await content(), signal));
       cache.set(key, parsed);
       return parsed;
     };
-    return [place.name, cache.get(key) ?? (await parsers.add(load, { signal }))];
+    return [located.name, cache.get(key) ?? (await parsers.add(load, { signal }))];
   }
 
   async function loadUrl(

@@ -1,18 +1,18 @@
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { type JsonSchema, jsonSchema } from '../../../core/schema-types.js';
+import { type JsonSchema, jsonSchema } from '../../../core/public.js';
 import { messageOf, PawlError } from '../../../errors/errors.js';
 import { GUARD_RULES, type GuardOptions } from '../../../net/address-guard.js';
 import { aBoolean, aText, type Rule, required } from '../../../options/rules.js';
-import type { ToolContext } from '../../../tools/context.js';
-import { DEFAULT_POLICY, readOnlyTool, type Tool } from '../../../tools/tool.js';
-import { ToolError } from '../../../tools/tool-error.js';
+import type { ToolContext } from '../../../tools/public.js';
+import { type Tool, ToolError, tool } from '../../../tools/public.js';
 import { type BuiltInOptions, policyOptions } from '../../options.js';
 import { DEFAULT_PAGE_ENTRIES, DEFAULT_PAGE_LENGTH, MAX_PATH_LENGTH } from '../bounds.js';
-import { documents } from './documents.js';
-import { type Listing, listDir } from './list-dir.js';
-import { type Page, pageOf } from './page.js';
+import { documentLoader } from './documents.js';
+import { type FolderListing, listDir, type Page, pageOf } from './pages.js';
 import { locate } from './root.js';
+
+export type { FolderEntry, FolderListing, Page } from './pages.js';
 
 /** What the model asks of a reader. */
 export interface ReaderInput {
@@ -26,7 +26,7 @@ export interface ReaderInput {
 
 export interface ReaderOptions<Deps = unknown, Context = unknown>
   extends GuardOptions,
-    BuiltInOptions<ReaderInput, Deps, Context, Page | Listing> {
+    BuiltInOptions<ReaderInput, Deps, Context, Page | FolderListing> {
   /** The path or file URL of the folder that the model may read. Every worker needs the same. */
   root: string | URL;
   /** Whether files and folders whose names start with a dot, such as `.env`, can be read. The default is false. */
@@ -34,6 +34,8 @@ export interface ReaderOptions<Deps = unknown, Context = unknown>
   /** Whether URLs can be opened too. The default is false, as a model can put what it has read into a URL. */
   urls?: boolean;
 }
+
+const DEFAULT_TIMEOUT_MS = 300_000;
 
 const aFolder: Rule = {
   expected: `a path of 1 to ${MAX_PATH_LENGTH} characters, or a file URL`,
@@ -45,22 +47,22 @@ const RULES = { root: required(aFolder), hidden: aBoolean, urls: aBoolean, ...GU
 /** A tool that reads text, Markdown, CSV, HTML, PDF and Office files. It changes nothing, so a call is safe to repeat. */
 export function reader<Deps = unknown, Context = unknown>(options: ReaderOptions<Deps, Context>): Tool<Deps, Context> {
   const policy = policyOptions('reader()', options, RULES);
-  const { urls = false, allow, allowPrivate, resolver, timeoutMs = DEFAULT_POLICY.timeoutMs } = options;
+  const { urls = false, allow, allowPrivate, resolver, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
   if (options.urls === undefined && (allow || allowPrivate || resolver)) {
     const fault = '"allow", "allowPrivate" and "resolver" are for URLs, which are off by default. Add "urls: true"';
     throw new PawlError('invalid_definition', `reader(): ${fault}.`);
   }
   const root = { path: pathOf(options.root), hidden: options.hidden ?? false };
-  const library = documents({ root, guard: urls ? { allow, allowPrivate, resolver } : undefined, timeoutMs });
+  const documents = documentLoader({ root, guard: urls ? { allow, allowPrivate, resolver } : undefined, timeoutMs });
 
-  async function execute(input: ReaderInput, { signal }: ToolContext<Deps, Context>): Promise<Page | Listing> {
+  async function execute(input: ReaderInput, { signal }: ToolContext<Deps, Context>): Promise<Page | FolderListing> {
     switch (input.action) {
       case 'open':
         if (!input.path) throw new ToolError('open needs "path". list_dir shows the files that there are.');
-        return pageOf(await library.open({ path: input.path, encoding: input.encoding }, signal), input);
+        return pageOf(await documents.open({ path: input.path, encoding: input.encoding }, signal), input);
       case 'read':
         if (!input.doc_id) throw new ToolError('read needs "doc_id". Open the document to get one.');
-        return pageOf(await library.find(input.doc_id, signal), input);
+        return pageOf(await documents.find(input.doc_id, signal), input);
       case 'list_dir':
         return listDir(await locate(root, input.path || '.'), input);
     }
@@ -73,7 +75,15 @@ export function reader<Deps = unknown, Context = unknown>(options: ReaderOptions
     'list_dir lists a folder.',
     'A result has next_offset if there is more.',
   ].join(' ');
-  return readOnlyTool({ name: 'reader', description, input: inputSchema(urls), execute, ...policy });
+  return tool({
+    name: 'reader',
+    effects: 'none',
+    description,
+    input: inputSchema(urls),
+    execute,
+    timeoutMs,
+    ...policy,
+  });
 }
 
 function pathOf(root: string | URL): string {

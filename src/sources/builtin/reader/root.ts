@@ -1,21 +1,24 @@
-import { realpath } from 'node:fs/promises';
+/** Confines a reader to its root: every path is located, and every file opened, through these checks. */
+import { constants } from 'node:fs';
+import { open, readlink, realpath, stat } from 'node:fs/promises';
 import { resolve, sep } from 'node:path';
 import { pathWithin } from '../../../system/paths.js';
-import { cannotRead } from '../parser/faults.js';
+import { MAX_DOCUMENT_BYTES, MB } from '../bounds.js';
+import { cannotRead } from '../parser/parse-apart.js';
 
 /** The folder that a reader may read. */
 export interface Root {
-  /** Absolute. */
+  /** The folder's absolute path. */
   path: string;
   /** Whether hidden files and folders may be read too. */
   hidden: boolean;
 }
 
 /** Something that exists inside the root. */
-export interface Place {
+export interface RootedPath {
   /** The path from the root, with forward slashes, which means the same on every worker. */
   name: string;
-  /** Where it is on this host, with no links left. The model is never shown this, nor `realRoot`. */
+  /** The path on this host, with no links left. The model is never shown this, nor `realRoot`. */
   realPath: string;
   realRoot: Root;
 }
@@ -30,8 +33,10 @@ const HIDDEN =
 /** What a path that leads nowhere gives. Any other fault, such as EIO or EMFILE, may pass, and is retried. */
 const DEAD_ENDS = new Set(['ENOENT', 'ENOTDIR', 'ELOOP', 'ENAMETOOLONG', 'EACCES', 'EPERM', 'ERR_INVALID_ARG_VALUE']);
 
+const NOT_A_FILE = 'it is a pipe, a socket or a device, and only ordinary files can be read.';
+
 /** Finds what a path from the model names. */
-export async function locate(root: Root, path: string): Promise<Place> {
+export async function locate(root: Root, path: string): Promise<RootedPath> {
   const rootPath = await realpath(root.path).catch((error: unknown) => {
     throw new Error(`The reader's "root" cannot be opened on this worker (${codeOf(error)}). Create it or correct it.`);
   });
@@ -72,4 +77,46 @@ export function withoutPath(name: string, error: unknown): unknown {
 
 function codeOf(error: unknown): string {
   return String((error as NodeJS.ErrnoException).code);
+}
+
+/** Checks that a path names a file, without opening it, and gives a value that changes whenever the file does. */
+export async function versionOf({ name, realPath }: RootedPath): Promise<string> {
+  const stats = await stat(realPath, { bigint: true }).catch((error: unknown) => {
+    throw withoutPath(name, error);
+  });
+  if (stats.isDirectory()) throw cannotRead(name, 'it is a folder. Use list_dir.');
+  if (!stats.isFile()) throw cannotRead(name, NOT_A_FILE);
+  return [stats.dev, stats.ino, stats.size, stats.mtimeNs, stats.ctimeNs].join();
+}
+
+/** Reads a file whole. It may have been replaced since it was located, so the checks are made on what was opened. */
+export async function readBytes({ name, realPath, realRoot }: RootedPath): Promise<Uint8Array> {
+  try {
+    // Without O_NONBLOCK, opening a pipe would hold one of Node's few threads until something wrote to it.
+    const file = await open(realPath, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+    try {
+      // O_NOFOLLOW covers only the last step of the path. Linux can also say where the whole path led.
+      const opened = await readlink(`/proc/self/fd/${file.fd}`).catch(() => realPath);
+      const refusal = whyOffLimits(realRoot, opened);
+      if (refusal) throw cannotRead(name, refusal);
+      const stats = await file.stat();
+      if (!stats.isFile()) throw cannotRead(name, NOT_A_FILE);
+      if (stats.size > MAX_DOCUMENT_BYTES) {
+        const size = (Math.ceil((stats.size * 10) / MB) / 10).toFixed(1);
+        throw cannotRead(name, `it has ${size} MB, and the limit is ${MAX_DOCUMENT_BYTES / MB} MB. Split it.`);
+      }
+      const bytes = Buffer.alloc(stats.size);
+      let filled = 0;
+      while (filled < bytes.length) {
+        const { bytesRead } = await file.read(bytes, filled, bytes.length - filled, filled);
+        if (bytesRead === 0) break;
+        filled += bytesRead;
+      }
+      return bytes.subarray(0, filled);
+    } finally {
+      await file.close();
+    }
+  } catch (error) {
+    throw withoutPath(name, error);
+  }
 }

@@ -1,3 +1,4 @@
+import { PawlError } from '../../../errors/errors.js';
 import { unmark } from '../../../json/number-marks.js';
 import { asNode, resolveRef } from '../../../json/schema.js';
 import { isObject, type Json, type JsonObject } from '../../../json/values.js';
@@ -7,7 +8,7 @@ import { preview } from '../../../text/fit.js';
 export interface Document {
   root: JsonObject;
   version: '2.0' | '3.0' | '3.1' | '3.2';
-  /** Where it was downloaded from, after any redirects. */
+  /** Where the document was downloaded from, after any redirects. */
   url?: URL;
   /** For each outside file, why a `$ref` that still names it could not be followed. */
   unread: ReadonlyMap<string, string>;
@@ -15,6 +16,15 @@ export interface Document {
 
 export const NOT_ALLOWED = 'It is outside the document. Add its folder or URL to "allowRefs".';
 export const NOTHING_THERE = 'The document has nothing there. Correct the reference.';
+
+/** The error for a document that is wrong, as opposed to out of reach. It stops a worker from starting. */
+export function documentError(message: string, cause?: unknown): PawlError {
+  return new PawlError('invalid_definition', message, { cause });
+}
+
+export function repeatedPath(path: string): string {
+  return `the path ${preview(path, 100)} comes twice; join its operations`;
+}
 
 /** Whether a document's schemas are those of JSON Schema 2020-12. */
 export function isModern({ version }: Document): boolean {

@@ -1,11 +1,12 @@
 import { messageOf } from '../../../errors/errors.js';
 import { asList, asNode } from '../../../json/schema.js';
+import { asFlag } from '../../../json/schema-keywords.js';
 import { isObject, type JsonObject } from '../../../json/values.js';
 import { preview, startOf } from '../../../text/fit.js';
-import { asFlag } from '../../../tools/connectors/keywords.js';
-import { numbered } from '../../../tools/connectors/names.js';
+import { numbered } from '../../../text/numbered.js';
+import type { OpenApiOptions, Selection } from '../options.js';
 import { METHODS } from '../options.js';
-import { asText, type Document, follow } from './document.js';
+import { asText, type Document, documentError, follow } from './document.js';
 
 const MAX_SUMMARY_LENGTH = 200;
 const MAX_DESCRIPTION_BYTES = 1_000;
@@ -13,7 +14,7 @@ const MAX_DESCRIPTION_BYTES = 1_000;
 /** One operation, as the document has it. */
 export interface Endpoint {
   name: string;
-  /** In upper case. */
+  /** The method is in upper case. */
   method: string;
   path: string;
   tags: string[];
@@ -86,4 +87,35 @@ export function describe(heading: string, text: string): string {
   const start = startOf(whole, MAX_DESCRIPTION_BYTES);
   const rest = start.length < whole.length ? `${start}…` : start;
   return [first, rest === first ? '' : rest].filter(Boolean).join('\n');
+}
+
+/** The operations that the option chooses. An id or a tag that chooses none is most likely a slip, so it throws. */
+export function select(all: Endpoint[], option: OpenApiOptions['operations'] = {}, unreadNote = ''): Endpoint[] {
+  const { ids, tags, methods } = (Array.isArray(option) ? { ids: option } : option) as Selection;
+  const chosen = all.filter(
+    (endpoint) =>
+      (ids?.includes(endpoint.name) ?? true) &&
+      (tags?.some((tag) => endpoint.tags.includes(tag)) ?? true) &&
+      (methods?.some((method) => method.toUpperCase() === endpoint.method) ?? true),
+  );
+
+  function check(what: string, wanted: readonly string[] = [], namesOf: (endpoint: Endpoint) => string[]): void {
+    const found = new Set(chosen.flatMap(namesOf));
+    const unmatched = wanted.find((name) => !found.has(name));
+    if (unmatched === undefined) return;
+    const known = [...new Set(all.flatMap(namesOf))];
+    const fault = known.includes(unmatched)
+      ? 'its other lists rule out. An operation must match every list that is given.'
+      : `the document does not have. Correct it to one of: ${preview(known.join(', '), 300)}${unreadNote}`;
+    throw documentError(`"operations" names the ${what} "${unmatched}", which ${fault}`);
+  }
+
+  check('id', ids, ({ name }) => [name]);
+  check('tag', tags, (endpoint) => endpoint.tags);
+  if (methods?.length && all.length > 0 && chosen.length === 0) {
+    throw documentError(
+      `"operations" chooses nothing, as no operation has the method ${methods.join(' or ')}. Correct it.`,
+    );
+  }
+  return chosen;
 }

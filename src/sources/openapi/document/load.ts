@@ -2,31 +2,31 @@ import { pathToFileURL } from 'node:url';
 import { isObject, type JsonObject } from '../../../json/values.js';
 import { withinTime } from '../../../system/within-time.js';
 import { preview } from '../../../text/fit.js';
-import { asText, type Document, nodesIn } from './document.js';
-import { isRemote, type Places } from './place.js';
-import { documentError, type ReadOptions, readData } from './read.js';
+import { type DocumentSource, isRemote } from '../options.js';
+import { asText, type Document, documentError, nodesIn } from './document.js';
+import { type ReadOptions, readData } from './read.js';
 
-/** For all files together. It ends before the connector's own patience, so that the next turn can begin afresh. */
+/** The limit for all files together. It is below the connector's own, so that the next turn can begin afresh. */
 const MAX_LOAD_MS = 25_000;
 
-export function loadDocument(places: Places, options: ReadOptions): Promise<Document> {
+export function loadDocument(source: DocumentSource, options: ReadOptions): Promise<Document> {
   const timeoutError = (): Error => new Error(`The document could not be read within ${MAX_LOAD_MS} ms.`);
   const limits = { timeoutMs: MAX_LOAD_MS, timeoutError, signal: options.signal };
-  return withinTime((signal) => load(places, { ...options, signal }), limits);
+  return withinTime((signal) => load(source, { ...options, signal }), limits);
 }
 
-async function load({ spec, allowRefs }: Places, options: ReadOptions): Promise<Document> {
+async function load({ spec, allowRefs }: DocumentSource, options: ReadOptions): Promise<Document> {
   const { data, url } = spec instanceof URL ? await readData(spec, options) : { data: spec, url: undefined };
   const given = (isObject(data) ? data : {}) as JsonObject;
   const document = { root: given, version: versionOf(given), url: url && isRemote(url) ? url : undefined };
   // Bringing files in visits every reference, which takes seconds in a large document.
   if (allowRefs.length === 0 || !refersOutside(given)) return { ...document, unread: new Map() };
 
-  const { bringIn } = await import('./outside-refs.js');
+  const { bundleRefs } = await import('./outside-refs.js');
   const root = url ? given : structuredClone(given);
   // The references of an object start from the working directory.
   const base = url ?? pathToFileURL('document');
-  return { ...document, root, unread: await bringIn(root, base, allowRefs, options) };
+  return { ...document, root, unread: await bundleRefs(root, base, allowRefs, options) };
 }
 
 /** YAML reads an unquoted `2.0` or `3.0` as a number, which has no ".0". */

@@ -5,18 +5,18 @@ import PQueue from 'p-queue';
 import { messageOf, PawlError } from '../../../errors/errors.js';
 import type { JsonObject } from '../../../json/values.js';
 import { pathWithin } from '../../../system/paths.js';
-import { NOT_ALLOWED, NOTHING_THERE } from './document.js';
-import { isRemote } from './place.js';
-import { documentError, type ReadOptions, readData } from './read.js';
+import { isRemote } from '../options.js';
+import { documentError, NOT_ALLOWED, NOTHING_THERE } from './document.js';
+import { type ReadOptions, readData } from './read.js';
 
 const MAX_OUTSIDE_FILES = 5_000;
 const MAX_READS_AT_ONCE = 16;
 
 /**
- * Brings into `root` what its references name in other files, so that they all point within it. One that may not or
+ * Brings into `root` what its references name in other files, so that they all point within it. A reference that may not or
  * cannot be followed stays as it is, and the result says why. It throws only if a server is out of reach for now.
  */
-export async function bringIn(
+export async function bundleRefs(
   root: JsonObject,
   base: URL,
   allowRefs: readonly URL[],

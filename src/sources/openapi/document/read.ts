@@ -1,8 +1,9 @@
 import { isUtf8 } from 'node:buffer';
 import { readFile, stat } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
-import { stripComments } from 'jsonc-parser';
-import { messageOf, PawlError } from '../../../errors/errors.js';
+import { isDeepStrictEqual } from 'node:util';
+import { findNodeAtLocation, getNodeValue, type Node, parseTree, stripComments } from 'jsonc-parser';
+import { messageOf, type PawlError } from '../../../errors/errors.js';
 import { markNumbers } from '../../../json/number-marks.js';
 import type { Guard } from '../../../net/address-guard.js';
 import { exchange, type HttpRequest, type Redirect, RequestError } from '../../../net/client.js';
@@ -11,8 +12,11 @@ import { decodeText } from '../../../text/decode.js';
 import { preview } from '../../../text/fit.js';
 import { redactor, secretsAmong, secretsInUrl } from '../../../text/secrets.js';
 import { causeOf, mayComeAgain } from '../request/result.js';
+import { documentError, repeatedPath } from './document.js';
 
 const MAX_DOCUMENT_BYTES = 100_000_000;
+
+const PATH_KEY = /"\\?\/[^"]*"(?=\s*:)/g;
 
 const SIGN_IN_ADVICE =
   'Set "baseUrl" to the same origin and "headers" to an object with its key, or save it as a file.';
@@ -20,24 +24,20 @@ const SIGN_IN_ADVICE =
 export interface ReadOptions {
   signal: AbortSignal;
   guard: Guard;
-  /** The one origin that is sent headers. */
-  guarded?: { origin: string; headers: Record<string, string> };
+  /** The one origin that is sent headers, and those headers. */
+  authorized?: { origin: string; headers: Record<string, string> };
   /** Throws if a redirect may not lead there. */
   checkRedirect?(url: URL): void;
 }
 
 /** Reads and parses a file or URL. A `PawlError` says that it is wrong, and any other that it is out of reach. */
-export async function readData(place: URL, options: ReadOptions): Promise<{ data: unknown; url: URL }> {
-  if (place.protocol === 'file:') {
-    const path = fileURLToPath(place);
-    return { data: await parse(`The file ${path}`, await readLocal(path), place), url: place };
+export async function readData(location: URL, options: ReadOptions): Promise<{ data: unknown; url: URL }> {
+  if (location.protocol === 'file:') {
+    const path = fileURLToPath(location);
+    return { data: await parse(`The file ${path}`, await readLocal(path), location), url: location };
   }
-  const { text, url } = await download(place, options);
-  return { data: await parse(`The document at ${place.host}`, text, url), url };
-}
-
-export function documentError(message: string, cause?: unknown): PawlError {
-  return new PawlError('invalid_definition', message, { cause });
+  const { text, url } = await download(location, options);
+  return { data: await parse(`The document at ${location.host}`, text, url), url };
 }
 
 async function readLocal(path: string): Promise<string> {
@@ -66,15 +66,15 @@ function decode(subject: string, bytes: Uint8Array, charset?: string): string {
 
 /** Errors name only the host, since the rest of a URL may hold a token. */
 async function download(start: URL, options: ReadOptions): Promise<{ text: string; url: URL }> {
-  const { signal, guard, guarded, checkRedirect } = options;
-  // Once a redirect has left the guarded origin, even a way back to it is taken without the headers.
+  const { signal, guard, authorized, checkRedirect } = options;
+  // Once a redirect has left the authorized origin, even a way back to it is taken without the headers.
   function follow({ location, from }: Redirect): HttpRequest | undefined {
     const url = toWebUrl(location, from.url);
     if (url) checkRedirect?.(url);
-    return url && { ...from, url, headers: url.origin === guarded?.origin ? from.headers : {} };
+    return url && { ...from, url, headers: url.origin === authorized?.origin ? from.headers : {} };
   }
 
-  const headers = start.origin === guarded?.origin ? guarded.headers : {};
+  const headers = start.origin === authorized?.origin ? authorized.headers : {};
   const first = { method: 'GET', url: start, headers };
   const reply = await exchange(first, { signal, guard, maxBytes: MAX_DOCUMENT_BYTES, follow }).catch(
     (error: unknown) => {
@@ -111,12 +111,35 @@ function parseJson(text: string): unknown {
   }
 }
 
+/** `JSON.parse` would silently let a path that is written again take the place of its first operations. */
+function findRepeatedPath(json: string): string | undefined {
+  // A tree of a large document is slow to build, so it is built only if some key that looks like a path comes twice.
+  const keys = json.match(PATH_KEY)?.map((key) => key.replaceAll('\\', '')) ?? [];
+  const root = new Set(keys).size < keys.length ? parseTree(json) : undefined;
+  // A file that the document refers to may hold its paths at the top.
+  const paths = root && (findNodeAtLocation(root, ['paths']) ?? root);
+  const seen = new Map<string, Node>();
+  for (const { children: [key, item] = [] } of paths?.type === 'object' ? (paths.children ?? []) : []) {
+    if (!key?.value.startsWith('/') || !item) continue;
+    const earlier = seen.get(key.value);
+    if (earlier && !isDeepStrictEqual(getNodeValue(earlier), getNodeValue(item))) {
+      const lines = json.slice(0, key.offset).split('\n');
+      return `${repeatedPath(key.value)} (${lines.length}:${(lines.at(-1)?.length ?? 0) + 1})`;
+    }
+    seen.set(key.value, item);
+  }
+  return undefined;
+}
+
 /** YAML covers JSON, but is read many times more slowly. */
 async function parse(subject: string, text: string, url: URL): Promise<unknown> {
   const { pathname } = url;
+  const isJson = pathname.endsWith('.json') || /^\s*\{/.test(text);
+  const repeat = isJson && findRepeatedPath(text);
+  if (repeat) throw documentError(`${subject} is not valid JSON: ${repeat}. Correct it.`);
   let jsonError: unknown;
   try {
-    if (pathname.endsWith('.json') || /^\s*\{/.test(text)) return parseJson(text);
+    if (isJson) return parseJson(text);
   } catch (error) {
     jsonError = error;
   }

@@ -2,15 +2,19 @@ import { asList, asNode } from '../../../json/schema.js';
 import type { Json } from '../../../json/values.js';
 import type { Guard, GuardOptions } from '../../../net/address-guard.js';
 import { preview } from '../../../text/fit.js';
-import { isWebUrl, type OpenApiOptions } from '../options.js';
+import { type DocumentSource, isRemote, isWebUrl, type OpenApiOptions } from '../options.js';
 import { asText, type Document } from './document.js';
 import type { Endpoint } from './endpoints.js';
-import { isRemote, type Places } from './place.js';
 
 const ADVICE = 'Set "baseUrl" to the URL of the API.';
 
 /** Where an operation's requests go. It throws if the document does not say, or is not to be believed. */
-export function baseUrlOf(document: Document, endpoint: Endpoint, places: Places, options: OpenApiOptions): URL {
+export function baseUrlOf(
+  document: Document,
+  endpoint: Endpoint,
+  source: DocumentSource,
+  options: OpenApiOptions,
+): URL {
   if (options.baseUrl) return new URL(options.baseUrl);
   const named = document.version === '2.0' ? [swaggerServer(document, endpoint)] : serversOf(document, endpoint);
   const usable = named
@@ -20,7 +24,7 @@ export function baseUrlOf(document: Document, endpoint: Endpoint, places: Places
   if (!usable) {
     throw new Error(`The document gives no full URL for its server, only "${preview(named.join(), 100)}". ${ADVICE}`);
   }
-  if (!isExpected(usable, places, options)) {
+  if (!isExpected(usable, source, options)) {
     const fault = `A downloaded document cannot choose where "headers" and "credentials" go`;
     throw new Error(`${fault}, and this one names ${usable.origin}. ${ADVICE}`);
   }
@@ -29,19 +33,23 @@ export function baseUrlOf(document: Document, endpoint: Endpoint, places: Places
 }
 
 /** Whoever serves a document can change it at any time, so secrets go only to the origin that the user has written. */
-function isExpected(server: URL, { spec, allowRefs }: Places, { headers, credentials }: OpenApiOptions): boolean {
+function isExpected(
+  server: URL,
+  { spec, allowRefs }: DocumentSource,
+  { headers, credentials }: OpenApiOptions,
+): boolean {
   if (!headers && !credentials) return true;
   return isRemote(spec) ? spec.origin === server.origin : !allowRefs.some(isRemote);
 }
 
 /** The guard for an operation's calls. It trusts a server only if the user, or a file of the user's own, named it. */
-export function guardFor(server: URL, { spec, allowRefs }: Places, options: OpenApiOptions): Guard {
+export function guardFor(server: URL, { spec, allowRefs }: DocumentSource, options: OpenApiOptions): Guard {
   const isOwn = options.baseUrl || ![spec, ...allowRefs].some(isRemote);
   return guardOf(options, [isOwn ? server : spec]);
 }
 
-export function guardOf({ allow, allowPrivate, resolver }: GuardOptions, places: Places['spec'][]): Guard {
-  return { allow, allowPrivate, resolver, trusted: places.filter(isRemote) };
+export function guardOf({ allow, allowPrivate, resolver }: GuardOptions, source: DocumentSource['spec'][]): Guard {
+  return { allow, allowPrivate, resolver, trusted: source.filter(isRemote) };
 }
 
 function serversOf({ root }: Document, { operation, pathItem }: Endpoint): string[] {

@@ -11,6 +11,7 @@ import {
   type ScalarTagDefinition,
 } from 'js-yaml';
 import { isLong, isMarked, mark, unmark } from '../../../json/number-marks.js';
+import { repeatedPath } from './document.js';
 
 /** The library's default of 10,000 is within reach of a large document that merges its error responses everywhere. */
 const MAX_MERGED_KEYS = 1_000_000;
@@ -25,7 +26,7 @@ const SCHEMA = CORE_SCHEMA.withTags(
     addPair(map, key, value) {
       // A path that is written again for another method would silently take the place of its first operations.
       if (typeof key === 'string' && key.startsWith('/') && mapTag.has(map, key)) {
-        if (!isDeepStrictEqual(mapTag.get(map, key), value)) return `the path ${key} comes twice; join its operations`;
+        if (!isDeepStrictEqual(mapTag.get(map, key), value)) return repeatedPath(key);
       }
       return mapTag.addPair(map, isMarked(key) ? unmark(key) : key, value);
     },

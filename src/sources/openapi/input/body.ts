@@ -1,14 +1,14 @@
 import { asList, asNode, BRANCHING } from '../../../json/schema.js';
+import { asFlag } from '../../../json/schema-keywords.js';
 import type { Json, JsonObject } from '../../../json/values.js';
+import { essenceOf, isJsonType } from '../../../net/http.js';
 import { isTextType } from '../../../text/binary.js';
-import { asFlag } from '../../../tools/connectors/keywords.js';
 import { asText, type Document, follow, isModern } from '../document/document.js';
 import type { Endpoint } from '../document/endpoints.js';
-import { essenceOf, isJson, isSequence } from '../request/media-types.js';
 import { partsOf, propertiesOf } from './composition.js';
 import { type Style, styleOf, swaggerStyle } from './parameters.js';
 
-/** In the order in which they are preferred, which is how well a model can write them. */
+/** The kinds of body, best first by how well a model can write them. */
 const KINDS = ['json', 'form', 'multipart', 'sequence', 'text', 'file'] as const;
 
 interface Encoding {
@@ -45,6 +45,8 @@ export const MERGE_PATCH = 'application/merge-patch+json';
 export const JSON_PATCH = 'application/json-patch+json';
 const FORM = 'application/x-www-form-urlencoded';
 const MULTIPART = 'multipart/form-data';
+/** The media types that hold a run of JSON values. */
+const SEQUENCE = /[/+-](json-seq|ndjson|jsonl|jsonlines)$/;
 
 export function bodyOf(document: Document, { method, operation }: Endpoint, declared: JsonObject[]): Body | undefined {
   const isSwagger = document.version === '2.0';
@@ -137,11 +139,11 @@ function kindOf(
 ): Pick<Body, 'kind' | 'mediaType'> {
   const essence = essenceOf(range);
   const isRange = essence.includes('*');
-  if (isJson(essence)) return { kind: 'json', mediaType: isRange ? 'application/json' : range };
+  if (isJsonType(essence)) return { kind: 'json', mediaType: isRange ? 'application/json' : range };
   if (essence === FORM) return { kind: 'form', mediaType: range };
   if (essence.startsWith('multipart/')) return { kind: 'multipart', mediaType: isRange ? MULTIPART : essence };
   const hasItems = itemSchema || (document.version === '3.2' && isList(document, schema));
-  if (isSequence(essence) && hasItems) return { kind: 'sequence', mediaType: range };
+  if (SEQUENCE.test(essence) && hasItems) return { kind: 'sequence', mediaType: range };
   if (isTextType(essence)) return { kind: 'text', mediaType: isRange ? 'text/plain' : range };
   const allowsJson = /^(\*|application)\/\*$/.test(essence) && !partsOf(document, schema).some(isFile);
   if (allowsJson) return { kind: 'json', mediaType: 'application/json' };
@@ -156,7 +158,7 @@ function encodingOf(declared: JsonObject): Encoding {
 
 function isFile({ type, format, contentMediaType, contentEncoding }: JsonObject): boolean {
   if (type === 'file' || format === 'binary') return true;
-  return typeof contentMediaType === 'string' && !contentEncoding && !isJson(essenceOf(contentMediaType));
+  return typeof contentMediaType === 'string' && !contentEncoding && !isJsonType(contentMediaType);
 }
 
 function filesIn(document: Document, fields: [string, Json][], encodings: Body['encodings']): Body['files'] {
@@ -165,7 +167,7 @@ function filesIn(document: Document, fields: [string, Json][], encodings: Body['
     const whole = partsOf(document, field, BRANCHING);
     const parts = [...whole, ...whole.flatMap(({ items }) => (items ? partsOf(document, items, BRANCHING) : []))];
     // In 3.1, a part whose schema says nothing of its form is raw bytes.
-    const mayBeRaw = isModern(document) && !isJson(essenceOf(encodings.get(name)?.mediaType ?? ''));
+    const mayBeRaw = isModern(document) && !isJsonType(encodings.get(name)?.mediaType ?? '');
     const found = parts.filter((part) => isFile(part) || (mayBeRaw && isFormless(part)));
     if (found.length > 0) files.set(name, [...(files.get(name) ?? []), ...found]);
   }

@@ -1,8 +1,8 @@
 /** Questions about a schema that its `$ref`s and branches help to answer. */
 
 import { asList, asNode } from '../../../json/schema.js';
+import { asFlag } from '../../../json/schema-keywords.js';
 import { isObject, type Json, type JsonObject } from '../../../json/values.js';
-import { asFlag } from '../../../tools/connectors/keywords.js';
 import { type Document, targetOf } from '../document/document.js';
 
 /** A schema, and every other that describes the same value through `$ref` or one of `keywords`. */

@@ -1,6 +1,6 @@
 import { asList, asNode, BRANCHING, mapSubschemas } from '../../../json/schema.js';
+import { isNullable, modernKeywords, orNull } from '../../../json/schema-keywords.js';
 import { isObject, type Json, type JsonObject } from '../../../json/values.js';
-import { isNullable, modernKeywords, orNull } from '../../../tools/connectors/keywords.js';
 import { chainOf, type Document, isModern, targetOf } from '../document/document.js';
 import { discriminatorHint, partsOf, readOnlyFields } from './composition.js';
 

@@ -1,7 +1,7 @@
 import { mark } from '../../../json/number-marks.js';
 import { asList, asNode, mapSubschemas } from '../../../json/schema.js';
 import { isObject, type JsonObject } from '../../../json/values.js';
-import { numbered } from '../../../tools/connectors/names.js';
+import { numbered } from '../../../text/numbered.js';
 
 /** With YAML's aliases, a few lines can stand for an `enum` or a `default` of any size. */
 const MAX_VALUES = 500_000;
@@ -11,10 +11,10 @@ const MAX_REPEATED_LENGTH = 120;
 const ANNOTATIONS = ['description', 'default', 'deprecated'];
 
 /**
- * Writes linked schemas as one finite JSON Schema. One that is used once stands where it is used, which models read
+ * Writes linked schemas as one finite JSON Schema. A schema that is used once stands where it is used, which models read
  * best. The others, and so at least one in every cycle, go under `$defs`.
  */
-export function emit(root: JsonObject, suggestedNames: ReadonlyMap<JsonObject, string>): JsonObject {
+export function toFiniteSchema(root: JsonObject, suggestedNames: ReadonlyMap<JsonObject, string>): JsonObject {
   cutLoops(countUses(root).keys());
   const uses = countUses(root);
   const names = new Map<JsonObject, string>();

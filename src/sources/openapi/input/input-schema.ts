@@ -1,11 +1,11 @@
 import { BRANCHING } from '../../../json/schema.js';
 import type { JsonObject } from '../../../json/values.js';
+import { essenceOf } from '../../../net/http.js';
 import { asText, type Document } from '../document/document.js';
-import { essenceOf } from '../request/media-types.js';
 import { type Body, isList, JSON_PATCH, MERGE_PATCH } from './body.js';
 import { partsOf, propertiesOf } from './composition.js';
 import { type Converter, converterFor } from './convert.js';
-import { emit } from './emit.js';
+import { toFiniteSchema } from './emit.js';
 import type { Parameter } from './parameters.js';
 
 /** A model gives a file's content. It can never name a file on the worker's disk. */
@@ -58,7 +58,7 @@ export function inputSchema(document: Document, fields: ReadonlyMap<string, Para
   if (body) properties.push(['body', described(withPatches(document, body, converter), body.description)]);
   if (body?.isRequired) required.push('body');
   const root = { type: 'object', properties: Object.fromEntries(properties), ...(required.length > 0 && { required }) };
-  return emit({ ...root, additionalProperties: false }, converter.names.set(FILE, 'File'));
+  return toFiniteSchema({ ...root, additionalProperties: false }, converter.names.set(FILE, 'File'));
 }
 
 /** The model is told which kind of patch each form of the body is sent as. */

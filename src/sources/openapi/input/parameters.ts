@@ -1,11 +1,11 @@
 import { asList, asNode } from '../../../json/schema.js';
+import { asFlag } from '../../../json/schema-keywords.js';
 import type { Json, JsonObject } from '../../../json/values.js';
 import { preview } from '../../../text/fit.js';
-import { asFlag } from '../../../tools/connectors/keywords.js';
 import { asText, type Document, follow } from '../document/document.js';
 import type { Endpoint } from '../document/endpoints.js';
 
-/** In the order in which they get to keep a name that they share. */
+/** Where two parameters share a name, the one whose location comes first here keeps it. */
 const LOCATIONS = ['path', 'query', 'querystring', 'header', 'cookie'] as const;
 export type Location = (typeof LOCATIONS)[number];
 
@@ -30,7 +30,7 @@ export const PATH_VARIABLE = /\{([^{}]+)\}/g;
 
 const DELIMITED: Record<string, string> = { ssv: 'spaceDelimited', tsv: 'tabDelimited', pipes: 'pipeDelimited' };
 
-/** The Parameter Objects of an operation. Its own replace those of its path. It throws if one has no place. */
+/** The Parameter Objects of an operation. Its own replace those of its path. It throws if one has no valid `in`. */
 export function declaredParameters(document: Document, { pathItem, operation }: Endpoint): JsonObject[] {
   const all = [...asList(pathItem.parameters), ...asList(operation.parameters)].map((each) => follow(document, each));
   const known: string[] = [...LOCATIONS, ...(document.version === '2.0' ? ['body', 'formData'] : [])];
@@ -89,7 +89,7 @@ function toParameter(document: Document, declared: JsonObject, location: Locatio
   };
 }
 
-/** Of a Parameter Object or an Encoding Object. */
+/** The style of a Parameter Object or an Encoding Object. */
 export function styleOf(declared: JsonObject, location: Location): Style {
   const style = asText(declared.style) || defaultStyle(location);
   const explode = asFlag(declared.explode) ?? (style === 'form' || style === 'cookie');

@@ -1,13 +1,12 @@
+import { hideField } from '../../../json/fields.js';
 import { asList, asNode } from '../../../json/schema.js';
 import type { JsonObject } from '../../../json/values.js';
+import { essenceOf, isJsonType } from '../../../net/http.js';
 import { cookiesIn } from '../../../text/secrets.js';
-import { joinPolicies } from '../../../tools/connectors/options.js';
-import { hideField } from '../../../tools/connectors/pin.js';
 import { asText, type Document, follow } from '../document/document.js';
 import type { Endpoint } from '../document/endpoints.js';
 import type { OpenApiOptions } from '../options.js';
 import { type Scheme, schemesFor } from '../request/credentials.js';
-import { essenceOf, isJson } from '../request/media-types.js';
 import { type Body, bodyOf, contentOf } from './body.js';
 import { inputSchema } from './input-schema.js';
 import { declaredParameters, keyOf, type Parameter, parametersOf, withBraces } from './parameters.js';
@@ -37,7 +36,7 @@ const RESERVED_HEADERS = [
   ...['proxy-authorization', 'te', 'trailer', 'transfer-encoding', 'upgrade'],
 ];
 
-/** It throws if the operation needs something that the document lacks. */
+/** Works out an operation's plan. It throws if the operation needs something that the document lacks. */
 export function planOf(document: Document, endpoint: Endpoint, schemes: Scheme[], options: OpenApiOptions): Plan {
   const { method, operation } = endpoint;
   const declared = declaredParameters(document, endpoint);
@@ -45,7 +44,7 @@ export function planOf(document: Document, endpoint: Endpoint, schemes: Scheme[]
   const parameters = parametersOf(document, path, declared);
   const held = schemesFor(schemes, operation.security ?? document.root.security, parameters);
   const supplied = suppliedBy(schemes, options.headers);
-  const tokenFields = tokensToFill(document, endpoint, held, options).filter(
+  const tokenFields = tokenFieldsToFill(document, endpoint, held, options).filter(
     (each) => !supplied.has(keyOf(each.in, each.name)),
   );
   for (const each of tokenFields) supplied.add(keyOf(each.in, each.name));
@@ -67,18 +66,21 @@ export function planOf(document: Document, endpoint: Endpoint, schemes: Scheme[]
   };
 }
 
-/** With no credential to fill it from, such a field is left to the model. One that is pinned is left to its pin. */
-function tokensToFill(document: Document, endpoint: Endpoint, held: Scheme[], options: OpenApiOptions): TokenField[] {
-  const {
-    auth,
-    pin,
-    headers = {},
-  } = joinPolicies(options, options.tools?.[endpoint.name] as OpenApiOptions | undefined);
+/** With no credential to fill it from, a token field is left to the model. A pinned one is left to its pin. */
+function tokenFieldsToFill(
+  document: Document,
+  endpoint: Endpoint,
+  held: Scheme[],
+  options: OpenApiOptions,
+): TokenField[] {
+  const { headers = {} } = options;
+  const own = options.tools?.[endpoint.name] || undefined;
+  const auth = own?.auth ?? options.auth;
   const hasHeader = Object.entries(headers).some(([name, value]) => value && name.toLowerCase() === 'authorization');
   if (!auth && !hasHeader && typeof headers !== 'function' && held.every(({ kind }) => kind === 'basic')) return [];
   const hasKey = held.some(({ kind }) => kind === 'key');
   const isPinned = (field: TokenField): boolean =>
-    (field.in === 'body' ? `body.${field.name}` : field.name) in { ...pin };
+    (field.in === 'body' ? `body.${field.name}` : field.name) in { ...options.pin, ...own?.pin };
   return tokenFieldsOf(document, endpoint).filter((field) => !isPinned(field) && (hasKey || !wantsKey(field)));
 }
 
@@ -118,7 +120,7 @@ function toFields(parameters: Parameter[], reserved: string[]): Map<string, Para
 /** Asks for JSON where there is a choice. */
 function acceptOf(document: Document, operation: JsonObject): string {
   const offered = offeredTypes(document, operation).filter((type) => /^[\w.+-]+\/[ -~]+$/.test(type));
-  const json = offered.filter((type) => isJson(essenceOf(type)));
+  const json = offered.filter((type) => isJsonType(type));
   const best = json.find((type) => essenceOf(type) === 'application/json') ?? json[0] ?? offered[0];
   return `${best ?? 'application/json'}, */*;q=0.1`;
 }

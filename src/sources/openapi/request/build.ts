@@ -1,11 +1,11 @@
+import { withField } from '../../../json/fields.js';
 import type { Json, JsonObject } from '../../../json/values.js';
 import type { HttpRequest } from '../../../net/client.js';
 import { isHeaderValue } from '../../../net/headers.js';
-import { withField } from '../../../tools/connectors/pin.js';
-import { ToolError } from '../../../tools/tool-error.js';
+import { ToolError } from '../../../tools/public.js';
 import { type Location, PATH_VARIABLE, type Parameter } from '../input/parameters.js';
 import type { Plan } from '../input/plan.js';
-import type { Supplies } from './credentials.js';
+import type { Injections } from './credentials.js';
 import { encodeBody, encodeQuery } from './encode-body.js';
 import { escapeFor, joinPairs, type Pair, percentEncode, toPairs, toQuery, toText, verbatim } from './styles.js';
 
@@ -18,7 +18,7 @@ interface Argument {
 }
 
 /** Makes the request for one call. It throws a `ToolError` for a value that could not be sent as mere data. */
-export function buildRequest(plan: Plan, input: JsonObject, baseUrl: URL, supplies: Supplies): HttpRequest {
+export function buildRequest(plan: Plan, input: JsonObject, baseUrl: URL, injections: Injections): HttpRequest {
   function argumentsIn(location: Location): Argument[] {
     return [...plan.fields]
       .filter(([, parameter]) => parameter.in === location)
@@ -35,9 +35,9 @@ export function buildRequest(plan: Plan, input: JsonObject, baseUrl: URL, suppli
   const url = new URL(baseUrl);
   url.pathname = `${baseUrl.pathname.replace(/\/+$/, '')}/${fillPath(template.replace(/^\//, ''), inPath)}`;
 
-  const queryKeys = [...supplies.query].map(([name, value]): Pair => [name, percentEncode(value)]);
+  const queryKeys = [...injections.query].map(([name, value]): Pair => [name, percentEncode(value)]);
   const hidden = plan.tokenFields.flatMap((field) => (field.in === 'query' ? field.name : []));
-  const reserved = [...hidden, ...supplies.query.keys(), ...new URLSearchParams(fixedQuery).keys()];
+  const reserved = [...hidden, ...injections.query.keys(), ...new URLSearchParams(fixedQuery).keys()];
   const query = toQuery([...pairsOf(argumentsIn('query'), reserved), ...queryKeys]);
   const whole = argumentsIn('querystring').map(({ field, value }) =>
     plan.querystring && value !== null ? encodeQuery(plan.querystring, field, value, reserved) : '',
@@ -45,18 +45,21 @@ export function buildRequest(plan: Plan, input: JsonObject, baseUrl: URL, suppli
   url.search = [fill(fixedQuery, inPath), ...whole, query].filter(Boolean).join('&');
 
   const cookies = [
-    ...pairsOf(argumentsIn('cookie'), [...supplies.cookie.keys()]).map(([name, value]) => [percentEncode(name), value]),
-    ...supplies.cookie,
+    ...pairsOf(argumentsIn('cookie'), [...injections.cookie.keys()]).map(([name, value]) => [
+      percentEncode(name),
+      value,
+    ]),
+    ...injections.cookie,
   ];
   const { body } = plan.tokenFields
     .filter((field) => field.in === 'body')
-    .reduce((rest, { name }) => withField(rest, ['body', name], supplies.body.get(name)), input);
+    .reduce((rest, { name }) => withField(rest, ['body', name], injections.body.get(name)), input);
   const content = plan.body && body !== undefined ? encodeBody(plan.body, body) : undefined;
   const headers = {
     accept: plan.accept,
     ...Object.fromEntries(argumentsIn('header').flatMap(toHeader)),
     ...(content && { 'content-type': content.mediaType }),
-    ...Object.fromEntries(supplies.header),
+    ...Object.fromEntries(injections.header),
     ...(cookies.length > 0 && { cookie: cookies.map((pair) => pair.join('=')).join('; ') }),
     // A Content-Type in `headers` is meant for the API's usual bodies, and would misname a form or a patch.
     ...(content && OWN_TYPE.test(content.mediaType) && { 'content-type': content.mediaType }),

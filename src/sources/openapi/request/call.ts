@@ -3,12 +3,12 @@ import type { Guard } from '../../../net/address-guard.js';
 import { exchange, type HttpRequest, type Redirect, RequestError } from '../../../net/client.js';
 import { isSafe, MAX_REDIRECTS, toWebUrl } from '../../../net/http.js';
 import { redactor } from '../../../text/secrets.js';
-import type { ToolContext } from '../../../tools/context.js';
-import { NoEffectError, ToolError, UncertainError } from '../../../tools/tool-error.js';
+import type { CallContext } from '../../../tools/public.js';
+import { NoEffectError, ToolError } from '../../../tools/public.js';
 import type { Plan } from '../input/plan.js';
 import type { OpenApiOptions } from '../options.js';
 import { buildRequest } from './build.js';
-import { type Supplies, suppliesFor } from './credentials.js';
+import { type Injections, injectionsFor } from './credentials.js';
 import { toResult } from './result.js';
 import { percentEncode, toQuery } from './styles.js';
 
@@ -18,15 +18,15 @@ interface CallOptions {
   baseUrl: URL;
   guard: Guard;
   headers: OpenApiOptions['headers'];
-  ctx: ToolContext;
-  atMostOnce: boolean;
+  ctx: CallContext;
 }
 
 /** Makes one attempt at a call, and gives the text for the model. */
 export async function call(plan: Plan, input: JsonObject, options: CallOptions): Promise<string> {
-  const { baseUrl, guard, headers, ctx, atMostOnce } = options;
-  const supplies = await suppliesFor(plan, headers, ctx);
-  const redact = redactor(supplies.secrets.flatMap(echoesOf));
+  const { baseUrl, guard, headers, ctx } = options;
+  const { atMostOnce = false, signal } = ctx;
+  const injections = await injectionsFor(plan, headers, ctx);
+  const redact = redactor(injections.secrets.flatMap(echoesOf));
   let hasLeft = false;
 
   function follow({ status, location, from }: Redirect): HttpRequest | undefined {
@@ -34,11 +34,11 @@ export async function call(plan: Plan, input: JsonObject, options: CallOptions):
     // Once another origin has chosen the way, even a way back to the API is taken without secrets.
     hasLeft ||= url?.origin !== baseUrl.origin;
     if (!url || !mayFollow(from.method, status, { atMostOnce, hasLeft })) return undefined;
-    return hasLeft ? withoutSecrets(from, url, redact) : withKeys(from, url, supplies);
+    return hasLeft ? withoutSecrets(from, url, redact) : withKeys(from, url, injections);
   }
 
-  const request = buildRequest(plan, input, baseUrl, supplies);
-  const reply = await exchange(request, { guard, signal: ctx.signal, maxBytes: MAX_RESPONSE_BYTES, follow }).catch(
+  const request = buildRequest(plan, input, baseUrl, injections);
+  const reply = await exchange(request, { guard, signal, maxBytes: MAX_RESPONSE_BYTES, follow }).catch(
     (error: unknown) => Promise.reject(error instanceof RequestError ? explain(error, plan.method) : error),
   );
   return toResult(reply, { method: plan.method, atMostOnce, redact });
@@ -55,7 +55,7 @@ function explain({ kind, message, wasSent }: RequestError, method: string): Erro
   switch (kind) {
     case 'refused':
       if (!wasSent) return new ToolError(`Nothing was sent. ${message} Or set "baseUrl" to the URL of the API.`);
-      return new (isSafe(method) ? ToolError : UncertainError)(`The API redirected the request. ${message}`);
+      return new ToolError(`The API redirected the request. ${message}`, { mayHaveRun: !isSafe(method) });
     case 'invalid':
       return new ToolError(`Nothing was sent, as ${message}`);
     case 'unconnected':
@@ -80,8 +80,8 @@ function mayFollow(
 }
 
 /** A key in the query is lost if the server does not repeat it. */
-function withKeys(request: HttpRequest, url: URL, supplies: Supplies): HttpRequest {
-  const lost = [...supplies.query].filter(([name]) => !url.searchParams.has(name));
+function withKeys(request: HttpRequest, url: URL, injections: Injections): HttpRequest {
+  const lost = [...injections.query].filter(([name]) => !url.searchParams.has(name));
   const added = toQuery(lost.map(([name, value]) => [name, percentEncode(value)]));
   url.search = [url.search.slice(1), added].filter(Boolean).join('&');
   return { ...request, url };

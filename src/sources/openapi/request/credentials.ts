@@ -1,17 +1,17 @@
 import { asList, asNode } from '../../../json/schema.js';
 import type { Json, JsonObject } from '../../../json/values.js';
-import { isHeaderValue } from '../../../net/headers.js';
+import { isCookieValue, isHeaderValue } from '../../../net/headers.js';
 import { cookiesIn, secretsAmong, secretsInCookies } from '../../../text/secrets.js';
-import type { ToolContext } from '../../../tools/context.js';
-import { beforeSending, ToolError } from '../../../tools/tool-error.js';
-import { resolveHeaders } from '../../headers.js';
+import type { ToolContext } from '../../../tools/public.js';
+import { ToolError } from '../../../tools/public.js';
+import { beforeSending, resolveHeaders } from '../../headers.js';
 import { asText, type Document, follow } from '../document/document.js';
 import type { Endpoint } from '../document/endpoints.js';
 import { keyOf, type Parameter } from '../input/parameters.js';
 import { type TokenField, wantsKey } from '../input/token-fields.js';
 import { type Credential, isCredential, type OpenApiOptions } from '../options.js';
 
-type Given = NonNullable<NonNullable<OpenApiOptions['credentials']>[string]>;
+type CredentialOption = NonNullable<NonNullable<OpenApiOptions['credentials']>[string]>;
 
 /** A security scheme for which the user has given a credential. */
 export interface Scheme {
@@ -19,19 +19,19 @@ export interface Scheme {
   kind: 'key' | 'bearer' | 'basic';
   in: 'header' | 'query' | 'cookie';
   name: string;
-  given: Given;
+  given: CredentialOption;
   /** Whether the document defines it and never asks for it, as Kubernetes' documents do. */
   isUnasked: boolean;
 }
 
 /** What the worker adds to a request, by location and name. Nothing that a model gives may take its place. */
-export interface Supplies extends Record<Scheme['in'], Map<string, string>> {
+export interface Injections extends Record<Scheme['in'], Map<string, string>> {
   /** The fields of a form. */
   body: Map<string, string>;
   secrets: string[];
 }
 
-/** It throws if a credential names no scheme, or does not suit its own. */
+/** The schemes that `credentials` names. It throws if a credential names no scheme, or does not suit its own. */
 export function schemesOf(
   document: Document,
   endpoints: Endpoint[],
@@ -48,7 +48,7 @@ export function schemesOf(
       throw new Error(`"credentials" names "${id}", which is not a security scheme of the document. ${advice}.`);
     }
     if (given === undefined) return [];
-    const scheme = { id, given, isUnasked: !asked.has(id), ...placeOf(id, follow(document, defined[id])) };
+    const scheme = { id, given, isUnasked: !asked.has(id), ...usageOf(id, follow(document, defined[id])) };
     const fault = typeof given === 'function' ? undefined : findCredentialFault(scheme, given);
     if (fault) throw new Error(`The credential for "${id}" ${fault}.`);
     return scheme;
@@ -60,7 +60,7 @@ function idsIn(requirement: Json): string[] {
   return Object.keys(asNode(requirement)).map((id) => id.replace(/^.*#\/components\/securitySchemes\//, ''));
 }
 
-function placeOf(id: string, definition: JsonObject): Pick<Scheme, 'kind' | 'in' | 'name'> {
+function usageOf(id: string, definition: JsonObject): Pick<Scheme, 'kind' | 'in' | 'name'> {
   const { type, in: location } = definition;
   const name = asText(definition.name);
   if (type === 'apiKey' && name && (location === 'header' || location === 'query' || location === 'cookie')) {
@@ -72,13 +72,13 @@ function placeOf(id: string, definition: JsonObject): Pick<Scheme, 'kind' | 'in'
   throw new Error(`The scheme "${id}" is not an API key, bearer or basic one. Give what it needs in "headers".`);
 }
 
-/** Never quotes the value. */
+/** Says why a credential does not suit its scheme, without quoting it. */
 function findCredentialFault({ kind, in: location }: Scheme, value: unknown): string | undefined {
   if (kind === 'basic')
     return isCredential(value) && typeof value === 'object' ? undefined : 'must be { username, password }';
   if (!isCredential(value) || typeof value !== 'string') return 'must be a string that is not empty';
-  const isBad = !isHeaderValue(value.trim()) || (location === 'cookie' && value.includes(';'));
-  return isBad ? `holds a character that a ${location} cannot` : undefined;
+  const fits = location === 'cookie' ? isCookieValue : isHeaderValue;
+  return fits(value.trim()) ? undefined : `holds a character that a ${location} cannot`;
 }
 
 /**
@@ -98,43 +98,50 @@ export function schemesFor(schemes: Scheme[], security: Json | undefined, parame
   return [...held, ...schemes.filter((scheme) => declared.delete(keyOf(scheme.in, scheme.name)))];
 }
 
-/** If it throws, nothing has been sent. */
-export async function suppliesFor(
+/** Gathers the credentials and headers for one attempt. If it throws, nothing has been sent. */
+export async function injectionsFor(
   { schemes, tokenFields }: { schemes: Scheme[]; tokenFields: TokenField[] },
   option: OpenApiOptions['headers'],
   ctx: ToolContext,
-): Promise<Supplies> {
-  const supplies: Supplies = { header: new Map(), query: new Map(), cookie: new Map(), body: new Map(), secrets: [] };
+): Promise<Injections> {
+  const injections: Injections = {
+    header: new Map(),
+    query: new Map(),
+    cookie: new Map(),
+    body: new Map(),
+    secrets: [],
+  };
   // A `credentials` function gets the token too, and then says where it goes.
   if (ctx.token !== undefined && !schemes.some(({ given }) => typeof given === 'function')) {
-    supplies.header.set('authorization', `Bearer ${ctx.token}`);
+    injections.header.set('authorization', `Bearer ${ctx.token}`);
   }
-  supplies.secrets.push(...(ctx.token === undefined ? [] : [ctx.token]));
+  injections.secrets.push(...(ctx.token === undefined ? [] : [ctx.token]));
   for (const scheme of schemes) {
-    const { value, secret } = written(scheme, await credentialOf(scheme, ctx));
+    const { value, secret } = encodeCredential(scheme, await credentialOf(scheme, ctx));
     // The service's own key must not take the place of the user's token.
-    if (!supplies[scheme.in].has(scheme.name) || ctx.token === undefined) supplies[scheme.in].set(scheme.name, value);
-    supplies.secrets.push(value, secret);
+    if (!injections[scheme.in].has(scheme.name) || ctx.token === undefined)
+      injections[scheme.in].set(scheme.name, value);
+    injections.secrets.push(value, secret);
   }
   const { cookie, ...headers } = await resolveHeaders(option, ctx);
-  for (const [name, value] of Object.entries(headers)) supplies.header.set(name, value);
-  for (const [name, value] of cookiesIn(cookie)) supplies.cookie.set(name, value);
-  supplies.secrets.push(...secretsAmong(headers), ...secretsInCookies(cookie));
+  for (const [name, value] of Object.entries(headers)) injections.header.set(name, value);
+  for (const [name, value] of cookiesIn(cookie)) injections.cookie.set(name, value);
+  injections.secrets.push(...secretsAmong(headers), ...secretsInCookies(cookie));
   // A field that may be left out is, so that the credential goes into no URL without need.
   for (const field of tokenFields.filter(({ isRequired }) => isRequired)) {
     const [name, token] = [
       field.in === 'header' ? field.name.toLowerCase() : field.name,
-      tokenFor(field, supplies, schemes),
+      tokenFor(field, injections, schemes),
     ];
-    if (token && !supplies[field.in].has(name)) supplies[field.in].set(name, token);
+    if (token && !injections[field.in].has(name)) injections[field.in].set(name, token);
   }
-  return supplies;
+  return injections;
 }
 
-function tokenFor(field: TokenField, supplies: Supplies, schemes: Scheme[]): string | undefined {
-  const [, bearer] = /^bearer +(.+)/i.exec(supplies.header.get('authorization') ?? '') ?? [];
+function tokenFor(field: TokenField, injections: Injections, schemes: Scheme[]): string | undefined {
+  const [, bearer] = /^bearer +(.+)/i.exec(injections.header.get('authorization') ?? '') ?? [];
   const key = schemes.find(({ kind }) => kind === 'key');
-  return (wantsKey(field) ? undefined : bearer) ?? (key && supplies[key.in].get(key.name));
+  return (wantsKey(field) ? undefined : bearer) ?? (key && injections[key.in].get(key.name));
 }
 
 /** A function that gives nothing stops the call. Another scheme's credential may have rights that this user lacks. */
@@ -149,7 +156,7 @@ async function credentialOf(scheme: Scheme, ctx: ToolContext): Promise<Credentia
   return value;
 }
 
-function written({ kind }: Scheme, credential: Credential): { value: string; secret: string } {
+function encodeCredential({ kind }: Scheme, credential: Credential): { value: string; secret: string } {
   if (typeof credential === 'string') {
     // A key that was read from a file often ends in a line break.
     const secret = credential.trim();

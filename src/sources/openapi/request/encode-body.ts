@@ -2,10 +2,10 @@ import { randomUUID } from 'node:crypto';
 import { writeJson } from '../../../json/number-marks.js';
 import { asList } from '../../../json/schema.js';
 import { isObject, type Json, type JsonObject } from '../../../json/values.js';
-import { ToolError } from '../../../tools/tool-error.js';
+import { essenceOf, isJsonType } from '../../../net/http.js';
+import { ToolError } from '../../../tools/public.js';
 import { asText } from '../document/document.js';
 import type { Body } from '../input/body.js';
-import { essenceOf, isJson } from './media-types.js';
 import {
   escapeFor,
   joinPairs,
@@ -118,7 +118,7 @@ function partsOf({ encodings, files }: Body, fields: [string, Json][]): Part[] {
       const pairs = joinPairs([[name, toPairs(name, value, style, verbatim)]], names);
       return pairs.map(([key, text]) => ({ name: key, bytes: Buffer.from(text) }));
     }
-    if (isJson(essenceOf(mediaType ?? ''))) return [{ name, bytes: Buffer.from(writeJson(value)), mediaType }];
+    if (isJsonType(mediaType ?? '')) return [{ name, bytes: Buffer.from(writeJson(value)), mediaType }];
     return items.map((item) => ({
       name,
       bytes: Buffer.from(textOf(item)),
@@ -132,7 +132,7 @@ function partsAt({ first, others }: NonNullable<Body['positions']>, value: Json)
     const { mediaType = '', files } = first[at] ?? others;
     if (files.length > 0) return toFile(`body.${at}`, item, mediaType);
     const type = concrete(mediaType) ?? (typeof item === 'object' ? JSON_TYPE : 'text/plain; charset=utf-8');
-    return { bytes: Buffer.from(isJson(essenceOf(type)) ? writeJson(item) : textOf(item)), mediaType: type };
+    return { bytes: Buffer.from(isJsonType(type) ? writeJson(item) : textOf(item)), mediaType: type };
   });
 }
 

@@ -4,17 +4,17 @@ import { isPassing, isSafe, retryAfterMs, statusLine, typeOf } from '../../../ne
 import { isBinary } from '../../../text/binary.js';
 import { decodeDocument, decodingNote } from '../../../text/decode.js';
 import { fitText } from '../../../text/fit.js';
-import { NoEffectError, ToolError, TransientError, UncertainError } from '../../../tools/tool-error.js';
+import { NoEffectError, ToolError, TransientError } from '../../../tools/public.js';
 import { causeIn, toTokenError } from '../../challenge.js';
 
-/** With its status and notes, this fits the message of an error that Temporal retries. */
+/** With its status and notes, a body of this size fits the message of an error that Temporal retries. */
 const MAX_ERROR_BODY_BYTES = 1_500;
 const MAX_ERROR_PAGE_LENGTH = 100_000;
 
 /** All that a response to HEAD or OPTIONS has to say is in its headers. */
 const DESCRIBING_HEADERS = ['Allow', 'Content-Type', 'Content-Length', 'Last-Modified', 'ETag'];
 
-/** With these, a gateway or a framework says only that it gave up on a handler, which may yet finish the work. */
+/** With these statuses, a gateway or a framework says only that it gave up on a handler, which may yet finish the work. */
 const GIVEN_UP_STATUSES = [408, 502, 504];
 const TOO_MANY_REQUESTS = 429;
 
@@ -28,7 +28,7 @@ interface Call {
 export async function toResult(reply: HttpReply, call: Call): Promise<string> {
   const { status, loss } = reply;
   const { method, atMostOnce, redact } = call;
-  // These two are how a server points at the result of what it has done.
+  // 303 and 302 are how a server points at the result of what it has done.
   const isSuccess =
     (status >= 200 && status < 300) || status === 304 || status === 303 || (status === 302 && atMostOnce);
   const notes = notesOf(reply, method).map(redact);
@@ -67,8 +67,8 @@ function toError(reply: HttpReply, { method, atMostOnce }: Call, details: string
   const waitMs = retryAfterMs({ get: (name) => String(headers[name] ?? '') });
   if (isFirst && status === TOO_MANY_REQUESTS) return new NoEffectError(message, { retryAfterMs: waitMs });
   const isOpen = atMostOnce ? GIVEN_UP_STATUSES.includes(status) || mayComeAgain(reply) : isPassing(status);
-  if (isOpen) return new TransientError(message, waitMs);
-  return mayHaveRun ? new UncertainError(message) : new ToolError(message);
+  if (isOpen) return new TransientError(message, { retryAfterMs: waitMs });
+  return new ToolError(message, { mayHaveRun });
 }
 
 /** Whether another try may bring the body that was lost. */

@@ -2,9 +2,10 @@
 import { Decimal } from 'decimal.js';
 import { unmark, writeJson } from '../../../json/number-marks.js';
 import { isObject, type Json } from '../../../json/values.js';
-import { ToolError } from '../../../tools/tool-error.js';
+import { isCookieValue } from '../../../net/headers.js';
+import { isJsonType } from '../../../net/http.js';
+import { ToolError } from '../../../tools/public.js';
 import type { Style } from '../input/parameters.js';
-import { essenceOf, isJson } from './media-types.js';
 
 type Escape = (text: string) => string;
 
@@ -22,14 +23,14 @@ export function percentEncode(text: string): string {
   );
 }
 
-/** For `allowReserved`. What would end the value or change its meaning (`#`, `&`, `;`, `+`, brackets) is still escaped. */
+/** The escape for `allowReserved`. What would end the value or change its meaning (`#`, `&`, `;`, `+`, brackets) is still escaped. */
 function encodeUnlessReserved(text: string): string {
   return text.replace(/%(?![\da-f]{2})|[^%:/?@!$'()*,=]+/gi, percentEncode);
 }
 
 /** The `cookie` style escapes nothing, so what a cookie cannot hold is refused. */
 function asCookie(text: string): string {
-  if (!/[^ -~]|;/.test(text)) return text;
+  if (isCookieValue(text)) return text;
   throw new ToolError('Nothing was sent: a cookie must be ASCII with no ";". Give another value.');
 }
 
@@ -38,7 +39,7 @@ export function escapeFor(style: Style): Escape {
   return style.allowReserved ? encodeUnlessReserved : percentEncode;
 }
 
-/** For a path or a header. */
+/** Writes a value for a path or a header. */
 export function toText(name: string, given: Json, style: Style, encode: Escape): string {
   const value = inMediaType(given, style);
   if (style.style === 'matrix') {
@@ -53,7 +54,7 @@ export function toText(name: string, given: Json, style: Style, encode: Escape):
   return prefix + joinApart(name, value, pieces, prefix || ',');
 }
 
-/** For a query, a cookie or a form. As in RFC 6570, `null` and an empty list or object give nothing. */
+/** Writes a value for a query, a cookie or a form. As in RFC 6570, `null` and an empty list or object give nothing. */
 export function toPairs(name: string, given: Json, style: Style, encode: Escape): Pair[] {
   const value = inMediaType(given, style);
   if (itemsOf(value).length === 0) return [];
@@ -104,7 +105,7 @@ export function textOf(value: Json): string {
 
 function inMediaType(value: Json, { mediaType }: Style): Json {
   if (mediaType === undefined) return value;
-  return isJson(essenceOf(mediaType)) ? writeJson(value) : textOf(value);
+  return isJsonType(mediaType) ? writeJson(value) : textOf(value);
 }
 
 function joined(name: string, value: Json, { style }: Style, encode: Escape): string {

@@ -1,8 +1,7 @@
 import { crc32 } from 'node:zlib';
 import { type Entry, fromBufferPromise, type ZipFile } from 'yauzl';
-import { ToolError } from '../../../../tools/tool-error.js';
 import { MAX_ARCHIVE_ENTRIES, MAX_UNPACKED_BYTES, MB } from '../../bounds.js';
-import { damaged, encrypted } from '../faults.js';
+import { damaged, encrypted, Unreadable } from '../faults.js';
 
 /** The parts of an Office file. Their names are compared without regard to case, as the format requires. */
 export interface Archive {
@@ -10,12 +9,12 @@ export interface Archive {
   read(name: string): Promise<Uint8Array>;
 }
 
-/** Opens a ZIP archive. One that says that it unpacks past the limit is refused before anything is unpacked. */
+/** Opens a ZIP archive. An archive that declares more than the limit is refused before anything is unpacked. */
 export async function openArchive(bytes: Buffer): Promise<Archive> {
   // The check of sizes is made in `unpack`, where it can name the cause.
   const zip = await fromBufferPromise(bytes, { validateEntrySizes: false });
   if (zip.entryCount > MAX_ARCHIVE_ENTRIES) {
-    throw new ToolError(`it has more than ${MAX_ARCHIVE_ENTRIES} parts. Split it into smaller files.`);
+    throw new Unreadable(`it has more than ${MAX_ARCHIVE_ENTRIES} parts. Split it into smaller files.`);
   }
   const entries = new Map<string, Entry>();
   let declaredBytes = 0;
@@ -24,7 +23,7 @@ export async function openArchive(bytes: Buffer): Promise<Archive> {
     declaredBytes += entry.uncompressedSize;
   }
   if (declaredBytes > MAX_UNPACKED_BYTES) {
-    throw new ToolError(
+    throw new Unreadable(
       `it unpacks to more than the limit of ${MAX_UNPACKED_BYTES / MB} MB. Split it into smaller files.`,
     );
   }

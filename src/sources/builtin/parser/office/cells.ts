@@ -47,7 +47,7 @@ function valueWriter(pattern: string, isFrom1904: boolean): (value: number) => s
     const offset = isFrom1904 ? DAYS_FROM_1900_TO_1904 : 0;
     return (days) => (isDuration || (type === 'time' && days < 1) ? duration(days) : date(days + offset, type));
   }
-  // These show digits that are not the value's own, or show them at another scale.
+  // Such formats show digits that are not the value's own, or show them at another scale.
   const mayMislead =
     type === 'fraction' ||
     type === 'scientific' ||

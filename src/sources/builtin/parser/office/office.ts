@@ -1,7 +1,5 @@
-import { ToolError } from '../../../../tools/tool-error.js';
-import { checkTextLength, damaged, unsupported } from '../faults.js';
+import { checkTextLength, damaged, Notes, Unreadable, unsupported } from '../faults.js';
 import type { Extract } from '../job.js';
-import { Notes } from '../notes.js';
 import { openArchive } from './archive.js';
 import { linked, openPart, type Section } from './part.js';
 import { slideSections, wordSections } from './sections.js';
@@ -24,7 +22,7 @@ export async function extractOffice(bytes: Buffer): Promise<Extract> {
   const note = notes.write();
   if (length === 0) {
     const reason = 'it has no text, so it is empty or holds only pictures, such as scanned pages. Those need OCR.';
-    throw new ToolError(note ? `${reason} ${note}` : reason);
+    throw new Unreadable(note ? `${reason} ${note}` : reason);
   }
   return { text: sections.join('\n\n'), note };
 }

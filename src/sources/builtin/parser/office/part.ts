@@ -1,11 +1,11 @@
 import { posix } from 'node:path';
 import { unescape as percentDecode } from 'node:querystring';
-import type { Notes } from '../notes.js';
+import type { Notes } from '../faults.js';
 import type { Archive } from './archive.js';
 import { walk } from './xml.js';
 
 /** A reference from one part to another, or to a URL. */
-interface Link {
+interface Relationship {
   /** The last word of the type's URI. */
   type: string;
   target: string;
@@ -16,9 +16,9 @@ interface Link {
 export interface Part {
   archive: Archive;
   name: string;
-  /** By id. */
-  links: Map<string, Link>;
-  /** Those of the whole document. */
+  /** The part's relationships, by their ids. */
+  links: Map<string, Relationship>;
+  /** The notes of the whole document. */
   notes: Notes;
   /** What a note calls the slide or sheet that this part belongs to. */
   place?: string;
@@ -35,7 +35,7 @@ export async function openPart(from: Omit<Part, 'name' | 'links'>, name: string)
   const { archive } = from;
   const folder = posix.dirname(name);
   const list = posix.join(folder, '_rels', `${posix.basename(name)}.rels`);
-  const links = new Map<string, Link>();
+  const links = new Map<string, Relationship>();
   if (archive.has(list)) {
     await walk(archive, list, {
       open(element, { Id = '', Type = '', Target = '', TargetMode }) {

@@ -1,18 +1,16 @@
 import { MAX_PADDED_COLUMNS } from '../../bounds.js';
-import { type MathNode, writeEquation } from '../equation.js';
 import { checkTextLength } from '../faults.js';
-import { mendFractions, picture, struck, writeScript } from '../notation.js';
+import { type MathNode, mendFractions, picture, struck, writeEquation, writeScript } from '../notation.js';
 import { inCell } from './cells.js';
-import { type Look, lookOf } from './look.js';
-import { ShapeList } from './numerals.js';
+import type { WordStyles } from './formatting.js';
+import { type RunFormat, runFormatOf, ShapeList } from './formatting.js';
 import { type Part, urlOf } from './part.js';
-import type { WordStyles } from './word-styles.js';
 import {
   type Attributes,
   all,
-  type Choice,
   type Element,
   first,
+  type Handling,
   isOn,
   prefixed,
   setting,
@@ -44,7 +42,7 @@ interface Row {
 }
 
 interface Options {
-  /** Present for the parts of a DOCX file. */
+  /** The document's styles, if the part belongs to a DOCX file. */
   styles?: WordStyles;
   /** On a layout or a master, placeholders hold only prompts such as "Click to edit". */
   skipsPlaceholders?: boolean;
@@ -71,12 +69,12 @@ class PartWriter implements Visitor {
   private isInText = false;
   private isInPlaceholder = false;
   private noteId?: string;
-  private look: Look = {};
+  private format: RunFormat = {};
   /** Where the open hyperlink of a DOCX file leads, and where the open run of any other does. */
   private linkUrl?: string;
   private runUrl?: string;
-  /** Held back, as one exponent or one struck phrase may be split over several runs. */
-  private held?: Look & { text: string };
+  /** Formatted text is held back, as one exponent or one struck phrase may be split over several runs. */
+  private held?: RunFormat & { text: string };
   /** What ends the last paragraph. It is held back so that a cell or a row can end it in its own way. */
   private pending = '';
   private shapeList = new ShapeList();
@@ -88,7 +86,7 @@ class PartWriter implements Visitor {
     private readonly options: Options,
   ) {}
 
-  open(name: string, attributes: Attributes): Choice {
+  open(name: string, attributes: Attributes): Handling {
     if (NOT_CONTENT.has(name) || (name === 'fld' && attributes.type === 'slidenum')) return 'skip';
     if (name === 'txBody' && this.isInPlaceholder && this.options.skipsPlaceholders) return 'skip';
     if (TEXTS.has(name)) this.isInText = true;
@@ -110,7 +108,7 @@ class PartWriter implements Visitor {
   text(given: string): void {
     if (!this.isInText) return;
     const text = this.rows.length > 0 ? inCell(given) : given;
-    const { mark, isStruck } = this.look;
+    const { mark, isStruck } = this.format;
     const node = this.equation.at(-1);
     if (this.unnumbered) this.writeLabel(this.shapeList.nextLabel(this.unnumbered.properties));
     if (node) node.children.push(text);
@@ -145,7 +143,7 @@ class PartWriter implements Visitor {
     else if (name === 'footnoteRef' || name === 'endnoteRef') this.write(`${noteMark(name, this.noteId)}:`);
     else if (name === 'footnoteReference' || name === 'endnoteReference')
       this.write(noteMark(name, prefixed(attributes, 'id')));
-    else if (name === 'r') this.look = {};
+    else if (name === 'r') this.format = {};
     // A paragraph also starts a line, because that of a text box lies inside another.
     else if (name === 'p' || name === 'br' || name === 'cr') this.endLine();
     else if (name === 'tr') this.rows.push({ cells: 0, padding: 0 });
@@ -184,14 +182,14 @@ class PartWriter implements Visitor {
   }
 
   private startRun(properties: Element): void {
-    this.look = lookOf(properties, ...(this.options.styles?.runProperties(setting(properties, 'rStyle')) ?? []));
+    this.format = runFormatOf(properties, ...(this.options.styles?.runProperties(setting(properties, 'rStyle')) ?? []));
     this.runUrl = urlOf(this.part, prefixed(first(properties, 'hlinkClick')?.attributes ?? {}, 'id'));
   }
 
   private endRun(): void {
     this.writeUrl(this.runUrl);
     this.runUrl = undefined;
-    this.look = {};
+    this.format = {};
   }
 
   private markField(mark: string | undefined): void {

@@ -1,9 +1,9 @@
-/** The order in which the parts of a DOCX or PPTX file are read. */
-import { damaged } from '../faults.js';
-import { attachedSections } from './attached.js';
+/** Goes through the parts of an Office file in the order in which they are read. Sheets are in workbook.ts. */
+import { damaged, EMBEDDED_FILES, MEDIA, PICTURES } from '../faults.js';
+import { textOfChart } from './chart.js';
+import { wordStyles } from './formatting.js';
 import { linked, openPart, type Part, type Section } from './part.js';
 import { textOfPart } from './prose.js';
-import { wordStyles } from './word-styles.js';
 import { all, isTrue, prefixed, treeOf, walk } from './xml.js';
 
 const WORD_EXTRAS = {
@@ -13,6 +13,22 @@ const WORD_EXTRAS = {
   endnotes: 'Endnotes',
   comments: 'Comments',
 };
+
+/** The note for each type of link that is not read. Types are in lower case, as the standard's two forms differ in case. */
+const NOT_READ = new Map([
+  ['image', PICTURES],
+  ['model3d', PICTURES],
+  ['audio', MEDIA],
+  ['video', MEDIA],
+  ['media', MEDIA],
+  ['oleobject', EMBEDDED_FILES],
+  ['package', EMBEDDED_FILES],
+  ['subdocument', 'Subdocuments are separate files, and are not read'],
+  ['control', 'Form controls are not read'],
+  ['ctrlprop', 'Form controls are not read'],
+  ['chartex', 'Charts of the newer kinds, such as waterfalls, treemaps and maps, are not read'],
+  ['afchunk', 'Content in another format (an altChunk) is not read. Ask for a copy that Word has opened and saved'],
+]);
 
 export async function* wordSections(main: Part): AsyncGenerator<Section> {
   const styles = await wordStyles(main);
@@ -76,5 +92,20 @@ async function* masterSections(main: Part, layouts: Set<string>): AsyncGenerator
     const text = await textOfPart(part, { skipsPlaceholders: true });
     if (!seen.has(text)) yield { label: 'Slide master', text };
     seen.add(text);
+  }
+}
+
+/** The charts and diagrams of a page, slide or sheet. Whatever else is attached to it gets a note. */
+export async function* attachedSections(part: Part): AsyncGenerator<Section> {
+  for (const { type } of part.links.values()) {
+    const remark = NOT_READ.get(type.toLowerCase());
+    if (remark) part.notes.add(remark, part.place);
+  }
+  for (const name of linked(part, 'chart')) {
+    yield { label: 'Chart', text: await textOfChart(await openPart(part, name)) };
+  }
+  for (const name of linked(part, 'diagramData')) {
+    const text = await textOfPart(await openPart(part, name));
+    if (text !== '') yield { label: 'Diagram', text };
   }
 }

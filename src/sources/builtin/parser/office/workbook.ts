@@ -1,19 +1,18 @@
 import { getFormatFromId } from 'numfmt';
 import { MAX_SHEET_COLUMNS } from '../../bounds.js';
-import { checkTextLength, damaged } from '../faults.js';
+import { checkTextLength, damaged, PICTURES } from '../faults.js';
 import { struck, type Term, writeTerms } from '../notation.js';
-import { PICTURES } from '../notes.js';
-import { attachedSections } from './attached.js';
 import { type NumberWriter, numberWriter, writeRow } from './cells.js';
-import { lookOf } from './look.js';
+import { runFormatOf } from './formatting.js';
 import { linked, openPart, type Part, type Section, urlOf } from './part.js';
 import { textOfPart } from './prose.js';
+import { attachedSections } from './sections.js';
 import {
   type Attributes,
   all,
-  type Choice,
   type Element,
   first,
+  type Handling,
   isOn,
   isTrue,
   prefixed,
@@ -86,7 +85,7 @@ async function stylesOf(main: Part, isFrom1904: boolean): Promise<Style[]> {
   }));
 }
 
-/** Excel keeps a copy of each threaded comment among these, for older programs. */
+/** Excel keeps a copy of each threaded comment among the plain ones, for older programs. */
 async function* commentSections(sheet: Part): AsyncGenerator<Section> {
   for (const name of linked(sheet, 'comments')) {
     const comments = all(await treeOf(sheet.archive, name), 'commentList', 'comment');
@@ -111,7 +110,7 @@ class SheetWriter implements Visitor {
     private readonly workbook: Workbook,
   ) {}
 
-  open(name: string, attributes: Attributes): Choice {
+  open(name: string, attributes: Attributes): Handling {
     if (name === 'c') return (cell) => this.addCell(cell);
     if (name === 'headerFooter') return ({ children }) => this.addMargins(children);
     if (name === 'extLst') return 'skip';
@@ -184,12 +183,12 @@ class SheetWriter implements Visitor {
   }
 }
 
-/** Text that may be in runs, each with a look of its own. Pronunciation guides are left out. */
+/** Text that may be in runs, each with a format of its own. Pronunciation guides are left out. */
 function richText(item: Element | undefined): string {
   const terms = (item?.children ?? []).map((child): Term => {
     if (child.name !== 'r') return child.name === 't' ? child.text : '';
     const text = first(child, 't')?.text ?? '';
-    const { mark, isStruck } = lookOf(first(child, 'rPr'));
+    const { mark, isStruck } = runFormatOf(first(child, 'rPr'));
     if (isStruck) return struck(text);
     return mark ? { mark, text } : text;
   });

@@ -1,7 +1,7 @@
 import { SaxesParser } from 'saxes';
 import { decodeText } from '../../../../text/decode.js';
-import { ToolError } from '../../../../tools/tool-error.js';
 import { MAX_XML_DEPTH } from '../../bounds.js';
+import { Unreadable } from '../faults.js';
 import type { Archive } from './archive.js';
 
 export type Attributes = Record<string, string>;
@@ -15,11 +15,11 @@ export interface Element {
 }
 
 /** `'skip'` passes over an element, its content and its end. So does a function, which is then given all of it. */
-export type Choice = 'skip' | ((element: Element) => void) | undefined;
+export type Handling = 'skip' | ((element: Element) => void) | undefined;
 
 /** Elements are given by their local names, which the strict and transitional forms of Office's XML share. */
 export interface Visitor {
-  open(name: string, attributes: Attributes): Choice;
+  open(name: string, attributes: Attributes): Handling;
   close?(name: string): void;
   text?(text: string): void;
 }
@@ -28,34 +28,34 @@ export interface Visitor {
 export async function walk(archive: Archive, part: string, visitor: Visitor): Promise<void> {
   const parser = new SaxesParser({ xmlns: false, fileName: part });
   let depth = 0;
-  let choice: Choice;
-  let chosenAt = 0;
+  let handling: Handling;
+  let handledAt = 0;
   /** The open elements of the tree that is being built, outermost first. */
   const branch: Element[] = [];
   const onText = (text: string): void => {
     const element = branch.at(-1);
     if (element) element.text += text;
-    else if (!choice) visitor.text?.(text);
+    else if (!handling) visitor.text?.(text);
   };
   parser.on('opentag', ({ name: fullName, attributes }) => {
     if (++depth > MAX_XML_DEPTH)
-      throw new ToolError(`its XML nests more than ${MAX_XML_DEPTH} levels deep. Ask for a copy as PDF.`);
+      throw new Unreadable(`its XML nests more than ${MAX_XML_DEPTH} levels deep. Ask for a copy as PDF.`);
     const name = localName(fullName);
-    if (!choice) {
-      choice = visitor.open(name, attributes);
-      chosenAt = depth;
+    if (!handling) {
+      handling = visitor.open(name, attributes);
+      handledAt = depth;
     }
-    if (typeof choice !== 'function') return;
+    if (typeof handling !== 'function') return;
     const element = { name, attributes, children: [], text: '' };
     branch.at(-1)?.children.push(element);
     branch.push(element);
   });
   parser.on('closetag', ({ name }) => {
     const element = branch.pop();
-    if (!choice) visitor.close?.(localName(name));
-    else if (chosenAt === depth) {
-      if (element && choice !== 'skip') choice(element);
-      choice = undefined;
+    if (!handling) visitor.close?.(localName(name));
+    else if (handledAt === depth) {
+      if (element && handling !== 'skip') handling(element);
+      handling = undefined;
     }
     depth--;
   });

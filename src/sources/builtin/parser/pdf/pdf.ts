@@ -1,11 +1,17 @@
 import { getDocumentProxy } from 'unpdf';
-import { ToolError } from '../../../../tools/tool-error.js';
-import { checkTextLength, damaged, encrypted } from '../faults.js';
+import {
+  checkTextLength,
+  damaged,
+  EMBEDDED_FILES,
+  encrypted,
+  joinNotes,
+  listOf,
+  Notes,
+  PICTURES,
+  Unreadable,
+} from '../faults.js';
 import type { Extract } from '../job.js';
-import { EMBEDDED_FILES, joinNotes, listOf, Notes, PICTURES } from '../notes.js';
-import { type Annotation, hasFiles, hasMarks, linesOfAnnotations } from './annotations.js';
-import { inReadingOrder, mayBeOutOfOrder } from './order.js';
-import { textOfPieces } from './text.js';
+import { inReadingOrder, mayBeOutOfOrder, textOfItems } from './text.js';
 
 type Pdf = Awaited<ReturnType<typeof getDocumentProxy>>;
 type Fault = 'damaged' | 'font' | 'blank' | 'order' | 'marks';
@@ -14,6 +20,23 @@ interface Page {
   text: string;
   /** Why some or all of the page's text is missing or may be wrong. */
   faults: Set<Fault>;
+}
+
+/** An annotation as PDF.js gives it. */
+interface Annotation {
+  subtype?: string;
+  contentsObj?: { str: string };
+  url?: string;
+  fieldName?: string;
+  /** A field's label for screen readers, which is clearer than its name. */
+  alternativeText?: string;
+  fieldValue?: string | string[] | null;
+  checkBox?: boolean;
+  /** The value that a check box has when it is ticked. */
+  exportValue?: string;
+  options?: { exportValue: string; displayValue: string }[];
+  hidden?: boolean;
+  password?: boolean;
 }
 
 const PAGE_NOTES: Record<Fault, string> = {
@@ -26,6 +49,11 @@ const PAGE_NOTES: Record<Fault, string> = {
 
 /** A picture's header is never compressed. Asking PDF.js for a page's pictures would decode them all. */
 const PICTURE_HEADER = /\/Subtype\s*\/Image\b/;
+
+/** These annotations change what a page says, in a way that its text does not show. */
+const MARKS = new Set(['StrikeOut', 'Redact', 'Ink', 'Stamp', 'Caret']);
+/** These annotations hold files. */
+const FILES = new Set(['FileAttachment', 'Sound', 'Movie', 'Screen', 'RichMedia', '3D']);
 
 /** The text of a PDF, each page under a line such as "[Page 1]". */
 export async function extractPdf(bytes: Buffer): Promise<Extract> {
@@ -45,11 +73,11 @@ export async function extractPdf(bytes: Buffer): Promise<Extract> {
   };
 }
 
-function whyNoText(pages: Page[]): ToolError {
+function whyNoText(pages: Page[]): Unreadable {
   const faults = new Set(pages.flatMap((page) => [...page.faults]));
   if (pages.length === 0 || faults.has('damaged')) return damaged('no page can be read');
-  if (faults.has('font')) return new ToolError('its fonts cannot be decoded. Ask for a copy with its fonts embedded.');
-  return new ToolError('no page has any text, so it is probably scanned. Ask for a copy that has been through OCR.');
+  if (faults.has('font')) return new Unreadable('its fonts cannot be decoded. Ask for a copy with its fonts embedded.');
+  return new Unreadable('no page has any text, so it is probably scanned. Ask for a copy that has been through OCR.');
 }
 
 async function readPages(bytes: Uint8Array, notes: Notes): Promise<Page[]> {
@@ -74,7 +102,7 @@ async function readPages(bytes: Uint8Array, notes: Notes): Promise<Page[]> {
       return [];
     });
     page.cleanup();
-    const drawn = textOfPieces(inReadingOrder(items.filter((item) => 'str' in item)));
+    const drawn = textOfItems(inReadingOrder(items.filter((item) => 'str' in item)));
     if (drawn === '' && faults.size === 0) faults.add('blank');
     if (drawn.includes('\ufffd')) faults.add('font');
     if (mayBeOutOfOrder(drawn)) faults.add('order');
@@ -93,4 +121,33 @@ async function noteAttachments(pdf: Pdf, notes: Notes): Promise<void> {
   if ('IsXFAPresent' in info && info.IsXFAPresent)
     notes.add('It holds an XFA form, whose own pages and data are not read');
   if (await pdf.getAttachments()) notes.add(EMBEDDED_FILES);
+}
+
+function hasMarks(annotations: readonly Annotation[]): boolean {
+  return annotations.some(({ subtype = '' }) => MARKS.has(subtype));
+}
+
+function hasFiles(annotations: readonly Annotation[]): boolean {
+  return annotations.some(({ subtype = '' }) => FILES.has(subtype));
+}
+
+/** A line for each field, comment and link. Repeats are dropped, such as a choice's buttons or a link that wraps. */
+function linesOfAnnotations(annotations: readonly Annotation[], pageText: string): string[] {
+  const lines = annotations.map((annotation) => {
+    const { subtype, contentsObj, url, fieldName, alternativeText, hidden, password } = annotation;
+    if (subtype === 'Link') return url && !pageText.includes(url) ? `[Link] ${url}` : '';
+    if (subtype === 'Widget') {
+      const value = hidden || password ? '' : valueOfField(annotation);
+      return value === '' ? '' : `[Field] ${alternativeText || fieldName}: ${value}`;
+    }
+    // A pop-up shows the text of another annotation.
+    return subtype !== 'Popup' && contentsObj?.str ? `[Comment] ${contentsObj.str}` : '';
+  });
+  return [...new Set(lines)].filter(Boolean);
+}
+
+function valueOfField({ fieldValue, checkBox, exportValue, options }: Annotation): string {
+  if (checkBox) return fieldValue === exportValue ? '☒' : '☐';
+  const values = [fieldValue ?? []].flat();
+  return values.map((value) => options?.find((one) => one.exportValue === value)?.displayValue ?? value).join(', ');
 }

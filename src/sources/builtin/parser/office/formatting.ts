@@ -1,6 +1,13 @@
-import { numeral } from './numerals.js';
+/** Works out what an Office file says by its formatting and not in its text: scripts, strike-outs and lists' numbers. */
+import type { Script } from '../notation.js';
 import { linked, type Part } from './part.js';
 import { all, type Element, first, isOn, prefixed, setting, treeOf } from './xml.js';
+
+/** What a run's formatting adds to its meaning. */
+export interface RunFormat {
+  mark?: Script['mark'];
+  isStruck?: boolean;
+}
 
 /** What Word works out from its styles and lists, and does not save with the text. */
 export interface WordStyles {
@@ -10,9 +17,74 @@ export interface WordStyles {
   runProperties(styleId: string | undefined): Element[];
 }
 
+const MARKS = new Map<string | undefined, Script['mark']>([
+  ['superscript', '^'],
+  ['subscript', '_'],
+]);
+
+const ROMAN = { m: 1000, cm: 900, d: 500, cd: 400, c: 100, xc: 90, l: 50, xl: 40, x: 10, ix: 9, v: 5, iv: 4, i: 1 };
+const MAX_SPELLED = 3999;
+
 const LIST_LEVELS = 9;
 /** Styles that are based on each other in a circle would otherwise never end. */
 const MAX_STYLE_DEPTH = 32;
+
+/** `sources` are a run's own properties and then those of its styles. PPTX has attributes where the others nest. */
+export function runFormatOf(...sources: (Element | undefined)[]): RunFormat {
+  const sourceOf = (name: string): Element | undefined => sources.find((source) => first(source, name));
+  const { baseline, strike = 'noStrike' } = sources[0]?.attributes ?? {};
+  return {
+    mark: MARKS.get(setting(sourceOf('vertAlign'), 'vertAlign')) ?? markOfBaseline(baseline),
+    isStruck: strike !== 'noStrike' || ['strike', 'dstrike'].some((name) => isOn(sourceOf(name), name)),
+  };
+}
+
+/** PPTX gives the height of a run above the line. */
+function markOfBaseline(baseline = '0'): Script['mark'] | undefined {
+  const height = Number.parseFloat(baseline);
+  if (height > 0) return '^';
+  return height < 0 ? '_' : undefined;
+}
+
+/** `style` is Word's or PowerPoint's name for it. One that is neither letters nor Roman is written in digits. */
+export function numeral(count: number, style = 'decimal'): string {
+  if (style === 'none') return '';
+  if (style === 'decimalZero') return String(count).padStart(2, '0');
+  if (!(count >= 1 && count <= MAX_SPELLED) || !/Letter|alpha|roman/i.test(style)) return String(count);
+  const text = /roman/i.test(style) ? roman(count) : letters(count);
+  return /^upper|Uc/.test(style) ? text.toUpperCase() : text;
+}
+
+/** Counts the numbered paragraphs of one shape on a slide. */
+export class ShapeList {
+  /** For each open level, the style and start of its list, and the number that it has reached. */
+  private levels: ({ list: string; count: number } | undefined)[] = [];
+
+  /** The number of the next paragraph that has text, if it has one. */
+  nextLabel(properties: Element | undefined): string {
+    const depth = Math.min(Math.max(Number.parseInt(properties?.attributes.lvl ?? '', 10) || 0, 0), 8);
+    const last = this.levels[depth];
+    this.levels = this.levels.slice(0, depth);
+    const { type, startAt = '1' } = first(properties, 'buAutoNum')?.attributes ?? {};
+    if (type === undefined) return '';
+    const list = type + startAt;
+    const count = last?.list === list ? last.count + 1 : Number(startAt);
+    this.levels[depth] = { list, count };
+    const text = numeral(count, type);
+    if (type.endsWith('ParenBoth')) return `(${text})`;
+    return type.endsWith('ParenR') ? `${text})` : `${text}.`;
+  }
+}
+
+function roman(count: number): string {
+  const [digits = '', value = count] = Object.entries(ROMAN).find(([, least]) => least <= count) ?? [];
+  return count > 0 ? digits + roman(count - value) : '';
+}
+
+/** After "z" come "aa" and "bb". */
+function letters(count: number): string {
+  return String.fromCharCode(97 + ((count - 1) % 26)).repeat(Math.ceil(count / 26));
+}
 
 export async function wordStyles(main: Part): Promise<WordStyles> {
   const styles = by('styleId', all(await treeOf(main.archive, linked(main, 'styles')[0]), 'style'));
