@@ -47,7 +47,7 @@ function markOfBaseline(baseline = '0'): Script['mark'] | undefined {
 }
 
 /** `style` is Word's or PowerPoint's name for it. One that is neither letters nor Roman is written in digits. */
-export function numeral(count: number, style = 'decimal'): string {
+function numeral(count: number, style = 'decimal'): string {
   if (style === 'none') return '';
   if (style === 'decimalZero') return String(count).padStart(2, '0');
   if (!(count >= 1 && count <= MAX_SPELLED) || !/Letter|alpha|roman/i.test(style)) return String(count);
