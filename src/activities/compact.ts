@@ -5,7 +5,7 @@ import { NO_USAGE } from '../core/usage.js';
 import { applyDelta, CHARACTERS_PER_TOKEN, type Cut, chooseCut, estimateTokens, isSummary } from '../core/window.js';
 import { jsonBytes } from '../json/values.js';
 import type { ModelReply } from '../models/model.js';
-import type { Compacted, CompactInput } from '../protocol/activities.js';
+import type { Compacted, CompactInput, Traced } from '../protocol/activities.js';
 import { fits, fitText, preview } from '../text/fit.js';
 import { listStored } from '../tools/stored-results.js';
 import { ModelAttempt } from './ask-model.js';
@@ -21,10 +21,10 @@ const BYTES_PER_WORD = 8;
  * Summarises the window's older steps, with one reply from the model. If they are more than it can read at once,
  * only the oldest go, and the workflow asks again.
  */
-export async function compact(host: Host, input: CompactInput): Promise<Compacted> {
+export async function compact(host: Host, input: CompactInput & Traced): Promise<Compacted> {
   const chain = host.agent(input.agent).model(input.model);
   const { hash, ...window } = await host.windows.extend(ownHistory(host), input.delta);
-  const attempt = new ModelAttempt(chain, window.messages);
+  const attempt = new ModelAttempt(chain, window.messages, input.trace);
   const { model, narrowerContextTokens = Infinity } = attempt;
   const fullBytes = Math.min(jsonBytes(window) * input.capacity, narrowerContextTokens * CHARACTERS_PER_TOKEN);
   const capacity = fullBytes - jsonBytes(window.preamble);

@@ -80,7 +80,7 @@ export class HostedAgent {
   /** A call's tool, as its run uses it, or the reason why its connector could not be asked. */
   async findTool(query: ToolQuery, listingContext: ListingContext): Promise<Finding> {
     const { call, run, isBrought, origin } = query;
-    // Its arguments were validated with the reply, where the schema was at hand.
+    // A brought tool's arguments were validated with the reply, where the schema was at hand.
     if (isBrought) {
       anyBroughtTool ??= broughtTool({ name: call.name, description: '', schema: {} });
       return { tool: { ...anyBroughtTool, name: call.name } };

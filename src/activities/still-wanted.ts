@@ -18,7 +18,7 @@ export async function confirmStillWanted(): Promise<void> {
   throw new Error('Temporal was too slow to confirm that this attempt is still wanted.');
 }
 
-/** The same, but it spares the request for an attempt that is too young to have timed out. */
+/** Confirms that the attempt is still wanted, unless it is too young to have timed out. */
 export async function confirmIfOld(): Promise<void> {
   if (Date.now() - activityInfo().currentAttemptScheduledTimestampMs > FRESH_MS) await confirmStillWanted();
 }

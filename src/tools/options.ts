@@ -20,6 +20,7 @@ import {
 import { MAX_TIMEOUT_MS } from '../options/tool-rules.js';
 import { type AuthRequirement, checkAuthRequirement } from './auth-requirement.js';
 import type { CallContext, ToolContext } from './context.js';
+import { aSchema } from './schema/schema.js';
 
 export type MaybePromise<T> = T | Promise<T>;
 
@@ -125,7 +126,7 @@ export { MAX_TIMEOUT_MS };
 export const TOOL_RULES: Record<keyof ToolOptions<Schema>, Rule> = {
   name: required(aName),
   description: required(aString),
-  input: required({ ...anObject, expected: 'a zod 4 schema or a JSON Schema' }),
+  input: required(aSchema),
   execute: required({
     expected: 'a function or "client"',
     accepts: (value) => value === 'client' || aFunction.accepts(value),

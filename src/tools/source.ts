@@ -31,7 +31,7 @@ export interface Connector<Deps = unknown, Context = unknown> extends Required<T
     /** Whether each user has a list of their own. */
     isPersonal: boolean;
     auth?: AuthRequirement;
-    /** It never rejects. */
+    /** Gives the connector's tools, or why there are none. It never rejects. */
     list(listingContext: ListingContext): Promise<ToolListing>;
   };
 }
@@ -39,7 +39,7 @@ export interface Connector<Deps = unknown, Context = unknown> extends Required<T
 /** Whom a listing is for. */
 export interface ListingContext {
   signal?: AbortSignal;
-  /** It is called only for a connector that is personal. Without it, such a connector lists nothing. */
+  /** The run's context, which only a personal connector asks for. Without it, such a connector lists nothing. */
   getContext?(): Promise<RunContext>;
   /** Runs `use` with the user's token. It throws `SignInNeeded` if there is none. */
   withToken?<T>(need: AuthRequirement, use: (token: string) => Promise<T>): Promise<T>;

@@ -1,6 +1,6 @@
 import type { CallPolicy } from '../core/calls.js';
 import { type Effects, retryPolicyOf } from '../core/retries.js';
-import type { JsonSchema, Schema } from '../core/schema-types.js';
+import type { CalledAs, JsonSchema, Schema, Unparsed } from '../core/schema-types.js';
 import { messageOf, PawlError } from '../errors/errors.js';
 import { BRANCHING } from '../json/schema.js';
 import { isObject, type Json, type JsonObject } from '../json/values.js';
@@ -35,7 +35,7 @@ interface ToolInternals<Deps, Context> extends Pick<Untyped<Deps, Context>, 'pre
   source?: string;
   /** What holds the connection that it needs. */
   connector?: { name: string; open(): Promise<void>; close(): Promise<void> };
-  /** Its bare name, if it has lost that because another connector lists the same. */
+  /** The tool's bare name, if it has lost that because another connector lists the same. */
   contestedName?: string;
   /** The agent that `policy.agent` names. */
   subAgent?: object;
@@ -47,11 +47,18 @@ type Untyped<Deps, Context> = ToolOptions<JsonSchema<unknown>, Deps, Context>;
 export const DEFAULT_POLICY: CallPolicy = { ...retryPolicyOf({}), parallelSafe: true, timeoutMs: 300_000 };
 
 /** Defines a tool. A bad definition throws here, with the tool's name. */
-export function tool<S extends Schema, Deps = unknown, Context = unknown, State = unknown, Result = unknown>(
-  definition: ToolOptions<S, Deps, Context, State, Result>,
-): Tool<Deps, Context> {
+export function tool<
+  S extends Schema,
+  Deps = unknown,
+  Context = unknown,
+  State = unknown,
+  Result = unknown,
+  Name extends string = string,
+>(
+  definition: ToolOptions<S, Deps, Context, State, Result> & { name: Name },
+): Tool<Deps, Context> & CalledAs<Name, Unparsed<S>> {
   const subject = `Tool ${JSON.stringify(definition?.name) ?? 'with no name'}`;
-  checkToolOptions(subject, definition as ToolOptions<Schema>);
+  checkToolOptions(subject, definition as unknown as ToolOptions<Schema>);
   // The types can be forgotten, because these functions get only what `validate` and the tool itself have given.
   const options = definition as unknown as Untyped<Deps, Context>;
   const { schema, validate } = compileInput(subject, options, { isForeign: options.forwardsInput });
@@ -89,7 +96,7 @@ export function toInternals<Deps, Context>(
   };
 }
 
-/** The same tool under another name or policy. A schema that is made on first use stays unmade. */
+/** A copy of a tool under another name or policy. A schema that is made on first use stays unmade. */
 export function derive<Deps, Context>(
   original: Tool<Deps, Context>,
   { name = original.name, ...change }: Partial<CallPolicy> & { name?: string },

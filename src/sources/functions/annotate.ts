@@ -1,8 +1,8 @@
 import { asList } from '../../json/schema.js';
 import { isObject, type JsonObject } from '../../json/values.js';
 import type { Doc } from './comment.js';
+import { correctionOf, typeOfTag } from './comment.js';
 import { SignatureFault } from './signature.js';
-import { correctionOf, typeOfTag } from './tags.js';
 
 /** Adds what a comment says to a schema, in place. `place` names the value in a fault. */
 export function annotate(schema: JsonObject, { description, tags, members }: Doc, place: string): JsonObject {

@@ -1,5 +1,5 @@
 /** Makes the `input` option agree with the function that it stands before. */
-import type { $ZodType, $ZodTypes } from 'zod/v4/core';
+import type { $ZodTypes } from 'zod/v4/core';
 import type { Schema } from '../../core/public.js';
 import { asList, asNode, BRANCHING } from '../../json/schema.js';
 import { isObject, type JsonObject } from '../../json/values.js';
@@ -41,7 +41,7 @@ export function checkRequired(input: Map<string, unknown>, required: string[]): 
 /** The definition of a zod schema, inside any wrapper such as `readonly`. */
 function unwrap(input: Schema): $ZodTypes['_zod']['def'] | undefined {
   if (!('_zod' in input)) return undefined;
-  const { def } = (input as $ZodType as $ZodTypes)._zod;
+  const { def } = (input as unknown as $ZodTypes)._zod;
   if (def.type === 'lazy') return unwrap(def.getter());
   return 'innerType' in def ? unwrap(def.innerType) : def;
 }

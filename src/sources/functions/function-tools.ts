@@ -3,9 +3,9 @@ import { isObject } from '../../json/values.js';
 import { mistake } from '../../options/rules.js';
 import { type Tool, type ToolOptions, type ToolSource, tool } from '../../tools/public.js';
 import { locate } from './files.js';
-import { findSignatures } from './find-signatures.js';
 import { checkRequired, findMismatch } from './fit-input.js';
 import { type Exports, findFunction, importModule } from './import-module.js';
+import { findSignatures } from './read-signatures.js';
 import { type Signature, toArguments } from './signature.js';
 
 /**

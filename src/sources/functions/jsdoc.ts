@@ -1,8 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ts } from 'ts-morph';
-import { type Doc, type Member, parseComment } from './comment.js';
+import { type Doc, type Member, parseComment, typeOfTag } from './comment.js';
 import type { Compiler } from './compiler.js';
-import { typeOfTag } from './tags.js';
 
 const NO_DOC: Doc = { description: '', tags: [], members: [] };
 

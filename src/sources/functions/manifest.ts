@@ -9,7 +9,7 @@ import type { Signature } from './signature.js';
 const VERSION = 1;
 export const MAX_MANIFEST_BYTES = 16_000_000;
 
-/** Its paths are relative to its own folder, and it holds no time, so that a build can be repeated exactly. */
+/** A manifest's paths are relative to its own folder, and it holds no time, so that a build can be repeated exactly. */
 interface Manifest {
   version: number;
   source: string;

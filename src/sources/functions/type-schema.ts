@@ -4,8 +4,7 @@ import { annotate } from './annotate.js';
 import type { Doc } from './comment.js';
 import type { Compiler } from './compiler.js';
 import { docOfMember } from './jsdoc.js';
-import { findObjectFault, isUnresolved, noJsonForm, unresolved } from './json-form.js';
-import { valueOfType } from './literal.js';
+import { findObjectFault, isUnresolved, noJsonForm, unresolved, valueOfType } from './json-form.js';
 import { SignatureFault } from './signature.js';
 
 /** A generic type can make a new type at every level, so that no type ever recurs. */

@@ -38,7 +38,7 @@ export class ToolIndex {
   /** For each term, its weighted count in each tool that has it. */
   private readonly counts = new Map<string, Map<number, number>>();
 
-  /** It takes about a second for a thousand tools, so it lets the worker's heartbeats through. */
+  /** Indexing takes about a second for a thousand tools, so it lets the worker's heartbeats through. */
   static async of(tools: readonly Tool[]): Promise<ToolIndex> {
     const entries: Parts[] = [];
     for (const tool of tools) if (entries.push(partsOf(tool)) % 50 === 0) await setImmediate();

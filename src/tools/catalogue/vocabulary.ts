@@ -6,7 +6,7 @@ export const STOP_WORDS =
   'can could should would will may might must please want need just also some any specific given one certain s ' +
   'up out off down now whole entire another longer directly';
 
-/** These are rewritten wherever they stand, so that each form of a word or phrase gives the same terms. */
+/** These phrases are rewritten wherever they stand, so that each form of a word or phrase gives the same terms. */
 export const REWRITES: Record<string, string> = {
   'set up|spin up|stand up': 'create',
   'turn on|switch on': 'enable',

@@ -44,7 +44,7 @@ export interface Listing<Deps = unknown, Context = unknown> {
 export interface Operation<Deps = unknown, Context = unknown> {
   /** The service's own name for it, which is unique in its listing. */
   name: string;
-  /** Its first line counts for the most in a search. */
+  /** The first line counts for the most in a search. */
   description: string;
   /** `unknown` by default, which makes its tool `atMostOnce` unless the user says that it is safe to repeat. */
   effects?: Effects;
