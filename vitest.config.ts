@@ -1,11 +1,14 @@
 import { defineConfig } from 'vitest/config';
 
-const timeouts = { testTimeout: 120_000, hookTimeout: 120_000 };
+const timeouts = { testTimeout: 120_000, hookTimeout: 120_000, maxConcurrency: 12 };
 const withServer = { ...timeouts, globalSetup: 'test/support/global-setup.ts' };
 const withCleanEnv = { setupFiles: 'test/support/clean-env.ts' };
+// With Node's 16 MB for new objects, a quarter of a worker's time goes to collecting garbage.
 const sharing = {
+  execArgv: ['--max-semi-space-size=64'],
   ...withServer,
   isolate: false,
+  experimental: { fsModuleCache: true },
   setupFiles: [withCleanEnv.setupFiles, 'test/support/clean-process.ts'],
 };
 

@@ -16,12 +16,17 @@ declare module 'vitest' {
   }
 }
 
-/** Temporal Cloud terminates a workflow whose memo is larger. */
-const CLOUD_LIMITS = { 'limit.memoSize.error': 40_960 };
+const USUAL = {
+  // Temporal Cloud terminates a workflow whose memo is larger.
+  'limit.memoSize.error': 40_960,
+  // By default, an execution that follows another within a second is held back, and no timer is shorter than a second.
+  'history.workflowIdReuseMinimalInterval': '0s',
+  'history.timerProcessorMaxTimeShift': '10ms',
+};
 
 /** It suggests a rollover every three steps or so, and deletes an execution as soon as it is asked to. */
 const SHORT_HISTORIES = {
-  ...CLOUD_LIMITS,
+  ...USUAL,
   'limit.historyCount.suggestContinueAsNew': 36,
   'history.transferProcessorEnsureCloseBeforeDelete': false,
 };
@@ -42,7 +47,7 @@ async function withdrawStore({ address }) {
 export default async function setup(project: TestProject) {
   const dir = await mkdtemp(join(tmpdir(), 'pawl-test-'));
   const databases = await mkdtemp(join(await databaseRoot(), 'pawl-test-'));
-  const usual = await startDevServer({ port: 0, dbFile: join(databases, 'usual.db'), dynamicConfig: CLOUD_LIMITS });
+  const usual = await startDevServer({ port: 0, dbFile: join(databases, 'usual.db'), dynamicConfig: USUAL });
   const short = await startDevServer({ port: 0, dbFile: join(databases, 'short.db'), dynamicConfig: SHORT_HISTORIES });
   await Promise.all([usual, short].map(withdrawStore));
   project.provide('address', usual.address);

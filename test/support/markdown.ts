@@ -1,9 +1,14 @@
 import { readFileSync } from 'node:fs';
 
-/** The fenced blocks of one language in a Markdown file. */
-export function blocksOf(path: string, language: string): string[] {
+/** The fenced blocks of a Markdown file, in order. */
+export function allBlocksOf(path: string) {
   const blocks = readFileSync(path, 'utf8').matchAll(/^```(\w+)\n(.*?)^```$/gms);
-  return [...blocks].filter((block) => block[1] === language).map((block) => block[2]);
+  return [...blocks].map(([, language, code]) => ({ language, code }));
+}
+
+/** The code of those in one language. */
+export function blocksOf(path: string, language: string): string[] {
+  return allBlocksOf(path).flatMap((block) => (block.language === language ? block.code : []));
 }
 
 /** How a user would check a file. Pawl's own declarations are found through its package, as theirs would be. */
