@@ -8,7 +8,8 @@ const PAGES = ['README.md', ...readdirSync('docs').flatMap((name) => (name.endsW
 /** Inside the package, so that "pawl" resolves to the build. */
 const FOLDER = resolve('.pawl', `docs-${process.pid}`);
 
-const files = PAGES.flatMap((page) =>
+/** The tutorial's files import each other, and have a suite of their own. */
+const files = PAGES.filter((page) => page !== 'docs/tutorial.md').flatMap((page) =>
   blocksOf(page, 'ts').map((code, n) => ({ path: join(FOLDER, `${basename(page)}.${n}.mts`), code })),
 );
 
