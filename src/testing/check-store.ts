@@ -57,8 +57,6 @@ const RULES: Record<string, (area: Area) => Promise<void>> = {
 
   'an empty value is not a missing key': (area) => expectKept(area, KEY, EMPTY),
 
-  'a value may take 16 MB': (area) => expectKept(area, KEY, randomBytes(LARGE_BYTES)),
-
   async 'a store shares no memory with its caller'(area) {
     const [put, swapped] = [Buffer.from(OLD), Buffer.from(OLD)];
     await area.put(['put'], put);
@@ -179,6 +177,8 @@ const RULES: Record<string, (area: Area) => Promise<void>> = {
     await forEach([...values, ...values, undefined], (value) => (value ? area.put(KEY, value) : read()));
     await expectListed(area, [], [KEY]);
   },
+
+  'a value may take 16 MB': (area) => expectKept(area, KEY, randomBytes(LARGE_BYTES)),
 
   async 'a long list gives each key once, though keys are deleted on the way'(area) {
     const keys = range(MANY_KEYS).map((n) => [String(n)]);

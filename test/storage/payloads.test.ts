@@ -1,32 +1,13 @@
-import { readdirSync, renameSync, writeFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { expect } from 'vitest';
-import { collectGarbage } from '../../src/client/garbage.js';
+import { renameSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, vi } from 'vitest';
 import { STORE_PATIENCE_MS } from '../../src/core/bounds.js';
 import { directoryStore } from '../../src/index.js';
 import { scriptedModel } from '../../src/testing/index.js';
 import { clientWith } from '../encryption/support.js';
 import { pageOf, pagesScript } from '../length/counting.js';
-import {
-  calling,
-  eventsOf,
-  gate,
-  pausesOf,
-  resultsOf,
-  spyTool,
-  test,
-  testAgent,
-  warningAbout,
-} from '../support/harness.js';
-import { launch } from '../support/processes.js';
-
-function filesOf(store, run, kind) {
-  const folder = join(store.location, 'runs/default', run.id, kind);
-  return readdirSync(folder, { recursive: true, withFileTypes: true }).flatMap((entry) =>
-    entry.isFile() ? join(entry.parentPath, entry.name) : [],
-  );
-}
+import { calling, eventsOf, resultsOf, spyTool, test, testAgent, warningAbout } from '../support/harness.js';
+import { filesOf } from './support.js';
 
 const storedIdIn = ({ content }) => /"id":"(\w+)"/.exec(content.slice(-250))[1];
 
@@ -173,88 +154,30 @@ test.concurrent('an attempt whose write lands late does not replace the recorded
   expect((await resultsOf(run)).map(({ content }) => content.slice(0, 3))).toEqual(['222', '222']);
 });
 
-test.concurrent('if the store stays down, a large result is cut and its tool does not run again', {
-  timeout: 2 * STORE_PATIENCE_MS,
-}, async ({ bench }) => {
+test.concurrent('if the store stays down, a large result is cut and its tool does not run again', async ({ bench }) => {
   const dump = spyTool('dump', { execute: () => 'x'.repeat(4_000_000) });
+  let writes = 0;
+  async function fail() {
+    // The second failure finds that the time is up. The clock is right again before any other test can read it.
+    if (++writes === 2) {
+      const clock = vi.spyOn(Date, 'now').mockReturnValue(Date.now() + STORE_PATIENCE_MS);
+      process.nextTick(() => clock.mockRestore());
+    }
+    throw new Error('disk full');
+  }
   const full = (store) => ({
     ...store,
-    put: (key, bytes) => (key[0] === 'runs' ? Promise.reject(new Error('disk full')) : store.put(key, bytes)),
+    put: (key, bytes) => (key[0] === 'runs' ? fail() : store.put(key, bytes)),
   });
   const { pawl } = await bench.hostWithStore(testAgent({ tools: [dump], script: [calling('dump'), 'Done.'] }), full);
   const run = await pawl.start('tester', { input: 'Go.' });
 
   expect((await run.result()).summary.toolErrors).toEqual({});
-  expect([(await resultsOf(run))[0].content.slice(-30), dump.runs.length]).toEqual([
+  expect([(await resultsOf(run))[0].content.slice(-30), dump.runs.length, writes]).toEqual([
     expect.stringContaining('are shown.]'),
     1,
+    2,
   ]);
-});
-
-test.concurrent('pawl gc removes what no retained execution refers to, and nothing else', async ({ short, bench }) => {
-  const read = spyTool('read', {
-    execute: (input) => pageOf(input.n === 1 ? 200_000 : 20)(input),
-    approval: ({ n }) => n === 9,
-  });
-  const agent = testAgent({ tools: [read], script: pagesScript(9) });
-  const { pawl, store, worker } = await short.hostWithStore(agent);
-  const input = 'x'.repeat(300_000);
-  const [kept, gone] = [
-    await pawl.start(agent, { input }),
-    await pawl.start(agent, { input, id: `"Odd" \\ id/${short.settings.taskQueue}` }),
-  ];
-  const [[pause]] = await Promise.all([pausesOf(kept), pausesOf(gone)]);
-  const transcript = await kept.transcript();
-  const cwd = await short.tempDir();
-  async function gc(address, ...flags) {
-    const env = { TEMPORAL_ADDRESS: address, PAWL_STORE: store.location };
-    return (await launch(process.execPath, [resolve('dist/cli/main.js'), 'gc', ...flags], { cwd, env }).exited).output;
-  }
-  const now = [short.settings.address, '--min-age-hours', '0'];
-
-  expect(await gc(...now)).toMatch(/^Removed 0 entries/);
-  expect(await gc(short.settings.address, '--min-age-hours', '')).toContain('--min-age-hours');
-  await worker.shutdown();
-  await short.deleteExecutions([...(await short.executions(gone)), ...(await short.executions(kept)).slice(0, -1)]);
-  expect(await gc(short.settings.address)).toMatch(/^Removed 0 entries/);
-  expect(await gc(bench.settings.address, '--min-age-hours', '0')).toContain('on another Temporal server');
-  const [, count] = /^Would remove (\d+) entries/.exec(await gc(...now, '--dry-run'));
-  expect(await gc(...now)).toContain(`Removed ${count} entries`);
-
-  expect(readdirSync(join(store.location, 'runs/default'))).toEqual([kept.id]);
-  expect(readdirSync(join(store.location, 'runs/default', kept.id)).sort()).toEqual(['archives', 'results', 'windows']);
-  expect(filesOf(store, kept, 'windows')).toHaveLength(1);
-  expect(JSON.stringify(await kept.transcript()) === JSON.stringify(transcript)).toBe(true);
-  await short.host(agent, { store });
-  await kept.approve(pause.id);
-  expect((await kept.result()).text).toBe('All read.');
-});
-
-test.concurrent('pawl gc keeps the window of a run that stopped in the middle of a rollover', async ({ short }) => {
-  const storing = gate();
-  const slow = (store) => ({
-    ...store,
-    async put(key, bytes) {
-      if (key.includes('windows')) await Promise.all([storing.open(), sleep(1500)]);
-      return store.put(key, bytes);
-    },
-  });
-  const agent = testAgent({ tools: [spyTool('read', { execute: pageOf(20) })], script: pagesScript(5) });
-  const store = directoryStore(await short.tempDir());
-  const worker = await short.host(agent, { store: slow(store), temporal: { shutdownGraceTime: '20 s' } });
-  const run = await short.pawl.start(agent, { input: 'Go.' });
-  await storing;
-  await worker.shutdown();
-  const collect = (from) =>
-    collectGarbage(
-      { client: short.temporal, namespaceId: '', store: from },
-      { minAgeMs: 0, dryRun: false, force: true },
-    );
-
-  await expect(collect(directoryStore(join(store.location, 'typo')))).rejects.toThrow('No worker of the namespace');
-  expect([await short.executions(run), await collect(store)]).toMatchObject([[{}], { removed: 0, kept: 2 }]);
-  await short.host(agent, { store });
-  expect((await run.result()).status).toBe('completed');
 });
 
 test.concurrent('a stored result can still be found after any number of compactions', async ({ bench }) => {

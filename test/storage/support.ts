@@ -1,3 +1,5 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect } from 'vitest';
 import { resolveSettings } from '../../src/client/settings.js';
@@ -17,6 +19,14 @@ export async function keysIn(store, prefix = []) {
   const keys = [];
   for await (const { key } of store.list(prefix)) keys.push(key);
   return keys.sort();
+}
+
+/** A run's files of one kind, in a directory store. */
+export function filesOf(store, run, kind) {
+  const folder = join(store.location, 'runs/default', run.id, kind);
+  return readdirSync(folder, { recursive: true, withFileTypes: true }).flatMap((entry) =>
+    entry.isFile() ? join(entry.parentPath, entry.name) : [],
+  );
 }
 
 export function launchSwapper(bench, env) {

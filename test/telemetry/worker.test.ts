@@ -29,9 +29,11 @@ const tools = [
 const calls = ['pay', 'crash', 'made_up'].map((name) => ({ name, input: { about: 'PRIVATE argument' } }));
 const usage = { inputTokens: 100, outputTokens: 10, cacheReadTokens: 40 };
 const model = scriptedModel([{ calls, usage }, { text: 'PRIVATE answer', usage }], { prices: { input: 10, output: 100 } });
+// No other worker will come, so a run of an unknown agent fails at once, and is not handed out fifty times.
+const execute = (input, next) => next({ ...input, args: [{ ...input.args[0], isLastHandout: true }] });
 export default {
   agents: [agent({ name: 'payer', model, tools })],
-  temporal: { maxCachedWorkflows: 0 },
+  temporal: { maxCachedWorkflows: 0, interceptors: { activity: [() => ({ inbound: { execute } })] } },
   ...${JSON.stringify(bench.settings)},
 };`;
 

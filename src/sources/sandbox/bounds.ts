@@ -1,3 +1,4 @@
+/** The limits that hold for programs. */
 export const MB = 1024 * 1024;
 
 export const MAX_MANIFEST_BYTES = MB;
@@ -8,11 +9,11 @@ export const MAX_ARGUMENT_BYTES = 100_000;
 export const MAX_VARIABLES = 200;
 export const MAX_MOUNTS = 100;
 
-/** For all the sandboxed tools of a process together. A worker has many more slots than a host has room for programs. */
+/** All the sandboxed tools of a process share this limit. A worker has more slots than a host has room for. */
 export const MAX_RUNNING_PROGRAMS = 100;
 /** Threads count as processes, and Node and Go start one for each core. */
 export const MAX_PROCESSES = 1_024;
-export const MAX_FILE_BYTES = 4_096 * MB;
+const MAX_FILE_BYTES = 4_096 * MB;
 /** The worker holds two sockets for each connection that a job has open. */
 export const MAX_CONNECTIONS = 512;
 export const MAX_HOST_NAMES = 10_000;
@@ -20,9 +21,20 @@ export const MAX_WAITING_QUERIES = 1_024;
 /** How much of the end of a stream an error quotes. */
 export const TAIL_LENGTH = 2_000;
 
+/** As much of a result as a store keeps. */
+export const MAX_OUTPUT_LENGTH = 32_000_000;
+
 export const CALL_LIMITS = { memoryMb: 1_024, scratchMb: 256, outputLength: 4_000_000 };
 export const BUILD_LIMITS = { memoryMb: 4_096, scratchMb: 4_096, timeoutMs: 600_000 };
 export const MAX_BUILD_MS = 3_600_000;
 export const GIT_TIMEOUT_MS = 300_000;
-/** For asking a program whether it works. */
+/** How long a program has to show that it works. */
 export const PROBE_TIMEOUT_MS = 30_000;
+
+/** The only folders of the system's in which a job finds programs. */
+export const SYSTEM_PATH = ['/usr/local/bin', '/usr/bin', '/bin'];
+
+/** For `prlimit`. Node and Go reserve far more address space than they use, so the limit is on what is writable. */
+export function toLimitFlags(memoryMb: number): string[] {
+  return [`--data=${memoryMb * MB}`, `--fsize=${MAX_FILE_BYTES}`, '--core=0'];
+}

@@ -3,8 +3,9 @@ import { join } from 'node:path';
 import { isObject, type JsonObject } from '../../json/values.js';
 import { aName, anObject, aString, findFault, mistake, type Rule, required } from '../../options/rules.js';
 import { isComment, readJsonc } from '../../options/settings-file.js';
+import { aScopeList } from '../../options/tool-rules.js';
 import { isFile } from '../../system/paths.js';
-import { type AuthRequirement, aScopeList } from '../../tools/auth-requirement.js';
+import type { AuthRequirement } from '../../tools/public.js';
 import { MAX_ARGUMENT_BYTES, MAX_MANIFEST_BYTES } from './bounds.js';
 import { type GivenVariables, isArgument, someVariables, toEnvironment, type Variables } from './variables.js';
 
@@ -13,7 +14,7 @@ export interface Manifest {
   name: string;
   description: string;
   input: JsonObject;
-  /** Its `language` and `baseImage`, in lower case. No image is pulled: they only say what the commands need. */
+  /** The manifest's `language` and `baseImage`, in lower case. No image is pulled: they only say what the commands need. */
   platform: string;
   auth?: AuthRequirement;
   variables: Variables;
@@ -79,7 +80,7 @@ type Declaration = { name: string; description?: string; inputSchema?: JsonObjec
 type Entrypoint = { build?: string; run: string };
 type Auth = { auth_provider: string; scopes?: string[] };
 
-/** Real manifests have stray fields, which are ignored. One that is a known field misspelt would be missed, so it is not. */
+/** Real manifests have stray fields, which are ignored. A misspelt form of a known field is refused. */
 function fieldsOf<Fields>(subject: string, section: unknown, rules: Record<string, Rule>): Fields {
   if (!isObject(section)) throw mistake(subject, `expected an object with the fields ${Object.keys(rules).join(', ')}`);
   const known = new Set(Object.keys(rules).map(skeletonOf));

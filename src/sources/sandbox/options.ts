@@ -1,12 +1,13 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { MAX_STORED_RESULT_LENGTH } from '../../core/bounds.js';
-import type { JsonObject } from '../../json/values.js';
+import { messageOf } from '../../errors/errors.js';
+import { isObject, type JsonObject } from '../../json/values.js';
 import { GUARD_RULES, type GuardOptions } from '../../net/address-guard.js';
-import { aBoolean, aCount, anObject, aText, checkOptions, mistake, oneOf, type Rule } from '../../options/rules.js';
-import { checkToolOptions } from '../../tools/options.js';
+import { aBoolean, aCount, anObject, aText, checkOptions, mistake, type Rule } from '../../options/rules.js';
+import { tool } from '../../tools/public.js';
 import { type BuiltInOptions, policyOptions } from '../options.js';
-import { MAX_BUILD_MS, MAX_MOUNTS } from './bounds.js';
+import { MAX_BUILD_MS, MAX_MOUNTS, MAX_OUTPUT_LENGTH } from './bounds.js';
+import { findSandboxFault, type Sandbox } from './sandbox.js';
 import { type GivenVariables, isArgument, someVariables } from './variables.js';
 
 /** What a call or a build is given. */
@@ -15,7 +16,7 @@ interface Allowance {
   variables?: GivenVariables;
   /** Files and folders of the worker's to show, read-only and at the same path. */
   mounts?: readonly string[];
-  /** For each process: 1,024 in a call, and 4,096 in a build. */
+  /** The limit on each process's memory: 1,024 in a call, and 4,096 in a build. */
   memoryMb?: number;
   /** The size of `/tmp`, which is held in memory: 256 in a call, and 4,096 in a build. */
   scratchMb?: number;
@@ -35,8 +36,8 @@ export interface PocketOptions<Deps = unknown, Context = unknown>
    * proxy that its `variables` name. It has ten minutes by default.
    */
   build?: Allowance & Pick<GuardOptions, 'allow'> & { timeoutMs?: number };
-  /** `'none'` runs the program and its build with all the rights of the worker's user. */
-  sandbox?: 'bubblewrap' | 'none';
+  /** `'bubblewrap'` by default. `'none'` runs the program and its build with all the rights of the worker's user. */
+  sandbox?: 'bubblewrap' | 'none' | Sandbox;
   /** Where checkouts and builds are kept; by default, in the user's cache folder. */
   cacheDir?: string;
 }
@@ -62,9 +63,12 @@ const RULES: Record<Exclude<keyof PocketOptions, keyof Policy>, Rule> = {
   ...ALLOWANCE_RULES,
   ...GUARD_RULES,
   network: aBoolean,
-  outputLength: aCount(MAX_STORED_RESULT_LENGTH),
+  outputLength: aCount(MAX_OUTPUT_LENGTH),
   build: anObject,
-  sandbox: oneOf('bubblewrap', 'none'),
+  sandbox: {
+    expected: '"bubblewrap" or "none", or a Sandbox of your own',
+    accepts: (value) => value === 'bubblewrap' || value === 'none' || isObject(value),
+  },
   cacheDir: aText(4_096),
 };
 
@@ -72,7 +76,13 @@ const RULES: Record<Exclude<keyof PocketOptions, keyof Policy>, Rule> = {
 export function checkPocketOptions(subject: string, options: PocketOptions): Policy {
   const policy = policyOptions(subject, options, RULES);
   checkOptions(`${subject}, in "build"`, options.build ?? {}, BUILD_RULES, 'invalid_definition');
-  checkToolOptions(subject, { name: 'pocket', description: '', input: {}, execute: () => '', ...(policy as object) });
+  try {
+    tool({ name: 'pocketTool', description: '', input: {}, execute: () => '', ...(policy as object) });
+  } catch (error) {
+    throw mistake(subject, messageOf(error).replace(/\.$/, ''));
+  }
+  const fault = typeof options.sandbox === 'object' && findSandboxFault(options.sandbox);
+  if (fault) throw mistake(`${subject}, in "sandbox"`, fault);
   if (options.sandbox === 'none' && options.network === false) {
     throw mistake(subject, 'only a sandbox can take the network away. Remove "network" or "sandbox"');
   }

@@ -1,28 +1,30 @@
-import type { Readable } from 'node:stream';
+import { StringDecoder } from 'node:string_decoder';
 import { redactor } from '../../text/secrets.js';
 
 /** Escaped for JSON or a URL, one byte of a secret takes at most this many characters. */
 const MAX_ESCAPE_LENGTH = 6;
 
-export interface Kept {
+/** A bounded part of one of a job's streams. */
+interface Kept {
+  write(chunk: Uint8Array | string): void;
   /** What was kept, with no secret in it. */
   read(): { text: string; isCut: boolean };
 }
 
 /** Keeps the first `length` characters of a stream, and calls `onFull` if there are more. */
-export function keepStart(stream: Readable, length: number, secrets: readonly string[], onFull: () => void): Kept {
-  const margin = marginFor(secrets);
+export function keepStart(length: number, secrets: readonly string[], onFull: () => void): Kept {
+  const [margin, decoder] = [marginFor(secrets), new StringDecoder()];
   let kept = '';
   let isCut = false;
-  stream.setEncoding('utf8').on('data', (piece: string) => {
-    if (isCut) return;
-    kept += piece;
-    isCut = kept.length > length + margin;
-    if (isCut) onFull();
-  });
   return {
+    write(chunk) {
+      if (isCut) return;
+      kept += decoder.write(chunk);
+      isCut = kept.length > length + margin;
+      if (isCut) onFull();
+    },
     read() {
-      const clean = redactor(secrets)(kept);
+      const clean = redactor(secrets)(kept + decoder.end());
       const end = Math.min(length, isCut ? Math.max(0, clean.length - margin) : length);
       return { text: clean.slice(0, end).toWellFormed(), isCut: isCut || clean.length > length };
     },
@@ -30,17 +32,18 @@ export function keepStart(stream: Readable, length: number, secrets: readonly st
 }
 
 /** Keeps the last `length` characters of a stream. */
-export function keepEnd(stream: Readable, length: number, secrets: readonly string[]): Kept {
-  const margin = marginFor(secrets);
+export function keepEnd(length: number, secrets: readonly string[]): Kept {
+  const [margin, decoder] = [marginFor(secrets), new StringDecoder()];
   let kept = '';
   let isCut = false;
-  stream.setEncoding('utf8').on('data', (piece: string) => {
-    isCut ||= kept.length + piece.length > length + margin;
-    kept = (kept + piece).slice(-(length + margin));
-  });
   return {
+    write(chunk) {
+      kept += decoder.write(chunk);
+      isCut ||= kept.length > length + margin;
+      kept = kept.slice(-(length + margin));
+    },
     read() {
-      const clean = redactor(secrets)(kept).slice(isCut ? margin : 0);
+      const clean = redactor(secrets)(kept + decoder.end()).slice(isCut ? margin : 0);
       return { text: clean.slice(-length).toWellFormed(), isCut: isCut || clean.length > length };
     },
   };

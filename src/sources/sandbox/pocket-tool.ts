@@ -2,13 +2,13 @@ import { join, resolve } from 'node:path';
 import envPaths from 'env-paths';
 import { messageOf } from '../../errors/errors.js';
 import { mistake } from '../../options/rules.js';
-import type { ToolSource } from '../../tools/source.js';
-import type { Tool } from '../../tools/tool.js';
-import { build } from './build/build.js';
-import { openSandbox } from './isolation/open.js';
+import type { Tool, ToolSource } from '../../tools/public.js';
+import { type Built, build } from './build/build.js';
+import { chooseIsolation, networkOfCalls } from './isolation/choose.js';
 import { type Manifest, readManifest } from './manifest.js';
 import { checkPocketOptions, findMounts, type PocketOptions } from './options.js';
-import { hasNetwork, type Program, toTool } from './program-tool.js';
+import { toTool } from './program-tool.js';
+import type { SandboxNetwork } from './sandbox.js';
 import { checkOut } from './source/git.js';
 import { type GitLocation, locate } from './source/location.js';
 
@@ -17,7 +17,8 @@ import { type GitLocation, locate } from './source/location.js';
  * Bad options throw here, as does a folder's bad manifest. The program is fetched and built when a worker starts, or
  * on `open()`, which throws if there is no sandbox. Until then, a git URL yields no tool.
  *
- * A program that has the network is `atMostOnce`, unless that option or `attempts` is given.
+ * A program that has the network, or whose sandbox does not isolate the host, is `atMostOnce`, unless that option,
+ * `idempotent` or `attempts` is given.
  */
 export function pocketTool<Deps = unknown, Context = unknown>(
   source: string | URL,
@@ -28,34 +29,38 @@ export function pocketTool(source: string | URL, options: PocketOptions = {}): T
   const subject = `The tool at ${location.kind === 'folder' ? location.path : source}`;
   const policy = checkPocketOptions(subject, options);
   const cache = resolve(options.cacheDir ?? join(envPaths('pawl', { suffix: '' }).cache, 'pocket'));
-  const guard = { allow: options.allow, allowPrivate: options.allowPrivate, resolver: options.resolver };
+  const isolation = chooseIsolation(options);
   let loaded = location.kind === 'folder' ? load(location.path, 'pocket') : undefined;
-  let prepared: Promise<Program> | undefined;
+  let prepared: Promise<Built> | undefined;
 
-  function load(folder: string, label: string): { folder: string; manifest: Manifest; tool: Tool } {
+  function load(
+    folder: string,
+    label: string,
+  ): { folder: string; manifest: Manifest; network: SandboxNetwork; tool: Tool } {
     const manifest = readManifest(subject, folder);
-    return { folder, manifest, tool: toTool({ subject, source: label, manifest, options, policy }, prepare) };
+    const isOnline = options.network ?? ((options.auth ?? manifest.auth) !== undefined || options.sandbox === 'none');
+    const network = networkOfCalls(subject, isolation, isOnline);
+    const definition = { subject, source: label, manifest, options, policy, sandbox: isolation.sandbox, network };
+    return { folder, manifest, network, tool: toTool(definition, prepare) };
   }
 
-  async function prepareAfresh(): Promise<Program> {
-    const [mounts, buildMounts] = [findMounts(subject, options), findMounts(subject, options.build)];
-    const sandbox = await openSandbox(subject, options.sandbox);
+  async function prepareAfresh(): Promise<Built> {
+    const [callMounts, mounts] = [findMounts(subject, options), findMounts(subject, options.build)];
     if (!loaded) {
-      const { folder, commit } = await checkOut(subject, location as GitLocation, cache, guard);
+      const { folder, commit } = await checkOut(subject, location as GitLocation, cache, isolation.guard);
       loaded = load(folder, `pocket:${commit.slice(0, 12)}`);
     }
-    const order = { ...loaded, sandbox, cache, guard, options: { ...options.build, mounts: buildMounts } };
+    const { folder, manifest, network } = loaded;
     try {
-      if (hasNetwork({ ...loaded, options })) await sandbox.checkNetwork?.();
-      const built = await build(order);
-      return { ...built, sandbox, guard, mounts: [...built.mounts, ...mounts] };
+      await isolation.check(network.kind);
+      return await build({ ...isolation, folder, manifest, cache, callMounts, options: { ...options.build, mounts } });
     } catch (error) {
       throw mistake(subject, messageOf(error));
     }
   }
 
   /** A failure is not remembered, as the mirror or the repository may come back. */
-  function prepare(): Promise<Program> {
+  function prepare(): Promise<Built> {
     prepared ??= prepareAfresh().catch((error: unknown) => {
       prepared = undefined;
       throw error;

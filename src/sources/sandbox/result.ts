@@ -1,10 +1,10 @@
 import { constants } from 'node:os';
-import { ToolError, UncertainError } from '../../tools/tool-error.js';
+import { ToolError } from '../../tools/public.js';
 import { TAIL_LENGTH } from './bounds.js';
-import { type Ending, throwUnstarted } from './supervise.js';
+import type { Ending } from './supervise.js';
 
 const NETWORK_FAULT =
-  /network is unreachable|name resolution|connection refused|\b(ENOTFOUND|EAI_AGAIN|ECONNREFUSED)\b/i;
+  /network is unreachable|name resolution|connection refused|\b(ENOTFOUND|EAI_AGAIN|ECONNREFUSED|ENETUNREACH)\b/i;
 
 const RESET_FAULT = /connection (was )?(reset|aborted)|fetch failed|socket hang up|\bECONNRESET\b/i;
 /** A sandbox refuses loopback by itself, so the guard never hears of such a connection. */
@@ -16,10 +16,16 @@ export function explainRefusal({ refusal, stdout, stderr }: Ending): string | un
   return refusal ?? (LOOPBACK_FAULT.test(stderr || stdout) ? LOOPBACK_ADVICE : undefined);
 }
 
+interface Call {
+  isOnline: boolean;
+  /** Whether the program can change anything that outlasts it. */
+  hasEffects: boolean;
+  atMostOnce?: boolean;
+}
+
 /** Makes a program's ending into its result, or into the error that says whether it may run again. */
-export function toResult(ending: Ending, { network, atMostOnce }: { network: boolean; atMostOnce: boolean }): string {
+export function toResult(ending: Ending, { isOnline, hasEffects, atMostOnce }: Call): string {
   const { code, stdout, stderr } = ending;
-  if (ending.failedToStart) throwUnstarted(stderr);
   if (code === 0 || code === undefined) {
     // The notice comes first, because a long result is cut again to fit the model's window.
     const stopped = code === undefined ? ', and was stopped' : '';
@@ -34,14 +40,14 @@ export function toResult(ending: Ending, { network, atMostOnce }: { network: boo
   const [stream, said] = stderr ? ['stderr', stderr] : ['stdout', stdout.trim().slice(-TAIL_LENGTH).toWellFormed()];
   const message = [
     `The program exited with code ${code}${killer ? ` (${killer})` : ''}.`,
-    network && 'It may have taken effect.',
-    network && explainRefusal(ending),
-    !network && NETWORK_FAULT.test(said) && 'It has not been granted the network.',
+    hasEffects && 'It may have taken effect.',
+    isOnline && explainRefusal(ending),
+    !isOnline && NETWORK_FAULT.test(said) && 'It has not been granted the network.',
     said && `The end of its ${stream}:\n${said}`,
   ]
     .filter(Boolean)
     .join(' ');
   // A program that was killed did not choose its ending, so nobody knows how far it got.
   if (killer && atMostOnce) throw new Error(message);
-  throw network ? new UncertainError(message) : new ToolError(message);
+  throw new ToolError(message, { mayHaveRun: hasEffects });
 }

@@ -6,7 +6,7 @@ import { MAX_ARGUMENT_BYTES, MAX_VARIABLES } from './bounds.js';
 export type GivenVariables = Record<string, string | number | boolean | null | undefined>;
 export type Variables = Record<string, string>;
 
-/** The loader would act on an `LD_` variable in the program that sets the limits, before it has set them. */
+/** The loader would act on an `LD_` variable in the programs that start the command, and not only in the command. */
 const NAME = /^(?!LD_)[A-Za-z_]\w{0,255}$/;
 
 export const someVariables: Rule = {

@@ -1,5 +1,5 @@
 import { PROBE_TIMEOUT_MS } from '../bounds.js';
-import { runOnHost } from '../host-command.js';
+import { runOnHost } from '../processes.js';
 
 /**
  * Stands in for `apt-get` in a build. A manifest that was written for a container may install system packages, but

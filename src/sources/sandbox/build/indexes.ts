@@ -1,7 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { isFile } from '../../../system/paths.js';
 import { decodeText } from '../../../text/decode.js';
-import { originOf } from '../network/relay.js';
 import type { Variables } from '../variables.js';
 
 /** An operator's DNS may point these at a cache on a private address, and no tool can choose where they lead. */
@@ -25,17 +24,20 @@ const DEFAULT_PORTS: Record<string, number> = { 'http:': 80, 'https:': 443 };
 const SOCKS_PORT = 1080;
 
 /** The package indexes and proxies that a build may reach at any address: the usual ones, and the operator's own. */
-export async function indexesOf(variables: Variables, mounts: readonly string[] = []): Promise<URL[]> {
+export function indexesOf(variables: Variables, mounts: readonly string[] = []): { host: string; port: number }[] {
   const named = Object.entries(variables).flatMap(([name, value]) => {
     // A proxy is often written with no scheme.
     if (PROXY_VARIABLE.test(name)) return value.includes('://') ? value : `http://${value}`;
     return INDEX_VARIABLE.test(name) ? (value.match(URLS) ?? []) : [];
   });
   for (const path of mounts.filter((each) => SETTINGS_FILE.test(each) && isFile(each))) {
-    named.push(...((await decodeText(readFileSync(path))).replace(COMMENT, '').match(URLS) ?? []));
+    named.push(...(decodeText(readFileSync(path)).replace(COMMENT, '').match(URLS) ?? []));
   }
   return [...DEFAULT_INDEXES.map((host) => `https://${host}`), ...named]
     .flatMap((text) => (URL.canParse(text) ? new URL(text) : []))
     .filter(({ hostname }) => URL.canParse(`http://${hostname}`))
-    .map(({ protocol, hostname, port }) => originOf(hostname, port || (DEFAULT_PORTS[protocol] ?? SOCKS_PORT)));
+    .map(({ protocol, hostname, port }) => ({
+      host: hostname,
+      port: Number(port) || (DEFAULT_PORTS[protocol] ?? SOCKS_PORT),
+    }));
 }

@@ -4,7 +4,7 @@ import { realpath } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { messageOf } from '../../../errors/errors.js';
 import { PROBE_TIMEOUT_MS } from '../bounds.js';
-import { findOnHost, runOnHost } from '../host-command.js';
+import { findOnHost, runOnHost } from '../processes.js';
 import type { Variables } from '../variables.js';
 
 export type ToolchainName = 'python' | 'node' | 'go' | 'uv';

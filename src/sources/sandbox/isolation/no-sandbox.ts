@@ -2,22 +2,24 @@ import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import which from 'which';
-import { startGroup } from '../../../system/process-group.js';
+import { toLimitFlags } from '../bounds.js';
 import { discard } from '../cache.js';
-import { limitArguments, type Sandbox, shellArguments } from './sandbox.js';
+import { runInGroup } from '../processes.js';
+import type { Sandbox } from '../sandbox.js';
+import { throwUnstarted } from '../supervise.js';
 
 /** Runs jobs as the worker's user, with an environment and a scratch folder of their own. It isolates nothing. */
-export async function noSandbox(): Promise<Sandbox> {
-  const prlimit = await which('prlimit', { nothrow: true });
-  return {
-    name: 'none',
-    view: (folders) => folders,
-    async start(job) {
-      const scratch = await mkdtemp(join(tmpdir(), 'pawl-scratch-'));
-      const [program = '', ...args] = [...(prlimit ? [prlimit, ...limitArguments(job)] : []), ...shellArguments(job)];
-      const env = { HOME: scratch, TMPDIR: scratch, ...job.variables };
-      const { leader, end } = startGroup(program, args, { env, cwd: job.folders.tool });
-      return { leader, end: () => end().finally(() => discard(scratch)) };
-    },
-  };
-}
+export const NO_SANDBOX: Sandbox = {
+  name: 'none',
+  networks: ['open'],
+  async check() {
+    if (process.platform === 'win32') throw new Error('its commands need /bin/sh. Run the worker under WSL');
+  },
+  async run(job) {
+    const prlimit = await which('prlimit', { nothrow: true });
+    const command = prlimit ? [prlimit, ...toLimitFlags(job.memoryMb), ...job.command] : job.command;
+    const scratch = await mkdtemp(join(tmpdir(), 'pawl-scratch-')).catch(throwUnstarted);
+    const env = { HOME: scratch, TMPDIR: scratch };
+    return runInGroup(command, { env, cwd: job.cwd }, job).finally(() => discard(scratch));
+  },
+};

@@ -4,7 +4,7 @@
  * The job runs in a user namespace below the one that owns this network, so it can change nothing here.
  */
 import which from 'which';
-import { SYSTEM_PATH } from '../isolation/sandbox.js';
+import { SYSTEM_PATH } from '../bounds.js';
 
 export const NAME_SERVER = '127.0.0.53';
 /** The C library would give no addresses to a host that has none beyond loopback. */

@@ -13,6 +13,7 @@ import {
   pinnedOptions,
 } from '../../../net/address-guard.js';
 import { MAX_CONNECTIONS } from '../bounds.js';
+import type { SandboxNetwork } from '../sandbox.js';
 import { NameServer } from './name-server.js';
 
 /** How long a job's last bytes have to leave, once the job has ended. */
@@ -27,23 +28,25 @@ export class Relay {
   /** The guard's words, if it has refused a connection. */
   refusal?: string;
 
+  readonly #guard: Guard;
   readonly #names: NameServer;
   /** Each connection from the job, with the moment at which all that the job wrote to it has left. */
   readonly #flushes = new Map<Socket, Promise<void>>();
-  /** One of these can outlast the job's end of its connection, if its server has stopped reading. */
+  /** The connections onward. One can outlast the job's end of it, if its server has stopped reading. */
   readonly #outers = new Set<Socket>();
   #server?: Server;
   #isClosed = false;
 
-  constructor(private readonly guard: Guard) {
-    this.#names = new NameServer(guard);
+  constructor({ indexes, ...options }: Extract<SandboxNetwork, { kind: 'guarded' }>) {
+    this.#guard = { ...options, trusted: indexes.map(({ host, port }) => originOf(host, port)) };
+    this.#names = new NameServer(this.#guard);
   }
 
   /** Whether the guard may allow some address of the worker's loopback. A range counts by its first address. */
   get sharesLoopback(): boolean {
-    const { allow = [], trusted = [] } = this.guard;
+    const { allow = [], trusted = [] } = this.#guard;
     const named = [...allow.map((entry) => entry.replace(/\.?(\/.*)?$/, '')), ...trusted.map(hostOf)];
-    return named.some(isLoopback) || LOCALHOST.some((address) => allowsAddress(address, this.guard));
+    return named.some(isLoopback) || LOCALHOST.some((address) => allowsAddress(address, this.#guard));
   }
 
   /** Takes a socket from the job's network. */
@@ -86,7 +89,7 @@ export class Relay {
     const address = localAddress.replace(/^::ffff:(?=.*\.)/, '');
     const known = this.#names.hostAt(address);
     const url = originOf(known?.name ?? this.#spell(address, port), port);
-    const guard = known ? { ...this.guard, resolver: async () => known.addresses } : this.guard;
+    const guard = known ? { ...this.#guard, resolver: async () => known.addresses } : this.#guard;
     const pinned = await pinnedOptions(url, guard);
     if (inner.destroyed) return;
     const options = { host: hostOf(url), port, allowHalfOpen: true, noDelay: true, keepAlive: true };
@@ -101,14 +104,14 @@ export class Relay {
 
   /** A job finds `localhost` in its own hosts file, so the name server never hears of that name. */
   #spell(address: string, port: number): string {
-    const isNamed = allowsName('localhost', this.guard) || isTrusted(originOf('localhost', port), this.guard);
+    const isNamed = allowsName('localhost', this.#guard) || isTrusted(originOf('localhost', port), this.#guard);
     if (isNamed && LOCALHOST.includes(address)) return 'localhost';
     return isIPv6(address) ? `[${address}]` : address;
   }
 }
 
 /** The relay knows no protocol, so the origins that it is to trust must be written by this function too. */
-export function originOf(host: string, port: number | string): URL {
+function originOf(host: string, port: number): URL {
   return new URL(`http://${host}:${port}`);
 }
 

@@ -8,7 +8,7 @@ import { MAX_REDIRECTS } from '../../../net/http.js';
 import { mistake } from '../../../options/rules.js';
 import { GIT_TIMEOUT_MS } from '../bounds.js';
 import { cachedFolder, discard } from '../cache.js';
-import { findOnHost, runOnHost } from '../host-command.js';
+import { findOnHost, runOnHost } from '../processes.js';
 import type { Variables } from '../variables.js';
 import type { GitLocation } from './location.js';
 

@@ -111,9 +111,9 @@ describe.skipIf(noBubblewrap)('a build', () => {
   });
 
   test('that runs out of time is explained by what it had written, less any secret', async () => {
-    const build = { timeoutMs: 6_000, variables: { MIRROR_TOKEN: 'hunter2' } };
+    const build = { timeoutMs: 3_000, variables: { MIRROR_TOKEN: 'hunter2' } };
     const source = program({ build: 'echo "Retrying with $MIRROR_TOKEN"; sleep 600', run: 'true' }, { build });
-    await expect(source.open()).rejects.toThrow('within 6000 ms (its stderr ends: Retrying with [redacted])');
+    await expect(source.open()).rejects.toThrow('within 3000 ms (its stderr ends: Retrying with [redacted])');
   });
 
   test.skipIf(lacksProgram('dpkg-query'))('that uses apt-get needs the worker to have the packages', async () => {

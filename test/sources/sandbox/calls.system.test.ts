@@ -1,20 +1,27 @@
-import { execFileSync } from 'node:child_process';
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { PassThrough } from 'node:stream';
-import { finished } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { unshareSandbox } from '../../../examples/extending/sandbox.js';
 import { NoEffectError } from '../../../src/index.js';
-import { keepEnd, keepStart } from '../../../src/sources/sandbox/output.js';
-import { superviseFor } from '../../../src/sources/sandbox/supervise.js';
-import { startGroup } from '../../../src/system/process-group.js';
 import { eventually } from '../../support/eventually.js';
-import { call, commandLinesWith, folderOf, noBubblewrap, outputOf, program, uniqueSeconds } from './support.js';
+import {
+  call,
+  commandLinesWith,
+  folderOf,
+  lacksProgram,
+  noBubblewrap,
+  outputOf,
+  program,
+  uniqueSeconds,
+} from './support.js';
 
-describe.each(['bubblewrap', 'none'])('with the sandbox %s', (sandbox) => {
-  const it = test.skipIf(sandbox === 'bubblewrap' && noBubblewrap);
+describe.each([
+  ['bubblewrap', 'bubblewrap', noBubblewrap],
+  ['none', 'none', false],
+  ['of the example', unshareSandbox(), lacksProgram('unshare')],
+])('with the sandbox %s', (_, sandbox, isMissing) => {
+  const it = test.skipIf(isMissing);
   const output = (run, options = {}, ctx = {}) => outputOf(run, { sandbox, ...options }, ctx);
 
   it('arguments arrive as JSON on stdin, and stderr is no part of a result', async () => {
@@ -27,10 +34,18 @@ describe.each(['bubblewrap', 'none'])('with the sandbox %s', (sandbox) => {
   it('variables come from the manifest, then the options, then Pawl, and stay text', async () => {
     const variables = { A: 1, B: 'default', C: 'kept', GITHUB_TOKEN: 'default' };
     const run = 'echo "$A|$B|$C|$(printf %s "$GITHUB_TOKEN" | wc -c | tr -d " ")|$PAWL_IDEMPOTENCY_KEY"';
-    const options = { sandbox, variables: { B: '$(echo no) --bind / /', C: undefined }, auth: { provider: 'other' } };
+    const given = { B: '$(echo no) --bind / /', C: undefined };
+    const options = { sandbox, variables: given, auth: { provider: 'other' }, allowPrivate: true };
     const source = program({ run, variables, auth: { auth_provider: 'GitHub' } }, options);
     const { content } = await call(source, {}, { token: 'twelve-chars', idempotencyKey: 'key-1' });
     expect(content).toBe('1|$(echo no) --bind / /|kept|12|key-1');
+  });
+
+  it('a variable keeps every character, and the shell acts on none', async () => {
+    const V = `${String.fromCodePoint(...Array.from({ length: 0x17f }, (_, n) => n + 1))} '\\'' $(exit) "$HOME" 😀\\\n\n`;
+    const variables = { V, IFS: 'x', EMPTY: '', PAWL_NEWLINE: 'mine' };
+    const run = `node -p 'JSON.stringify([process.env.V, process.env.EMPTY, process.env.PAWL_NEWLINE])'`;
+    expect(JSON.parse(await output(run, { variables }))).toEqual([V, '', 'mine']);
   });
 
   it('a bare script runs in the shell that it names', async () => {
@@ -48,7 +63,8 @@ describe.each(['bubblewrap', 'none'])('with the sandbox %s', (sandbox) => {
   });
 
   it('a token or a secret variable that is printed is redacted', async () => {
-    const options = { auth: { provider: 'acme' }, variables: { API_KEY: 'key-12345', REGION: 'europe' } };
+    const variables = { API_KEY: 'key-12345', REGION: 'europe' };
+    const options = { auth: { provider: 'acme' }, variables, allowPrivate: true };
     const print = (then) => output(`echo "$ACME_TOKEN $API_KEY $REGION" ${then}`, options, { token: 'tok-12345' });
     expect(await print('')).toBe('[redacted] [redacted] europe');
     expect(await print('>&2; exit 1')).toMatch(/\n\[redacted\] \[redacted\] europe$/);
@@ -82,52 +98,18 @@ describe.each(['bubblewrap', 'none'])('with the sandbox %s', (sandbox) => {
     await eventually(() => commandLinesWith(word)).toEqual([]);
   });
 
-  it('a program that cannot be started may be tried again', async () => {
-    const cacheDir = folderOf();
-    const source = program({ run: 'true' }, { sandbox, cacheDir });
-    await source.open();
-    rmSync(cacheDir, { recursive: true });
-    const ctx = { signal: new AbortController().signal, idempotencyKey: 'key' };
-    await expect([...source][0].internals.execute({}, ctx)).rejects.toBeInstanceOf(NoEffectError);
-  });
-});
-
-test('output that waits to be read while the worker is busy is not lost', async () => {
-  const marker = join(folderOf(), 'written');
-  const stall = 'touch "$0.go"; until [ -e "$0" ]; do sleep 0.01; done; sleep 0.4';
-  async function start() {
-    // The delay stands for a worker that hears of an exit before it has read the last output.
-    const command = '(until [ -e "$0.go" ]; do sleep 0.01; done; echo late; touch "$0") &';
-    const group = startGroup('/bin/sh', ['-c', command, marker], { env: process.env });
-    group.leader.on('exit', () => setImmediate(() => execFileSync('/bin/sh', ['-c', stall, marker])));
-    return group;
-  }
-  expect(await superviseFor(30_000, start)).toMatchObject({ code: 0, stdout: 'late\n' });
-});
-
-test('no part of a secret is left where a stream is cut, or where it arrives in pieces', async () => {
-  const secret = 'ABCDEFGHIJKLMNOPQRSTUVWXYZ';
-  const parts = fc.array(fc.oneof(fc.constant(secret), fc.stringMatching(/^[0-9]{0,30}$/)), {
-    maxLength: 60,
-    size: 'max',
-  });
-  const property = fc.asyncProperty(
-    parts,
-    fc.integer({ min: 1, max: 300 }),
-    fc.integer({ min: 1, max: 50 }),
-    async (all, length, step) => {
-      const [stream, text] = [new PassThrough(), all.join('')];
-      const kept = [keepStart(stream, length, [secret], () => {}), keepEnd(stream, length, [secret])];
-      for (let at = 0; at < text.length; at += step) stream.write(text.slice(at, at + step));
-      await finished(stream.end());
-      const whole = text.replaceAll(secret, '[redacted]');
-      const [start, end] = kept.map((each) => each.read());
-      expect([whole.startsWith(start.text), whole.endsWith(end.text)]).toEqual([true, true]);
-      for (const { text: shown, isCut } of [start, end])
-        expect(shown.length <= length && (isCut || shown === whole)).toBe(true);
+  // The example cannot tell its own set-up's failure from the program's.
+  test.skipIf(isMissing || typeof sandbox === 'object')(
+    'a program that cannot be started may be tried again',
+    async () => {
+      const cacheDir = folderOf();
+      const source = program({ run: 'true' }, { sandbox, cacheDir });
+      await source.open();
+      rmSync(cacheDir, { recursive: true });
+      const ctx = { signal: new AbortController().signal, idempotencyKey: 'key' };
+      await expect([...source][0].internals.execute({}, ctx)).rejects.toBeInstanceOf(NoEffectError);
     },
   );
-  await fc.assert(property, { numRuns: 300 });
 });
 
 test('a hundred programs run at once, and the next waits for one of them', async () => {

@@ -3,7 +3,6 @@ import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { indexesOf } from '../../../src/sources/sandbox/build/indexes.js';
 import { eventually } from '../../support/eventually.js';
 import { freePort } from '../../support/ports.js';
 import { launch } from '../../support/processes.js';
@@ -17,9 +16,6 @@ const online = { network: true, resolver };
 const site = { ...online, allow: ['site.test'] };
 const named = (url, host = 'site.test') => url.replace('127.0.0.1', host);
 const node = (code, options) => call(program({ run: 'main.cjs', files: { 'main.cjs': code } }, options));
-
-const ownIndexes = async (...given) =>
-  (await indexesOf(...given)).slice((await indexesOf({})).length).map(({ host }) => host);
 
 async function listen(handle, ...place) {
   const server = createServer({ allowHalfOpen: true }, handle);
@@ -223,29 +219,4 @@ describe.skipIf(noBubblewrap)('a build', () => {
     await expect(build(other.url, options)).rejects.toThrow('127.0.0.1 is not a public address');
     expect(other.requests).toEqual([]);
   });
-});
-
-test.for([
-  [{ PIP_EXTRA_INDEX_URL: 'https://me:pw@a.test/simple http://b.test:3141/' }, ['a.test:443', 'b.test:3141']],
-  [{ GOPROXY: 'https://a.test,http://b.test|direct' }, ['a.test:443', 'b.test']],
-  [{ UV_INDEX: 'own=https://a.test/simple', NPM_CONFIG_REGISTRY: 'http://[::1]:4873' }, ['a.test:443', '[::1]:4873']],
-  [{ https_proxy: 'a.test:3128', ALL_PROXY: 'socks5h://b.test' }, ['a.test:3128', 'b.test:1080']],
-  [{ NO_PROXY: 'a.test', HTTP_PROXY: '', PIP_FIND_LINKS: '/wheels', API_URL: 'http://b.test' }, []],
-])('the indexes and proxies in %j are %j, beside the usual ones', async ([variables, hosts]) => {
-  expect(await ownIndexes(variables)).toEqual(hosts);
-});
-
-test('an index may be named by a mounted file of settings, outside its comments', async () => {
-  const files = {
-    'pip.conf': Buffer.from(
-      '\ufeff# http://old.test\r\n[global]\r\nindex-url = http://a.test:81/simple\r\n',
-      'utf16le',
-    ),
-    'uv.toml': 'index-url = "http://b.test"',
-    '.npmrc': '; http://old.test\nregistry=http://c.test',
-    'notes.txt': 'http://d.test',
-  };
-  const folder = folderOf(files);
-  const mounts = Object.keys(files).map((name) => `${folder}/${name}`);
-  expect(await ownIndexes({}, mounts)).toEqual(['a.test:81', 'b.test', 'c.test']);
 });

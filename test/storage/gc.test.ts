@@ -1,5 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { resolve } from 'node:path';
+import { readdirSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '@temporalio/client';
 import { bundleWorkflowCode, DefaultLogger, NativeConnection, Worker } from '@temporalio/worker';
 import { expect } from 'vitest';
@@ -9,8 +11,11 @@ import { dataConverter } from '../../src/client/index.js';
 import { resolveSettings } from '../../src/client/settings.js';
 import { directoryStore } from '../../src/index.js';
 import { PawlPlugin } from '../../src/worker/index.js';
+import { pageOf, pagesScript } from '../length/counting.js';
 import { eventually } from '../support/eventually.js';
-import { calling, pausesOf, spyTool, test, testAgent } from '../support/harness.js';
+import { calling, gate, pausesOf, spyTool, test, testAgent } from '../support/harness.js';
+import { launch } from '../support/processes.js';
+import { filesOf } from './support.js';
 
 const LARGE = 'x'.repeat(300_000);
 
@@ -82,4 +87,70 @@ test.concurrent('pawl gc keeps the input of a deleted sub-agent for its parent',
   await expect(client.workflow.getHandle(run.id).fetchHistory()).resolves.toHaveProperty('events');
   await run.approve(pause.id);
   expect((await run.result()).text).toBe('Done.');
+});
+
+test.concurrent('pawl gc removes what no retained execution refers to, and nothing else', async ({ short, bench }) => {
+  const read = spyTool('read', {
+    execute: (input) => pageOf(input.n === 1 ? 200_000 : 20)(input),
+    approval: ({ n }) => n === 9,
+  });
+  const agent = testAgent({ tools: [read], script: pagesScript(9) });
+  const { pawl, store, worker } = await short.hostWithStore(agent);
+  const input = 'x'.repeat(300_000);
+  const [kept, gone] = [
+    await pawl.start(agent, { input }),
+    await pawl.start(agent, { input, id: `"Odd" \\ id/${short.settings.taskQueue}` }),
+  ];
+  const [[pause]] = await Promise.all([pausesOf(kept), pausesOf(gone)]);
+  const transcript = await kept.transcript();
+  const cwd = await short.tempDir();
+  async function gc(address, ...flags) {
+    const env = { TEMPORAL_ADDRESS: address, PAWL_STORE: store.location };
+    return (await launch(process.execPath, [resolve('dist/cli/main.js'), 'gc', ...flags], { cwd, env }).exited).output;
+  }
+  const now = [short.settings.address, '--min-age-hours', '0'];
+
+  expect(await gc(...now)).toMatch(/^Removed 0 entries/);
+  expect(await gc(short.settings.address, '--min-age-hours', '')).toContain('--min-age-hours');
+  await worker.shutdown();
+  await short.deleteExecutions([...(await short.executions(gone)), ...(await short.executions(kept)).slice(0, -1)]);
+  expect(await gc(short.settings.address)).toMatch(/^Removed 0 entries/);
+  expect(await gc(bench.settings.address, '--min-age-hours', '0')).toContain('on another Temporal server');
+  const [, count] = /^Would remove (\d+) entries/.exec(await gc(...now, '--dry-run'));
+  expect(await gc(...now)).toContain(`Removed ${count} entries`);
+
+  expect(readdirSync(join(store.location, 'runs/default'))).toEqual([kept.id]);
+  expect(readdirSync(join(store.location, 'runs/default', kept.id)).sort()).toEqual(['archives', 'results', 'windows']);
+  expect(filesOf(store, kept, 'windows')).toHaveLength(1);
+  expect(JSON.stringify(await kept.transcript()) === JSON.stringify(transcript)).toBe(true);
+  await short.host(agent, { store });
+  await kept.approve(pause.id);
+  expect((await kept.result()).text).toBe('All read.');
+});
+
+test.concurrent('pawl gc keeps the window of a run that stopped in the middle of a rollover', async ({ short }) => {
+  const storing = gate();
+  const slow = (store) => ({
+    ...store,
+    async put(key, bytes) {
+      if (key.includes('windows')) await Promise.all([storing.open(), sleep(1500)]);
+      return store.put(key, bytes);
+    },
+  });
+  const agent = testAgent({ tools: [spyTool('read', { execute: pageOf(20) })], script: pagesScript(5) });
+  const store = directoryStore(await short.tempDir());
+  const worker = await short.host(agent, { store: slow(store), temporal: { shutdownGraceTime: '20 s' } });
+  const run = await short.pawl.start(agent, { input: 'Go.' });
+  await storing;
+  await worker.shutdown();
+  const collect = (from) =>
+    collectGarbage(
+      { client: short.temporal, namespaceId: '', store: from },
+      { minAgeMs: 0, dryRun: false, force: true },
+    );
+
+  await expect(collect(directoryStore(join(store.location, 'typo')))).rejects.toThrow('No worker of the namespace');
+  expect([await short.executions(run), await collect(store)]).toMatchObject([[{}], { removed: 0, kept: 2 }]);
+  await short.host(agent, { store });
+  expect((await run.result()).status).toBe('completed');
 });

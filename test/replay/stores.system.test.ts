@@ -1,0 +1,4 @@
+import { describe } from 'vitest';
+import { opensRecordings } from './stores.js';
+
+describe('a postgres store', () => opensRecordings('postgres'));
