@@ -1,9 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
+import { type ApprovalAnswer, type Choice, findAnswerFault, originOf, type SubmitAnswer } from '../core/answers.js';
 import { MAX_ERROR_BYTES } from '../core/bounds.js';
-import { type Choice, expiry, failure, type Judgement, type Verdict, withEarlierAttempt } from '../core/calls.js';
-import { type ApprovalAnswer, findAnswerFault, originOf, SIGNAL_FOR, type SubmitAnswer } from '../core/pause.js';
+import { failure, type Judgement, type Verdict, withEarlierAttempt } from '../core/calls.js';
+import { expiryOf } from '../core/pause.js';
+import { type AnswerSignal, expire, rulesOf } from '../core/pause-kinds.js';
 import { timeOf } from '../history/source.js';
-import type { CheckAnswerInput, SentAnswer } from '../protocol/activities.js';
+import type { CallAnswerInput, CheckAnswerInput, SentAnswer } from '../protocol/activities.js';
 import { fitText } from '../text/fit.js';
 import type { ToolContext } from '../tools/context.js';
 import { finish, type Outcome, objectionOf, validateArguments } from '../tools/invoke.js';
@@ -19,16 +21,19 @@ import { runUserCode } from './user-code.js';
 
 const CHECK_TIMEOUT_MS = 60_000;
 
+const HOW_TO_SEND: Record<AnswerSignal, string> = { approval: 'approve or deny', submit: 'submit' };
+
 interface Received {
   at: string;
   payload: Record<string, unknown>;
 }
 
-/** Judges one answer to a pause. A rejected answer changes nothing, and the call goes on waiting. */
+/** Judges one answer to a pause. A rejected answer changes nothing, and the pause stays open. */
 export async function checkAnswer(host: Host, input: CheckAnswerInput): Promise<Verdict> {
-  const { pause, call, answer } = input;
+  const { pause, answer } = input;
   const { at, payload } = 'signal' in answer ? await readSignal(host, answer) : fromChoice(answer);
-  if (pause.expiresAt !== undefined && at > pause.expiresAt) return expiry(pause, call.id, at);
+  const expiresAt = expiryOf(pause);
+  if (expiresAt !== undefined && at > expiresAt) return expire(pause, at);
 
   const judgement = await runUserCode(() => judge(host, input, payload, at), timeoutFor(input)).catch(
     (error: unknown) => {
@@ -38,14 +43,15 @@ export async function checkAnswer(host: Host, input: CheckAnswerInput): Promise<
   );
   const { answerId, by } = originOf(payload);
   const ids = { pauseId: pause.id, answerId };
-  if (typeof judgement !== 'string') return { ...ids, accepted: true, callId: call.id, at, ...judgement };
+  if (typeof judgement !== 'string')
+    return { ...ids, accepted: true, callId: judgement.move && pause.callId, at, ...judgement };
   const reason = fitText(judgement, MAX_ERROR_BYTES);
   return { ...ids, accepted: false, reason, ...('signal' in answer && { at, by }) };
 }
 
 /** A submitted result may have to wait for the store. Any other answer waits only for the user's checks. */
 function timeoutFor({ pause }: CheckAnswerInput): number | undefined {
-  return SIGNAL_FOR[pause.kind] === 'approval' ? CHECK_TIMEOUT_MS : undefined;
+  return rulesOf(pause.kind).signal === 'submit' ? undefined : CHECK_TIMEOUT_MS;
 }
 
 /** History says when the server received a signal. A workflow knows only when a worker got to it, perhaps days later. */
@@ -65,39 +71,56 @@ function fromChoice({ at, ...payload }: Choice): Received {
 }
 
 async function judge(host: Host, input: CheckAnswerInput, sent: Received['payload'], at: string): Promise<Judgement> {
-  const { kind, id } = input.pause;
+  const { pause } = input;
   const signal = 'signal' in input.answer ? input.answer.signal : 'approval';
-  if (signal !== SIGNAL_FOR[kind]) {
-    return `This pause is of the kind "${kind}". Answer it with ${SIGNAL_FOR[kind] === 'approval' ? 'approve or deny' : 'submit'}.`;
+  const expected = rulesOf(pause.kind).signal;
+  if (signal !== expected) {
+    const advice = expected ? `Answer it with ${HOW_TO_SEND[expected]}.` : 'It takes no answer.';
+    return `This pause is of the kind "${pause.kind}". ${advice}`;
   }
   // Other languages send null for a field that is not set.
   const fields = Object.entries(sent).filter(([key, value]) => value !== null || (key === 'result' && !sent.error));
-  const payload = { ...Object.fromEntries(fields), id };
+  const payload = { ...Object.fromEntries(fields), id: pause.id };
   const fault = findAnswerFault(signal, payload);
   if (fault !== undefined) return `The answer cannot be used: ${fault}.`;
-  if (kind === 'sign_in') return judgeSignIn(host, payload as ApprovalAnswer, input);
-  if (signal === 'approval') return judgeApproval(host, payload as ApprovalAnswer, input, at);
-  return (payload as SubmitAnswer).retry ? judgeRetry(host, payload, input) : takeOutcome(host, payload, input);
+  const [approval, submission] = [payload as ApprovalAnswer, payload as SubmitAnswer];
+  if (submission.retry && !rulesOf(pause.kind).answers.includes('retry'))
+    return 'Only an unknown outcome can be retried. Submit a "result" or an "error".';
+  if (pause.kind === 'sign_in') return judgeSignIn(host, approval, pause, input);
+  if (!('call' in input)) throw new Error(`Pause ${pause.id} came without its call.`);
+  switch (pause.kind) {
+    case 'approval':
+      return judgeApproval(host, approval, input, at);
+    case 'unknown_outcome':
+      if (submission.retry) return judgeRetry(host, submission, input);
+      // What a person says of an unknown outcome is not in the form that `postprocess` expects.
+      return takeOutcome(host, submission, input, (result) => ({ result, isUncounted: true }));
+    case 'client_tool':
+      return takeOutcome(host, submission, input, (result) => postprocess(host, input, result));
+    case 'question':
+      return takeOutcome(host, submission, input, (result) => ({ result }));
+  }
 }
 
+/** Ends the call with the error that was submitted, or with what `toOutcome` makes of the result. */
 async function takeOutcome(
   host: Host,
   { result, error, by }: SubmitAnswer,
-  input: CheckAnswerInput,
+  input: CallAnswerInput,
+  toOutcome: (result: unknown) => Outcome | Promise<Outcome>,
 ): Promise<Judgement> {
-  let outcome: Outcome = error === undefined ? { result } : { error };
-  // What a person says of an unknown outcome is not in the form that `postprocess` expects.
-  const tool = input.pause.kind === 'client_tool' && error === undefined ? await toolOf(host, input) : undefined;
-  if (tool?.internals.postprocess) outcome = await finish(tool, result, await toolContext(host, tool, input));
-  if (input.pause.kind === 'unknown_outcome' && error === undefined) outcome.isUncounted = true;
+  const outcome = error === undefined ? await toOutcome(result) : { error };
   return { resolution: { outcome: 'submitted', by }, move: await keepResult(host, input, outcome, { isAnswer: true }) };
 }
 
+async function postprocess(host: Host, input: CallAnswerInput, result: unknown): Promise<Outcome> {
+  const tool = await toolOf(host, input);
+  return tool?.internals.postprocess ? finish(tool, result, await toolContext(host, tool, input)) : { result };
+}
+
 /** A retry may be a second effect, so a call that had to be approved needs someone who could have approved it. */
-async function judgeRetry(host: Host, { by }: SubmitAnswer, input: CheckAnswerInput): Promise<Judgement> {
+async function judgeRetry(host: Host, { by }: SubmitAnswer, input: CallAnswerInput): Promise<Judgement> {
   const { call, pause, approval } = input;
-  if (pause.kind !== 'unknown_outcome')
-    return 'Only an unknown outcome can be retried. Submit a "result" or an "error".';
   const tool = await toolOf(host, input);
   if (!tool) return 'The tool no longer exists, so the call cannot run again. Submit a "result" or an "error".';
   const admission = await validateArguments(tool, call.input);
@@ -115,14 +138,14 @@ async function judgeRetry(host: Host, { by }: SubmitAnswer, input: CheckAnswerIn
 }
 
 /** Gives nothing if a deploy has removed the tool. Until the last handout, another worker may have it. */
-function toolOf(host: Host, input: CheckAnswerInput): Promise<Tool | undefined> {
+function toolOf(host: Host, input: CallAnswerInput): Promise<Tool | undefined> {
   return input.isLastHandout ? findTool(host, input) : requireTool(host, input);
 }
 
 async function judgeApproval(
   host: Host,
   answer: ApprovalAnswer,
-  input: CheckAnswerInput,
+  input: CallAnswerInput,
   at: string,
 ): Promise<Judgement> {
   const { call } = input;

@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { type DoneMove, failure, type Judgement, type NamedLink, type PauseMove } from '../core/calls.js';
+import type { ApprovalAnswer } from '../core/answers.js';
+import { type DoneMove, failure, type Judgement, type PauseMove } from '../core/calls.js';
 import { tenantOf } from '../core/ids.js';
-import type { ApprovalAnswer } from '../core/pause.js';
+import { connectorOf, type NamedLink, type SignInPause } from '../core/pause.js';
 import type { CheckAnswerInput, CheckCallInput, RunScope } from '../protocol/activities.js';
 import type { AuthRequirement } from '../tools/auth-requirement.js';
 import { isToolError } from '../tools/tool-error.js';
@@ -42,12 +43,14 @@ export function pauseForSignIn(
 export async function judgeSignIn(
   host: Host,
   { approved, by, reason }: ApprovalAnswer,
-  { pause: { id, provider = '', scopes }, run, answer }: CheckAnswerInput,
+  pause: Omit<SignInPause, 'input'>,
+  { run, answer }: CheckAnswerInput,
 ): Promise<Judgement> {
+  const { id, provider, scopes } = pause;
+  const isForCall = connectorOf(pause) === undefined;
   if (!approved) {
-    const move = failure(
-      `This call was denied, so it did not run. ${reason || `The sign-in to "${provider}" was refused.`}`,
-    );
+    const why = reason || `The sign-in to "${provider}" was refused.`;
+    const move = isForCall ? failure(`This call was denied, so it did not run. ${why}`) : undefined;
     return { resolution: { outcome: 'denied', by, reason }, move };
   }
   const need = { provider, scopes };
@@ -56,7 +59,7 @@ export async function judgeSignIn(
     'signal' in answer && !(await host.gate.hasLink(need, ownerOf(run), id));
   if ((await mustSignIn(host, run, need)) && !(await isSpent()))
     return `The user has not signed in to "${provider}". Send them the pause’s "url".`;
-  return { resolution: { outcome: 'signed_in', by: run.user }, move: { kind: 'check' } };
+  return { resolution: { outcome: 'signed_in', by: run.user }, move: isForCall ? { kind: 'check' } : undefined };
 }
 
 /** A pause of another kind cannot wait for a sign-in as well, so whoever answers it is handed the link. */

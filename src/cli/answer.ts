@@ -1,5 +1,6 @@
 import { userInfo } from 'node:os';
 import type { AnswerOutcome, Run } from '../client/index.js';
+import { viewOf } from '../core/pause-kinds.js';
 import { PawlError } from '../errors/errors.js';
 import type { JsonObject } from '../json/values.js';
 import { preview } from '../text/fit.js';
@@ -85,7 +86,10 @@ async function onlyPauseOf(run: Run): Promise<string> {
   const [first] = pending;
   if (!first) throw new PawlError('unknown_pause', `Run "${run.id}" is not waiting for an answer. See "pawl show".`);
   if (pending.length === 1) return first.id;
-  const lines = pending.map(({ id, tool, input }) => `  ${id}  ${preview(`${tool} ${oneLineJson(input)}`, 100)}`);
+  const lines = pending.map((pause) => {
+    const { subject, input, state } = viewOf(pause);
+    return `  ${pause.id}  ${preview(`${subject} ${input ? oneLineJson(input) : state}`, 100)}`;
+  });
   throw new UsageError(
     [`Run "${run.id}" has ${pending.length} open pauses. Name one after its id:`, ...lines].join('\n'),
   );

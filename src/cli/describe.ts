@@ -1,6 +1,7 @@
 /** Runs, events and pauses in words. */
 import { describeToolFault, type EventOf, type RunEvent } from '../core/events.js';
-import type { Pause } from '../core/pause.js';
+import { expiryOf, type Pause } from '../core/pause.js';
+import { viewOf } from '../core/pause-kinds.js';
 import type { RunResult } from '../core/result.js';
 import type { Usage } from '../core/usage.js';
 import type { JsonObject } from '../json/values.js';
@@ -14,14 +15,6 @@ export interface Line {
 }
 
 const PREVIEW_LENGTH = 160;
-
-const AWAITED: Record<Pause['kind'], string> = {
-  approval: 'needs approval',
-  question: 'asks a question',
-  client_tool: 'is for the caller to run',
-  sign_in: 'needs its user to sign in',
-  unknown_outcome: 'may or may not have taken effect',
-};
 
 /** One line for an event. The model's text is left to the caller. */
 export function describeEvent(event: RunEvent): Line | undefined {
@@ -44,7 +37,7 @@ export function describeEvent(event: RunEvent): Line | undefined {
       return { text: headline(event.pause), style: 'yellow' };
     case 'answer_rejected':
       return line(
-        `· An answer${event.by ? ` by ${event.by}` : ''} for ${event.pause.tool} was rejected: ${event.reason}`,
+        `· An answer${event.by ? ` by ${event.by}` : ''} for ${nameOf(event.pause)} was rejected: ${event.reason}`,
         'yellow',
       );
     case 'reopened':
@@ -60,18 +53,27 @@ export function describeEvent(event: RunEvent): Line | undefined {
   }
 }
 
-export function headline({ tool, kind, via }: Pause): string {
-  return `? ${exact(tool)}${via ? `, of ${exact(via.agent)},` : ''} ${AWAITED[kind]}`;
+export function headline(pause: Pause): string {
+  const { subject, state } = viewOf(pause);
+  return `? ${exact(subject)}${pause.via ? `, of ${exact(pause.via.agent)},` : ''} ${state}`;
 }
 
 /** All that a person needs in order to answer. Nothing of the arguments is cut or hidden. */
 export function detailsOf(pause: Pause): string {
-  const lines = JSON.stringify(pause.input, null, 2).split('\n');
-  if (pause.kind === 'sign_in') lines.push(`Sign in to ${pause.provider}: ${pause.url}`);
-  if ('expiresAt' in pause && pause.expiresAt) lines.push(`Expires: ${localTime(pause.expiresAt)}`);
-  if (pause.kind === 'unknown_outcome')
-    lines.push(`Cause: ${pause.reason}`, `Idempotency key: ${pause.idempotencyKey}`);
+  const { input, facts = [], advice } = viewOf(pause);
+  const expiresAt = expiryOf(pause);
+  const lines = [
+    ...(input ? JSON.stringify(input, null, 2).split('\n') : []),
+    ...facts.map(({ label, value }) => `${label}: ${value}`),
+    ...(expiresAt ? [`Expires: ${localTime(expiresAt)}`] : []),
+    ...(advice ? [advice] : []),
+  ];
   return lines.map((line) => `  ${exact(line)}`).join('\n');
+}
+
+/** The tool that a pause is for or, before a turn, the sign-in itself. */
+export function nameOf({ tool, connector }: { tool: string; connector?: string }): string {
+  return connector === undefined ? tool : `sign-in to ${connector}`;
 }
 
 export function oneLineJson(input: JsonObject): string {
@@ -86,7 +88,7 @@ function describeResolution({ pause, outcome, by, reason, input, remember, retry
     retry && ', to run again',
     reason && `: ${reason}`,
   ];
-  return `${pause.tool} ${outcome.replace('_', ' ')}${manner.filter(Boolean).join('')}`;
+  return `${viewOf(pause).subject} ${outcome.replace('_', ' ')}${manner.filter(Boolean).join('')}`;
 }
 
 function describeEnding(result: RunResult): string {

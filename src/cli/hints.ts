@@ -1,8 +1,17 @@
 /** Commands for the reader to copy. */
 import type { Pause } from '../core/pause.js';
+import { type AnswerVerb, rulesOf } from '../core/pause-kinds.js';
 import type { ClientFlags } from './connection.js';
 import { detailsOf, headline } from './describe.js';
 import { exact } from './terminal.js';
+
+const COMMANDS: Record<AnswerVerb, string> = {
+  approve: 'approve',
+  deny: 'deny',
+  result: 'submit --result "…"',
+  error: 'submit --error "…"',
+  retry: 'submit --retry',
+};
 
 /** One word for a POSIX shell. */
 export function quote(word: string): string {
@@ -21,11 +30,10 @@ export function commandLine(flags: ClientFlags, command: string, ...ids: string[
 }
 
 export function howToAnswer(flags: ClientFlags, runId: string, { id, kind }: Pause): string {
-  if (kind === 'sign_in') return `Open the link, or to give up:\n  ${commandLine(flags, 'deny', runId, id)}`;
-  const commands = kind === 'approval' ? ['approve', 'deny'] : ['submit --result "…"'];
-  if (kind === 'client_tool' || kind === 'unknown_outcome') commands.push('submit --error "…"');
-  if (kind === 'unknown_outcome') commands.push('submit --retry');
-  return ['To answer:', ...commands.map((command) => commandLine(flags, command, runId, id))].join('\n  ');
+  const { answers } = rulesOf(kind);
+  if (answers.length === 0) return 'There is nothing to answer here.';
+  const commands = answers.map((answer) => commandLine(flags, COMMANDS[answer], runId, id));
+  return [answers[0] === 'deny' ? 'To give up:' : 'To answer:', ...commands].join('\n  ');
 }
 
 export function describeOpenPause(flags: ClientFlags, runId: string, pause: Pause): string {

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { AnswerOutcome, Run } from '../client/index.js';
 import type { EventOf } from '../core/events.js';
 import type { Pause } from '../core/pause.js';
+import { type AnswerVerb, rulesOf, viewOf } from '../core/pause-kinds.js';
 import { messageOf, PawlError } from '../errors/errors.js';
 import { describeRefusal, localUser } from './answer.js';
 import { oneLineJson } from './describe.js';
@@ -14,13 +15,19 @@ import { tell } from './terminal.js';
 type Ask = (question: string, draft?: string) => Promise<string>;
 type Decision = (() => Promise<AnswerOutcome>) | 'later';
 
+type Dialogue = (run: Run, pause: Pause, ask: Ask) => Promise<Decision>;
+
 const TYPE_AHEAD_MS = 100;
+
+/** By a pause's usual answer. Any other pause, such as a sign-in, is settled elsewhere. */
+const DIALOGUES: Partial<Record<AnswerVerb, Dialogue>> = { approve: askApproval, result: askResult };
 
 /** The question is withdrawn if the pause ends meanwhile, as when someone answers on the approvals page. */
 export async function prompt(run: Run, event: EventOf<'paused'>): Promise<'settled' | 'later'> {
   const done = new AbortController();
-  // That is answered in a browser.
-  if (event.pause.kind === 'sign_in') return untilSettled(run, event, done.signal);
+  const [usual] = rulesOf(event.pause.kind).answers;
+  const dialogue = usual && DIALOGUES[usual];
+  if (!dialogue) return untilSettled(run, event, done.signal);
   const lines = createInterface({ input: process.stdin, output: process.stderr, prompt: '', historySize: 0 });
   // While it reads a line, the terminal sends Ctrl-C as a key and not as a signal.
   lines.on('SIGINT', () => process.kill(process.pid, 'SIGINT'));
@@ -34,7 +41,8 @@ export async function prompt(run: Run, event: EventOf<'paused'>): Promise<'settl
     return (await answer).trim();
   };
   try {
-    return await Promise.race([endOfInput, untilSettled(run, event, done.signal), converse(run, event.pause, ask)]);
+    const answered = converse(() => dialogue(run, event.pause, ask));
+    return await Promise.race([endOfInput, untilSettled(run, event, done.signal), answered]);
   } finally {
     done.abort();
     lines.close();
@@ -49,9 +57,9 @@ async function untilSettled(run: Run, { cursor, pause }: EventOf<'paused'>, sign
   return 'settled';
 }
 
-async function converse(run: Run, pause: Pause, ask: Ask): Promise<'settled' | 'later'> {
+async function converse(decide: () => Promise<Decision>): Promise<'settled' | 'later'> {
   for (;;) {
-    const decision = await (pause.kind === 'approval' ? askApproval : askResult)(run, pause, ask);
+    const decision = await decide();
     if (decision === 'later') return decision;
     const answer = await decision().catch(toRejection);
     if (answer.outcome !== 'accepted') await tell(describeRefusal(answer), 'yellow');
@@ -88,7 +96,7 @@ async function askApproval(run: Run, { id, input }: Pause, ask: Ask): Promise<De
   }
 }
 
-async function askResult(run: Run, { id, kind }: Pause, ask: Ask): Promise<Decision> {
-  const result = await ask(`${kind === 'question' ? 'Your answer' : 'Its result'}, or nothing to answer later: `);
-  return result === '' ? 'later' : () => run.submit(id, { result, by: localUser() });
+async function askResult(run: Run, pause: Pause, ask: Ask): Promise<Decision> {
+  const result = await ask(`${viewOf(pause).question ? 'Your answer' : 'Its result'}, or nothing to answer later: `);
+  return result === '' ? 'later' : () => run.submit(pause.id, { result, by: localUser() });
 }

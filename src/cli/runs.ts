@@ -2,7 +2,7 @@ import type { ListOptions, Pawl, RunInfo, RunPage } from '../client/index.js';
 import { preview } from '../text/fit.js';
 import { toColumns } from './columns.js';
 import { type ClientFlags, withPawl } from './connection.js';
-import { localTime } from './describe.js';
+import { localTime, nameOf } from './describe.js';
 import { print, printJson, tell } from './terminal.js';
 
 export interface RunsFlags extends ClientFlags, Omit<ListOptions, 'since'> {
@@ -36,7 +36,7 @@ async function fillPage(pawl: Pawl, { agent, user, waiting, limit, after }: Runs
 }
 
 function toRow({ id, agent, status, pauses, startedAt, request }: RunInfo): string[] {
-  const awaited = [...new Set(pauses.map(({ tool }) => tool))].join(', ');
+  const awaited = [...new Set(pauses.map(nameOf))].join(', ');
   return [
     id,
     agent,

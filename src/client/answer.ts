@@ -1,6 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type AnswerSignal, findAnswerFault, type Pause } from '../core/pause.js';
+import { findAnswerFault } from '../core/answers.js';
+import type { Pause } from '../core/pause.js';
+import type { AnswerSignal } from '../core/pause-kinds.js';
 import { PawlError } from '../errors/errors.js';
 import { readFacts } from '../history/facts.js';
 import type { PauseState } from '../history/pauses.js';
@@ -109,7 +111,7 @@ async function awaitOutcome(
   return { outcome: 'queued' };
 }
 
-/** Resolves once the run is seen to have no worker. One that is only slow or busy is worth waiting for. */
+/** Resolves once the run is seen to have no worker. A worker that is only slow or busy is worth waiting for. */
 async function untilUnserved(link: Link, workflowId: string, signal: AbortSignal): Promise<void> {
   for (let waitMs = MIN_WAIT_MS; ; waitMs = LOOK_INTERVAL_MS) {
     await sleep(waitMs, undefined, { signal });

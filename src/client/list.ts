@@ -66,8 +66,8 @@ type Execution = temporal.api.workflow.v1.IWorkflowExecutionInfo;
 
 const SEAL_LENGTH = 8;
 const MAX_READS_AT_ONCE = 25;
-/** By Temporal's numbers for a workflow's status. Any other way to close is a failure. */
 const TERMINATED = 5;
+/** By Temporal's numbers for a workflow's status. Any other way to close is a failure. */
 const CLOSED_AS: Record<number, RunStatus> = { 2: 'completed', 4: 'cancelled' };
 
 export const LIST_RULES: Record<keyof ListOptions, Rule> = {
@@ -164,7 +164,7 @@ export async function toRunInfo(link: Link, tenant: string | undefined, executio
 }
 
 function withPreviews(run: ListedRun): RunInfo {
-  return { ...run, pauses: run.pauses.map(({ whole: _, ...pause }: PauseMemo) => pause) };
+  return { ...run, pauses: run.pauses.map(({ whole: _, order: __, ...pause }: PauseMemo) => pause) };
 }
 
 async function readMemo(link: Link, viewer: string | undefined, execution: Execution): Promise<ListedRun> {
@@ -197,15 +197,16 @@ async function readMemo(link: Link, viewer: string | undefined, execution: Execu
   };
 }
 
-/** The memo has room for a few dozen pauses. If there are more, they are read from history. */
+/** The open pauses in the order that they opened, as `run.pending()` has them. */
 async function readPauses(link: Link, workflowId: string, memo: Record<string, unknown>): Promise<PauseMemo[]> {
-  const timeline = memo[MEMO.morePauses] ? await readTimeline(link, workflowId) : undefined;
-  const pauses = timeline
-    ? timeline.pauses.open.map(({ pause, at }) => ({ ...previewOf(pause, at), whole: pause }))
-    : Object.entries(memo).flatMap(([key, value]) =>
-        key.startsWith(MEMO.pausePrefix) && value ? [value as PauseMemo] : [],
-      );
-  return pauses.sort((a, b) => positionOf(a) - positionOf(b));
+  const listed = Object.entries(memo).flatMap(([key, value]) =>
+    key.startsWith(MEMO.pausePrefix) && value ? [value as PauseMemo] : [],
+  );
+  // The memo has room for a few dozen pauses, and the first release listed them with no order. History has both.
+  const needsHistory = memo[MEMO.morePauses] || (listed.length > 1 && listed.some(({ order }) => order === undefined));
+  const timeline = needsHistory ? await readTimeline(link, workflowId) : undefined;
+  if (timeline) return timeline.pauses.open.map(({ pause, at }) => ({ ...previewOf(pause, at), whole: pause }));
+  return listed.sort((a, b) => (a.order ?? 0) - (b.order ?? 0));
 }
 
 /** A key that only one run needs must not hide the others. */
@@ -217,11 +218,6 @@ export async function readTimeline(link: Link, workflowId: string): Promise<Time
     link.watchdog.warnUnreadable(workflowId, error.message);
     return undefined;
   }
-}
-
-/** A pause's id holds its call's place in the reply. */
-function positionOf({ id }: PausePreview): number {
-  return Number(/^call_\w+_(\d+)-/.exec(id)?.[1] ?? 0);
 }
 
 function failureOf(execution: Execution, memo: Record<string, unknown>): RunInfo['failure'] {

@@ -2,7 +2,7 @@ import type { Json, JsonObject } from '../json/values.js';
 import { fitText } from '../text/fit.js';
 import { MAX_ERROR_BYTES } from './bounds.js';
 import type { StopReason, ToolCall, ToolMessage } from './messages.js';
-import type { Approval, HandOver, Pause, Resolution, SignInPause } from './pause.js';
+import type { Approval, HandOver, PauseKind, PauseRequests, Resolution } from './pause.js';
 import type { UnknownOutcome } from './result.js';
 import type { RetryPolicy } from './retries.js';
 
@@ -16,13 +16,13 @@ export interface CallPolicy extends RetryPolicy {
   /** The tools that must have succeeded first. */
   requires?: string[];
   isStateful?: boolean;
-  /** Where it runs, if not beside the workflow. */
+  /** Where the call runs, if not beside the workflow. */
   taskQueue?: string;
-  /** No worker runs it. It pauses as this kind, and the answer is its result. */
+  /** No worker runs the call. It pauses as this kind, and the answer is its result. */
   pausesAs?: HandOver['kind'];
   /** The call runs this agent, as a child workflow. */
   agent?: string;
-  /** The run brought it, so no worker has it. */
+  /** The run brought the tool, so no worker has it. */
   isBrought?: boolean;
   origin?: Origin;
 }
@@ -45,14 +45,9 @@ export interface CheckMove {
   checked?: JsonObject;
 }
 
-export type PauseMove =
-  | { kind: 'pause'; for: 'approval'; input: JsonObject; expiresInMs?: number }
-  | { kind: 'pause'; for: 'unknown_outcome'; input: JsonObject; reason: string }
-  | { kind: 'pause'; for: HandOver['kind']; input: JsonObject }
-  /** A call may need several sign-ins, so the activity that makes the link names the pause. */
-  | { kind: 'pause'; for: 'sign_in'; input: JsonObject; isChecked: boolean; link: NamedLink };
-
-export type NamedLink = Omit<SignInPause, 'kind' | 'callId' | 'tool' | 'input'>;
+export type PauseMove<Kind extends PauseKind = PauseKind> = {
+  [Each in Kind]: { kind: 'pause'; for: Each; input: JsonObject } & PauseRequests[Each];
+}[Kind];
 
 export interface RunMove {
   kind: 'run';
@@ -115,29 +110,20 @@ export function isSettled({ isError, effect }: DoneMove): boolean {
 /** After a sign-in, a call is checked again. */
 export type AnsweredMove = CheckMove | RunMove | DoneMove;
 
-/** What an answer does to its call, or why it is rejected. */
-export type Judgement = { resolution: Resolution; move: AnsweredMove } | string;
+/** How an answer ends its pause and moves the call, or why the answer is rejected. */
+export type Judgement = { resolution: Resolution; move?: AnsweredMove } | string;
 
 /** The judgement on one answer to a pause. */
-export type Verdict = { pauseId: string; answerId?: string } & (
-  | { accepted: true; callId: string; at: string; resolution: Resolution; move: AnsweredMove }
-  /** It has `at` if the answer was someone's, and not Pawl's own look for a token or a remembered choice. */
+export type Verdict = {
+  pauseId: string;
+  answerId?: string;
+} /** A sign-in before a turn is for no call, so its verdict has no `callId` or `move`. */ & (
+  | { accepted: true; at: string; resolution: Resolution; callId?: string; move?: AnsweredMove }
+  /** A rejection has `at` if the answer was someone's, and not Pawl's own look for a token or a remembered choice. */
   | { accepted: false; reason: string; at?: string; by?: string }
 );
 
 export type Acceptance = Verdict & { accepted: true };
-
-/** An earlier answer that stands for a tool's other calls, or the workflow's own look for a token. */
-export interface Choice {
-  approved: boolean;
-  by?: string;
-  reason?: string;
-  at: string;
-}
-
-export function toChoice({ resolution: { outcome, by, reason }, at }: Acceptance): Choice {
-  return { approved: outcome === 'approved', by, reason, at };
-}
 
 /** Ends a call with an error that the model can read. */
 export function failure(message: string): DoneMove {
@@ -165,37 +151,6 @@ export function findStopFault(stop: StopReason): string | undefined {
   return stop === 'truncated' || stop === 'refused'
     ? `This call did not run, because the reply was ${stop}.`
     : undefined;
-}
-
-export function expiry({ id, kind }: Pick<Pause, 'id' | 'kind'>, callId: string, at: string): Verdict {
-  const [reason, cause] =
-    kind === 'sign_in'
-      ? ['The user did not sign in before the link expired.', 'the user did not sign in']
-      : ['Nobody answered before the approval expired.', 'nobody approved it'];
-  return {
-    pauseId: id,
-    accepted: true,
-    callId,
-    at,
-    resolution: { outcome: 'expired', reason },
-    move: failure(`This call was denied, because ${cause} in time. It did not run.`),
-  };
-}
-
-/** A call and a kind name a pause. One that is not the call's first of its kind needs a `suffix` as well. */
-export function toPause(
-  call: ToolCall,
-  move: PauseMove,
-  { idempotencyKey, nowMs, suffix }: { idempotencyKey: string; nowMs: number; suffix: string },
-): Pause {
-  const paused = { callId: call.id, tool: call.name, input: move.input };
-  if (move.for === 'sign_in') return { kind: move.for, ...paused, ...move.link };
-  if (move.for === 'unknown_outcome') {
-    return { id: `${call.id}-outcome${suffix}`, kind: move.for, ...paused, reason: move.reason, idempotencyKey };
-  }
-  if (move.for !== 'approval') return { id: `${call.id}-result${suffix}`, kind: move.for, ...paused } as HandOver;
-  const expiresAt = move.expiresInMs === undefined ? undefined : new Date(nowMs + move.expiresInMs).toISOString();
-  return { id: `${call.id}-approval${suffix}`, kind: move.for, ...paused, expiresAt };
 }
 
 export function toResult(call: ToolCall, { content, isError }: DoneMove): ToolMessage {

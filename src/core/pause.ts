@@ -1,7 +1,5 @@
-import { findNumberFault } from '../json/numbers.js';
-import { findJsonFault, isObject, type Json, type JsonObject } from '../json/values.js';
-import { aBoolean, anObject, anything, aString, aText, findFault, type Rule, required } from '../options/rules.js';
-import { MAX_ANSWER_BYTES, MAX_DEPTH } from './bounds.js';
+/** The shapes of pauses. How each kind behaves is in `pause-kinds.ts`. */
+import type { JsonObject } from '../json/values.js';
 
 interface PausedCall {
   /** What an answer names. Each pause has its own id, so an answer can never settle a later one. */
@@ -47,16 +45,18 @@ export interface SignInLink {
   url: string;
   provider: string;
   scopes: string[];
-  /** When the link lapses and the call is denied, in ISO 8601. */
+  /** When the link lapses and the sign-in counts as refused, in ISO 8601. */
   expiresAt: string;
 }
 
-/**
- * The run's user must follow `url`, and the callback answers. `deny` gives up. If an MCP server needs the sign-in even
- * to list its tools, `tool` is the server's name and `callId` is empty.
- */
+/** The run's user must follow `url`, and the callback answers. `deny` gives up. */
 export interface SignInPause extends PausedCall, SignInLink {
   kind: 'sign_in';
+  /**
+   * Set if the sign-in comes before the turn, because this connector will not list its tools without it. No call is
+   * waiting then: `callId` and `input` are empty, and `tool` repeats this name.
+   */
+  connector?: string;
 }
 
 /** The pauses that take the place of running a call. */
@@ -64,80 +64,30 @@ export type HandOver = ClientToolPause | QuestionPause;
 
 export type Pause = ApprovalPause | UnknownOutcomePause | HandOver | SignInPause;
 
-/** The signal that answers each kind of pause. */
-export const SIGNAL_FOR = {
-  approval: 'approval',
-  unknown_outcome: 'submit',
-  client_tool: 'submit',
-  question: 'submit',
-  // Approving it only asks a worker to look for the token.
-  sign_in: 'approval',
-} as const;
-export type AnswerSignal = (typeof SIGNAL_FOR)[Pause['kind']];
+export type PauseKind = Pause['kind'];
 
-interface AnswerFields {
+export type PauseOf<Kind extends PauseKind> = Extract<Pause, { kind: Kind }>;
+
+/** A pause as records hold it. Its call's arguments are in history already. */
+export type RecordedPause = { [Kind in PauseKind]: Omit<PauseOf<Kind>, 'input'> }[PauseKind];
+
+/** A call may need several sign-ins, so the activity that makes a link also gives the id of its pause. */
+export interface NamedLink extends SignInLink {
   id: string;
-  by?: string;
-  /** Lets the sender find the outcome of this very answer in history. */
-  answerId?: string;
 }
 
-/** What the `approval` signal carries. */
-export interface ApprovalAnswer extends AnswerFields {
-  approved: boolean;
-  reason?: string;
-  input?: JsonObject;
-  remember?: boolean;
+/** What a call gives when it asks for each kind of pause, beside its arguments. */
+export interface PauseRequests {
+  approval: { expiresInMs?: number };
+  unknown_outcome: { reason: string };
+  client_tool: unknown;
+  question: unknown;
+  sign_in: { isChecked: boolean; link: NamedLink };
 }
-
-/** What the `submit` signal carries: a result, an error or, for an unknown outcome, a retry. */
-export interface SubmitAnswer extends AnswerFields {
-  result?: Json;
-  error?: string;
-  retry?: true;
-}
-
-const ANSWER_FIELDS: Record<keyof AnswerFields, Rule> = { id: required(aString), by: aText(256), answerId: aText(128) };
-const aReason: Rule = {
-  expected: 'a string of at most 2000 characters',
-  accepts: (value) => typeof value === 'string' && value.length <= 2000,
-};
-const aTrue: Rule = { expected: 'true, or left out', accepts: (value) => value === true };
-const ANSWER_RULES: Record<AnswerSignal, Record<string, Rule>> = {
-  approval: { ...ANSWER_FIELDS, approved: required(aBoolean), reason: aReason, input: anObject, remember: aBoolean },
-  submit: { ...ANSWER_FIELDS, result: anything, error: aString, retry: aTrue },
-};
-
-/** Says what is wrong with the form of a signal's payload, if anything is. Anyone can send one, from any language. */
-export function findAnswerFault(signal: AnswerSignal, payload: unknown): string | undefined {
-  const fault =
-    findFault(payload, ANSWER_RULES[signal]) ?? findJsonFault('it', payload, MAX_ANSWER_BYTES, MAX_DEPTH + 1);
-  if (fault !== undefined || !isObject(payload)) return fault;
-  const numberFault = findNumberFault(JSON.stringify(payload));
-  if (numberFault !== undefined) return numberFault;
-  const outcomes = [payload.result, payload.error, payload.retry].filter((each) => each !== undefined);
-  return signal === 'submit' && outcomes.length !== 1 ? 'give either "result" or "error", or "retry" alone' : undefined;
-}
-
-/** The id and sender of an answer that may be malformed in any other way. */
-export function originOf({ answerId, by }: Record<string, unknown>): { answerId?: string; by?: string } {
-  return {
-    answerId: ANSWER_FIELDS.answerId.accepts(answerId) ? String(answerId) : undefined,
-    by: ANSWER_FIELDS.by.accepts(by) ? String(by) : undefined,
-  };
-}
-
-/** What a choice made at this pause is remembered under. Two agents can each have a tool of one name. */
-export function choiceKeyOf({ tool, via }: Pause): string {
-  return via ? `${tool}@${via.agent}` : tool;
-}
-
-/** Followed by a connector's name, it remembers a refusal to sign in. No tool's name has a space. */
-export const REFUSED_SIGN_IN = 'sign-in ';
 
 /** How a pause ended. */
 export interface Resolution {
-  /** It is `withdrawn` if the run stopped with the pause open. */
+  /** The outcome is `withdrawn` if the run stopped with the pause open. */
   outcome: 'approved' | 'signed_in' | 'denied' | 'expired' | 'submitted' | 'withdrawn';
   by?: string;
   reason?: string;
@@ -156,3 +106,21 @@ export interface Approval {
   at: string;
   edited: boolean;
 }
+
+/** The pause for a connector that will not list its tools until the user has signed in. */
+export function signInBeforeTurn(connector: string, link: NamedLink): SignInPause {
+  return { kind: 'sign_in', connector, callId: '', tool: connector, input: {}, ...link };
+}
+
+/** The connector that a sign-in before a turn is for. Any other pause is a call's, and has none. */
+export function connectorOf(pause: RecordedPause): string | undefined {
+  if (pause.kind !== 'sign_in') return undefined;
+  // The first release recorded no `connector`.
+  return pause.connector ?? (pause.callId === '' ? pause.tool : undefined);
+}
+
+export function expiryOf(pause: RecordedPause): string | undefined {
+  return 'expiresAt' in pause ? pause.expiresAt : undefined;
+}
+
+export const SIGNAL_FOR = { approval: 'approval', result: 'submit' } as const;

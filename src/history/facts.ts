@@ -1,6 +1,7 @@
 import type { temporal } from '@temporalio/proto';
 import { BACKLOG_SIGNALS, type BacklogSignal } from '../core/backlog.js';
 import type { CallPolicy, Move, Verdict } from '../core/calls.js';
+import { ANSWER_SIGNALS } from '../core/pause-kinds.js';
 import type { Ending } from '../core/result.js';
 import { type AttemptReport, asReport } from '../core/retries.js';
 import type { RunStart } from '../core/start.js';
@@ -13,7 +14,6 @@ import {
   type CheckedCall,
   type Collected,
   type Compacted,
-  type Delivery,
   NOT_HERE,
   NOT_STARTED,
   type NotifyInput,
@@ -22,11 +22,18 @@ import {
   type Reply,
   type Restored,
   type RunToolInput,
-  type TurnPlan,
   WORKFLOW_TYPE,
   WRONG_WORKER,
 } from '../protocol/activities.js';
-import { type Carried, carriedIn, fromArguments, type Resumption, resumptionIn } from '../protocol/carried.js';
+import {
+  type Carried,
+  carriedIn,
+  type Delivery,
+  fromArguments,
+  type Resumption,
+  resumptionIn,
+  type TurnPlan,
+} from '../protocol/carried.js';
 import { MEMO, type RunRecord } from '../protocol/memo.js';
 import { asRelayed, RELAY_SIGNAL, type Relayed } from '../protocol/relay.js';
 import { referenceOf } from '../storage/payloads.js';
@@ -112,8 +119,8 @@ async function toFact(source: HistorySource, event: HistoryEvent, scheduled: Sch
     const payload = await source.decode(input?.payloads).catch(unlessStoreFailed);
     return { type: 'signalled', signal: signalName as BacklogSignal, payload };
   }
-  if (signalName === 'approval' || signalName === 'submit') {
-    // One that went to the store takes no room in history, and is not worth fetching.
+  if (ANSWER_SIGNALS.some((signal) => signal === signalName)) {
+    // An answer that went to the store takes no room in history, and is not worth fetching.
     const [payload] = input?.payloads ?? [];
     const fields = payload && !referenceOf(payload) ? await source.decode(input?.payloads).catch(() => {}) : undefined;
     const { id: pauseId, by, approved } = isObject(fields) ? fields : {};

@@ -1,12 +1,13 @@
 import type { Verdict } from '../core/calls.js';
 import type { EventBody } from '../core/events.js';
-import type { Pause, Resolution } from '../core/pause.js';
+import { connectorOf, type Pause, type RecordedPause, type Resolution } from '../core/pause.js';
+import { rulesOf } from '../core/pause-kinds.js';
 import type { Relayed } from '../protocol/relay.js';
 import type { Calls } from './calls.js';
 
 export interface PauseState {
   pause: Pause;
-  /** When it opened, in ISO 8601. */
+  /** When the pause opened, in ISO 8601. */
   at: string;
   /** Absent while the pause is open. Under the first release, it also is if the run ended first. */
   resolution?: Resolution;
@@ -36,11 +37,13 @@ export class Pauses {
     return !resolution && (this.calls.isOpen(pause.callId) || this.callless.has(pause.id));
   }
 
-  begin(recorded: Omit<Pause, 'input'>, at: string): EventBody {
+  begin(recorded: RecordedPause, at: string): EventBody {
     const { id, callId, kind } = recorded;
-    const pause = this.relayed.get(id) ?? ({ ...recorded, input: callId ? this.calls.get(callId).input : {} } as Pause);
-    if (!callId || pause.via) this.callless.add(id);
-    else if (kind === 'client_tool') this.calls.handOver(callId);
+    const isForCall = connectorOf(recorded) === undefined;
+    const pause =
+      this.relayed.get(id) ?? ({ ...recorded, input: isForCall ? this.calls.get(callId).input : {} } as Pause);
+    if (!isForCall || pause.via) this.callless.add(id);
+    else if (rulesOf(kind).isRunByCaller) this.calls.handOver(callId);
     this.states.set(id, { pause, at });
     return { type: 'paused', pause };
   }
@@ -53,8 +56,8 @@ export class Pauses {
         ? [{ type: 'answer_rejected', pause: state.pause, ...(by !== undefined && { by }), reason }]
         : [];
     }
-    const isOwn = verdict.callId !== '' && !this.relayed.has(verdict.pauseId);
-    const moved = isOwn ? this.calls.move(verdict.callId, verdict.move) : [];
+    const { callId, move } = verdict;
+    const moved = callId && !this.relayed.has(verdict.pauseId) ? this.calls.move(callId, move) : [];
     // A remembered choice settles a call that never paused.
     if (!state || state.resolution) return moved;
     state.resolution = verdict.resolution;

@@ -2,8 +2,7 @@
 
 import type { Message } from '../core/messages.js';
 import type { ModelWindow } from '../core/window.js';
-import type { CarriedWindow } from '../protocol/activities.js';
-import { resumptionIn, type WorkflowInput } from '../protocol/carried.js';
+import { type CarriedWindow, resumptionIn, type WorkflowInput } from '../protocol/carried.js';
 import { NAMES } from '../storage/run-store.js';
 import type { Continuation } from './facts.js';
 import type { PauseState } from './pauses.js';
@@ -87,7 +86,7 @@ async function findRetained(
   return retained;
 }
 
-/** Temporal links an execution to the one that rolled over into it. One that was resumed is named in the input. */
+/** Temporal links an execution to the one that rolled over into it. An execution that was resumed is named in the input. */
 export async function previousRunIdOf(source: HistorySource, first?: HistoryEvent): Promise<string | undefined> {
   const started = (first ?? (await source.firstEvent()))?.workflowExecutionStartedEventAttributes;
   if (!started || started.continuedExecutionRunId) return started?.continuedExecutionRunId ?? undefined;

@@ -1,13 +1,20 @@
 /** The state of a run at a point of its history: all that it takes to go on from there. */
+
+import { Choices } from '../core/answers.js';
 import { MAX_CARRIED_TEXT_BYTES } from '../core/bounds.js';
-import { type Choice, toChoice, type Verdict } from '../core/calls.js';
+import type { Verdict } from '../core/calls.js';
 import type { RunEvent } from '../core/events.js';
-import { choiceKeyOf, REFUSED_SIGN_IN } from '../core/pause.js';
 import type { Ending } from '../core/result.js';
 import { findStartFault, type ResumeOptions, type RunStart } from '../core/start.js';
 import { PawlError } from '../errors/errors.js';
-import type { Delivery, TurnPlan } from '../protocol/activities.js';
-import { type Carried, firstProgress, type Progress, turnProgress } from '../protocol/carried.js';
+import {
+  type Carried,
+  type Delivery,
+  firstProgress,
+  type Progress,
+  type TurnPlan,
+  turnProgress,
+} from '../protocol/carried.js';
 import { fitText } from '../text/fit.js';
 import { type DatedFact, readFacts } from './facts.js';
 import type { HistorySource } from './source.js';
@@ -23,9 +30,9 @@ export interface RecordedState {
   resumedWith?: ResumeOptions;
   /** The execution's events up to that point. */
   events: RunEvent[];
-  /** The same, with an ending added if there was none. */
+  /** The execution up to that point, with an ending added if there was none. */
   timeline: Timeline;
-  /** It may take the store, or the execution before. */
+  /** Reads the model's window, which may take the store or the execution before. */
   readWindow(): Promise<MeasuredWindow>;
 }
 
@@ -71,7 +78,7 @@ class StateReader {
   resumedWith?: ResumeOptions;
   private progress?: Progress;
   private planned: Pick<Carried, 'plan' | 'unprepared'> = {};
-  private remembered = new Map<string, Choice>();
+  private choices = new Choices();
   /** By the id of the event that scheduled each. */
   private readonly deliveries = new Map<number, Delivery>();
   private firstRunId = '';
@@ -103,7 +110,7 @@ class StateReader {
     return {
       progress: { ...this.current, ...counts, ...place, trace: undefined },
       ...this.planned,
-      remembered: [...this.remembered],
+      ...this.choices.carry(),
       isUnswept: this.isUnswept || undefined,
       deliveries: deliveries.size > 0 ? [...deliveries.values()] : undefined,
       ...timeline.calls.memory.carry(),
@@ -129,12 +136,12 @@ class StateReader {
         this.begin(fact.start, fact.at);
         break;
       case 'continued': {
-        const { progress, plan, unprepared, remembered } = fact.carried;
+        const { progress, plan, unprepared } = fact.carried;
         this.firstRunId = fact.firstRunId;
         this.progress = { ...progress };
         this.isUnswept = fact.carried.isUnswept === true;
         this.planned = { plan, unprepared };
-        this.remembered = new Map(remembered);
+        this.choices = new Choices(fact.carried);
         this.progress.begun ??= progress.turn;
         this.resumedWith = fact.resumption ?? (progress.earlier && {});
         break;
@@ -161,6 +168,9 @@ class StateReader {
       case 'judged':
         this.remember(fact.verdict);
         break;
+      case 'relayed':
+        if (fact.message?.type === 'verdict' && this.timeline.pauses.isSubAgent) this.remember(fact.message.verdict);
+        break;
       case 'notifying':
         this.deliveries.set(fact.eventId, fact.delivery);
         break;
@@ -184,9 +194,6 @@ class StateReader {
 
   private remember(verdict: Verdict): void {
     const pause = this.timeline.pauses.get(verdict.pauseId)?.pause;
-    if (!pause || !verdict.accepted) return;
-    if (verdict.resolution.remember) this.remembered.set(choiceKeyOf(pause), toChoice(verdict));
-    const isRefusedSignIn = pause.callId === '' && !pause.via && verdict.move.kind === 'done';
-    if (isRefusedSignIn) this.remembered.set(REFUSED_SIGN_IN + pause.tool, toChoice(verdict));
+    if (pause && verdict.accepted) this.choices.note(pause, verdict);
   }
 }

@@ -2,30 +2,25 @@
  * What the workflow asks of its activities, and what they give back.
  * Recorded histories hold these names and shapes, so changing one is a migration.
  */
-import type {
-  CallPolicy,
-  Choice,
-  DoneMove,
-  LookUpMove,
-  Move,
-  NamedLink,
-  PauseMove,
-  RunMove,
-  Verdict,
-} from '../core/calls.js';
-import type { CompactionReason, HookName, ToolFault } from '../core/events.js';
+
+import type { Choice } from '../core/answers.js';
+import type { CallPolicy, DoneMove, LookUpMove, Move, PauseMove, RunMove, Verdict } from '../core/calls.js';
+import type { CompactionReason } from '../core/events.js';
 import type { TurnLimits } from '../core/limits.js';
 import type { LooseEnd } from '../core/memory.js';
 import type { Preamble, StopReason, ToolCall, WindowMessage, WindowReply } from '../core/messages.js';
-import type { AnswerSignal, Pause } from '../core/pause.js';
+import type { NamedLink, RecordedPause } from '../core/pause.js';
+import type { AnswerSignal } from '../core/pause-kinds.js';
 import type { Ending, RunResult } from '../core/result.js';
 import type { SpanRef } from '../core/spans.js';
 import type { RunStart } from '../core/start.js';
 import type { Usage } from '../core/usage.js';
-import type { Compaction, ModelWindow, WindowDelta } from '../core/window.js';
+import type { Compaction, WindowDelta } from '../core/window.js';
 import type { Json } from '../json/values.js';
-import type { Gauge, Reopening, Resumption } from './carried.js';
+import type { CarriedWindow, Delivery, Gauge, Reopening, Resumption, RunScope, TurnPlan } from './carried.js';
 import type { Label } from './search-attributes.js';
+
+export type { RunScope };
 
 export const WORKFLOW_TYPE = 'pawlAgent';
 
@@ -63,17 +58,14 @@ export interface Traced {
 export interface Handout extends Traced {
   /** So many workers have lacked the agent or tool that the next must not hand the activity back. */
   isLastHandout?: true;
-  /** It takes the place of an activity that went to the wrong worker, or lost its worker. */
+  /** This activity takes the place of one that went to the wrong worker, or lost its worker. */
   isRepeat?: true;
   /** These large fields are left out. They are as in the latest input of this activity and call that has them. */
   omitted?: string[];
 }
 
-/** What an activity that runs the user's code is told about the run. */
-export type RunScope = Pick<RunStart, 'agent' | 'context' | 'user' | 'execute' | 'lineage'>;
-
 export interface PrepareInput extends Omit<RunStart, 'input' | 'turn'> {
-  /** Of the preamble that the window has from an earlier turn. */
+  /** The hash of the preamble that the window has from an earlier turn. */
   preambleHash?: string;
   /** The connectors whose sign-in is not to be asked for again. */
   asked?: string[];
@@ -82,35 +74,6 @@ export interface PrepareInput extends Omit<RunStart, 'input' | 'turn'> {
 /** These connectors will not list their tools until the user has signed in. */
 export interface SignInsFirst {
   signIns: { connector: string; link: NamedLink }[];
-}
-
-/** All that a turn takes from the agent's definition, fixed when the turn starts. */
-export interface TurnPlan extends Traced {
-  /** Absent if it has not changed. */
-  preamble?: Preamble;
-  preambleHash: string;
-  /** The run's context, with defaults filled in. */
-  context?: Json;
-  limits: TurnLimits;
-  /** The agent's own limits, if the turn's could only lower them. An end user's resume cannot go above these. */
-  ceiling?: TurnLimits;
-  /** The tools of the identity that started the turn. They bind its sub-agents too. */
-  permittedTools?: readonly string[];
-  toolConcurrency: number;
-  unattended?: boolean;
-  stream?: boolean;
-  clientToolTimeoutMs?: number;
-  /** The worker's default for tools. */
-  heartbeatTimeoutMs?: number;
-  /** Unless the run has `picked` it, a deploy may put another model in its place. */
-  model: { name: string; picked?: string; attempts?: number; contextTokens: number };
-  /** Whether the preamble offers the tool that reads a stored result. */
-  storesResults: boolean;
-  /** Whether the preamble asks for an answer that fits a schema. */
-  wantsOutput?: true;
-  hooks: HookName[];
-  /** What the turn must do without. */
-  faults?: ToolFault[];
 }
 
 export interface RestoreInput extends Pick<Resumption, 'previousRunId'> {
@@ -167,7 +130,7 @@ export interface Reply {
   hash: string;
   step: number;
   model: string;
-  /** Its calls are as the model made them. `toRealCall` gives what each stands for. */
+  /** The message's calls are as the model made them. `toRealCall` gives what each stands for. */
   message: WindowReply;
   /** One for each of the message's calls. */
   plans: CallPlan[];
@@ -209,7 +172,7 @@ export interface CheckCallInput extends CallInput, Pick<RunMove, 'approval'> {
 }
 
 export interface CheckedCall {
-  /** Absent if it takes a sign-in to find the tool. */
+  /** The policy is absent if it takes a sign-in to find the tool. */
   policy?: CallPolicy;
   move: PauseMove | RunMove | DoneMove;
 }
@@ -247,15 +210,21 @@ export interface SentAnswer {
 
 export type Answer = SentAnswer | Choice;
 
-export interface CheckAnswerInput extends ResultInput {
-  pause: Pick<Pause, 'id' | 'kind'> & Partial<Pick<NamedLink, 'expiresAt' | 'provider' | 'scopes'>>;
+interface AnswerToJudge extends Handout {
+  run: RunScope;
+  pause: RecordedPause;
   answer: Answer;
   /** In ISO 8601. Absent if a remembered choice may spare the call its pause. */
   pausedAt?: string;
 }
 
-/** What it takes to judge the answers to a call's pause. */
-export type PausedCall = Omit<CheckAnswerInput, 'pause' | 'answer'>;
+export interface CallAnswerInput extends AnswerToJudge, ResultInput {}
+
+/** A sign-in before a turn is judged with no call. */
+export type CheckAnswerInput = AnswerToJudge | CallAnswerInput;
+
+/** What waits at a pause: a call, or the turn itself for a sign-in before it. */
+export type Waiter = ResultInput | { run: RunScope };
 
 export interface CollectInput extends ResultInput {
   /** The sub-agent, and its run. */
@@ -280,7 +249,7 @@ export interface CompactInput extends ModelInput, Pick<RunStart, 'agent'> {
 }
 
 export interface Compacted {
-  /** Of the window before the compaction, which the next delta applies. */
+  /** The hash of the window before the compaction, which the next delta applies. */
   hash: string;
   /** Absent if there was nothing to remove. */
   outcome?: { reason: CompactionReason; model: string; compaction: Compaction; usage: Usage; estimatedTokens: number };
@@ -298,28 +267,11 @@ export type Archived =
   /** There is no store, and the window must first be compacted to this `capacity`. */
   | { kind: 'tooLarge'; hash: string; capacity: number };
 
-/** Without its `content`, the window is in the store, and so is the archive of the execution that it came from. */
-export interface CarriedWindow {
-  hash: string;
-  content?: ModelWindow;
-}
-
-/** It names the event only. The activity reads the event itself from history. */
-export interface Delivery extends Traced {
-  hook: HookName;
-  pauseId?: string;
-  turn?: string;
-  /** Whether `prepare` found the agent and this hook. */
-  isPrepared: boolean;
-  /** Where and when it was sent. A turn that is resumed ends more than once, and this is of the first ending after that. */
-  since?: { segment: number; eventId: number; atMs: number };
-}
-
 export interface NotifyInput extends Delivery {
   run: RunScope;
 }
 
-/** It has no `trace` if the turn ended before it was prepared. */
+/** The input has no `trace` if the turn ended before it was prepared. */
 export interface EndTraceInput extends Traced, Pick<RunStart, 'agent' | 'lineage' | 'turn'> {
   startedAtMs: number;
   endedAtMs: number;

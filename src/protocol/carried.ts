@@ -2,31 +2,86 @@
  * What one execution of a run hands on to the next.
  * Recorded histories hold these names and shapes, so changing one is a migration.
  */
+
+import type { CarriedChoices } from '../core/answers.js';
 import type { CarriedBacklog } from '../core/backlog.js';
-import type { Choice } from '../core/calls.js';
-import type { Budget } from '../core/limits.js';
+import type { HookName, ToolFault } from '../core/events.js';
+import type { Budget, TurnLimits } from '../core/limits.js';
 import type { CarriedMemory } from '../core/memory.js';
+import type { Preamble } from '../core/messages.js';
 import { EMPTY_SUMMARY, type RunSummary } from '../core/result.js';
 import type { SpanRef } from '../core/spans.js';
 import { type ResumeOptions, type RunStart, requestOf, titleOf } from '../core/start.js';
-import { isObject } from '../json/values.js';
-import type { CarriedWindow, Delivery, RunScope, TurnPlan } from './activities.js';
+import type { ModelWindow } from '../core/window.js';
+import { isObject, type Json } from '../json/values.js';
 import { MEMO, memoOf } from './memo.js';
+
+/** What an activity that runs the user's code is told about the run. */
+export type RunScope = Pick<RunStart, 'agent' | 'context' | 'user' | 'execute' | 'lineage'>;
+
+/** All that a turn takes from the agent's definition, fixed when the turn starts. */
+export interface TurnPlan {
+  /** The turn's span, if it is traced. */
+  trace?: SpanRef;
+  /** Absent if the preamble has not changed. */
+  preamble?: Preamble;
+  preambleHash: string;
+  /** The run's context, with defaults filled in. */
+  context?: Json;
+  limits: TurnLimits;
+  /** The agent's own limits, if the turn's could only lower them. An end user's resume cannot go above these. */
+  ceiling?: TurnLimits;
+  /** The tools of the identity that started the turn. They bind its sub-agents too. */
+  permittedTools?: readonly string[];
+  toolConcurrency: number;
+  unattended?: boolean;
+  stream?: boolean;
+  clientToolTimeoutMs?: number;
+  /** The worker's default for tools. */
+  heartbeatTimeoutMs?: number;
+  /** Unless the run has `picked` it, a deploy may put another model in its place. */
+  model: { name: string; picked?: string; attempts?: number; contextTokens: number };
+  /** Whether the preamble offers the tool that reads a stored result. */
+  storesResults: boolean;
+  /** Whether the preamble asks for an answer that fits a schema. */
+  wantsOutput?: true;
+  hooks: HookName[];
+  /** What the turn must do without. */
+  faults?: ToolFault[];
+}
+
+/** Without its `content`, the window is in the store, and so is the archive of the execution that it came from. */
+export interface CarriedWindow {
+  hash: string;
+  content?: ModelWindow;
+}
+
+/** Names an event for a hook. The activity reads the event itself from history. */
+export interface Delivery {
+  trace?: SpanRef;
+  hook: HookName;
+  pauseId?: string;
+  turn?: string;
+  /** Whether `prepare` found the agent and this hook. */
+  isPrepared: boolean;
+  /** Where and when the event was sent. A turn that is resumed ends more than once, and this is of the first ending after that. */
+  since?: { segment: number; eventId: number; atMs: number };
+}
 
 /** How full the window is, in tokens. */
 export interface Gauge {
-  /** From its length. */
+  /** A guess from the window's length. */
   estimated: number;
   /** How many more the provider last counted. */
   surplus: number;
-  /** The two together, when it was last compacted. */
+  /** Those two together, when the window was last compacted. */
   floor: number;
-  /** Those of the preamble and the request, which compaction leaves. */
+  /** The tokens of the preamble and the request, which compaction leaves. */
   fixed: number;
   preamble: { hash?: string; tokens: number };
   /** What has been added since the model last replied. */
   unanswered?: { messages: number; tokens: number };
-  /** The provider refused that, so it is taken back before the next request is added. */
+  /** The provider refused the unanswered part, so that is taken back before the next request is added. */
   isRefused?: boolean;
   /** Whether the last message is the model's, so that it has nothing to answer. */
   endsWithReply?: boolean;
@@ -87,18 +142,16 @@ export function carriedIn(input: WorkflowInput): Carried | undefined {
 }
 
 /** All that a run needs to go on in a new execution, once the earlier ones are deleted. */
-export interface Carried extends CarriedMemory {
+export interface Carried extends CarriedMemory, CarriedChoices {
   progress: Progress;
-  /** The latest turn's. A conversation has none if no turn could be prepared. */
+  /** The latest turn's plan. A conversation has none if no turn could be prepared. */
   plan?: RunningPlan;
   /** The options of the latest turn, if it ended before it was prepared. */
   unprepared?: TurnOptions;
-  /** A run that is resumed has neither. Its worker reads them from the last execution's history. */
+  /** A run that is resumed has no `window` or `gauge`. Its worker reads them from the last execution's history. */
   window?: CarriedWindow;
   gauge?: Gauge;
   backlog: CarriedBacklog;
-  /** The remembered choices, by tool name. */
-  remembered: [string, Choice][];
   /** The run was reset, and has had no reply from the model since. */
   isUnswept?: true;
   /** The events that the agent's hooks have yet to take. */

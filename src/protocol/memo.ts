@@ -5,7 +5,7 @@
 import type { DoneMove, Verdict } from '../core/calls.js';
 import type { ToolFault } from '../core/events.js';
 import type { UserMessage } from '../core/messages.js';
-import type { Approval, Pause } from '../core/pause.js';
+import { type Approval, connectorOf, type Pause, type RecordedPause } from '../core/pause.js';
 import type { Ending, RunSummary } from '../core/result.js';
 import type { RunStart } from '../core/start.js';
 import { preview } from '../text/fit.js';
@@ -19,7 +19,7 @@ export type RunRecord =
   | { type: 'took'; key: string }
   /** A turn has ended before it began. */
   | { type: 'dropped'; turn: string; ending: Ending }
-  | { type: 'paused'; pause: DistributiveOmit<Pause, 'input'> }
+  | { type: 'paused'; pause: RecordedPause }
   | { type: 'judged'; verdict: Verdict }
   /** An answer could not be judged, and is kept for later. */
   | { type: 'deferred'; answerId?: string; reason: string }
@@ -34,8 +34,6 @@ export type RunRecord =
   | { type: 'prompted'; message: UserMessage }
   /** A large summary is left for readers to count. The first release gave no `endedAt`. */
   | { type: 'finished'; ending: Ending; summary?: RunSummary; endedAt?: string };
-
-type DistributiveOmit<Union, Key extends PropertyKey> = Union extends unknown ? Omit<Union, Key> : never;
 
 export const MEMO = {
   agent: 'pawl.agent',
@@ -54,7 +52,7 @@ export const MEMO = {
   record: 'pawl.record',
   /** Followed by a pause's id. The key exists while the pause is open, so listing runs shows what is waiting. */
   pausePrefix: 'pawl.pause.',
-  /** It exists while pauses are open that the memo has no room for. Only history has those. */
+  /** This key exists while pauses are open that the memo has no room for. Only history has those. */
   morePauses: 'pawl.morePauses',
 } as const;
 
@@ -63,17 +61,25 @@ export const MAX_PAUSE_MEMO_BYTES = 18_000;
 
 /** An open pause, as the memo shows it. */
 export interface PausePreview extends Pick<Pause, 'id' | 'kind' | 'tool'> {
+  /** Set if the pause is a sign-in before a turn, for this connector's tools. `tool` then repeats the name. */
+  connector?: string;
   /** The start of the arguments' JSON. */
   preview: string;
   /** When the pause opened, in ISO 8601. */
   at: string;
 }
 
-/** A pause with small arguments is there whole, so that listing it takes no history. */
-export type PauseMemo = PausePreview & { whole?: Pause };
+export interface PauseMemo extends PausePreview {
+  /** How many pauses its execution had opened before, as a memo's keys have no order. The first release gave none. */
+  order?: number;
+  /** A pause with small arguments is there whole, so that listing it takes no history. */
+  whole?: Pause;
+}
 
-export function previewOf({ id, kind, tool, input }: Pause, at: string): PausePreview {
-  return { id, kind, tool, preview: preview(JSON.stringify(input), 200), at };
+export function previewOf(pause: Pause, at: string): PausePreview {
+  const { id, kind, tool, input } = pause;
+  const connector = connectorOf(pause);
+  return { id, kind, tool, ...(connector && { connector }), preview: preview(JSON.stringify(input), 200), at };
 }
 
 /** What lists show of a run. A memo does not pass to the next execution, so each begins with this. */

@@ -1,6 +1,7 @@
 import { MAX_CONTEXT_BYTES, MAX_DEPTH } from '../core/bounds.js';
 import { aTenant } from '../core/ids.js';
-import type { Pause } from '../core/pause.js';
+import type { PauseKind } from '../core/pause.js';
+import { rulesOf } from '../core/pause-kinds.js';
 import { aToolList } from '../core/start.js';
 import { findJsonFault } from '../json/values.js';
 import { aText, oneOf, type Rule, required } from '../options/rules.js';
@@ -11,8 +12,8 @@ export const ROLES = ['caller', 'approver', 'admin'] as const;
 export type Role = (typeof ROLES)[number];
 
 /** A caller answers only the pauses that are put to whoever started the run. */
-export function mayAnswer(role: Role, kind: Pause['kind']): boolean {
-  return role !== 'caller' || kind === 'client_tool' || kind === 'question';
+export function mayAnswer(role: Role, kind: PauseKind): boolean {
+  return role !== 'caller' || rulesOf(kind).putTo === 'caller';
 }
 
 /** Who has made a request. */

@@ -22,10 +22,9 @@ import type {
   PrepareInput,
   Reply,
   RunToolInput,
-  TurnPlan,
   WindowInput,
 } from '../protocol/activities.js';
-import type { Progress } from '../protocol/carried.js';
+import type { Progress, TurnPlan } from '../protocol/carried.js';
 import { Handouts, RecordedInput } from './handouts.js';
 
 /** Enough to ride out a blip or a rolling deploy, and few enough to report a real fault within seconds. */
@@ -89,7 +88,7 @@ export function extend(input: WindowInput): Promise<{ hash: string }> {
   return schedule('pawl.extend', input, { summary: 'messages', retry: OUTAGE_RETRY });
 }
 
-/** Nothing else happens meanwhile, so it gives up soon, and the rollover is tried again later. */
+/** Nothing else happens during an archive, so it gives up soon, and the rollover is tried again later. */
 export function archive(input: ArchiveInput): Promise<Archived> {
   const retry = { ...QUICK_RETRY, maximumAttempts: 2 };
   return schedule('pawl.archive', input, { summary: 'before rollover', startToCloseTimeout: '5 min', retry });
@@ -130,7 +129,7 @@ export function runTool(dispatch: Dispatch, input: RunToolInput): Promise<Output
 }
 
 export function checkAnswer(input: CheckAnswerInput, recorded: RecordedInput): Promise<Verdict> {
-  const options = { summary: input.call.name, startToCloseTimeout: STORING_TIMEOUT_MS };
+  const options = { summary: input.pause.tool, startToCloseTimeout: STORING_TIMEOUT_MS };
   return schedule('pawl.checkAnswer', input, options, { recorded });
 }
 

@@ -16,12 +16,11 @@ import {
   type Move,
   type PauseMove,
   type RunMove,
-  toPause,
   toResult,
 } from '../core/calls.js';
 import { isUsedUp, leftOf } from '../core/limits.js';
-import type { ToolCall, ToolMessage } from '../core/messages.js';
-import { toRealCall } from '../core/messages.js';
+import { type ToolCall, type ToolMessage, toRealCall } from '../core/messages.js';
+import { describeUnattended, rulesOf, toPause } from '../core/pause-kinds.js';
 import { Attempts, isFirstRelease } from '../core/retries.js';
 import type { CallInput, LookUpInput, Reply, ResultInput } from '../protocol/activities.js';
 import type { RunningPlan } from '../protocol/carried.js';
@@ -30,9 +29,6 @@ import { isCancelled, throwIfCancelled } from './failures.js';
 import { afterFailure, afterStop, askForOutcome, type OpenCall, openCall, settle } from './open-call.js';
 import type { RunState } from './state.js';
 import { delegate } from './sub-agent.js';
-
-/** A service that turns every new token away must not keep its user signing in. */
-const MAX_SIGN_INS = 2;
 
 /** The calls of one reply. */
 interface Batch {
@@ -131,7 +127,8 @@ function makeMove(batch: Batch, open: OpenCall): Promise<Move> | Move {
         return checked.move;
       });
     case 'pause':
-      return plan.unattended ? settle(open, describeUnattended(move)) : pause(run, open, move, forResult);
+      if (plan.unattended && rulesOf(move.for).needsPerson) return settle(open, describeUnattended(move));
+      return pause(run, open, move, forResult);
     case 'run':
       if (!policy.pausesAs && !policy.agent) return dispatch(batch, open, move, forResult);
       // A worker checks a call again just before it runs. The caller cannot, nor can a child workflow.
@@ -154,15 +151,17 @@ function findOut(open: OpenCall, move: LookUpMove, input: LookUpInput): Promise<
 
 async function pause(run: RunState, open: OpenCall, move: PauseMove, input: ResultInput): Promise<Move> {
   const earlier = open.pauses.filter((kind) => kind === move.for).length;
-  if (move.for === 'sign_in' && earlier >= MAX_SIGN_INS)
-    return settle(open, 'This call did not run, because signing in gave no token that works.');
+  const { maxPerCall, isRunByCaller = false } = rulesOf(move.for);
+  if (maxPerCall && earlier >= maxPerCall.count) return settle(open, maxPerCall.error);
   open.pauses.push(move.for);
   open.hasWaited = true;
-  open.mayHaveRun ||= move.for === 'client_tool';
+  open.mayHaveRun ||= isRunByCaller;
   const suffix = earlier > 0 || open.isRevisited ? `-${run.progress.segment}-${workflowInfo().historyLength}` : '';
   const paused = toPause(open.call, move, { idempotencyKey: open.idempotencyKey, nowMs: Date.now(), suffix });
   const { move: next } = await run.pauses.wait(paused, input);
-  return next.kind === 'check' && move.for === 'sign_in' && move.isChecked ? { ...next, checked: move.input } : next;
+  if (next && next.kind !== 'check') return next;
+  // Arguments that had passed their checks before the pause must not be preprocessed again.
+  return 'isChecked' in move && move.isChecked ? { kind: 'check', checked: move.input } : { kind: 'check' };
 }
 
 function dispatch(batch: Batch, open: OpenCall, move: RunMove, input: ResultInput): Promise<Move> {
@@ -221,12 +220,4 @@ function withArguments(call: ToolCall, { checked }: CheckMove | RunMove): { call
 function remember({ memory, progress: { turn } }: RunState, open: OpenCall, move: DoneMove): void {
   const { call, input, idempotencyKey, policy, approval, usage } = open;
   memory.note({ callId: call.id, tool: call.name, input, idempotencyKey, policy, approval, usage, turn }, move);
-}
-
-function describeUnattended(move: PauseMove): string {
-  if (move.for === 'unknown_outcome') {
-    return `This call may or may not have taken effect, and nobody can be asked. Do not repeat it. ${move.reason}`;
-  }
-  const needed = move.for === 'approval' ? 'approval' : move.for === 'sign_in' ? 'the user to sign in' : 'an answer';
-  return `This call did not run, because it needs ${needed} and the run is unattended.`;
 }

@@ -32,7 +32,7 @@ export async function withDeadline(plan: RunningPlan, run: RunState, steps: () =
 
 /** Resolves when calls have been with the caller for this long, and none of them has been answered. */
 async function untilAbandoned(timeoutMs: number, { pauses }: RunState): Promise<void> {
-  const handedOver = (): string[] => pauses.idsOf('client_tool');
+  const handedOver = (): string[] => pauses.withCaller;
   for (let isAnswered = true; isAnswered; ) {
     await condition(() => handedOver().length > 0);
     const awaited = handedOver();

@@ -1,6 +1,7 @@
 /** What Temporal's UI says of a run. Changing these words does not affect replay. */
 import { workflowInfo } from '@temporalio/workflow';
-import { type Pause, SIGNAL_FOR } from '../core/pause.js';
+import { expiryOf, type Pause } from '../core/pause.js';
+import { type AnswerSignal, type AnswerVerb, rulesOf, viewOf } from '../core/pause-kinds.js';
 import type { Ending } from '../core/result.js';
 import type { Progress } from '../protocol/carried.js';
 import { markdownCode, preview } from '../text/fit.js';
@@ -9,12 +10,13 @@ import { markdownCode, preview } from '../text/fit.js';
 const MAX_PAUSES_SHOWN = 4;
 const MAX_PREVIEW_LENGTH = 600;
 
-const AWAITED: Record<Pause['kind'], string> = {
-  approval: 'approval of',
-  unknown_outcome: 'the outcome of',
-  client_tool: 'the caller to run',
-  question: 'an answer to',
-  sign_in: 'a sign-in for',
+/** Each answer as a signal's payload, and as advice for when another answer is the example. */
+const ANSWERS: Record<AnswerVerb, { payload: object; advice: string }> = {
+  approve: { payload: { approved: true }, advice: 'To approve, send `"approved":true`.' },
+  deny: { payload: { approved: false }, advice: 'To deny, send `"approved":false` and a `"reason"`.' },
+  result: { payload: { result: 'your answer' }, advice: 'If the call succeeded, send only a `"result"`.' },
+  error: { payload: { error: 'what went wrong' }, advice: 'If the call failed, send an `"error"` instead.' },
+  retry: { payload: { retry: true }, advice: 'The call runs again only if you send `"retry":true` instead.' },
 };
 
 export const AT_REST = 'Waiting for the next `message` signal. The `close` signal ends the conversation.';
@@ -35,8 +37,9 @@ export function describeRun({ segment, title, scope }: Progress, pauses: Pause[]
     .join('\n\n');
 }
 
-export function labelPause({ kind, tool }: Pause): string {
-  return `Waiting for ${AWAITED[kind]} ${tool}`;
+export function labelPause(pause: Pause): string {
+  const { awaited, subject } = viewOf(pause);
+  return `Waiting for ${awaited} ${subject}`;
 }
 
 export function describeEnding({ status, error }: Ending): string {
@@ -46,52 +49,37 @@ export function describeEnding({ status, error }: Ending): string {
 function describePauses(pauses: Pause[]): string[] {
   const hidden = pauses.length - MAX_PAUSES_SHOWN;
   const shown = pauses.slice(0, MAX_PAUSES_SHOWN).flatMap(describePause);
-  return hidden > 0 ? [...shown, `${hidden} more calls are waiting. \`pawl show\` lists them all.`] : shown;
+  return hidden > 0 ? [...shown, `${hidden} more pauses are open. \`pawl show\` lists them all.`] : shown;
 }
 
 function describePause(pause: Pause): string[] {
-  const { id } = pause;
+  const { awaited, subject, input, facts = [], advice } = viewOf(pause);
+  const expiresAt = expiryOf(pause);
   const whose = pause.via ? ` of the sub-agent ${markdownCode(pause.via.agent)}` : '';
-  const call = `${markdownCode(pause.tool)}${whose} with ${quote(JSON.stringify(pause.input))}`;
-  switch (pause.kind) {
-    case 'approval':
-      return [
-        `**Waiting for approval** to run ${call}${pause.expiresAt ? `, until ${pause.expiresAt}` : ''}.`,
-        'Answer with the `approval` signal. To deny, send `"approved":false` and a `"reason"`.',
-        command(pause, { id, approved: true, by: 'your name' }),
-      ];
-    case 'unknown_outcome':
-      return [
-        `**Waiting to learn the outcome** of ${call}. It runs again only if you say so. ${quote(pause.reason)}`,
-        `Look it up by its idempotency key, \`${pause.idempotencyKey}\`, and answer with the \`submit\` signal. ` +
-          'If it did not take effect, send an `"error"` or `"retry":true` in place of the `"result"`.',
-        command(pause, { id, result: 'what happened', by: 'your name' }),
-      ];
-    case 'client_tool':
-      return [
-        `**Waiting for the caller** to run ${call}.`,
-        'Answer with the `submit` signal. If it failed, send an `"error"` in place of the `"result"`.',
-        command(pause, { id, result: 'what it returned' }),
-      ];
-    case 'question':
-      return [
-        `**Waiting for an answer** to ${quote(JSON.stringify(pause.input))}.`,
-        'Answer with the `submit` signal.',
-        command(pause, { id, result: 'your answer', by: 'your name' }),
-      ];
-    case 'sign_in':
-      return [
-        `**Waiting for the user to sign in** to ${markdownCode(pause.provider)} for ${call}, until ${pause.expiresAt}.`,
-        'The link is in the pause, and is for that user alone. To give up, send the `approval` signal.',
-        command(pause, { id, approved: false, by: 'your name' }),
-      ];
-  }
+  const given = input ? ` with ${quote(JSON.stringify(input))}` : '';
+  const sentences = [
+    `**Waiting for ${awaited}** ${markdownCode(subject)}${whose}${given}${expiresAt ? `, until ${expiresAt}` : ''}.`,
+    ...facts.map(({ label, value, isPrivate }) => `${label}: ${isPrivate ? 'see `pawl show`' : quote(value)}.`),
+    ...(advice ? [advice] : []),
+  ];
+  return [sentences.join(' '), ...howToAnswer(pause)];
 }
 
-function command({ kind }: Pause, payload: object): string {
+function howToAnswer({ id, kind }: Pause): string[] {
+  const { signal, answers } = rulesOf(kind);
+  const [usual, ...others] = answers;
+  if (!signal || !usual) return [];
+  const lead = `${usual === 'deny' ? 'To give up, send' : 'Answer with'} the \`${signal}\` signal.`;
+  return [
+    [lead, ...others.map((answer) => ANSWERS[answer].advice)].join(' '),
+    command(signal, { id, ...ANSWERS[usual].payload, by: 'your name' }),
+  ];
+}
+
+function command(signal: AnswerSignal, payload: object): string {
   const { namespace, workflowId } = workflowInfo();
   const lines = [
-    `temporal workflow signal --name ${SIGNAL_FOR[kind]} \\`,
+    `temporal workflow signal --name ${signal} \\`,
     `-n ${shellWord(namespace)} -w ${shellWord(workflowId)} --input \\`,
     shellWord(JSON.stringify(payload, null, 2)),
   ];

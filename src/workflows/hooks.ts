@@ -1,11 +1,11 @@
 import { ActivityFailure, CancellationScope, log, workflowInfo } from '@temporalio/workflow';
 import type { HookName } from '../core/events.js';
-import type { Delivery, NotifyInput } from '../protocol/activities.js';
-import type { Progress, RunningPlan } from '../protocol/carried.js';
+import type { NotifyInput } from '../protocol/activities.js';
+import type { Delivery, Progress, RunningPlan } from '../protocol/carried.js';
 import { notify } from './activities.js';
 import { describeFailure } from './failures.js';
 
-/** Past this, a rollover gives up on the oldest. */
+/** A rollover carries this many deliveries, and gives up on any older. */
 const MAX_CARRIED_DELIVERIES = 500;
 
 /** Delivers events to the agent's `onEvent` hooks, beside the run. A hook can neither delay nor fail it. */

@@ -4,7 +4,7 @@ import { isHistoryFull } from '../core/bounds.js';
 import { type DoneMove, describeFailedCall, failure, type LookUpMove, type Move } from '../core/calls.js';
 import type { Budget } from '../core/limits.js';
 import type { ToolCall } from '../core/messages.js';
-import type { Approval, Pause } from '../core/pause.js';
+import type { Approval, PauseKind } from '../core/pause.js';
 import { type AttemptReport, Attempts, asReport, mayHaveActed } from '../core/retries.js';
 import type { Usage } from '../core/usage.js';
 import type { JsonObject } from '../json/values.js';
@@ -19,30 +19,30 @@ const NEVER_HANDED_OUT = 'ACTIVITY_ID_NOT_STARTED';
 
 export interface OpenCall extends CallPlan {
   call: ToolCall;
-  /** Its arguments as last checked or edited. */
+  /** The arguments as last checked or edited. */
   input: JsonObject;
   running: boolean;
   /** Whether an attempt that has ended may have acted. */
   mayHaveRun: boolean;
-  /** Whether it has waited since its checks, for a person or for another call. */
+  /** Whether the call has waited since its checks, for a person or for another call. */
   hasWaited: boolean;
   attempts: Attempts;
-  /** When it may be handed out again, and whether its neighbours may pass it until then. */
+  /** When the call may be handed out again, and whether its neighbours may pass it until then. */
   dueAtMs?: number;
   isResting?: boolean;
   recorded: RecordedInput;
-  /** The kinds of the pauses that it has had. */
-  pauses: Pause['kind'][];
+  /** The kinds of the pauses that the call has had. */
+  pauses: PauseKind[];
   approval?: Approval;
-  /** The pause at which a person last asked for it to run again. */
+  /** The pause at which a person last asked for the call to run again. */
   retry?: string;
-  /** Its sub-agent's part of the budget, while that runs. */
+  /** The sub-agent's part of the budget, while that runs. */
   share?: Budget;
-  /** What has been counted of its sub-agent's usage. */
+  /** What has been counted of the sub-agent's usage. */
   usage?: Usage;
-  /** It has a result already, and a turn that was resumed is after its real outcome. */
+  /** The call has a result already, and a turn that was resumed is after its real outcome. */
   isRevisited?: boolean;
-  /** Its turn has stopped, and all that is left is to look it up. */
+  /** The turn has stopped, and all that is left is to look the call up. */
   isStopped?: boolean;
 }
 
@@ -87,7 +87,7 @@ export function afterStop(open: OpenCall, error: unknown): Move {
   return move.kind === 'lookUp' ? move : toLookUp(open, 'It was cancelled.', report);
 }
 
-/** Whether no worker has had the call's latest activity. One with several attempts may be between two of them. */
+/** Whether no worker has had the call's latest activity. An activity with several attempts may be between two of them. */
 function isUntouched({ policy }: OpenCall, error: unknown): boolean {
   return !(error instanceof ActivityFailure) || (policy.attempts === 1 && detailsOf(error) === NEVER_HANDED_OUT);
 }

@@ -1,9 +1,11 @@
 import { ActivityFailure, condition, defineSignal, log, setCurrentDetails, setHandler } from '@temporalio/workflow';
-import { type Acceptance, type Choice, expiry, toChoice, type Verdict } from '../core/calls.js';
+import { type CarriedChoices, Choices, originOf } from '../core/answers.js';
+import type { Acceptance, Verdict } from '../core/calls.js';
 import { idOf } from '../core/ids.js';
-import { type AnswerSignal, choiceKeyOf, originOf, type Pause, SIGNAL_FOR } from '../core/pause.js';
+import { expiryOf, type Pause } from '../core/pause.js';
+import { ANSWER_SIGNALS, type AnswerSignal, expire, rulesOf } from '../core/pause-kinds.js';
 import { isObject } from '../json/values.js';
-import type { Answer, PausedCall } from '../protocol/activities.js';
+import type { Answer, Waiter } from '../protocol/activities.js';
 import type { Progress } from '../protocol/carried.js';
 import { checkAnswer } from './activities.js';
 import { AnswerQueue } from './answers.js';
@@ -12,7 +14,7 @@ import { describeFailure, isPassing, throwIfCancelled } from './failures.js';
 import { RecordedInput } from './handouts.js';
 import type { Hooks } from './hooks.js';
 import { announce, markWaiting, publish, withdraw } from './records.js';
-import type { Relay } from './relay.js';
+import { type Relay, withInput } from './relay.js';
 import { reportPause } from './reports.js';
 import { hasChange } from './versions.js';
 
@@ -21,16 +23,18 @@ const WAIT_SLICE_MS = 30 * 24 * 3_600_000;
 
 interface OpenPause {
   pause: Pause;
-  call: PausedCall;
+  waiter: Waiter;
+  /** When the pause opened, once it has. */
+  pausedAt?: string;
   answers: AnswerQueue;
   recorded: RecordedInput;
 }
 
-/** Holds calls until someone answers for them. The first answer that is accepted wins. A sub-agent asks its parent. */
+/** Holds pauses until they are answered. The first answer that is accepted wins. A sub-agent asks its parent. */
 export class Pauses {
   private readonly open = new Map<string, OpenPause>();
-  /** Choices to apply to a tool's other calls, by `choiceKeyOf`. */
-  readonly remembered: Map<string, Choice>;
+  readonly choices: Choices;
+  private opened = 0;
   /** Why the latest answer had no effect. Someone who signals from Temporal's UI or CLI has no other way to learn. */
   private complaint?: string;
 
@@ -38,10 +42,10 @@ export class Pauses {
     private readonly hooks: Hooks,
     private readonly progress: Progress,
     private readonly relay: Relay,
-    remembered?: [string, Choice][],
+    carried?: CarriedChoices,
   ) {
-    this.remembered = new Map(remembered);
-    for (const signal of new Set(Object.values(SIGNAL_FOR))) {
+    this.choices = new Choices(carried);
+    for (const signal of ANSWER_SIGNALS) {
       let received = 0;
       setHandler(defineSignal<[unknown]>(signal), (payload) => this.receive(signal, received++, payload), {
         description: 'Answers a pause. The run’s current details give the payload.',
@@ -54,45 +58,55 @@ export class Pauses {
     return this.open.size;
   }
 
-  /** The open pauses of one kind that have no answer waiting to be judged. */
-  idsOf(kind: Pause['kind']): string[] {
-    return [...this.open].flatMap(([id, { pause }]) => (pause.kind === kind && this.isUnanswered(id) ? id : []));
+  /** Whether there are open pauses, and each of them waits for a person. */
+  get areAllForPeople(): boolean {
+    return this.open.size > 0 && [...this.open.values()].every(({ pause }) => rulesOf(pause.kind).needsPerson);
+  }
+
+  /** The ids of the pauses whose calls the caller is to run, and that have no answer waiting to be judged. */
+  get withCaller(): string[] {
+    return [...this.open].flatMap(([id, { pause }]) =>
+      rulesOf(pause.kind).isRunByCaller && this.isUnanswered(id) ? id : [],
+    );
   }
 
   isUnanswered(id: string): boolean {
     return this.open.get(id)?.answers.isEmpty ?? false;
   }
 
-  /** Waits for the verdict on a pause, which has the call's next move. */
-  wait(pause: Pause, call: PausedCall): Promise<Acceptance> {
+  /** Waits for the verdict on a pause. A call's verdict has its next move. */
+  wait(pause: Pause, waiter: Waiter): Promise<Acceptance> {
     const { lineage, agent } = this.progress.scope;
-    return lineage ? this.passUp(pause, call, { agent, runId: idOf(lineage.ownId) }) : this.holdHere(pause, call);
+    if (!lineage) return this.holdHere(pause, waiter);
+    return this.passUp(pause, waiter, { agent, runId: idOf(lineage.ownId) });
   }
 
-  private async passUp(pause: Pause, call: PausedCall, via: Pause['via']): Promise<Acceptance> {
-    this.open.set(pause.id, toOpen(pause, call));
-    announce(pause, { isListed: false });
+  private async passUp(pause: Pause, waiter: Waiter, via: Pause['via']): Promise<Acceptance> {
+    this.open.set(pause.id, toOpen(pause, waiter));
+    announce(pause);
     this.show();
     try {
-      return await this.relay.ask({ via, ...pause }, call);
+      const verdict = await this.relay.ask({ via, ...pause }, waiter);
+      this.choices.note(pause, verdict);
+      return verdict;
     } finally {
       this.open.delete(pause.id);
       this.show();
     }
   }
 
-  private async holdHere(pause: Pause, call: PausedCall): Promise<Acceptance> {
-    const choice = pause.kind === 'approval' ? this.remembered.get(choiceKeyOf(pause)) : undefined;
-    const standing = choice && (await judge(toOpen(pause, call), choice));
+  private async holdHere(pause: Pause, waiter: Waiter): Promise<Acceptance> {
+    const choice = this.choices.find(pause);
+    const standing = choice && (await judge(toOpen(pause, waiter), choice));
     if (standing?.accepted) return standing;
     throwIfCancelled();
 
     const at = new Date().toJSON();
-    const entry = toOpen(pause, { ...call, pausedAt: at });
-    // A sign-in that ended just before this pause opened could not signal it, so it begins with a look for the token.
-    if (pause.kind === 'sign_in') entry.answers.add({ approved: true, at });
+    const entry = { ...toOpen(pause, waiter), pausedAt: at };
+    // A sign-in that ended just before its pause opened could not signal it.
+    if (rulesOf(pause.kind).looksFirst) entry.answers.add({ approved: true, at });
     this.open.set(pause.id, entry);
-    announce(pause, { isListed: true });
+    announce(pause, this.opened++);
     this.show();
     reportPause(this.progress, pause);
     this.hooks.send('paused', { pauseId: pause.id });
@@ -100,7 +114,7 @@ export class Pauses {
     try {
       const verdict = await this.firstAccepted(entry);
       isAnswered = true;
-      if (verdict.resolution.remember) this.remember(choiceKeyOf(pause), toChoice(verdict));
+      this.remember(pause, verdict);
       this.hooks.send('resumed', { pauseId: pause.id });
       this.complaint = undefined;
       return verdict;
@@ -115,8 +129,8 @@ export class Pauses {
 
   private async firstAccepted(entry: OpenPause): Promise<Acceptance> {
     const { pause, answers } = entry;
-    const expiresAtMs =
-      'expiresAt' in pause && pause.expiresAt ? Date.parse(pause.expiresAt) : Number.POSITIVE_INFINITY;
+    const expiresAt = expiryOf(pause);
+    const expiresAtMs = expiresAt ? Date.parse(expiresAt) : Number.POSITIVE_INFINITY;
     const hasAnswer = (): boolean => answers.hasDue;
     for (;;) {
       // An answer that came in time holds off the expiry until it has been judged.
@@ -127,10 +141,10 @@ export class Pauses {
       }
       // After an outage, an answer and the expiry arrive together. `checkAnswer` finds out which came first.
       const answer = answers.next();
-      const verdict = answer ? await judge(entry, answer) : record(expiry(pause, pause.callId, new Date().toJSON()));
+      const verdict = answer ? await judge(entry, answer) : record(expire(pause, new Date().toJSON()));
       if (verdict?.accepted) return verdict;
       if (!verdict) this.complain(`An answer to ${pause.id} cannot be checked just now, and is kept for later.`);
-      else if (pause.kind !== 'sign_in' || verdict.answerId)
+      else if (verdict.at || !rulesOf(pause.kind).looksFirst)
         this.complain(`An answer to ${pause.id} was rejected: ${verdict.reason}`);
     }
   }
@@ -145,12 +159,11 @@ export class Pauses {
     else reject(entry.pause, answer, `This run is a sub-agent’s. Answer on its root, "${idOf(rootId)}".`);
   }
 
-  /** The choice also answers the tool's pauses that are open now. `authorize` still judges it for each call. */
-  private remember(key: string, choice: Choice): void {
-    this.remembered.set(key, choice);
-    for (const { pause, answers } of this.open.values()) {
-      if (pause.kind === 'approval' && choiceKeyOf(pause) === key) answers.add(choice);
-    }
+  /** A remembered choice also answers the tool's pauses that are open now. `authorize` still judges it for each call. */
+  private remember(answered: Pause, verdict: Acceptance): void {
+    const choice = this.choices.note(answered, verdict);
+    if (!choice) return;
+    for (const { pause, answers } of this.open.values()) if (this.choices.find(pause) === choice) answers.add(choice);
   }
 
   private complain(complaint: string): void {
@@ -167,15 +180,18 @@ export class Pauses {
   }
 }
 
-function toOpen(pause: Pause, call: PausedCall): OpenPause {
-  return { pause, call, answers: new AnswerQueue(), recorded: new RecordedInput() };
+function toOpen(pause: Pause, waiter: Waiter): OpenPause {
+  return { pause, waiter, answers: new AnswerQueue(), recorded: new RecordedInput() };
 }
 
 /** Gives nothing if the answer could not be judged, and has been put aside for later. */
 async function judge(entry: OpenPause, answer: Answer): Promise<Verdict | undefined> {
-  const [{ input, ...pause }, paused] = [entry.pause, entry.call];
+  const { input, ...pause } = entry.pause;
   try {
-    return await checkAnswer({ ...paused, call: { ...paused.call, input }, pause, answer }, entry.recorded);
+    return await checkAnswer(
+      { ...withInput(entry.waiter, input), pausedAt: entry.pausedAt, pause, answer },
+      entry.recorded,
+    );
   } catch (error) {
     throwIfCancelled();
     if (!(error instanceof ActivityFailure)) throw error;

@@ -1,7 +1,6 @@
-import { toChoice } from '../core/calls.js';
-import { REFUSED_SIGN_IN, type SignInPause } from '../core/pause.js';
-import type { PrepareInput, SignInsFirst, TurnPlan } from '../protocol/activities.js';
-import type { RunningPlan, TurnOptions } from '../protocol/carried.js';
+import { signInBeforeTurn } from '../core/pause.js';
+import type { PrepareInput } from '../protocol/activities.js';
+import type { RunningPlan, TurnOptions, TurnPlan } from '../protocol/carried.js';
 import { prepare } from './activities.js';
 import { introduce, publish } from './records.js';
 import type { RunState } from './state.js';
@@ -25,33 +24,18 @@ export async function prepareTurn(run: RunState, options: TurnOptions): Promise<
 /** If a server will not even list its tools to a stranger, the user is first asked to sign in. */
 async function planTurn(run: RunState, request: PrepareInput): Promise<TurnPlan> {
   const { progress, pauses } = run;
-  const asked = [...pauses.remembered.keys()].flatMap((key) =>
-    key.startsWith(REFUSED_SIGN_IN) ? key.slice(REFUSED_SIGN_IN.length) : [],
-  );
+  const asked = [...pauses.choices.refusedSignIns];
   for (;;) {
     const prepared = await prepare({ ...request, asked: asked.length > 0 ? asked : undefined });
     if (!('signIns' in prepared)) return prepared;
     const waitingSince = Date.now();
+    const waits = prepared.signIns.map(({ connector, link }) =>
+      pauses.wait(signInBeforeTurn(connector, link), { run: progress.scope }),
+    );
     // Every wait must have ended before a cancelled turn does.
-    const outcomes = await Promise.allSettled(prepared.signIns.map((signIn) => askToSignIn(run, signIn)));
+    const outcomes = await Promise.allSettled(waits);
     for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
     progress.waitedMs += Date.now() - waitingSince;
     asked.push(...prepared.signIns.map(({ connector }) => connector));
   }
-}
-
-/** A conversation remembers a refusal, or each of its turns would ask again. */
-async function askToSignIn(
-  { progress, pauses }: RunState,
-  { connector, link }: SignInsFirst['signIns'][number],
-): Promise<void> {
-  const pause: SignInPause = { kind: 'sign_in', callId: '', tool: connector, input: {}, ...link };
-  const call = { id: '', name: connector, input: {} };
-  const verdict = await pauses.wait(pause, {
-    run: progress.scope,
-    call,
-    idempotencyKey: '',
-    room: { bytes: 0, canStore: false },
-  });
-  if (verdict.move.kind === 'done') pauses.remembered.set(REFUSED_SIGN_IN + connector, toChoice(verdict));
 }

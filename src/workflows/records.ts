@@ -36,17 +36,17 @@ export function announceEnding(ending: Ending, { turn, earlier, summary: latest 
   publish(record, turn === undefined ? {} : { [MEMO.turn]: '' });
 }
 
-/** Publishes a pause. Listing it in the memo puts it in the inbox. */
-export function announce(whole: Pause, { isListed }: { isListed: boolean }): void {
+/** Publishes a pause. With an `order` it is also listed in the memo, which puts it in the inbox. */
+export function announce(whole: Pause, order?: number): void {
   const { input: _, ...pause } = whole;
-  publish({ type: 'paused', pause }, isListed ? toListing(whole) : {});
+  publish({ type: 'paused', pause }, order === undefined ? {} : toListing(whole, order));
 }
 
 /** As much of a pause as the memo has room for. */
-function toListing(whole: Pause): Record<string, unknown> {
+function toListing(whole: Pause, order: number): Record<string, unknown> {
   const key = MEMO.pausePrefix + whole.id;
   const room = listedPauses().reduce((left, entry) => left - bytesOf(entry), MAX_PAUSE_MEMO_BYTES);
-  const brief = previewOf(whole, new Date().toJSON());
+  const brief = { ...previewOf(whole, new Date().toJSON()), order };
   const forms: PauseMemo[] = jsonBytes(whole) <= MAX_LISTED_PAUSE_BYTES ? [{ ...brief, whole }, brief] : [brief];
   const entry = forms.find((form) => bytesOf([key, form]) <= room);
   return entry ? { [key]: entry } : { [MEMO.morePauses]: true };

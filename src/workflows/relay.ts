@@ -10,7 +10,8 @@ import {
 } from '@temporalio/workflow';
 import type { Acceptance } from '../core/calls.js';
 import type { Pause } from '../core/pause.js';
-import type { PausedCall } from '../protocol/activities.js';
+import type { JsonObject } from '../json/values.js';
+import type { Waiter } from '../protocol/activities.js';
 import { asRelayed, RELAY_SIGNAL, type Relayed } from '../protocol/relay.js';
 
 type Listener = (message: Exclude<Relayed, { type: 'verdict' }>) => void;
@@ -29,12 +30,12 @@ export class Relay {
   }
 
   /** Has the parent hold a pause, and waits for its verdict. */
-  async ask(pause: Pause, call: PausedCall): Promise<Acceptance> {
+  async ask(pause: Pause, waiter: Waiter): Promise<Acceptance> {
     const { from, to } = wayUp();
     this.verdicts.set(pause.id, undefined);
     try {
       // The pause has the arguments already.
-      await send(to, { type: 'ask', from, pause, call: { ...call, call: { ...call.call, input: {} } } });
+      await send(to, { type: 'ask', from, pause, call: withInput(waiter, {}) });
       await condition(() => this.verdicts.get(pause.id) !== undefined);
     } catch (error) {
       // A verdict that came with the cancellation stands, as it does for those who read history.
@@ -63,6 +64,11 @@ export class Relay {
     const { pauseId } = message.verdict;
     if (this.verdicts.has(pauseId)) this.verdicts.set(pauseId, this.verdicts.get(pauseId) ?? message.verdict);
   }
+}
+
+/** The same waiter, with these arguments if it is a call. */
+export function withInput(waiter: Waiter, input: JsonObject): Waiter {
+  return 'call' in waiter ? { ...waiter, call: { ...waiter.call, input } } : waiter;
 }
 
 function wayUp(): { from: string; to: string } {

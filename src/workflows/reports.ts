@@ -1,7 +1,7 @@
 /** What only the workflow sees exactly once. The SDK drops its metrics and logs during a replay. */
 import { ActivityFailure, CancellationScope, log, metricMeter } from '@temporalio/workflow';
 import type { ToolMessage } from '../core/messages.js';
-import type { Pause } from '../core/pause.js';
+import { connectorOf, type Pause } from '../core/pause.js';
 import type { Ending } from '../core/result.js';
 import { idsOf, isSampled, toolLabel } from '../core/spans.js';
 import type { EndTraceInput, Reply } from '../protocol/activities.js';
@@ -21,12 +21,14 @@ export function reportCalls({ scope: { agent } }: Progress, { plans }: Reply, re
   }
 }
 
-export function reportPause(progress: Progress, { id: pauseId, kind, tool, callId }: Pause): void {
+export function reportPause(progress: Progress, pause: Pause): void {
+  const { id: pauseId, kind, tool, callId } = pause;
+  const connector = connectorOf(pause);
   count('pawl_pauses', 'Pauses that have opened', { agent: progress.scope.agent, kind });
-  log.info('Paused', { ...fieldsOf(progress), pauseId, kind, tool, callId });
+  log.info('Paused', { ...fieldsOf(progress), pauseId, kind, ...(connector ? { connector } : { tool, callId }) });
 }
 
-/** It reads the turn at once, so the turn can be ended while its trace is. It never fails the run. */
+/** Reads the turn at once, so the caller may end the turn while its span is being sent. It never fails the run. */
 export function reportTurn(run: { progress: Progress; plan?: RunningPlan }, { status, error }: Ending): Promise<void> {
   const { progress } = run;
   const { scope, trace, turn, startedAtMs, summary } = progress;

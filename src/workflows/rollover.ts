@@ -9,8 +9,7 @@ import {
 } from '@temporalio/workflow';
 import { isHistoryFull, MAX_CARRIED_TEXT_BYTES, MAX_CARRIED_WINDOW_BYTES } from '../core/bounds.js';
 import { jsonBytes } from '../json/values.js';
-import type { CarriedWindow } from '../protocol/activities.js';
-import { type Carried, memoAfter } from '../protocol/carried.js';
+import { type Carried, type CarriedWindow, memoAfter } from '../protocol/carried.js';
 import { MEMO } from '../protocol/memo.js';
 import { fitText } from '../text/fit.js';
 import { archive } from './activities.js';
@@ -35,7 +34,7 @@ export function isDue(run: RunState): boolean {
   return run.progress.step > run.openingStep && isLong(run, workflowInfo().continueAsNewSuggested);
 }
 
-/** The same between a conversation's turns. A stream of messages cannot keep it rolling over and doing nothing else. */
+/** Whether a conversation should roll over between two turns. A stream of messages cannot keep it rolling over and doing nothing else. */
 export function isDueAtRest(run: RunState): boolean {
   const { continueAsNewSuggested, historyLength } = workflowInfo();
   const { turns, isClosed } = run.mailbox.backlog;
@@ -115,7 +114,7 @@ function continueWith(run: RunState, window: CarriedWindow): Promise<never> {
     window,
     gauge: run.window.gauge,
     backlog: run.mailbox.backlog.carry(),
-    remembered: [...run.pauses.remembered],
+    ...run.pauses.choices.carry(),
     deliveries: run.hooks.carry(),
     isUnswept: run.sweptIn !== workflowInfo().runId || undefined,
     ...run.memory.carry(),

@@ -24,7 +24,7 @@ import { Window } from './window.js';
 /** What a run holds between steps. `progress` is plain data, and goes through a rollover as it is. */
 export class RunState {
   readonly progress: Progress;
-  /** The latest turn's, once one has been prepared. */
+  /** The latest turn's plan, once one has been prepared. */
   plan?: RunningPlan;
   /** The latest turn's options, until it has been prepared. */
   unprepared?: TurnOptions;
@@ -36,7 +36,7 @@ export class RunState {
   readonly memory: CallMemory;
   /** The step after which this execution began. */
   readonly openingStep: number;
-  /** The latest reply's. A turn that rolls over has another reply, so it is not carried. */
+  /** The latest reply's output. A turn that rolls over has another reply, so it is not carried. */
   output?: Json;
   hasEndedTurn = false;
   runningCalls = 0;
@@ -53,7 +53,7 @@ export class RunState {
     this.openingStep = this.progress.step;
     this.window = new Window(carried);
     this.hooks = new Hooks(this, carried?.deliveries);
-    this.pauses = new Pauses(this.hooks, this.progress, this.relay, carried?.remembered);
+    this.pauses = new Pauses(this.hooks, this.progress, this.relay, carried);
     const { segment, turn } = this.progress;
     const backlog = carried ? new Backlog(segment, carried.backlog) : Backlog.open(turn);
     // This comes after the pauses, as it discards the signals that nothing has claimed.
@@ -66,7 +66,7 @@ export class RunState {
     return this.progress.firstRunId ?? workflowInfo().firstExecutionRunId;
   }
 
-  /** If an operator has ever reset the run, a time after that. It differs on replay, so it must decide no command. */
+  /** If an operator has ever reset the run, a time after that. The time differs on replay, so it must decide no command. */
   get resetAtMs(): number | undefined {
     const { runId, originalExecutionRunId } = workflowInfo();
     return runId === originalExecutionRunId ? this.progress.resetAtMs : Date.now();
@@ -74,10 +74,10 @@ export class RunState {
 
   /** Whether nothing can happen until a person answers. */
   get isWaiting(): boolean {
-    return this.pauses.openCount > 0 && this.runningCalls === 0;
+    return this.pauses.areAllForPeople && this.runningCalls === 0;
   }
 
-  /** For a conversation's later turns. */
+  /** Begins one of a conversation's later turns. */
   startTurn(start: RunStart): void {
     Object.assign(this.progress, turnProgress(start, Date.now()));
     this.output = undefined;

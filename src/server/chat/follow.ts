@@ -1,6 +1,7 @@
 /** Follows a run until there is something to answer with: its end, calls for the caller, or a wait for a person. */
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import type { Pause, RunResult, RunStatus, Usage } from '../../client/index.js';
+import { rulesOf, viewOf } from '../../core/pause-kinds.js';
 import { addUsage, NO_USAGE } from '../../core/usage.js';
 import { HttpError, invalid } from '../errors.js';
 import { AppendOnlyText } from './append-only.js';
@@ -19,7 +20,7 @@ export interface Outcome {
   /** For the caller to run. */
   calls: { id: string; name: string; arguments: string }[];
   pending: Pause[];
-  /** Of this leg alone. */
+  /** The usage of this leg alone. */
   usage: Usage;
 }
 
@@ -65,10 +66,10 @@ export async function* follow(leg: Leg, { signal, maxCalls, form }: FollowOption
     const waiting = { status: 'waiting', text, pending, usage } as const;
     const said = form.json ? '' : cutAtStop(text, form);
     if (isHeld && said) yield said;
-    const handed = pending.filter(({ kind }) => kind === 'client_tool').slice(0, maxCalls);
+    const handed = pending.filter(({ kind }) => rulesOf(kind).isRunByCaller).slice(0, maxCalls);
     const calls = handed.map(({ callId, tool, input }) => toCall(toHandedId(run.id, callId), tool, input));
     if (calls.length > 0) return yield { ...waiting, finishReason: 'tool_calls', content: said || null, calls };
-    const awaited = pending.map(describePause).join(', and for ');
+    const awaited = pending.map((pause) => viewOf(pause).forUser).join(', and for ');
     const notice = `[Run ${run.id} is waiting for ${awaited}. It goes on by itself once that is given.]`;
     if (form.json) return yield { ...waiting, finishReason: 'stop', content: null, refusal: notice, calls };
     yield isHeld && said ? `\n\n${notice}` : stream.apart(notice);
@@ -106,12 +107,6 @@ function toAnswer(
 
 function toCall(id: string, name: string, input: unknown): Outcome['calls'][number] {
   return { id, name, arguments: JSON.stringify(input) };
-}
-
-function describePause(pause: Pause): string {
-  if (pause.kind === 'question') return `an answer to ${JSON.stringify(pause.input.question)}`;
-  if (pause.kind === 'sign_in') return `you to sign in to ${pause.provider} at ${pause.url} `;
-  return pause.kind === 'approval' ? `approval to call ${pause.tool}` : `the outcome of a call to ${pause.tool}`;
 }
 
 /** Throws if the run has no answer to give. */

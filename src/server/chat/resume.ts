@@ -1,6 +1,7 @@
 /** Gives a run the results of the calls that it handed over, so that it goes on from where it stood. */
 import type { Message, Run } from '../../client/index.js';
 import { reachOf } from '../../client/reach.js';
+import { rulesOf } from '../../core/pause-kinds.js';
 import { isSameJson } from '../../json/values.js';
 import type { Access } from '../access.js';
 import { requireControl } from '../confine.js';
@@ -41,7 +42,7 @@ export async function resume(
   }
   const events = await recordedEvents(run);
   const handed = events.flatMap((event) =>
-    event.type === 'paused' && event.pause.kind === 'client_tool' ? event.pause : [],
+    event.type === 'paused' && rulesOf(event.pause.kind).isRunByCaller ? event.pause : [],
   );
   const answers = results.map(({ callId, content }) => {
     const pause = handed.find((each) => toHandedId(runId, each.callId) === callId);

@@ -100,7 +100,7 @@ function addAnswers(api: Api): void {
   );
 }
 
-/** Open or answered. One that is neither is refused here, since it could open before the answer arrived. */
+/** Finds a pause that is open or answered. Any other id is refused here, since its pause could open before the answer arrived. */
 async function findPause(run: Run, id: string): Promise<Pause> {
   const isIt = (pause: Pause): boolean => pause.id === id;
   const found =

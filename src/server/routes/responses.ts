@@ -1,5 +1,7 @@
 /** What the routes give, for the OpenAPI document. */
 import { z } from '@hono/zod-openapi';
+import type { PauseKind, PauseOf } from '../../core/pause.js';
+import { PAUSE_KINDS } from '../../core/pause-kinds.js';
 import { JsonObject } from './requests.js';
 
 const ENDINGS = [
@@ -15,7 +17,7 @@ const ENDINGS = [
 
 const Next = z.string().optional().describe('Present if there may be more, even on an empty page.');
 const Counts = z.record(z.string(), z.int());
-const Kind = z.enum(['approval', 'unknown_outcome', 'client_tool', 'question', 'sign_in']);
+const Kind = z.enum(PAUSE_KINDS);
 const ABOUT_RUN = {
   agent: z.string(),
   request: z.string(),
@@ -25,6 +27,14 @@ const ABOUT_RUN = {
 
 const Via = z.object({ agent: z.string(), runId: z.string() }).optional().describe('The sub-agent whose call it is.');
 
+const Connector = z
+  .string()
+  .optional()
+  .describe('For a sign-in before a turn: the connector that will not list its tools. No call is waiting.');
+
+/** The fields that any kind of pause has. The document must name them all. */
+type PauseField = { [Kind in PauseKind]: keyof PauseOf<Kind> }[PauseKind];
+
 export const Pause = z
   .object({
     id: z.string(),
@@ -33,13 +43,14 @@ export const Pause = z
     tool: z.string(),
     input: JsonObject,
     via: Via,
-    expiresAt: z.string().optional().describe('Of an approval or a sign-in.'),
-    url: z.string().optional().describe('Of a sign-in: the link, for the run’s user alone.'),
-    provider: z.string().optional().describe('Of a sign-in.'),
-    scopes: z.array(z.string()).optional().describe('Of a sign-in.'),
-    reason: z.string().optional().describe('Of an unknown outcome.'),
-    idempotencyKey: z.string().optional().describe('Of an unknown outcome.'),
-  })
+    expiresAt: z.string().optional().describe('When the pause ends for want of an answer.'),
+    url: z.string().optional().describe('A sign-in’s link, for the run’s user alone.'),
+    provider: z.string().optional().describe('A sign-in’s provider.'),
+    scopes: z.array(z.string()).optional().describe('The scopes that a sign-in asks for.'),
+    connector: Connector,
+    reason: z.string().optional().describe('Why an outcome is unknown.'),
+    idempotencyKey: z.string().optional().describe('The key by which to look an unknown outcome up.'),
+  } satisfies Record<PauseField, z.ZodType>)
   .meta({ id: 'Pause' });
 
 const RunResult = z
@@ -80,7 +91,16 @@ const RunInfo = z
     status: z.enum(['running', 'waiting', 'idle', ...ENDINGS]),
     ...ABOUT_RUN,
     startedAt: z.string(),
-    pauses: z.array(z.object({ id: z.string(), kind: Kind, tool: z.string(), preview: z.string(), at: z.string() })),
+    pauses: z.array(
+      z.object({
+        id: z.string(),
+        kind: Kind,
+        tool: z.string(),
+        connector: Connector,
+        preview: z.string(),
+        at: z.string(),
+      }),
+    ),
     failure: z
       .object({ code: z.string(), at: z.string().optional() })
       .optional()

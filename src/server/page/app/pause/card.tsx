@@ -1,6 +1,8 @@
 import type { VNode } from 'preact';
 import { useId, useLayoutEffect, useRef } from 'preact/hooks';
 import type { PendingPause } from '../../../../client/pending.js';
+import { expiryOf } from '../../../../core/pause.js';
+import { viewOf } from '../../../../core/pause-kinds.js';
 import { mayAnswer } from '../../../identity.js';
 import type { Me } from '../api.js';
 import { runLink } from '../route.js';
@@ -10,7 +12,7 @@ import { Age, Expiry } from '../ui/time.js';
 import type { Closure } from './closure.js';
 import { Controls } from './controls.js';
 import { type Notice, noticeFor } from './notice.js';
-import { Headline, KIND_NAMES, Subject } from './subject.js';
+import { Headline, Subject } from './subject.js';
 import { useAnswer } from './use-answer.js';
 
 interface Props {
@@ -24,6 +26,7 @@ interface Props {
 export function PauseCard({ pause, closure, me, hasContext }: Props): VNode {
   const [attempt, send] = useAnswer(pause);
   const id = useId();
+  const [view, expiresAt] = [viewOf(pause), expiryOf(pause)];
   const isAccepted = attempt?.outcome === 'accepted';
   const isClosed = closure !== undefined || isAccepted || attempt?.outcome === 'already_answered';
   const ownEdit = isAccepted && attempt.answer.verb === 'approve' ? attempt.answer.input : undefined;
@@ -37,25 +40,25 @@ export function PauseCard({ pause, closure, me, hasContext }: Props): VNode {
   }, [isClosed]);
 
   return (
-    <article class={`card ${pause.kind}`} aria-labelledby={id} data-closed={isClosed || undefined}>
+    <article class={`card ${view.tone}`} aria-labelledby={id} data-closed={isClosed || undefined}>
       <div class="meta">
-        <span class="badge">{KIND_NAMES[pause.kind]}</span>
+        <span class="badge">{view.title}</span>
         <span class="when">
           Asked <Age at={pause.at} />
-          {pause.kind === 'approval' && pause.expiresAt && (
+          {expiresAt && (
             <span class="expiry">
               {' · expires '}
-              <Expiry at={pause.expiresAt} />
+              <Expiry at={expiresAt} />
             </span>
           )}
         </span>
         {hasContext && <a href={runLink(pause.runId)}>View run</a>}
       </div>
       <h2 id={id}>
-        <Headline pause={pause} />
+        <Headline agent={pause.via?.agent ?? pause.agent} view={view} />
       </h2>
       {hasContext && <Origin run={{ ...pause, id: pause.runId }} />}
-      <Subject pause={pause} edited={closure?.input ?? ownEdit} />
+      <Subject view={view} edited={closure?.input ?? ownEdit} />
       <div class="answer" ref={footer}>
         <fieldset aria-labelledby={id} aria-busy={attempt?.outcome === 'sending'} disabled={isClosed}>
           {mayAnswer(me.role, pause.kind) ? (
@@ -65,13 +68,13 @@ export function PauseCard({ pause, closure, me, hasContext }: Props): VNode {
             <p class="buttons hint">Only an approver can answer this.</p>
           )}
         </fieldset>
-        <NoticeBox notice={noticeFor(attempt, closure)} />
+        <NoticeBox notice={noticeFor(attempt, closure, view.ifRefused)} />
       </div>
     </article>
   );
 }
 
-/** It is there even when empty, as a screen reader announces only changes to a region that it knows. */
+/** The box is there even when empty, as a screen reader announces only changes to a region that it knows. */
 function NoticeBox({ notice }: { notice?: Notice }): VNode {
   return (
     <div class={notice && `notice ${notice.tone}`} role="status" tabIndex={-1}>

@@ -1,5 +1,6 @@
 /** The ways to answer each kind of pause. */
-import type { Pause } from '../../../../core/pause.js';
+import { connectorOf, type Pause } from '../../../../core/pause.js';
+import { rulesOf } from '../../../../core/pause-kinds.js';
 import type { Answer } from '../api.js';
 import { parseJson } from './fields.js';
 import type { Prompt } from './text-form.js';
@@ -19,6 +20,12 @@ const DENY: Prompt = {
   isOptional: true,
   maxLength: 2000,
   toAnswer: (reason) => ({ verb: 'deny', reason: reason || undefined }),
+};
+
+const DENY_SIGN_IN: Prompt = {
+  ...DENY,
+  hint: 'Optional. The agent goes on without these tools.',
+  action: 'Go on without signing in',
 };
 
 const REPLY: Prompt = {
@@ -61,6 +68,7 @@ const FAILURE: Prompt = {
 };
 
 export function choicesFor(pause: Pause): Choice[] {
+  if (rulesOf(pause.kind).answers.length === 0) return [];
   switch (pause.kind) {
     case 'approval':
       return [
@@ -82,7 +90,7 @@ export function choicesFor(pause: Pause): Choice[] {
         { kind: 'prompt', label: 'It did not happen', prompt: DID_NOT_HAPPEN },
       ];
     case 'sign_in':
-      return [{ kind: 'prompt', label: 'Deny', tone: 'wary', prompt: DENY }];
+      return [{ kind: 'prompt', label: 'Deny', tone: 'wary', prompt: connectorOf(pause) ? DENY_SIGN_IN : DENY }];
     case 'client_tool':
       return [
         { kind: 'prompt', label: 'Enter the result', tone: 'primary', prompt: RESULT },

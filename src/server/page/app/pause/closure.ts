@@ -28,7 +28,7 @@ export function describeClosure({ outcome, by, input, retry }: Closure): string 
     case 'submitted':
       return `${retry ? 'Sent to run again' : 'Answered'}${who}`;
     case 'expired':
-      return 'Expired with no answer, so it did not run';
+      return 'Expired with no answer';
     case 'withdrawn':
       return 'The run stopped before anyone answered';
   }

@@ -16,11 +16,18 @@ export interface Notice {
 }
 
 /** The one thing to tell someone about a pause. The reply to their answer and the pause's end come in either order. */
-export function noticeFor(attempt: Attempt | undefined, closure: Closure | undefined): Notice | undefined {
+export function noticeFor(
+  attempt: Attempt | undefined,
+  closure: Closure | undefined,
+  ifRefused?: string,
+): Notice | undefined {
   if (attempt?.outcome === 'sending') return { tone: 'plain', title: 'Sending…' };
-  if (attempt?.outcome === 'accepted') return accepted(attempt.answer);
+  if (attempt?.outcome === 'accepted') return accepted(attempt.answer, ifRefused);
   if (attempt?.outcome === 'already_answered') return tooLate(attempt, closure);
-  if (closure) return { tone: 'plain', title: `${describeClosure(closure)}.`, detail: reasonOf(closure) };
+  if (closure) {
+    const detail = closure.outcome === 'expired' ? ifRefused : reasonOf(closure);
+    return { tone: 'plain', title: `${describeClosure(closure)}.`, detail };
+  }
   switch (attempt?.outcome) {
     case 'rejected':
       return { tone: 'bad', title: 'Your answer was not accepted.', detail: attempt.reason };
@@ -43,12 +50,12 @@ export function noticeFor(attempt: Attempt | undefined, closure: Closure | undef
   }
 }
 
-function accepted(answer: Answer): Notice {
+function accepted(answer: Answer, ifRefused: string | undefined): Notice {
   switch (answer.verb) {
     case 'approve':
       return { tone: 'good', title: answer.input ? 'You approved this with changes.' : 'You approved this.' };
     case 'deny':
-      return { tone: 'plain', title: 'You denied this.', detail: 'It will not run.' };
+      return { tone: 'plain', title: 'You denied this.', detail: ifRefused };
     case 'submit':
       return {
         tone: 'good',

@@ -1,5 +1,6 @@
 /** How each event reads on the timeline. */
 import type { ComponentChildren, VNode } from 'preact';
+import { viewOf } from '../../../../core/pause-kinds.js';
 import { Arguments } from '../pause/arguments.js';
 import { describeClosure } from '../pause/closure.js';
 import { Exact, Prose } from '../ui/text.js';
@@ -15,14 +16,6 @@ interface Wording {
   /** What is folded away, under its label. */
   more?: [label: string, content: ComponentChildren];
 }
-
-const WAITS = {
-  approval: 'Asked for approval of',
-  question: 'Asked a question',
-  unknown_outcome: 'Lost track of',
-  client_tool: 'Asked for the result of',
-  sign_in: 'Asked the user to sign in for',
-};
 
 export function Entry({ event }: { event: RecordedEvent }): VNode {
   const { title, tone, tool, text, more } = wordingOf(event);
@@ -69,10 +62,11 @@ function wordingOf(event: RecordedEvent): Wording {
         ? { title: 'Got an error from', tone: 'bad', tool: event.tool, more: ['Error', output(event.content)] }
         : { title: 'Finished', tool: event.tool, more: ['Result', output(event.content)] };
     case 'paused': {
-      const { pause } = event;
-      const wait = { title: WAITS[pause.kind], tone: 'warning' };
-      if (pause.kind === 'question') return { ...wait, text: pause.input.question };
-      return { ...wait, tool: pause.tool, more: ['Details', <Arguments input={pause.input} />] };
+      const { awaited, subject, input, question } = viewOf(event.pause);
+      const wait = { title: `Paused for ${awaited}`, tone: 'warning', tool: subject };
+      return question
+        ? { ...wait, text: question }
+        : { ...wait, more: input && ['Details', <Arguments input={input} />] };
     }
     case 'resumed':
       return {

@@ -1,0 +1,290 @@
+/**
+ * Every kind of pause, in one table that the workflow, history, the HTTP API, the CLI and the page all read. To add a
+ * kind, give it a type in `pause.ts`. The compiler then asks for its row here, and for whatever else must differ.
+ */
+import type { JsonObject } from '../json/values.js';
+import { type AnsweredMove, failure, type PauseMove, type Verdict } from './calls.js';
+import type { ToolCall } from './messages.js';
+import { connectorOf, type Pause, type PauseKind, type PauseOf, type RecordedPause } from './pause.js';
+
+export const ANSWER_SIGNALS = ['approval', 'submit'] as const;
+export type AnswerSignal = (typeof ANSWER_SIGNALS)[number];
+
+/** The `approval` signal carries the first two, and `submit` the others. */
+export type AnswerVerb = 'approve' | 'deny' | 'result' | 'error' | 'retry';
+
+export interface PauseRules {
+  /** The signal that answers the pause. With none, only its expiry ends it. */
+  signal: AnswerSignal | undefined;
+  /** The answers that a person is offered, the usual one first. */
+  answers: readonly AnswerVerb[];
+  /** Over HTTP, an approver may answer any pause, and a caller only those that are put to it. */
+  putTo: 'approver' | 'caller';
+  /** An `unattended` run refuses such a pause, and the wait does not count towards `limits.timeMs`. */
+  needsPerson: boolean;
+  /** An answer may be remembered, and then stands for the tool's other pauses of this kind. */
+  canRemember?: true;
+  /** The caller runs the call meanwhile. So it may take effect, and `clientToolTimeoutMs` applies. */
+  isRunByCaller?: true;
+  /** What the pause waits for may have happened just before it opened, so a worker looks at once. */
+  looksFirst?: true;
+  /** How often one call may pause like this, and the error that it then ends with. */
+  maxPerCall?: { count: number; error: string };
+}
+
+interface PauseFact {
+  label: string;
+  value: string;
+  /** Whether the value is sentences, names in which every character counts, or something to copy. */
+  form: 'prose' | 'exact' | 'copyable';
+  /** Temporal's UI does not show it. */
+  isPrivate?: true;
+}
+
+/** A pause in words. The examples are those of an approval. */
+export interface PauseWords {
+  /** "Approval" */
+  title: string;
+  tone: 'warning' | 'bad' | 'busy';
+  /** "Waiting for **approval of** refund" */
+  awaited: string;
+  /** "refund **needs approval**" */
+  state: string;
+  /** "support **wants to run** refund" */
+  wish: string;
+  /** For the run's own user: "Run 17 is waiting for **approval to call refund**." */
+  forUser: string;
+  /** A question for a person, which is shown in place of the call. */
+  question?: string;
+  /** What a person needs beside the arguments. */
+  facts?: PauseFact[];
+  /** What a person should do before answering. */
+  advice?: string;
+  /** What follows from a denial or an expiry. */
+  ifRefused?: string;
+}
+
+export interface PauseView extends PauseWords {
+  /** The name of the tool or, for a sign-in before a turn, of the connector. */
+  subject: string;
+  /** The call's arguments. A sign-in before a turn has none. */
+  input?: JsonObject;
+}
+
+/** What the workflow knows of a call as it pauses. */
+interface Opening {
+  idempotencyKey: string;
+  nowMs: number;
+}
+
+interface Row<Kind extends PauseKind> extends PauseRules {
+  /** Follows the call's id in the pause's. Histories hold it. */
+  idWord: string;
+  /** The fields that only this kind of pause has. */
+  fields(move: PauseMove<Kind>, opening: Opening): Omit<PauseOf<Kind>, keyof Pause>;
+  /** What the model is told if the pause needs a person and the run is `unattended`. */
+  unattended(move: PauseMove<Kind>): string;
+  /** The reason that is recorded when `expiresAt` passes, and the call's next move. */
+  expiry: 'expiresAt' extends keyof PauseOf<Kind> ? { reason: string; move: AnsweredMove } : undefined;
+  words(pause: PauseOf<Kind>): PauseWords;
+}
+
+const refusedFor = (need: string) => (): string =>
+  `This call did not run, because it needs ${need} and the run is unattended.`;
+
+const KINDS: { [Kind in PauseKind]: Row<Kind> } = {
+  approval: {
+    signal: 'approval',
+    answers: ['approve', 'deny'],
+    putTo: 'approver',
+    needsPerson: true,
+    canRemember: true,
+    idWord: 'approval',
+    fields: ({ expiresInMs }, { nowMs }) => ({
+      expiresAt: expiresInMs === undefined ? undefined : new Date(nowMs + expiresInMs).toISOString(),
+    }),
+    unattended: refusedFor('approval'),
+    expiry: {
+      reason: 'Nobody answered before the approval expired.',
+      move: failure('This call was denied, because nobody approved it in time. It did not run.'),
+    },
+    words: ({ tool }) => ({
+      title: 'Approval',
+      tone: 'warning',
+      awaited: 'approval of',
+      state: 'needs approval',
+      wish: 'wants to run',
+      forUser: `approval to call ${tool}`,
+      ifRefused: 'It will not run.',
+    }),
+  },
+
+  unknown_outcome: {
+    signal: 'submit',
+    answers: ['result', 'error', 'retry'],
+    putTo: 'approver',
+    needsPerson: true,
+    idWord: 'outcome',
+    fields: ({ reason }, { idempotencyKey }) => ({ reason, idempotencyKey }),
+    unattended: ({ reason }) =>
+      `This call may or may not have taken effect, and nobody can be asked. Do not repeat it. ${reason}`,
+    expiry: undefined,
+    words: ({ tool, reason, idempotencyKey }) => ({
+      title: 'Unknown outcome',
+      tone: 'bad',
+      awaited: 'the outcome of',
+      state: 'may or may not have taken effect',
+      wish: 'may or may not have run',
+      forUser: `the outcome of a call to ${tool}`,
+      facts: [
+        { label: 'Cause', value: reason, form: 'prose' },
+        { label: 'Idempotency key', value: idempotencyKey, form: 'copyable' },
+      ],
+      advice: 'Look for this key in the system that was called, then say what you found.',
+    }),
+  },
+
+  client_tool: {
+    signal: 'submit',
+    answers: ['result', 'error'],
+    putTo: 'caller',
+    needsPerson: true,
+    isRunByCaller: true,
+    idWord: 'result',
+    fields: () => ({}),
+    unattended: refusedFor('an answer'),
+    expiry: undefined,
+    words: ({ tool }) => ({
+      title: 'Result needed',
+      tone: 'busy',
+      awaited: 'the caller to run',
+      state: 'is for the caller to run',
+      wish: 'needs the result of',
+      forUser: `the result of a call to ${tool}`,
+    }),
+  },
+
+  question: {
+    signal: 'submit',
+    answers: ['result'],
+    putTo: 'caller',
+    needsPerson: true,
+    idWord: 'result',
+    fields: () => ({}),
+    unattended: refusedFor('an answer'),
+    expiry: undefined,
+    words: ({ input: { question } }) => ({
+      title: 'Question',
+      tone: 'busy',
+      awaited: 'an answer to',
+      state: 'asks a question',
+      wish: 'has a question',
+      forUser: `an answer to ${JSON.stringify(question)}`,
+      question,
+    }),
+  },
+
+  sign_in: {
+    // The provider's callback approves, which only asks a worker to look for the token.
+    signal: 'approval',
+    answers: ['deny'],
+    putTo: 'approver',
+    needsPerson: true,
+    looksFirst: true,
+    // A service that turns every new token away must not keep its user signing in.
+    maxPerCall: { count: 2, error: 'This call did not run, because signing in gave no token that works.' },
+    idWord: 'sign-in',
+    fields: ({ link }) => link,
+    unattended: refusedFor('the user to sign in'),
+    expiry: {
+      reason: 'The user did not sign in before the link expired.',
+      move: failure('This call was denied, because the user did not sign in in time. It did not run.'),
+    },
+    words: (pause) => ({
+      title: 'Sign-in',
+      tone: 'busy',
+      // The space keeps what follows out of the link.
+      forUser: `you to sign in to ${pause.provider} at ${pause.url} `,
+      facts: [
+        { label: 'Service', value: [pause.provider, ...pause.scopes].join(' · '), form: 'exact' },
+        { label: 'Link', value: pause.url, form: 'copyable', isPrivate: true },
+      ],
+      advice: 'The link is for the user who made the request. The agent acts as whoever signs in with it.',
+      ...(connectorOf(pause) === undefined ? SIGN_IN_FOR_CALL : SIGN_IN_BEFORE_TURN),
+    }),
+  },
+};
+
+const SIGN_IN_FOR_CALL = {
+  awaited: 'the user to sign in for',
+  state: 'needs its user to sign in',
+  wish: 'needs its user to sign in for',
+  ifRefused: 'It will not run.',
+};
+
+const SIGN_IN_BEFORE_TURN = {
+  awaited: 'the user to sign in for the tools of',
+  state: 'will not list its tools until the user signs in',
+  wish: 'needs its user to sign in for the tools of',
+  ifRefused: 'The agent goes on without these tools.',
+};
+
+/** Stands for a kind that a later release has recorded, so that this one can still list and show the run. */
+const UNFAMILIAR: PauseRules & { words(pause: Pause): PauseWords } = {
+  signal: undefined,
+  answers: [],
+  putTo: 'approver',
+  needsPerson: true,
+  words: ({ kind, tool }) => ({
+    title: 'Pause',
+    tone: 'busy',
+    awaited: `the "${kind}" pause of`,
+    state: `has a "${kind}" pause`,
+    wish: `has a "${kind}" pause for`,
+    forUser: `the "${kind}" pause of ${tool}`,
+    advice: 'This version of Pawl does not know that kind of pause. Upgrade it to answer.',
+  }),
+};
+
+export const PAUSE_KINDS = Object.keys(KINDS) as PauseKind[];
+
+export function rulesOf(kind: PauseKind): PauseRules {
+  return Object.hasOwn(KINDS, kind) ? KINDS[kind] : UNFAMILIAR;
+}
+
+export function viewOf(pause: Pause): PauseView {
+  const row: { words(pause: Pause): PauseWords } = Object.hasOwn(KINDS, pause.kind) ? KINDS[pause.kind] : UNFAMILIAR;
+  const connector = connectorOf(pause);
+  const subject = connector === undefined ? { subject: pause.tool, input: pause.input } : { subject: connector };
+  return { ...row.words(pause), ...subject };
+}
+
+/** A call and a kind name a pause. A pause that is not the call's first of its kind needs a `suffix` as well. */
+export function toPause<Kind extends PauseKind>(
+  call: ToolCall,
+  move: PauseMove<Kind>,
+  { suffix, ...opening }: Opening & { suffix: string },
+): Pause {
+  const row: Row<Kind> = KINDS[move.for];
+  const paused = { id: `${call.id}-${row.idWord}${suffix}`, kind: move.for, callId: call.id, tool: call.name };
+  return { ...paused, input: move.input, ...row.fields(move, opening) } as Pause;
+}
+
+export function describeUnattended<Kind extends PauseKind>(move: PauseMove<Kind>): string {
+  const row: Row<Kind> = KINDS[move.for];
+  return row.unattended(move);
+}
+
+/** The verdict on a pause whose `expiresAt` has passed. */
+export function expire(pause: RecordedPause, at: string): Verdict {
+  const { expiry } = KINDS[pause.kind];
+  if (!expiry) throw new Error(`A pause of the kind "${pause.kind}" cannot expire.`);
+  const forCall = connectorOf(pause) === undefined && { callId: pause.callId, move: expiry.move };
+  return {
+    pauseId: pause.id,
+    accepted: true,
+    at,
+    resolution: { outcome: 'expired', reason: expiry.reason },
+    ...forCall,
+  };
+}
