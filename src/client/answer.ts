@@ -12,8 +12,8 @@ import { Timeline } from '../history/timeline.js';
 import { preview } from '../text/fit.js';
 import { findBudgetFault } from './answer-budget.js';
 import { signalIfOpen } from './deliver.js';
-import type { Link } from './link.js';
-import { isWorkflowUnserved } from './unserved.js';
+import { isWorkflowUnserved } from './pollers.js';
+import type { SharedConnection } from './shared-connection.js';
 
 export interface AnswerOutcome {
   /**
@@ -38,7 +38,7 @@ const LOOK_INTERVAL_MS = 1_000;
  * who answer at once that both had won.
  */
 export async function sendAnswer(
-  link: Link,
+  connection: SharedConnection,
   workflowId: string,
   signal: AnswerSignal,
   fields: { id: string; [field: string]: unknown },
@@ -48,20 +48,20 @@ export async function sendAnswer(
   if (fault !== undefined) throw new PawlError('invalid_argument', `Cannot send the answer: ${fault}.`);
 
   // One at a time, so that each answer counts against the budget of the next.
-  const sent = await link.inOrder(workflowId, () => signalAnswer(link, workflowId, signal, answer));
-  return 'outcome' in sent ? sent : awaitOutcome(link, sent.execution, sent.pause, answer.answerId);
+  const sent = await connection.inOrder(workflowId, () => signalAnswer(connection, workflowId, signal, answer));
+  return 'outcome' in sent ? sent : awaitOutcome(connection, sent.execution, sent.pause, answer.answerId);
 }
 
 /** Gives the outcome instead, if it is clear that the answer could have no effect. */
 async function signalAnswer(
-  link: Link,
+  connection: SharedConnection,
   workflowId: string,
   signal: AnswerSignal,
   answer: { id: string; [field: string]: unknown },
 ): Promise<AnswerOutcome | { execution: Execution; pause: Pause }> {
   // A pause never spans a rollover, so one that is open now ends in this execution.
-  const run = await link.describe(workflowId);
-  const history = link.history(workflowId).of(run.runId);
+  const run = await connection.describe(workflowId);
+  const history = connection.history(workflowId).of(run.runId);
   const timeline = await Timeline.read(history);
   const state = timeline.pauses.get(answer.id) ?? (await findEarlierPause(history, timeline, answer.id));
   if (!state) {
@@ -74,12 +74,12 @@ async function signalAnswer(
   if (!timeline.pauses.isOpen(state)) return tooLate(state);
   const reason = findBudgetFault(run, timeline.answers, answer);
   if (reason !== undefined) return { outcome: 'rejected', reason };
-  await signalIfOpen(link, run, signal, answer);
+  await signalIfOpen(connection, run, signal, answer);
   return { execution: history.execution, pause: state.pause };
 }
 
 async function awaitOutcome(
-  link: Link,
+  connection: SharedConnection,
   { workflowId, runId = '' }: Execution,
   pause: Pause,
   answerId: string,
@@ -87,10 +87,10 @@ async function awaitOutcome(
   const patience = new AbortController();
   const stopWaiting = (): void => patience.abort();
   const timer = setTimeout(stopWaiting, MAX_WAIT_MS);
-  untilUnserved(link, workflowId, patience.signal).then(stopWaiting, stopWaiting);
+  untilUnserved(connection, workflowId, patience.signal).then(stopWaiting, stopWaiting);
   try {
     const timeline = new Timeline();
-    for await (const fact of readFacts(link.history(workflowId, patience.signal).of(runId), { follow: true })) {
+    for await (const fact of readFacts(connection.history(workflowId, patience.signal).of(runId), { follow: true })) {
       timeline.apply(fact);
       if (fact.type === 'judged' && fact.verdict.answerId === answerId) {
         const { verdict } = fact;
@@ -112,10 +112,10 @@ async function awaitOutcome(
 }
 
 /** Resolves once the run is seen to have no worker. A worker that is only slow or busy is worth waiting for. */
-async function untilUnserved(link: Link, workflowId: string, signal: AbortSignal): Promise<void> {
+async function untilUnserved(connection: SharedConnection, workflowId: string, signal: AbortSignal): Promise<void> {
   for (let waitMs = MIN_WAIT_MS; ; waitMs = LOOK_INTERVAL_MS) {
     await sleep(waitMs, undefined, { signal });
-    const look = link.describe(workflowId).then((run) => isWorkflowUnserved(link, run));
+    const look = connection.describe(workflowId).then((run) => isWorkflowUnserved(connection, run));
     if (await look.catch(() => false)) return;
   }
 }

@@ -5,8 +5,9 @@ import type { temporal } from '@temporalio/proto';
 import PQueue from 'p-queue';
 import { tenantOf, toWorkflowId } from '../core/ids.js';
 import type { RunStatus } from '../core/result.js';
+import { cannotDecrypt } from '../errors/decryption.js';
 import { messageOf, PawlError } from '../errors/errors.js';
-import { cannotDecrypt, explainNoKeys } from '../errors/temporal.js';
+import { explainNoKeys } from '../errors/temporal.js';
 import { keywordsOf } from '../history/attributes.js';
 import { latestExecution } from '../history/executions.js';
 import { GRPC, grpcCodeOf } from '../history/grpc.js';
@@ -15,7 +16,7 @@ import { aBoolean, aCount, aName, aText, checkOptions, type Rule } from '../opti
 import { WORKFLOW_TYPE } from '../protocol/activities.js';
 import { MEMO, type PauseMemo, type PausePreview, previewOf, type RunRecord } from '../protocol/memo.js';
 import { SEARCH_ATTRIBUTES } from '../protocol/search-attributes.js';
-import type { Link } from './link.js';
+import type { SharedConnection } from './shared-connection.js';
 
 export interface ListOptions {
   agent?: string;
@@ -79,25 +80,29 @@ export const LIST_RULES: Record<keyof ListOptions, Rule> = {
   after: aText(10_000),
 };
 
-export async function listRuns(link: Link, tenant: string | undefined, options: ListOptions): Promise<RunPage> {
+export async function listRuns(
+  connection: SharedConnection,
+  tenant: string | undefined,
+  options: ListOptions,
+): Promise<RunPage> {
   checkOptions('list', options, LIST_RULES);
-  const page = await readPage(link, tenant, options);
+  const page = await readPage(connection, tenant, options);
   return { ...page, runs: page.runs.map(withPreviews) };
 }
 
 export async function readPage(
-  link: Link,
+  connection: SharedConnection,
   tenant: string | undefined,
   options: ListOptions,
 ): Promise<{ runs: ListedRun[]; next?: string }> {
   const { agent, user, waiting, limit = 50, after } = options;
-  const query = toQuery({ ...options, tenant }, await link.isSearchable());
+  const query = toQuery({ ...options, tenant }, await connection.isSearchable());
   const nextPageToken = after === undefined ? undefined : Buffer.from(after.slice(SEAL_LENGTH), 'base64url');
   if (nextPageToken && seal(query, nextPageToken) !== after) {
     throw new PawlError('invalid_argument', '"after" must be the "next" of an earlier page with the same filters.');
   }
-  const { namespace } = link.settings;
-  const page = await link.client.workflowService.listWorkflowExecutions({
+  const { namespace } = connection.settings;
+  const page = await connection.client.workflowService.listWorkflowExecutions({
     namespace,
     query,
     pageSize: limit,
@@ -107,8 +112,8 @@ export async function readPage(
     ({ execution, memo }) => execution?.workflowId?.startsWith(toWorkflowId(tenant, '')) && !memo?.fields?.[MEMO.root],
   );
   const reading = own.map((execution) => async () => {
-    const run = await readMemo(link, tenant, execution);
-    return (await isSuperseded(link, run, execution)) ? [] : [run];
+    const run = await readMemo(connection, tenant, execution);
+    return (await isSuperseded(connection, run, execution)) ? [] : [run];
   });
   const all = (await new PQueue({ concurrency: MAX_READS_AT_ONCE }).addAll(reading)).flat();
   // Without search attributes the server cannot filter, so that is left to this.
@@ -121,7 +126,7 @@ export async function readPage(
 
 /** Temporal goes on listing an execution after a resume or a reset has put another in its place. */
 async function isSuperseded(
-  { client }: Link,
+  { client }: SharedConnection,
   { kind, status, workflowId }: RunInfo,
   { execution, closeTime }: Execution,
 ): Promise<boolean> {
@@ -159,26 +164,34 @@ function toQuery({ waiting, since, ...owner }: ListOptions & { tenant?: string }
   ].join(' AND ');
 }
 
-export async function toRunInfo(link: Link, tenant: string | undefined, execution: Execution): Promise<RunInfo> {
-  return withPreviews(await readMemo(link, tenant, execution));
+export async function toRunInfo(
+  connection: SharedConnection,
+  tenant: string | undefined,
+  execution: Execution,
+): Promise<RunInfo> {
+  return withPreviews(await readMemo(connection, tenant, execution));
 }
 
 function withPreviews(run: ListedRun): RunInfo {
   return { ...run, pauses: run.pauses.map(({ whole: _, order: __, ...pause }: PauseMemo) => pause) };
 }
 
-async function readMemo(link: Link, viewer: string | undefined, execution: Execution): Promise<ListedRun> {
+async function readMemo(
+  connection: SharedConnection,
+  viewer: string | undefined,
+  execution: Execution,
+): Promise<ListedRun> {
   const workflowId = execution.execution?.workflowId ?? '';
   const fields = execution.memo?.fields ?? {};
   let memo: Record<string, unknown> = {};
   let unreadable: string | undefined;
   try {
-    memo = (await decodeMapFromPayloads(link.client.options.loadedDataConverter, fields)) ?? {};
+    memo = (await decodeMapFromPayloads(connection.client.options.loadedDataConverter, fields)) ?? {};
   } catch (error) {
     unreadable = messageOf(explainNoKeys(error));
-    link.watchdog.warnUnreadable(workflowId, unreadable);
+    connection.watchdog.warnUnreadable(workflowId, unreadable);
   }
-  const pauses = execution.closeTime ? [] : await readPauses(link, workflowId, memo);
+  const pauses = execution.closeTime ? [] : await readPauses(connection, workflowId, memo);
   const [user, tenant, failure] = [memo[MEMO.user], tenantOf(workflowId), failureOf(execution, memo)];
   return {
     id: workflowId.slice(toWorkflowId(viewer, '').length),
@@ -192,30 +205,34 @@ async function readMemo(link: Link, viewer: string | undefined, execution: Execu
     pauses,
     ...(failure && { failure }),
     ...(unreadable !== undefined && { unreadable }),
-    namespace: link.settings.namespace,
+    namespace: connection.settings.namespace,
     workflowId,
   };
 }
 
 /** The open pauses in the order that they opened, as `run.pending()` has them. */
-async function readPauses(link: Link, workflowId: string, memo: Record<string, unknown>): Promise<PauseMemo[]> {
+async function readPauses(
+  connection: SharedConnection,
+  workflowId: string,
+  memo: Record<string, unknown>,
+): Promise<PauseMemo[]> {
   const listed = Object.entries(memo).flatMap(([key, value]) =>
     key.startsWith(MEMO.pausePrefix) && value ? [value as PauseMemo] : [],
   );
   // The memo has room for a few dozen pauses, and the first release listed them with no order. History has both.
   const needsHistory = memo[MEMO.morePauses] || (listed.length > 1 && listed.some(({ order }) => order === undefined));
-  const timeline = needsHistory ? await readTimeline(link, workflowId) : undefined;
+  const timeline = needsHistory ? await readTimeline(connection, workflowId) : undefined;
   if (timeline) return timeline.pauses.open.map(({ pause, at }) => ({ ...previewOf(pause, at), whole: pause }));
   return listed.sort((a, b) => (a.order ?? 0) - (b.order ?? 0));
 }
 
 /** A key that only one run needs must not hide the others. */
-export async function readTimeline(link: Link, workflowId: string): Promise<Timeline | undefined> {
+export async function readTimeline(connection: SharedConnection, workflowId: string): Promise<Timeline | undefined> {
   try {
-    return await Timeline.read(link.history(workflowId));
+    return await Timeline.read(connection.history(workflowId));
   } catch (error) {
     if (!cannotDecrypt(error)) throw error;
-    link.watchdog.warnUnreadable(workflowId, error.message);
+    connection.watchdog.warnUnreadable(workflowId, error.message);
     return undefined;
   }
 }

@@ -1,8 +1,8 @@
 import type { Pause } from '../core/pause.js';
 import { checkOptions } from '../options/rules.js';
 import type { PauseMemo } from '../protocol/memo.js';
-import type { Link } from './link.js';
 import { LIST_RULES, type ListedRun, type ListOptions, type RunInfo, readPage, readTimeline } from './list.js';
+import type { SharedConnection } from './shared-connection.js';
 
 /** `limit` counts runs, and a run can have several pauses. */
 export type PendingOptions = Omit<ListOptions, 'waiting' | 'since'>;
@@ -23,16 +23,22 @@ export interface PausePage {
 
 const { waiting: _, since: __, ...PENDING_RULES } = LIST_RULES;
 
-export async function listPauses(link: Link, tenant: string | undefined, options: PendingOptions): Promise<PausePage> {
+export async function listPauses(
+  connection: SharedConnection,
+  tenant: string | undefined,
+  options: PendingOptions,
+): Promise<PausePage> {
   checkOptions('pending', options, PENDING_RULES);
-  const { runs, ...page } = await readPage(link, tenant, { ...options, waiting: true });
-  return { pauses: (await Promise.all(runs.map((run) => pausesOf(link, run)))).flat(), ...page };
+  const { runs, ...page } = await readPage(connection, tenant, { ...options, waiting: true });
+  return { pauses: (await Promise.all(runs.map((run) => pausesOf(connection, run)))).flat(), ...page };
 }
 
-async function pausesOf(link: Link, run: ListedRun): Promise<PendingPause[]> {
+async function pausesOf(connection: SharedConnection, run: ListedRun): Promise<PendingPause[]> {
   const { id: runId, agent, request, user, tenant, workflowId } = run;
   const listed: PauseMemo[] = run.pauses;
-  const recorded = listed.every(({ whole }) => whole) ? [] : ((await readTimeline(link, workflowId))?.pending ?? []);
+  const recorded = listed.every(({ whole }) => whole)
+    ? []
+    : ((await readTimeline(connection, workflowId))?.pending ?? []);
   return listed.flatMap(({ id, at, whole = recorded.find((pause) => pause.id === id) }) =>
     whole ? { ...whole, runId, agent, request, ...(user && { user }), ...(tenant && { tenant }), at } : [],
   );

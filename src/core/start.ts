@@ -173,10 +173,10 @@ export interface InputBound {
 export function toStart(
   agent: string | AgentRef,
   options: StartOptions & Confined,
-  { subject, id, ...bound }: { subject: string; id: Rule } & InputBound,
+  { subject, id, confinement, ...bound }: { subject: string; id: Rule; confinement?: Confinement } & InputBound,
 ): RunStart {
   checkOptions(subject, options, { id, ...START_OPTIONS });
-  const { id: _, [CONFINEMENT]: confinement, ...rest } = options;
+  const { id: _, [CONFINEMENT]: __, ...rest } = options;
   const start = { ...rest, ...confinement, agent: typeof agent === 'string' ? agent : agent?.name } as RunStart;
   const fault = findStartFault(start, bound);
   if (fault === undefined) return start;

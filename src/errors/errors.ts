@@ -44,9 +44,3 @@ export function messageOf(error: unknown): string {
     ? error.message
     : 'Something that is not an Error was thrown.';
 }
-
-/** Puts the SDK's complaint that a worker has no external storage into Pawl's terms. */
-export function explainMissingStore(message: string): string | undefined {
-  if (!message.includes('[TMPRL1105]')) return undefined;
-  return 'A payload is in a store, and a worker has none. Give every worker the same "store", or set PAWL_STORE.';
-}

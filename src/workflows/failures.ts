@@ -8,7 +8,8 @@ import {
 } from '@temporalio/workflow';
 import { MAX_ERROR_BYTES } from '../core/bounds.js';
 import type { RunError } from '../core/result.js';
-import { explainMissingStore, messageOf } from '../errors/errors.js';
+import { messageOf } from '../errors/errors.js';
+import { explainMissingStore, isStorageFailureType } from '../errors/temporal.js';
 import { fitText } from '../text/fit.js';
 
 /** Asks the scope, not the error: an activity that is being cancelled can also end by failing or timing out. */
@@ -37,7 +38,7 @@ function readFailure(error: unknown): RunError {
   const missingStore = explainMissingStore(messageOf(cause));
   if (missingStore) return { code: 'store_required', message: missingStore };
   // The SDK wraps a store's failure in one that does not say what went wrong.
-  if (cause instanceof ApplicationFailure && cause.type?.startsWith('ExternalStorage') && cause.cause) {
+  if (cause instanceof ApplicationFailure && isStorageFailureType(cause.type) && cause.cause) {
     return { code: 'store_failed', message: cause.cause.message };
   }
   if (cause instanceof ApplicationFailure) return { code: cause.type ?? 'error', message: cause.message };

@@ -1,6 +1,5 @@
 /** Gives a run the results of the calls that it handed over, so that it goes on from where it stood. */
 import type { Message, Run } from '../../client/index.js';
-import { reachOf } from '../../client/reach.js';
 import { rulesOf } from '../../core/pause-kinds.js';
 import { isSameJson } from '../../json/values.js';
 import type { Access } from '../access.js';
@@ -34,7 +33,7 @@ export async function resume(
   // A backend may pass on messages that its user wrote, with the id of another user's call in them.
   if (user !== undefined && user !== info.user) throw unknownRun();
   await requireControl(access.identity, run);
-  if (form.json && !isSameJson(form.json.schema, await reachOf(run).readAnswerSchema())) {
+  if (form.json && !isSameJson(form.json.schema, await run.internals.readAnswerSchema())) {
     throw invalid(
       `Run "${runId}" goes on with the format of its first request, and this one asks for another. ` +
         'Send the same "response_format" from the start, or ask for it once the agent has replied.',
