@@ -7,15 +7,13 @@ import type { ToolCall } from '../core/messages.js';
 import type { Approval, PauseKind } from '../core/pause.js';
 import { type AttemptReport, Attempts, asReport, mayHaveActed } from '../core/retries.js';
 import type { Usage } from '../core/usage.js';
+import { isNeverStarted } from '../errors/temporal.js';
 import type { JsonObject } from '../json/values.js';
 import { type CallPlan, NOT_STARTED } from '../protocol/activities.js';
 import { describeFailure } from './failures.js';
 import { RecordedInput } from './handouts.js';
 import { publish } from './records.js';
 import { hasChange } from './versions.js';
-
-/** What Temporal says of an activity that is cancelled while no worker has it. */
-const NEVER_HANDED_OUT = 'ACTIVITY_ID_NOT_STARTED';
 
 export interface OpenCall extends CallPlan {
   call: ToolCall;
@@ -89,7 +87,7 @@ export function afterStop(open: OpenCall, error: unknown): Move {
 
 /** Whether no worker has had the call's latest activity. An activity with several attempts may be between two of them. */
 function isUntouched({ policy }: OpenCall, error: unknown): boolean {
-  return !(error instanceof ActivityFailure) || (policy.attempts === 1 && detailsOf(error) === NEVER_HANDED_OUT);
+  return !(error instanceof ActivityFailure) || (policy.attempts === 1 && isNeverStarted(detailsOf(error)));
 }
 
 function toLookUp({ input }: OpenCall, reason: string, report: AttemptReport | undefined): LookUpMove {
