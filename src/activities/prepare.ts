@@ -28,7 +28,7 @@ import type { HostedAgent } from './hosted-agent.js';
 import { linkFor } from './sign-in.js';
 import { runUserCode, throwIfInterrupted } from './user-code.js';
 
-/** They are published in the memo, which must stay small. */
+/** Faults are published in the memo, which must stay small. */
 const MAX_FAULTS = 20;
 const MAX_FAULT_BYTES = 14_000;
 const MAX_REASON_LENGTH = 600;
@@ -48,14 +48,14 @@ export async function prepare(host: Host, input: PrepareInput): Promise<TurnPlan
   const instructions = withOutputRule([definition.instructions, input.instructions], definition.output);
   const brought = broughtBy(input);
   if (answerSchema) orRefuse(() => compileAnswerSchema(answerSchema));
-  const stock = await agent.catalogue.all(listingContextFor(host, { ...input, context: context.json }));
+  const listing = await agent.catalogue.all(listingContextFor(host, { ...input, context: context.json }));
   throwIfInterrupted();
-  const signIns = await linksFor(host, stock, input);
+  const signIns = await linksFor(host, listing, input);
   if (signIns.length > 0) return { signIns };
   // A name may not be taken over even from a tool that is not allowed, as `requires` and `beforeTool` go by names.
-  refuseIf(findNamesFault([...stock.tools, ...brought]), input);
+  refuseIf(findNamesFault([...listing.tools, ...brought]), input);
 
-  const { tools, roster, faults } = offer(only(permittedTools, allowedOf(stock, input)), {
+  const { tools, roster, faults } = offer(only(permittedTools, allowedOf(listing, input)), {
     beside: brought,
     toolSearch: definition.toolSearch,
     connectors: agent.catalogue.connectors,
@@ -69,7 +69,7 @@ export async function prepare(host: Host, input: PrepareInput): Promise<TurnPlan
   return {
     preamble: preambleHash === input.preambleHash ? undefined : preamble,
     preambleHash,
-    faults: toRecord([...stock.faults, ...faults]),
+    faults: toRecord([...listing.faults, ...faults]),
     context: context.json,
     ...settled,
     ceiling,
@@ -84,7 +84,7 @@ export async function prepare(host: Host, input: PrepareInput): Promise<TurnPlan
   };
 }
 
-/** The same for a turn that is resumed. A sub-agent's limits are its own, within its new share. */
+/** Settles the model and limits again for a turn that is resumed. A sub-agent's limits are its own, within its new share. */
 export function replan(host: Host, { agent: name, lineage, model, limits, share }: ReplanInput): Replanned {
   const agent = host.agent(name);
   return settle(host, agent, model, lineage ? resolveLimits(agent.definition.limits, {}, share) : limits);
@@ -107,16 +107,16 @@ function concurrencyOf({ definition }: HostedAgent, { toolConcurrency, isCapped 
 }
 
 /** Nobody is asked to sign in for tools that the run would not be allowed. */
-async function linksFor(host: Host, stock: WholeStock, input: PrepareInput): Promise<SignInsFirst['signIns']> {
-  const wanted = stock.signIns.filter(({ connector }) => !input.asked?.includes(connector));
+async function linksFor(host: Host, listing: WholeStock, input: PrepareInput): Promise<SignInsFirst['signIns']> {
+  const wanted = listing.signIns.filter(({ connector }) => !input.asked?.includes(connector));
   const { allowedTools = input.permittedTools } = input;
-  if (wanted.length === 0 || input.unattended || findUnknown(stock, { ...input, allowedTools })?.length === 0)
+  if (wanted.length === 0 || input.unattended || findUnknown(listing, { ...input, allowedTools })?.length === 0)
     return [];
   const linking = wanted.map(async ({ connector, need }) => {
     try {
       return [{ connector, link: await linkFor(host, input, need, 'turn') }];
     } catch (error) {
-      stock.faults.push({ connector, reason: messageOf(error) });
+      listing.faults.push({ connector, reason: messageOf(error) });
       return [];
     }
   });
@@ -166,9 +166,9 @@ function refusal(message: string): ApplicationFailure {
   return ApplicationFailure.nonRetryable(preview(message, 1000), 'invalid_argument');
 }
 
-function allowedOf(stock: ToolListing, input: PrepareInput): Tool[] {
-  const [{ tools, faults }, { agent, allowedTools, tools: brought = [] }] = [stock, input];
-  const unknown = findUnknown(stock, input) ?? [];
+function allowedOf(listing: ToolListing, input: PrepareInput): Tool[] {
+  const [{ tools, faults }, { agent, allowedTools, tools: brought = [] }] = [listing, input];
+  const unknown = findUnknown(listing, input) ?? [];
   // The missing tools may be those of a server that is down, which the run's events report.
   if (unknown.length === 0 || faults.length > 0) return only(allowedTools, tools);
   const names = [...only(input.permittedTools, tools), ...brought].map(({ name }) => name);
@@ -180,7 +180,7 @@ function allowedOf(stock: ToolListing, input: PrepareInput): Tool[] {
   );
 }
 
-/** With no list, it is all of them. */
+/** The tools that a list names or, with no list, all of them. */
 function only(names: readonly string[] | undefined, tools: Tool[]): Tool[] {
   const wanted = new Set(names);
   return names ? tools.filter((tool) => namesOf(tool).some((name) => wanted.has(name))) : tools;

@@ -28,7 +28,7 @@ export interface QueuedTurn {
   kind: 'turn';
   key: string;
   turn: string;
-  /** As it was sent. It is checked when its turn comes. */
+  /** The request as it was sent. It is checked when its turn comes. */
   request?: TurnRequest;
   /** In place of a request, for a turn that has stopped and is to go on. */
   resume?: ResumeOptions;
@@ -38,12 +38,13 @@ export interface QueuedTurn {
 export interface QueuedSteering {
   kind: 'steering';
   key: string;
-  /** The turn that it is meant for, if it says. */
+  /** The turn that the steering is meant for, if it names one. */
   turn?: string;
   text: string;
 }
 
 export interface CarriedBacklog {
+  /** The messages that wait. Histories hold them under this name. */
   letters: QueuedMessage[];
   /** The fingerprints of the turns, and other signals with an id, that arrived in each execution, one after another. */
   seen: [segment: number, fingerprints: string][];
@@ -72,7 +73,7 @@ export class Backlog {
     for (const [from, all] of carried.seen) for (const each of all.match(FINGERPRINT) ?? []) this.seen.set(each, from);
   }
 
-  /** For a run's first execution. A conversation starts with its first turn. */
+  /** The backlog of a run's first execution. A conversation starts with its first turn. */
   static open(turn: string | undefined): Backlog {
     return new Backlog(0, { letters: [], seen: turn === undefined ? [] : [[0, fingerprint(turn)]], latest: turn });
   }
@@ -132,7 +133,7 @@ export class Backlog {
     return { letters: this.letters, seen: [...seen], latest: this.latest, isClosed: this.isClosed };
   }
 
-  /** It also remembers the id. A signal that has none is always new. */
+  /** Whether a signal's id is new, which it is only this once. A signal with no id is always new. */
   private isNew(signal: 'steer' | 'resume', id: unknown): boolean {
     if (typeof id !== 'string') return true;
     if (this.hasHad(signal, id)) return false;

@@ -8,20 +8,20 @@ export interface Contender {
   move: Pick<Move, 'kind'>;
   policy: Pick<CallPolicy, 'parallelSafe' | 'requires' | 'isStateful' | 'pausesAs'>;
   running: boolean;
-  /** It is waiting to be tried again. */
-  isResting?: boolean;
+  /** The call is waiting to be tried again. */
+  isBackingOff?: boolean;
 }
 
 /**
- * Picks the call of a reply that may start now, if one may. Calls start in the model's order. One that is paused,
- * resting or held has no slot, so its neighbours pass it, but nothing passes a call that is not parallel-safe, and that call
- * passes nothing. A call that is handed to the caller needs no slot.
+ * Picks the call of a reply that may start now, if one may. Calls start in the model's order. A call that is
+ * paused, held or waiting for a retry has no slot, so its neighbours pass it. Nothing passes a call that is not
+ * parallel-safe, and that call passes nothing. A call that is handed to the caller needs no slot.
  */
 export function nextToStart<Call extends Contender>(calls: readonly Call[], concurrency: number): Call | undefined {
   const open = calls.filter((call) => call.move.kind !== 'done');
   const running = open.filter((call) => call.running).length;
   for (const [place, call] of open.entries()) {
-    const isReady = call.move.kind === 'run' && !call.running && !call.isResting;
+    const isReady = call.move.kind === 'run' && !call.running && !call.isBackingOff;
     if (!call.policy.parallelSafe) return isReady && place === 0 && running === 0 ? call : undefined;
     if (isReady && (running < concurrency || call.policy.pausesAs) && !isHeld(call, open)) return call;
   }

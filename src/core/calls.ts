@@ -1,7 +1,7 @@
 import type { Json, JsonObject } from '../json/values.js';
 import { fitText } from '../text/fit.js';
 import { MAX_ERROR_BYTES } from './bounds.js';
-import type { StopReason, ToolCall, ToolMessage } from './messages.js';
+import type { StopReason, ToolCall, WindowResult } from './messages.js';
 import type { Approval, HandOver, PauseKind, PauseRequests, Resolution } from './pause.js';
 import type { UnknownOutcome } from './result.js';
 import type { RetryPolicy } from './retries.js';
@@ -73,6 +73,8 @@ export interface DoneMove {
   kind: 'done';
   content: string;
   isError: boolean;
+  /** The id under which the whole result is stored, if `content` is only its start. */
+  storedId?: string;
   /** The tool's state from now on, if the call changed it. */
   state?: Json;
   /**
@@ -153,6 +155,6 @@ export function findStopFault(stop: StopReason): string | undefined {
     : undefined;
 }
 
-export function toResult(call: ToolCall, { content, isError }: DoneMove): ToolMessage {
-  return { role: 'tool', callId: call.id, name: call.name, content, isError };
+export function toResult(call: ToolCall, { content, isError, storedId }: DoneMove): WindowResult {
+  return { role: 'tool', callId: call.id, name: call.name, content, isError, ...(storedId && { storedId }) };
 }

@@ -15,7 +15,7 @@ export interface ToolFault {
   reason: string;
 }
 
-/** One line, safe for a terminal. */
+/** Describes a fault in one line that is safe for a terminal. */
 export function describeToolFault({ connector, tool, reason }: ToolFault): string {
   return preview(`Connector "${connector}"${tool === undefined ? '' : `, tool "${tool}"`}: ${reason}`, 1_000);
 }
@@ -70,9 +70,9 @@ export type EventBody =
   | { type: 'reopened' };
 
 export type RunEvent = EventBody & {
-  /** Opaque. Pass it to `events({ after })` to go on from here. */
+  /** An opaque position. Pass it to `events({ after })` to go on from here. */
   cursor: string;
-  /** In ISO 8601, by the Temporal server's clock. */
+  /** When it happened, in ISO 8601, by the Temporal server's clock. */
   at: string;
   /** In a conversation, the id of the message whose turn this belongs to. */
   turn?: string;

@@ -33,7 +33,7 @@ export function toWorkflowId(tenant: string | undefined, id: string): string {
   return tenant === undefined ? id : `tenant~${toSlug(tenant)}~${id}`;
 }
 
-/** The same, but it throws if the id is too long, with `spare` characters more. */
+/** Like `toWorkflowId`, but throws if the id is too long, with `spare` characters more. */
 export function fitWorkflowId(tenant: string | undefined, id: string, spare = 0): string {
   const room = MAX_WORKFLOW_ID_LENGTH - toWorkflowId(tenant, '').length - spare;
   if (id.length <= room) return toWorkflowId(tenant, id);

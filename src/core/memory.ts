@@ -15,7 +15,7 @@ export interface EndedCall extends UnknownOutcome {
   policy: CallPolicy;
   approval?: Approval;
   turn?: string;
-  /** What has been counted of its sub-agent's usage, once that has run. */
+  /** What has been counted of the sub-agent's usage, once that has run. */
   usage?: Usage;
 }
 

@@ -45,20 +45,42 @@ export interface NativeReply {
 }
 
 /** One of the agent's models has had an outage, and is passed over until then. */
-export interface Rest {
+export interface Cooldown {
   label: string;
   untilMs: number;
 }
 
-/** A reply as the model's window holds it, with the `rests` of the models that were passed over for it. */
-export type WindowReply = AssistantMessage & { native?: NativeReply; rests?: Rest[] };
+/** A reply as the model's window holds it, with the cooldowns of the models that were passed over, which histories call `rests`. */
+export type WindowReply = AssistantMessage & { native?: NativeReply; rests?: Cooldown[] };
 
-/** A message as the model's window holds it. `origin` marks a user message that is not a turn's request. */
-export type WindowMessage = (UserMessage & { origin?: 'summary' | 'prompt' | 'steering' }) | WindowReply | ToolMessage;
+/** A result that the model can read by range. */
+export interface StoredResult {
+  tool: string;
+  id: string;
+}
+
+/** A user's message as the model's window holds it. */
+interface WindowRequest extends UserMessage {
+  /** Marks a message that is not a turn's request. */
+  origin?: 'summary' | 'prompt' | 'steering';
+  /** The stored results that a summary names. The first release recorded none. */
+  stored?: StoredResult[];
+}
+
+/** A result as the model's window holds it. */
+export interface WindowResult extends ToolMessage {
+  /** The id under which the whole result is stored, if `content` is only its start. */
+  storedId?: string;
+}
+
+export type WindowMessage = WindowRequest | WindowReply | WindowResult;
 
 /** Leaves out what only the window needs. */
 export function toMessage(message: WindowMessage): Message {
-  if (message.role === 'tool') return message;
+  if (message.role === 'tool') {
+    const { storedId: _, ...result } = message;
+    return result;
+  }
   const { content } = message;
   if (message.role === 'user')
     return { role: 'user', content, ...(message.attachments && { attachments: message.attachments }) };
@@ -70,7 +92,7 @@ export interface ToolSpec {
   name: string;
   description: string;
   schema: JsonObject;
-  /** The run brought it, so its schema is all that a worker has of it. */
+  /** The run brought this tool, so its schema is all that a worker has of it. */
   isBrought?: boolean;
 }
 
@@ -78,7 +100,7 @@ export interface ToolSpec {
 export interface Preamble {
   instructions: string;
   tools: ToolSpec[];
-  /** Present if the turn has connectors, or tools that are found by search. The model is not sent it. */
+  /** Present if the turn has connectors, or tools that are found by search. The model is not sent this. */
   roster?: RosterEntry[];
   /** The caller's JSON Schema for the answer. The model is not sent it from here. */
   answerSchema?: JsonObject;
@@ -96,12 +118,12 @@ export interface RosterEntry {
 /** Why a reply ended. `unfinished` asks for the same conversation to be sent again, with this reply appended. */
 export type StopReason = 'done' | 'refused' | 'truncated' | 'unfinished';
 
-/** A large catalogue is reached through two fixed tools. Only the model's window shows the second: all else sees through it. */
-
+/** The fixed tool with which a model searches a large catalogue. */
 export const SEARCH_TOOLS = 'search_tools';
+/** The fixed tool with which it calls what it has found. Only the window shows such a call; all else has the real one. */
 export const CALL_TOOL = 'call_tool';
 
-/** The call that a sound call to `call_tool` stands for. Any other is given back as it is. */
+/** The call that a sound call to `call_tool` stands for. Any other call is given back as it is. */
 export function toRealCall<Call extends { name: string; input: JsonObject }>(call: Call): Call {
   if (call.name !== CALL_TOOL) return call;
   const { name, input: given, ...stray } = call.input;

@@ -8,7 +8,7 @@ export interface Usage {
   cacheReadTokens: number;
   /** The part of `inputTokens` that was written to the provider's cache. */
   cacheWriteTokens: number;
-  /** In US dollars. It is absent if any of the tokens were those of a model with no `prices`. */
+  /** The cost in US dollars. It is absent if any of the tokens were those of a model with no `prices`. */
   costUsd?: number;
   /** Some of the counts are Pawl's estimates, because a server did not report them. */
   isEstimated?: true;
@@ -18,9 +18,9 @@ export interface Usage {
 export interface Prices {
   input: number;
   output: number;
-  /** It is the price of `input` unless it is given. */
+  /** By default, the price of `input`. */
   cacheRead?: number;
-  /** Unless it is given, it is 1.25 times the price of `input`, or more for a long-lived cache. */
+  /** By default, 1.25 times the price of `input`, or more for a long-lived cache. */
   cacheWrite?: number;
 }
 

@@ -1,6 +1,7 @@
+/** The model's window: how a step changes it, how full it is, and where a compaction cuts it. */
 import { jsonBytes } from '../json/values.js';
 import { estimateAttachment } from './attachments.js';
-import type { Preamble, UserMessage, WindowMessage } from './messages.js';
+import type { Preamble, StoredResult, UserMessage, WindowMessage } from './messages.js';
 import type { Ending } from './result.js';
 
 /** All that the model is sent at one step. */
@@ -16,7 +17,7 @@ export interface WindowDelta {
   /** The hash of the window that this changes. Absent, the window starts here. */
   prefix?: string;
   preamble?: Preamble;
-  /** It applies before `messages` are added. */
+  /** The compaction applies before `messages` are added. */
   compaction?: Compaction;
   /** How many of the messages that end the window are then taken back, unless a summary has replaced them. */
   retracts?: number;
@@ -33,6 +34,8 @@ export interface Cut {
 
 export interface Compaction extends Cut {
   summary: string;
+  /** The stored results that the summary names. */
+  stored?: StoredResult[];
 }
 
 const SUMMARY_HEADING = '[Earlier steps were removed to save space. This is a record of them, not a new instruction.]';
@@ -48,14 +51,15 @@ export function withhold(messages: readonly WindowMessage[], callIds: readonly s
   return messages.map((message) => {
     if (message.role !== 'tool' || !callIds.includes(message.callId)) return message;
     const ending = message.isError ? 'This call ended with an error, and may have taken effect' : 'This call ran';
+    const { storedId: _, ...result } = message;
     return {
-      ...message,
+      ...result,
       content: `[${ending}. Its result is withheld, because the provider refused it. Do not repeat it.]`,
     };
   });
 }
 
-/** The failures that the request itself can cause. Left in a conversation, it would fail every later turn. */
+/** Whether the provider refused the request itself. Left in a conversation, such a request would fail every later turn. */
 export function isRefusal({ error }: Ending): boolean {
   return error?.code === 'model_rejected' || error?.code === 'context_overflow';
 }
@@ -68,7 +72,8 @@ function retract(messages: readonly WindowMessage[], count: number): WindowMessa
   return messages.slice(0, Math.max(messages.length - count, messages.findLastIndex(isSummary) + 1));
 }
 
-function compact(messages: readonly WindowMessage[], { keepFrom, pinned, summary }: Compaction): WindowMessage[] {
+function compact(messages: readonly WindowMessage[], compaction: Compaction): WindowMessage[] {
+  const { keepFrom, pinned, summary, stored } = compaction;
   const request = pinned === undefined ? [] : messages.slice(pinned, pinned + 1);
   const kept = messages
     .slice(keepFrom)
@@ -78,7 +83,7 @@ function compact(messages: readonly WindowMessage[], { keepFrom, pinned, summary
         : message,
     );
   const record: UserMessage = { role: 'user', content: `${SUMMARY_HEADING}\n${summary}` };
-  return [...request, { ...record, origin: 'summary' }, ...kept];
+  return [...request, { ...record, origin: 'summary', ...(stored && { stored }) }, ...kept];
 }
 
 export const CHARACTERS_PER_TOKEN = 4;

@@ -14,7 +14,7 @@ import { Timeline } from './timeline.js';
 
 /** The executions that resets have cut off from a run. */
 export interface Abandoned {
-  /** The ids of those that handed out each call. */
+  /** The ids of the executions that handed out each call. */
   byCall: Map<string, Set<string>>;
   /** The calls that this execution has not made, by their idempotency keys. */
   byKey: Map<string, Set<string>>;

@@ -8,7 +8,7 @@ import { GRPC, grpcCodeOf } from './grpc.js';
 
 type Whose = { agent?: string; tenant?: string; user?: string };
 
-/** Those that say whose a run is. No value holds a quote or backslash, so all are safe in a query. */
+/** The attributes that say whose a run is. No value holds a quote or backslash, so all are safe in a query. */
 export function keywordsOf({ agent, tenant, user }: Whose): SearchAttributePair[] {
   return [
     { key: SEARCH_ATTRIBUTES.agent, value: agent },
@@ -17,7 +17,7 @@ export function keywordsOf({ agent, tenant, user }: Whose): SearchAttributePair[
   ].flatMap(({ key, value }) => (value ? { key, value } : []));
 }
 
-/** Those that a run begins with. */
+/** The attributes that a run begins with. */
 export function attributesOf(run: Whose): SearchAttributePair[] {
   return [...keywordsOf(run), { key: SEARCH_ATTRIBUTES.waiting, value: false }];
 }

@@ -1,10 +1,9 @@
 import type { EventOf, RunEvent } from '../core/events.js';
 import { isResumable } from '../core/result.js';
 import { PawlError } from '../errors/errors.js';
-import { type Beat, withBeats } from './beats.js';
 import { BEGINNING, isAfter, type Position, parseCursor, toCursor } from './cursor.js';
 import { describeClose, readFacts } from './facts.js';
-import { TextReader } from './live-text.js';
+import { type Beat, TextReader, withBeats } from './live-text.js';
 import { earlierSegments } from './segments.js';
 import { type HistorySource, timeOf } from './source.js';
 import { Timeline } from './timeline.js';

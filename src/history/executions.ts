@@ -6,7 +6,7 @@ const LOOK_INTERVAL_MS = 200;
 /** A workflow closes a moment after it has published its result, unless a hook is slow or failing. */
 const CLOSE_PATIENCE_MS = 3_000;
 
-/** The ids of a run's executions that Temporal retains. It can lag. The SDK's own list would decode every memo. */
+/** The ids of a run's executions that Temporal retains. The list can lag. The SDK's own list would decode every memo. */
 export async function listExecutions(client: Client, workflowId: string): Promise<string[]> {
   const request = { namespace: client.options.namespace, query: `WorkflowId = ${JSON.stringify(workflowId)}` };
   const runIds: string[] = [];

@@ -13,7 +13,7 @@ export type PageRequest = temporal.api.workflowservice.v1.IGetWorkflowExecutionH
 /** Set while a long poll is sent, so that Pawl's connection hands back a refusal at once and does not retry it. */
 export const longPolling = new AsyncLocalStorage<boolean>();
 
-/** Whether the same request may yet succeed. One that has a token was accepted before, with all its other fields. */
+/** Whether the same request may yet succeed. A request that has a token was accepted before, with all its other fields. */
 export function isWorthRepeating({ nextPageToken }: PageRequest, error: unknown): boolean {
   return isOutage(error) || (nextPageToken !== undefined && grpcCodeOf(error) === GRPC.invalidArgument);
 }

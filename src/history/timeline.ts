@@ -24,7 +24,7 @@ import { type Continuation, type DatedFact, type ReceivedAnswer, readFacts } fro
 import { Pauses } from './pauses.js';
 import type { HistorySource } from './source.js';
 
-/** It names its turn only if that is not the one under way. */
+/** An event that names its turn only if that is not the one under way. */
 type TurnEvent = EventBody & { turn?: string };
 
 /** One execution of a run, as its history tells it. Facts go in, and the events that they amount to come out. */
@@ -36,7 +36,7 @@ export class Timeline {
   backlog = Backlog.open(undefined);
   /** The turn that a conversation has under way. */
   turn?: string;
-  /** Of the latest turn that has ended in this execution. */
+  /** The result of the latest turn that has ended in this execution. */
   result?: RunResult;
   /** The latest turn's result so far. */
   text = '';
@@ -279,9 +279,11 @@ export class Timeline {
   }
 
   private close(ending: Ending): TurnEvent[] {
-    const isAtRest = this.backlog.isConversation && this.turn === undefined;
+    const isBetweenTurns = this.backlog.isConversation && this.turn === undefined;
     const withdrawn = this.calls.areFirstRelease ? [] : this.pauses.withdraw();
-    const events = isAtRest ? [] : [...withdrawn, ...this.count(this.calls.abandon()), ...this.finish(ending, {})];
+    const events = isBetweenTurns
+      ? []
+      : [...withdrawn, ...this.count(this.calls.abandon()), ...this.finish(ending, {})];
     this.isOver = true;
     return [...events, ...this.backlog.turns.map(({ turn }) => this.drop(turn, ending))];
   }

@@ -40,7 +40,7 @@ export class WindowLog {
 
   constructor(private readonly timeline: Timeline) {}
 
-  /** It must be called before the timeline has the fact. `queued` is the turn that the fact begins, if it does. */
+  /** Notes a fact, which the timeline must not have had yet. `queued` is the turn that the fact begins, if it does. */
   before(fact: DatedFact, queued: QueuedTurn | undefined): void {
     if (queued) this.log({ kind: queued.request ? 'newTurn' : 'resumed' });
     if (fact.type === 'continued' && fact.resumption && hasTurn(fact.carried)) this.log({ kind: 'resumed' });
@@ -82,7 +82,7 @@ export class WindowLog {
     const { window, gauge } = continuation.carried;
     if (window) return { window: await loadWindow(source, window), gauge };
     const [first, last] = [this.restored[0], this.restored.at(-1)];
-    // It was resumed, and stopped again before its worker had read the window.
+    // The execution was resumed, and stopped again before its worker had read the window.
     if (!last?.isWhole) return previous(continuation.previousRunId);
     const messages = this.restored.flatMap((part) => part.messages);
     return { window: { preamble: first?.preamble ?? EMPTY_WINDOW.preamble, messages }, gauge: last.gauge };

@@ -68,7 +68,7 @@ async function advance(batch: Batch, open: OpenCall): Promise<void> {
       takeUp(open, open.move);
       if (open.dueAtMs !== undefined)
         await sleep(Math.max(open.dueAtMs - Date.now(), 1), { summary: `Waiting to try ${open.call.name} again` });
-      open.isResting = false;
+      open.isBackingOff = false;
       const isNext = (): boolean => nextToStart(batch.calls, batch.plan.toolConcurrency) === open;
       const readyAtMs = Date.now();
       // Another call can take the slot between the condition's turning true and this code's resuming.

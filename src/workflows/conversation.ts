@@ -1,10 +1,10 @@
 import { condition, isCancellation, log, setCurrentDetails, TemporalFailure } from '@temporalio/workflow';
 import type { Ending, RunError } from '../core/result.js';
 import { findStartFault, type RunStart, type TurnRequest } from '../core/start.js';
-import { AT_REST } from './details.js';
+import { BETWEEN_TURNS } from './details.js';
 import { describeFailure, isCancelled } from './failures.js';
 import { announceTurn } from './records.js';
-import { isDueAtRest, rollOver } from './rollover.js';
+import { isDueBetweenTurns, rollOver } from './rollover.js';
 import type { RunState } from './state.js';
 import { type Opening, takeTurn } from './turn.js';
 
@@ -14,14 +14,14 @@ export async function converse(run: RunState, first: Opening): Promise<Ending> {
   // A rollover can fall within a turn or between two.
   if (progress.turn !== undefined) await mailbox.cancellable(() => takeTurn(run, first));
   for (;;) {
-    await rest(run);
+    await waitForTurn(run);
     if (isCancelled()) {
       for (const { turn } of mailbox.backlog.turns) mailbox.drop(turn, { status: 'cancelled' });
       return { status: 'cancelled' };
     }
     const [queued] = mailbox.backlog.turns;
     if (!queued && mailbox.backlog.isClosed) return { status: 'completed' };
-    // It may have been cancelled in the instant since it ended the rest.
+    // The turn that ended the wait may have been cancelled in the instant since.
     if (!queued) continue;
     const start = queued.request && toStart(run, queued.turn, queued.request);
     const error = start && findRefusal(run, start);
@@ -38,13 +38,13 @@ export async function converse(run: RunState, first: Opening): Promise<Ending> {
 }
 
 /** Waits, with no timer, until there is a turn to take or nothing more to wait for. */
-async function rest(run: RunState): Promise<void> {
+async function waitForTurn(run: RunState): Promise<void> {
   const { backlog } = run.mailbox;
   const isWanted = (): boolean => backlog.turns.length > 0 || backlog.isClosed;
-  setCurrentDetails(AT_REST);
+  setCurrentDetails(BETWEEN_TURNS);
   try {
-    await condition(() => isWanted() || isDueAtRest(run));
-    if (isDueAtRest(run) && !isCancelled()) await rollOver(run).catch(putOff);
+    await condition(() => isWanted() || isDueBetweenTurns(run));
+    if (isDueBetweenTurns(run) && !isCancelled()) await rollOver(run).catch(putOff);
     await condition(isWanted);
   } catch (error) {
     if (!isCancellation(error)) throw error;

@@ -19,7 +19,7 @@ const ANSWERS: Record<AnswerVerb, { payload: object; advice: string }> = {
   retry: { payload: { retry: true }, advice: 'The call runs again only if you send `"retry":true` instead.' },
 };
 
-export const AT_REST = 'Waiting for the next `message` signal. The `close` signal ends the conversation.';
+export const BETWEEN_TURNS = 'Waiting for the next `message` signal. The `close` signal ends the conversation.';
 
 export function describeRun({ segment, title, scope }: Progress, pauses: Pause[], complaint?: string): string {
   const rootId = scope.lineage?.rootId;

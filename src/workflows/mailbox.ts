@@ -15,7 +15,7 @@ import { publish } from './records.js';
 
 /** Takes the signals that are not answers. Its handlers never wait, so a rollover has none to wait for. */
 export class Mailbox {
-  /** Of the turn under way, or else of the next. */
+  /** The cancellation scope of the current or next turn. */
   private scope = new CancellationScope();
   private isHeld = false;
 

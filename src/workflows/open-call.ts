@@ -27,7 +27,7 @@ export interface OpenCall extends CallPlan {
   attempts: Attempts;
   /** When the call may be handed out again, and whether its neighbours may pass it until then. */
   dueAtMs?: number;
-  isResting?: boolean;
+  isBackingOff?: boolean;
   recorded: RecordedInput;
   /** The kinds of the pauses that the call has had. */
   pauses: PauseKind[];
@@ -64,7 +64,7 @@ export function afterFailure(open: OpenCall, error: unknown): Move {
   if (waitMs !== undefined && !isHistoryFull(workflowInfo())) {
     open.dueAtMs = waitMs > 0 ? Date.now() + waitMs : undefined;
     // Under the first release, whose workers gave no report, its neighbours waited too.
-    open.isResting = waitMs > 0 && reported !== undefined;
+    open.isBackingOff = waitMs > 0 && reported !== undefined;
     return move;
   }
   if (!policy.atMostOnce || !open.mayHaveRun) return settle(open, describeFailedCall(message, open), report);

@@ -21,7 +21,7 @@ import { hasChange } from './versions.js';
 /** Past either of these a rollover is due, whatever the server suggests. Temporal's hard limits are eight times these. */
 const OVERDUE = { bytes: 6_000_000, events: 6_400 };
 /** Clients read a conversation's execution for each turn, and a worker replays it on waking, so it is kept short. */
-const MAX_EVENTS_AT_REST = 300;
+const MAX_EVENTS_BETWEEN_TURNS = 300;
 /** Messages that wait take the window's room in a payload, so it is better to take them first. */
 const MAX_WAITING_BYTES = 250_000;
 /** What may arrive while the window is being made to fit, without its being made to fit again. */
@@ -35,11 +35,11 @@ export function isDue(run: RunState): boolean {
 }
 
 /** Whether a conversation should roll over between two turns. A stream of messages cannot keep it rolling over and doing nothing else. */
-export function isDueAtRest(run: RunState): boolean {
+export function isDueBetweenTurns(run: RunState): boolean {
   const { continueAsNewSuggested, historyLength } = workflowInfo();
   const { turns, isClosed } = run.mailbox.backlog;
   const isWorthIt = turns.length > 0 ? run.hasEndedTurn : !isClosed;
-  return isWorthIt && isLong(run, continueAsNewSuggested || historyLength >= MAX_EVENTS_AT_REST);
+  return isWorthIt && isLong(run, continueAsNewSuggested || historyLength >= MAX_EVENTS_BETWEEN_TURNS);
 }
 
 function isLong({ hooks, mailbox, rolloverDueAtMs = 0 }: RunState, isSuggested: boolean): boolean {
