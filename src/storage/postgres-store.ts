@@ -6,7 +6,7 @@ import type { Store, StoreKey } from './store.js';
 const PAGE_ROWS = 1000;
 /** A value is read as one string, and `pg` crashes the process on a string that is longer than V8 allows. */
 const MAX_VALUE_BYTES = 256_000_000;
-/** No hash sorts after this. */
+/** No hash of a part sorts after these bytes. */
 const LAST_HASH = Buffer.alloc(32, 0xff);
 
 const INSERT = 'INSERT INTO pawl_store (id, key, value, sha256) VALUES ($1, $2, $3, $4)';
@@ -74,7 +74,7 @@ function toId(key: StoreKey): Buffer {
   return Buffer.concat(key.map((part) => createHash('sha256').update(part, 'utf16le').digest()));
 }
 
-/** In ASCII, which a database in any encoding can hold. */
+/** A key as JSON in ASCII, which a database in any encoding can hold. */
 function toJson(key: StoreKey): string {
   return JSON.stringify(key).replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }

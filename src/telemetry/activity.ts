@@ -38,7 +38,7 @@ export function turnSpan(): SpanRef | undefined {
   return turnSpans.get(Context.current());
 }
 
-/** What each of Pawl's spans has. */
+/** The attributes that all of Pawl's spans have. */
 export function runAttributes(agent: string): Attributes {
   return { 'gen_ai.agent.name': agent, 'pawl.workflow.id': activityInfo().workflowExecution?.workflowId };
 }

@@ -13,7 +13,7 @@ const MAX_MESSAGES_BYTES = 64_000;
 
 const FINISH_REASONS = { done: 'stop', truncated: 'length', refused: 'content_filter', unfinished: 'unfinished' };
 
-/** Instrumentations differ on the variable's values, so it takes those of either kind. */
+/** Instrumentations differ on this variable's values, so both the boolean and the named forms count. */
 export function capturesContent(): boolean {
   return /^(true|span_only|span_and_event)$/i.test(
     process.env.OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT ?? '',

@@ -6,7 +6,7 @@ import { ModelError } from '../models/model.js';
 export interface Fault {
   /** A code, or the name of an error's class. */
   type: string;
-  /** It can quote a request or a call's arguments, so it counts as content. */
+  /** The message can quote a request or a call's arguments, so it counts as content. */
   message?: string;
 }
 

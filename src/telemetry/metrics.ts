@@ -13,7 +13,7 @@ export function recordDuration(name: keyof typeof DURATIONS, durationMs: number,
   metricMeter.createHistogram(name, 'int', 'ms', DURATIONS[name]).record(whole(durationMs), labels);
 }
 
-/** The four types do not overlap, so they can be summed. */
+/** The four types of token do not overlap, so they can be summed. */
 export function countUsage(usage: Usage, labels: MetricTags): void {
   const { inputTokens, outputTokens: output, cacheReadTokens: read, cacheWriteTokens: written, costUsd } = usage;
   const byType = { input: inputTokens - read - written, output, cache_read: read, cache_write: written };

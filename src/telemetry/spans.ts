@@ -23,7 +23,7 @@ export interface SpanStart extends SpanOptions {
 
 export interface SpanEnd {
   attributes?: Attributes;
-  /** It is called only if content is to be captured. */
+  /** What was said. The function is called only if content is to be captured. */
   content?(): Attributes;
   fault?: Fault;
   atMs?: number;
@@ -74,7 +74,7 @@ export function sendReserved(ref: SpanRef, parent: SpanRef | undefined, start: S
   endSpan(span, end);
 }
 
-/** Whatever spans `work` makes are children of this one. */
+/** Runs `work` so that its spans are children of `parent`. */
 export function within<T>(parent: Span | SpanRef | undefined, work: () => T): T {
   if (parent === undefined) return work();
   return context.with(typeof parent === 'string' ? under(parent) : trace.setSpan(context.active(), parent), work);
@@ -85,7 +85,7 @@ export function untraced<T>(work: () => T): T {
   return context.with(context.active().setValue(SUPPRESSED, true), work);
 }
 
-/** A process that exits would lose the spans that its SDK holds for the next batch. It never throws. */
+/** Sends the spans that the SDK holds for its next batch, which an exit would lose. It never throws. */
 export async function flushSpans(): Promise<void> {
   const proxy: Partial<ProxyTracerProvider> = trace.getTracerProvider();
   const provider = (proxy.getDelegate?.() ?? proxy) as { forceFlush?(): Promise<void> };

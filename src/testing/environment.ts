@@ -18,7 +18,7 @@ import type { PawlWorker, WorkerOptions } from '../worker/start-worker.js';
 
 /** The options of `startWorker`. With an `address`, that server is used and none is started. */
 export type TestEnvironmentOptions<Agents extends Agent<never> = Agent> = WorkerOptions<Agents> & {
-  /** Takes the place of every agent's own model. */
+  /** A model that takes the place of every agent's own model. */
   model?: Model;
 };
 

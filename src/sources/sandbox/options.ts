@@ -72,7 +72,7 @@ const RULES: Record<Exclude<keyof PocketOptions, keyof Policy>, Rule> = {
   cacheDir: aText(4_096),
 };
 
-/** Throws if the options are unusable, and gives those that are `tool`'s. It needs no manifest, which may come later. */
+/** Throws if the options are unusable, and gives those that are `tool`'s. A git source has no manifest yet. */
 export function checkPocketOptions(subject: string, options: PocketOptions): Policy {
   const policy = policyOptions(subject, options, RULES);
   checkOptions(`${subject}, in "build"`, options.build ?? {}, BUILD_RULES, 'invalid_definition');

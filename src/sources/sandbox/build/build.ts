@@ -15,10 +15,9 @@ import type { SandboxNetwork } from '../sandbox.js';
 import { takeSnapshot, writeSnapshot } from '../source/snapshot.js';
 import { type Ending, inSandbox, type Script, superviseFor } from '../supervise.js';
 import { toEnvironment, type Variables } from '../variables.js';
-import { APT_GET, listSystemPackages } from './apt-get.js';
 import { indexesOf } from './indexes.js';
 import { type Recipe, toRecipe } from './recipe.js';
-import { findToolchain, type Toolchain } from './toolchains.js';
+import { APT_GET, findToolchain, listSystemPackages, type Toolchain } from './toolchains.js';
 
 /** What every call of a built tool starts from. */
 export type Built = Pick<Script, 'script' | 'cwd' | 'mounts' | 'variables'>;

@@ -3,7 +3,7 @@ import { isFile } from '../../../system/paths.js';
 import { decodeText } from '../../../text/decode.js';
 import type { Variables } from '../variables.js';
 
-/** An operator's DNS may point these at a cache on a private address, and no tool can choose where they lead. */
+/** An operator's DNS may point the usual indexes at a cache on a private address, and no tool can choose where they lead. */
 const DEFAULT_INDEXES = [
   'pypi.org',
   'files.pythonhosted.org',

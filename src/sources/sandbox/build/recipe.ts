@@ -6,12 +6,12 @@ import type { ToolchainName } from './toolchains.js';
 /** A manifest's commands as they are run, and what they need. */
 export interface Recipe {
   needs: ToolchainName[];
-  /** Each runs in a shell of its own. */
+  /** Each step of the build runs in a shell of its own. */
   steps: string[];
   run: string;
 }
 
-/** How each shows in a manifest: in its language or image, or as a program that a command starts. */
+/** How each toolchain shows in a manifest: in its language or image, or as a program that a command starts. */
 const SIGNS: Record<ToolchainName, { platform: RegExp; programs: string }> = {
   python: { platform: /python/, programs: 'python3?|pip3?|uv' },
   node: { platform: /\b(node|nodejs|javascript|typescript)\b/, programs: 'node|npm|npx' },
@@ -23,7 +23,7 @@ const SIGNS: Record<ToolchainName, { platform: RegExp; programs: string }> = {
 const COMMAND_START = String.raw`(^|[;&|(])\s*((exec|env|\w+=[^\s;&|(]*)\s+)*`;
 
 const INTERPRETERS: Record<string, string> = { '.py': 'python', '.js': 'node', '.mjs': 'node', '.cjs': 'node' };
-/** The folder is dropped, as it is where the script's author has that program. */
+/** The interpreter's folder is dropped, as it only says where the script's author has that program. */
 const SHEBANG = /^#! *\S*\/(?:env +(?:-S +)?)?(.+)/;
 
 export function toRecipe(manifest: Manifest, entries: readonly Entry[]): Recipe {

@@ -1,4 +1,4 @@
-/** Finds the worker's own Python, Node, Go and uv, which stand in for the image that a manifest names. */
+/** What stands in for the image that a manifest names: the worker's own Python, Node, Go, uv and system packages. */
 import { existsSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
@@ -15,7 +15,7 @@ export interface Toolchain {
   program: string;
   /** What a sandbox must show for the program to run. */
   mounts: string[];
-  /** Makes it install into the build's `env` folder, and find there what it has installed. */
+  /** The variables that make the toolchain install into the build's `env` folder, and find there what it has installed. */
   variables(env: string, isBuild: boolean): Variables;
 }
 
@@ -78,4 +78,33 @@ function ask(...command: string[]): Promise<string[]> {
 function partsOf(prefix: string): string[] {
   const parts = ['bin', 'lib', 'lib64', 'include', 'ssl/cacert.pem', 'ssl/cert.pem'];
   return parts.map((part) => join(prefix, part)).filter((path) => existsSync(path));
+}
+
+/**
+ * Stands in for `apt-get` in a build. A manifest that was written for a container may install system packages, but
+ * here the system is the worker's. So the script succeeds if the list beside it has them all, and otherwise names the rest.
+ */
+export const APT_GET = `#!/bin/sh
+action= missing=
+for word; do
+  case $word in -* | *::*) continue ;; esac
+  if [ -z "$action" ]; then action=$word
+  elif [ "$action" = install ]; then grep -qxF -e "\${word%%=*}" "$0.list" || missing="$missing $word"
+  fi
+done
+[ -z "$missing" ] && exit 0
+echo "A build cannot install system packages. Install these on the worker:$missing" >&2
+exit 100
+`;
+
+// biome-ignore lint/suspicious/noTemplateCurlyInString: These are dpkg's fields.
+const DPKG_FORMAT = '${db:Status-Status} ${Package}, ${Provides}\n';
+
+/** The worker's Debian packages and the names that they provide, one to a line. Other systems have none. */
+export async function listSystemPackages(): Promise<string> {
+  const lines = await runOnHost(['dpkg-query', '--show', `--showformat=${DPKG_FORMAT}`], {
+    timeoutMs: PROBE_TIMEOUT_MS,
+  }).catch(() => []);
+  const installed = lines.flatMap((line) => /^installed (.*)/.exec(line)?.[1]?.split(', ') ?? []);
+  return installed.map((name) => `${name.split(' ')[0]}\n`).join('');
 }

@@ -15,7 +15,7 @@ const O_CLOEXEC = 0o2000000;
 
 export interface System {
   folders: string[];
-  /** Such as `/bin`, where that leads into `/usr`. */
+  /** System folders that are links, as `/bin` is where it leads into `/usr`. */
   links: { path: string; target: string }[];
   /** The worker's own folders that lie within `folders`, as `/usr/share/app` would. */
   hidden: string[];

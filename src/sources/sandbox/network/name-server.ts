@@ -9,14 +9,14 @@ import { MAX_HOST_NAMES, MAX_WAITING_QUERIES } from '../bounds.js';
 /** What a job was told of a name. It holds until the job ends, so a later answer cannot lead elsewhere. */
 export interface Host {
   name: string;
-  /** The real ones, which the guard has yet to judge. */
+  /** The host's real addresses, which the guard has yet to judge. */
   addresses: readonly string[];
 }
 
 const [NO_ERROR, SERVER_FAILURE, NO_SUCH_NAME] = [0, 2, 3];
 const TTL_SECONDS = 60;
 
-/** Database and mail clients ask for these. They hold no addresses, so the names in them come back here. */
+/** The records that database and mail clients ask for. They hold no addresses, so the names in them come back here. */
 const OTHER_RECORDS: Record<string, (name: string) => Promise<unknown[]>> = {
   TXT: (name) => dns.resolveTxt(name),
   SRV: async (name) => (await dns.resolveSrv(name)).map(({ name: target, ...rest }) => ({ ...rest, target })),
@@ -30,7 +30,7 @@ const OTHER_RECORDS: Record<string, (name: string) => Promise<unknown[]>> = {
 export class NameServer {
   readonly #hosts = new Map<string, Host>();
   readonly #given = new Map<string, string>();
-  /** The worker's own look-ups share a few threads with these, so a job may hold only one. */
+  /** The worker's own look-ups share a few threads with a job's, so a job may hold only one thread. */
   readonly #queries = new PQueue({ concurrency: 1 });
   #socket?: Socket;
 

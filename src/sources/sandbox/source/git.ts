@@ -13,7 +13,7 @@ import type { Variables } from '../variables.js';
 import type { GitLocation } from './location.js';
 
 const COMMIT = /^[\da-f]{40}$/i;
-/** A worker that was started from a git hook has these, and they name that repository. */
+/** A worker that was started from a git hook has these variables, which name the hook's repository. */
 const REPOSITORY_VARIABLE = /^GIT_(DIR|WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY|COMMON_DIR|NAMESPACE)$/;
 const SETTINGS = [
   'core.hooksPath=/dev/null',
@@ -22,10 +22,10 @@ const SETTINGS = [
   'maintenance.auto=false',
   'http.followRedirects=false',
 ];
-/** These are curl's words, which git does not translate. */
+/** curl's words for a redirect, which git does not translate. */
 const REDIRECTED = /returned error: 30[12378]\b/;
 
-/** A place of the repository, with the settings by which git reaches it. */
+/** A URL of the repository, with the settings by which git reaches it. */
 interface Remote {
   url: string;
   settings: string[];
@@ -114,7 +114,7 @@ function namesOf(ref: string): string[] {
   return [`refs/heads/${ref}`, `refs/tags/${ref}^{}`, `refs/tags/${ref}`];
 }
 
-/** It has the worker's environment, and so its credentials and proxy. Nothing in the repository is run. */
+/** Runs git with the worker's environment, and so with its credentials and proxy. Nothing in the repository is run. */
 async function git(args: string[], variables: Variables = {}): Promise<string[]> {
   await findOnHost('git').catch((error: unknown) => {
     throw new Error(`${messageOf(error)}. Install it`);

@@ -16,7 +16,7 @@ export interface Entry {
   content: Buffer;
 }
 
-/** These belong to the author's machine, and change when the tool does not. */
+/** Files that belong to the author's machine, and change when the tool does not. */
 const LEFT_OUT = ['.git', '.venv', '__pycache__', '.DS_Store'];
 
 /** `cache` is left out, in case it lies within the folder. */
