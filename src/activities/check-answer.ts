@@ -7,11 +7,11 @@ import { type AnswerSignal, expire, rulesOf } from '../core/pause-kinds.js';
 import { timeOf } from '../history/source.js';
 import type { CallAnswerInput, CheckAnswerInput, SentAnswer } from '../protocol/activities.js';
 import { fitText } from '../text/fit.js';
+import { admit, objectionOf, validateArguments } from '../tools/admission.js';
 import type { ToolContext } from '../tools/context.js';
-import { finish, type Outcome, objectionOf, validateArguments } from '../tools/invoke.js';
+import { finish, type Outcome } from '../tools/invoke.js';
 import type { Tool } from '../tools/tool.js';
 import { SignInNeeded } from '../tools/tool-error.js';
-import { admit } from './admit.js';
 import { ownHistory, toolContext } from './context.js';
 import { findTool, requireTool } from './find-tool.js';
 import type { Host } from './host.js';
@@ -164,7 +164,11 @@ async function judgeApproval(
   const ctx = (): Promise<ToolContext> => toolContext(host, tool, input);
   const edit = approved && !isDeepStrictEqual(answer.input ?? call.input, call.input) ? answer.input : undefined;
   const admission = await (edit
-    ? admit(host.agent(input.run.agent), tool, { ...call, input: edit, isRaw: false }, await ctx())
+    ? admit(tool, { ...call, input: edit }, await ctx(), {
+        guard: host.agent(input.run.agent).definition.beforeTool,
+        isChecked: true,
+        skipsApproval: true,
+      })
     : validateArguments(tool, call.input));
   if (!admission.admitted && approved) return admission.reason;
 

@@ -16,7 +16,7 @@ import { MAX_NAME_LENGTH } from '../options/rules.js';
 import type { PrepareInput, ReplanInput, Replanned, SignInsFirst } from '../protocol/activities.js';
 import type { TurnPlan } from '../protocol/carried.js';
 import { preview } from '../text/fit.js';
-import type { WholeStock } from '../tools/catalogue/catalogue.js';
+import type { WholeListing } from '../tools/catalogue/catalogue.js';
 import { broughtTools } from '../tools/client-tools.js';
 import { qualify } from '../tools/connectors/names.js';
 import type { ToolListing } from '../tools/source.js';
@@ -107,7 +107,7 @@ function concurrencyOf({ definition }: HostedAgent, { toolConcurrency, isCapped 
 }
 
 /** Nobody is asked to sign in for tools that the run would not be allowed. */
-async function linksFor(host: Host, listing: WholeStock, input: PrepareInput): Promise<SignInsFirst['signIns']> {
+async function linksFor(host: Host, listing: WholeListing, input: PrepareInput): Promise<SignInsFirst['signIns']> {
   const wanted = listing.signIns.filter(({ connector }) => !input.asked?.includes(connector));
   const { allowedTools = input.permittedTools } = input;
   if (wanted.length === 0 || input.unattended || findUnknown(listing, { ...input, allowedTools })?.length === 0)

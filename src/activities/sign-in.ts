@@ -5,7 +5,7 @@ import { tenantOf } from '../core/ids.js';
 import { connectorOf, type NamedLink, type SignInPause } from '../core/pause.js';
 import type { CheckAnswerInput, CheckCallInput, RunScope } from '../protocol/activities.js';
 import type { AuthRequirement } from '../tools/auth-requirement.js';
-import { isToolError } from '../tools/tool-error.js';
+import { ToolError } from '../tools/tool-error.js';
 import { currentExecution } from './context.js';
 import type { Host } from './host.js';
 import { runUserCode } from './user-code.js';
@@ -39,7 +39,7 @@ export function pauseForSignIn(
   return runUserCode(() =>
     linkFor(host, run, requirement, call.id).then(
       (link): PauseMove => ({ kind: 'pause', for: 'sign_in', input: call.input, isChecked, link }),
-      (error: unknown) => (isToolError(error) ? failure(error.message) : Promise.reject(error)),
+      (error: unknown) => (error instanceof ToolError ? failure(error.message) : Promise.reject(error)),
     ),
   );
 }

@@ -4,7 +4,7 @@ import { decodeMapFromPayloads } from '@temporalio/common/lib/internal-non-workf
 import type { temporal } from '@temporalio/proto';
 import PQueue from 'p-queue';
 import { tenantOf, toWorkflowId } from '../core/ids.js';
-import type { RunStatus } from '../core/result.js';
+import { type RunErrorCode, type RunStatus, toRunErrorCode } from '../core/result.js';
 import { cannotDecrypt } from '../errors/decryption.js';
 import { messageOf, PawlError } from '../errors/errors.js';
 import { explainNoKeys } from '../errors/temporal.js';
@@ -46,7 +46,7 @@ export interface RunInfo {
   startedAt: string;
   pauses: PausePreview[];
   /** Set if it has failed, or if a conversation's latest turn has. `at` is in ISO 8601. */
-  failure?: { code: string; at?: string };
+  failure?: { code: RunErrorCode; at?: string };
   /** Why its memo cannot be read, such as a missing key. It then has no agent, request, user or pauses. */
   unreadable?: string;
   /** Where Temporal has it. */
@@ -241,7 +241,8 @@ function failureOf(execution: Execution, memo: Record<string, unknown>): RunInfo
   const record = memo[MEMO.record] as RunRecord | undefined;
   const closedAt = optionalTsToDate(execution.closeTime)?.toISOString();
   const isPublished = record?.type === 'finished' && !(MEMO.turn in memo && execution.status === TERMINATED);
-  if (isPublished) return record.ending.error && { code: record.ending.error.code, at: record.endedAt ?? closedAt };
+  if (isPublished)
+    return record.ending.error && { code: toRunErrorCode(record.ending.error.code), at: record.endedAt ?? closedAt };
   if (statusOf(execution, memo) !== 'failed') return undefined;
   return { code: execution.status === TERMINATED ? 'terminated' : 'error', at: closedAt };
 }

@@ -29,6 +29,7 @@ import { CONFINEMENT, type Confined, type Confinement } from './confinement.js';
 import { findMessagesFault, type InputMessage } from './input-messages.js';
 import { type Budget, LIMIT_RULES, type Limits } from './limits.js';
 import type { Message } from './messages.js';
+import { isStandardSchema } from './schema-types.js';
 import type { SpanRef } from './spans.js';
 
 /** What a caller sets that reaches the workflow as it is. */
@@ -152,8 +153,8 @@ const BROUGHT_RULES: Record<keyof BroughtTool, Rule> = {
   name: required(aName),
   description: required(aString),
   input: required({
-    expected: 'a JSON Schema; for a zod schema, use z.toJSONSchema()',
-    accepts: (value) => isObject(value) && !('_zod' in value),
+    expected: 'a JSON Schema; convert a library’s schema first, as with z.toJSONSchema()',
+    accepts: (value) => isObject(value) && !isStandardSchema(value),
   }),
 };
 

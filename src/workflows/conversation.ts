@@ -1,5 +1,5 @@
 import { condition, isCancellation, log, setCurrentDetails, TemporalFailure } from '@temporalio/workflow';
-import type { Ending, RunError } from '../core/result.js';
+import type { Ending, RecordedError } from '../core/result.js';
 import { findStartFault, type RunStart, type TurnRequest } from '../core/start.js';
 import { BETWEEN_TURNS } from './details.js';
 import { describeFailure, isCancelled } from './failures.js';
@@ -63,7 +63,7 @@ function toStart({ progress: { scope } }: RunState, turn: string, request: TurnR
 }
 
 /** The client checks both before it sends, but anyone can send a signal. */
-function findRefusal({ progress }: RunState, start: RunStart): RunError | undefined {
+function findRefusal({ progress }: RunState, start: RunStart): RecordedError | undefined {
   if (start.user !== progress.scope.user) return { code: 'wrong_user', message: 'The conversation is another user’s.' };
   const fault = findStartFault(start);
   return fault === undefined ? undefined : { code: 'invalid_argument', message: `Cannot take the message: ${fault}.` };

@@ -7,7 +7,7 @@ import {
   TimeoutFailure,
 } from '@temporalio/workflow';
 import { MAX_ERROR_BYTES } from '../core/bounds.js';
-import type { RunError } from '../core/result.js';
+import type { RecordedError } from '../core/result.js';
 import { messageOf } from '../errors/errors.js';
 import { explainMissingStore, isStorageFailureType } from '../errors/temporal.js';
 import { fitText } from '../text/fit.js';
@@ -22,7 +22,7 @@ export function throwIfCancelled(): void {
 }
 
 /** Why an activity failed for good. */
-export function describeFailure(error: unknown): RunError {
+export function describeFailure(error: unknown): RecordedError {
   const { code, message } = readFailure(error);
   // It may be published in the memo, which has little room.
   return { code, message: fitText(message, 2 * MAX_ERROR_BYTES) };
@@ -33,7 +33,7 @@ export function isPassing({ cause }: ActivityFailure): boolean {
   return !(cause instanceof ApplicationFailure && cause.nonRetryable);
 }
 
-function readFailure(error: unknown): RunError {
+function readFailure(error: unknown): RecordedError {
   const cause = error instanceof ActivityFailure ? error.cause : error;
   const missingStore = explainMissingStore(messageOf(cause));
   if (missingStore) return { code: 'store_required', message: missingStore };

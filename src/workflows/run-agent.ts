@@ -2,10 +2,10 @@ import { ApplicationFailure, uuid4 } from '@temporalio/workflow';
 import { type AgentRef, type ContextOf, type NeededBy, type OutputOf, parseOutput } from '../core/agent-ref.js';
 import { MAX_INPUT_BYTES } from '../core/bounds.js';
 import { aRunId, aTenant, fitWorkflowId } from '../core/ids.js';
-import { EMPTY_SUMMARY, type RunResult } from '../core/result.js';
+import { EMPTY_SUMMARY, type Ending, type RunResult, toRunResult } from '../core/result.js';
 import { type RunStart, type StartOptions, toStart } from '../core/start.js';
 import { PawlError } from '../errors/errors.js';
-import { findLoss } from '../json/values.js';
+import { findLoss, type Json } from '../json/values.js';
 import { aText, checkOptions } from '../options/rules.js';
 import { readResult } from './activities.js';
 import { runChild } from './child.js';
@@ -35,7 +35,14 @@ export async function runAgent<A extends string | AgentRef>(
     throwIfCancelled();
     const isBare = !('summary' in ending) && hasChange('read-stopped-result');
     const result = (isBare && (await readResult(place.workflowId, place.taskQueue).catch(orNothing))) || ending;
-    return await parseOutput(agent, { text: '', summary: EMPTY_SUMMARY, ...result } as RunResult);
+    const {
+      text = '',
+      summary = EMPTY_SUMMARY,
+      output,
+      unknownOutcomes,
+      ...ended
+    } = result as Ending & Partial<RunResult<Json>>;
+    return await parseOutput(agent, toRunResult(ended as Ending, { text, summary, output, unknownOutcomes }));
   } catch (error) {
     // Any other kind of error would have Temporal try the workflow task again for ever.
     throw error instanceof PawlError ? ApplicationFailure.nonRetryable(error.message, error.code) : error;
