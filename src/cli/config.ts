@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { messageOf, PawlError } from '../errors/errors.js';
+import { isPawlError, messageOf, PawlError } from '../errors/errors.js';
 import { isObject } from '../json/values.js';
 import type { SignInOptions } from '../server/sign-in.js';
 import type { WorkerOptions } from '../worker/start-worker.js';
@@ -24,6 +25,7 @@ export async function loadConfig(file: string): Promise<Config> {
       `There is no ${path}. Create it with ${EXAMPLE}, or name another with --config.`,
     );
   }
+  await preloadPawl(path);
   (await import('tsx/esm/api')).register();
   (await import('tsx/cjs/api')).register();
   let exported: unknown = await import(pathToFileURL(path).href).catch((cause: unknown) => {
@@ -40,7 +42,20 @@ export async function loadConfig(file: string): Promise<Config> {
   throw new PawlError('invalid_definition', `${path} exports no agents. It should end with ${EXAMPLE}.`);
 }
 
+/**
+ * Every module that loads after tsx is registered passes through its hooks, which nearly doubles a command's start. So
+ * the copy of Pawl that the config is about to import loads first. A CommonJS config would not use what this loads.
+ */
+async function preloadPawl(configPath: string): Promise<void> {
+  const require = createRequire(configPath);
+  try {
+    if (require('./package.json').type === 'module') await import(pathToFileURL(require.resolve('pawl')).href);
+  } catch {
+    // If the config meets the same fault, that is reported with its name.
+  }
+}
+
 /** A fault in the user's own code is found by its stack. */
 function describe(error: unknown): string {
-  return error instanceof Error && error.name !== 'PawlError' && error.stack ? error.stack : messageOf(error);
+  return error instanceof Error && !isPawlError(error) && error.stack ? error.stack : messageOf(error);
 }
