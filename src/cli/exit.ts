@@ -1,5 +1,5 @@
 import type { RunResult } from '../core/result.js';
-import { PawlError } from '../errors/errors.js';
+import { isPawlError, PawlError } from '../errors/errors.js';
 
 /** Scripts depend on these, and docs/cli.md lists them. */
 export const EXIT = {
@@ -29,7 +29,7 @@ export function exitCodeOfResult({ status }: RunResult): ExitCode {
 
 export function exitCodeOfError(error: unknown): ExitCode {
   if (error instanceof UsageError) return EXIT.usage;
-  if (!(error instanceof PawlError)) return EXIT.error;
+  if (!isPawlError(error)) return EXIT.error;
   if (error.code === 'unknown_pause') return EXIT.notAccepted;
   return error.code === 'temporal_unreachable' || error.code === 'temporal_busy' ? EXIT.unreachable : EXIT.error;
 }

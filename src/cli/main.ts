@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { inspect } from 'node:util';
 import { Command, CommanderError } from 'commander';
-import { PawlError } from '../errors/errors.js';
+import { isPawlError } from '../errors/errors.js';
 import { readVersion } from '../system/version.js';
 import { addHostCommands, addUpkeepCommands } from './commands/project.js';
 import { addAnswerCommands, addRunCommands } from './commands/runs.js';
@@ -12,7 +12,7 @@ async function report(error: unknown): Promise<ExitCode> {
   // Commander has printed its complaint, or the help that was asked for.
   if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.ok : EXIT.usage;
   // A stack helps only with an error that is not ours.
-  await tell(error instanceof PawlError ? `pawl: ${error.message}` : inspect(error));
+  await tell(isPawlError(error) ? `pawl: ${error.message}` : inspect(error));
   return exitCodeOfError(error);
 }
 

@@ -1,5 +1,5 @@
 import type { Pawl, Run, RunInfo } from '../client/index.js';
-import { PawlError } from '../errors/errors.js';
+import { isPawlError } from '../errors/errors.js';
 import { forbidden, HttpError, unknownRun } from './errors.js';
 import type { Identity } from './identity.js';
 
@@ -68,6 +68,6 @@ export class Access {
 }
 
 function ifUnknown(error: unknown): undefined {
-  if (error instanceof PawlError && error.code === 'unknown_run') return undefined;
+  if (isPawlError(error) && error.code === 'unknown_run') return undefined;
   throw error;
 }

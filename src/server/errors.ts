@@ -2,7 +2,7 @@ import type { Context, Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import type { ZodError } from 'zod';
-import { PawlError, type PawlErrorCode } from '../errors/errors.js';
+import { isPawlError, type PawlErrorCode } from '../errors/errors.js';
 import { preview } from '../text/fit.js';
 
 /** A refusal whose message is fit for whoever made the request. */
@@ -68,7 +68,7 @@ export function toHttpError(error: unknown): HttpError {
   if (error instanceof HttpError) return error;
   if (error instanceof HTTPException && error.status < 500)
     return new HttpError(error.status, 'refused', error.message);
-  if (error instanceof PawlError) {
+  if (isPawlError(error)) {
     const status = STATUSES[error.code];
     if (status) return new HttpError(status, error.code, error.message);
     if (error.code === 'unknown_run') return unknownRun();
@@ -83,7 +83,7 @@ export function toHttpError(error: unknown): HttpError {
     }
   }
   console.error('Pawl could not serve a request:', error);
-  const code = error instanceof PawlError ? error.code : 'internal_error';
+  const code = isPawlError(error) ? error.code : 'internal_error';
   return new HttpError(500, code, 'The server failed. Its log has the cause.');
 }
 

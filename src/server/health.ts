@@ -1,7 +1,7 @@
 /** Tells whether Temporal answers the server. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Pawl } from '../client/index.js';
-import { PawlError } from '../errors/errors.js';
+import { isPawlError } from '../errors/errors.js';
 import { type HealthChecks, healthChecks } from '../telemetry/health.js';
 import { temporalUnreachable } from './errors.js';
 
@@ -15,7 +15,7 @@ async function askTemporal(pawl: Pawl): Promise<void> {
     await pawl.get('pawl-probe').info();
   } catch (error) {
     // Hearing that there is no such run is an answer.
-    if (!(error instanceof PawlError && error.code === 'unknown_run')) throw error;
+    if (!(isPawlError(error) && error.code === 'unknown_run')) throw error;
   }
 }
 
@@ -63,7 +63,7 @@ export class OutageWatch {
       await askTemporal(this.pawl);
       return true;
     } catch (error) {
-      return !(error instanceof PawlError && error.code === 'temporal_unreachable');
+      return !(isPawlError(error) && error.code === 'temporal_unreachable');
     }
   }
 }
