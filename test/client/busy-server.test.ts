@@ -41,7 +41,7 @@ async function countingClient(bench) {
   return { pawl, polls };
 }
 
-describe('a server with no room for long polls', () => {
+describe.concurrent('a server with no room for long polls', () => {
   const ROOM = 30;
   let address: string;
   let stop: () => Promise<unknown>;
@@ -194,6 +194,83 @@ describe.concurrent('in one client', () => {
   });
 });
 
+test.concurrent('a page that is too large for the connection ends the wait', async ({ bench }) => {
+  const channelArgs = { 'grpc.max_receive_message_length': 50_000 };
+  const connection = Connection.lazy({ address: bench.settings.address, channelArgs, interceptors: [] });
+  const pawl = await connect({ client: new Client({ connection }), taskQueue: bench.settings.taskQueue });
+  bench.cleanups.push(() => connection.close(), pawl.close);
+  const run = await pawl.start('tester', { input: 'x'.repeat(100_000) });
+  await expect(eventsOf(run)).rejects.toThrow('raise "grpc.max_receive_message_length"');
+});
+
+// What a loaded server does to a long poll now and then is done below to every one.
+
+const BRANCH_CHANGED = Object.assign(new Error('3 INVALID_ARGUMENT'), {
+  code: 3,
+  details: "Current and request branch tokens, or current and request versioned transitions, don't match.",
+  metadata: {},
+});
+
+function refusingEachTokenOnce() {
+  const refused = new WeakSet();
+  return async (request, fetchPage) => {
+    if (!request.nextPageToken || refused.has(request.nextPageToken)) return fetchPage(request);
+    refused.add(request.nextPageToken);
+    throw BRANCH_CHANGED;
+  };
+}
+
+function repeatingEachPage() {
+  const before = new WeakMap();
+  return async (request, fetchPage) => {
+    const { history, nextPageToken } = await fetchPage(request);
+    before.set(nextPageToken, history.events);
+    return { history: { events: [...(before.get(request.nextPageToken) ?? []), ...history.events] }, nextPageToken };
+  };
+}
+
+test.concurrent.for([
+  ['refuses a page token', refusingEachTokenOnce],
+  ['repeats events', repeatingEachPage],
+])('each message, answer and event counts once when the server %s', async ([, fault], { bench }) => {
+  const pawl = await clientThrough(bench, 'getWorkflowExecutionHistory', fault());
+  const pay = spyTool('pay', { approval: true });
+  await bench.host(testAgent({ tools: [pay], script: obedient }));
+  const chat = pawl.session('tester', bench.settings.taskQueue);
+  const turn = await chat.send('call pay');
+  const followed = eventsOf(turn);
+  const [pause] = await pausesOf(turn);
+
+  await turn.send('In euros.');
+  const next = await chat.send('Thanks.');
+  expect(next.created).toBe(true);
+  expect((await turn.approve(pause.id)).outcome).toBe('accepted');
+
+  expect((await next.result()).text).toBe('call pay|In euros.|Thanks.');
+  expect(await followed).toEqual(await eventsOf(bench.pawl.get(turn.id)));
+  expect(pay.runs).toHaveLength(1);
+});
+
+test.concurrent('a page token that is always refused ends the wait', async ({ bench }) => {
+  const pawl = await clientThrough(bench, 'getWorkflowExecutionHistory', async (request, fetchPage) =>
+    request.nextPageToken ? Promise.reject(BRANCH_CHANGED) : fetchPage(request),
+  );
+  await expect(eventsOf(await pawl.start('tester', { input: 'Go.' }))).rejects.toBe(BRANCH_CHANGED);
+});
+
+test.concurrent('a signal is seen when it takes the id under which a retried task was shown', async ({ bench }) => {
+  const run = await bench.pawl.start('tester', { input: 'Go.' });
+  const { taskToken } = await bench.loseTask();
+  await bench.temporal.workflowService.respondWorkflowTaskFailed({ namespace: 'default', taskToken });
+  const shown = (await bench.history(run)).events.at(-1);
+  expect(shown.workflowTaskScheduledEventAttributes.attempt).toBe(2);
+
+  await run.send('Wait.');
+
+  const { events } = await bench.history(run);
+  expect(events[Number(shown.eventId) - 1].workflowExecutionSignaledEventAttributes.signalName).toBe('steer');
+});
+
 test('any other call that is refused says what to do, and is a 503 over HTTP', async ({ bench }) => {
   const pawl = await clientThrough(bench, 'startWorkflowExecution', () =>
     Promise.reject(exhausted('namespace rate limit exceeded')),
@@ -214,13 +291,4 @@ test('any other call that is refused says what to do, and is a 503 over HTTP', a
   });
   expect([response.status, response.headers.get('retry-after')]).toEqual([503, '2']);
   expect((await response.json()).error.code).toBe('temporal_busy');
-});
-
-test.concurrent('a page that is too large for the connection ends the wait', async ({ bench }) => {
-  const channelArgs = { 'grpc.max_receive_message_length': 50_000 };
-  const connection = Connection.lazy({ address: bench.settings.address, channelArgs, interceptors: [] });
-  const pawl = await connect({ client: new Client({ connection }), taskQueue: bench.settings.taskQueue });
-  bench.cleanups.push(() => connection.close(), pawl.close);
-  const run = await pawl.start('tester', { input: 'x'.repeat(100_000) });
-  await expect(eventsOf(run)).rejects.toThrow('raise "grpc.max_receive_message_length"');
 });

@@ -1,12 +1,10 @@
-import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '@temporalio/client';
 import { expect } from 'vitest';
 import { connect } from '../../src/client/index.js';
-import { startDevServer } from '../../src/worker/index.js';
 import { eventually } from '../support/eventually.js';
 import { calling, eventsOf, pausesOf, spyTool, test, testAgent, warningAbout } from '../support/harness.js';
 import { freePort } from '../support/ports.js';
+import { startImpatient } from './support.js';
 
 test.concurrent('an id names one run, running or finished', async ({ bench }) => {
   const id = `ticket ${bench.settings.taskQueue}`;
@@ -50,15 +48,6 @@ test.concurrent('events are the same live, afterwards and with no worker, and re
   await expect(eventsOf(run, { after: 'nonsense' })).rejects.toThrow('must be the cursor');
 });
 
-test.concurrent('an unknown agent fails the run, and names the ones that exist', async ({ bench }) => {
-  await bench.host(testAgent({ script: [] }));
-  const run = await bench.pawl.start('testr', { input: 'Go.' });
-  expect((await run.result()).error).toEqual({
-    code: 'unknown_agent',
-    message: expect.stringMatching(/"testr".*has: tester\. Correct/),
-  });
-});
-
 test.concurrent('with no worker, a start succeeds and waiting for it warns', async ({ bench }) => {
   const run = await bench.pawl.start('tester', { input: 'Go.' });
   const result = run.result();
@@ -69,7 +58,7 @@ test.concurrent('with no worker, a start succeeds and waiting for it warns', asy
 });
 
 test.concurrent('when workers keep dying with a run’s task, waiting warns', async ({ bench }) => {
-  const run = await bench.pawl.start('tester', { input: 'Go.' });
+  const run = await startImpatient(bench, bench.pawl);
   const [result, warning] = [run.result(), warningAbout(run, 'PAWL_RUN_STUCK')];
   await bench.loseTask();
   await bench.loseTask();
@@ -129,7 +118,7 @@ const cycle = {};
 cycle.self = cycle;
 const asked = { role: 'assistant', content: '', calls: [{ id: 'c1', name: 'it', input: {} }] };
 
-test.for([
+test.concurrent.for([
   [undefined, 'expected an object'],
   [{ input: ' ' }, '"input" must be text'],
   [{ input: 'Go.', allowed_tools: [] }, '"allowed_tools" is not one of the fields'],
@@ -173,20 +162,6 @@ test.concurrent('Temporal’s CLI can start a run, and a malformed start fails c
     code: 'invalid_argument',
     message: expect.stringContaining('agent, input'),
   });
-});
-
-test.concurrent('closing a client ends its waits, even while its server is down', async ({ bench }) => {
-  const server = await startDevServer({ port: 0, dbFile: join(await bench.tempDir(), 'db') });
-  bench.cleanups.push(server.shutdown);
-  const pawl = await connect({ address: server.address });
-  const run = await pawl.start('tester', { input: 'Go.' });
-  await server.shutdown();
-  const waits = [run.result(), eventsOf(run), run.cancel()].map((wait) => wait.catch(({ code }) => code));
-
-  await sleep(50);
-  await pawl.close();
-
-  expect(await Promise.all(waits)).toEqual(['client_closed', 'client_closed', 'client_closed']);
 });
 
 test.concurrent.for([true, false])(

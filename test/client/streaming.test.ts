@@ -4,6 +4,7 @@ import { describe, expect } from 'vitest';
 import { parseCursor } from '../../src/history/cursor.js';
 import { TextReader } from '../../src/history/live-text.js';
 import { openChat } from '../conversations/support.js';
+import { eventually } from '../support/eventually.js';
 import { calling, eventsOf, gate, spyTool, test } from '../support/harness.js';
 import { FORMATS } from '../support/providers/index.js';
 
@@ -30,7 +31,7 @@ async function* withNewReaderForEach(run) {
   }
 }
 
-describe.each(FORMATS)('%s', (format) => {
+describe.concurrent.each(FORMATS)('%s', (format) => {
   test('text arrives before the reply has ended, and adds up to it', async ({ bench }) => {
     const hold = gate();
     const provider = await bench.provider(() => ({ thinking: 'Private.', text: TEXT, pace: until(hold) }));
@@ -46,7 +47,9 @@ describe.each(FORMATS)('%s', (format) => {
   });
 });
 
-test('a reader that reconnects after every event misses and repeats nothing, through a retry', async ({ bench }) => {
+test.concurrent('a reader that reconnects after every event misses and repeats nothing, through a retry', async ({
+  bench,
+}) => {
   const hold = gate();
   const provider = await bench.provider(({ step }) => {
     if (provider.requests.length === 1)
@@ -70,7 +73,7 @@ test('a reader that reconnects after every event misses and repeats nothing, thr
   expect((await eventsOf(await chat.send('Again.'))).map(({ type }) => type)).toEqual(['model_reply', 'finished']);
 });
 
-test.for([(run) => run.events(), withNewReaderForEach])(
+test.concurrent.for([(run) => run.events(), withNewReaderForEach])(
   'cancelling a turn that waits neither takes back nor repeats the text of the one under way: %$',
   async (read, { bench }) => {
     const hold = gate();
@@ -90,7 +93,7 @@ test.for([(run) => run.events(), withNewReaderForEach])(
   },
 );
 
-test('text is taken back when the next attempt starts, before that has written any', async ({ bench }) => {
+test.concurrent('text is taken back when the next attempt starts, before that has written any', async ({ bench }) => {
   const [shownEarly, wasReset] = [gate(), gate()];
   const provider = await bench.provider(() =>
     provider.requests.length === 1
@@ -107,7 +110,7 @@ test('text is taken back when the next attempt starts, before that has written a
   expect(shown(events)).toBe(TEXT);
 });
 
-test('leaving does not cancel, and cancelling takes back the text', async ({ bench }) => {
+test.concurrent('leaving does not cancel, and cancelling takes back the text', async ({ bench }) => {
   const provider = await bench.provider(() => ({ text: TEXT, pace: until(gate()) }));
   const run = await bench.start({ model: provider.model('messages') }, { stream: true });
   const leaving = new AbortController();
@@ -123,7 +126,7 @@ test('leaving does not cancel, and cancelling takes back the text', async ({ ben
   expect((await eventsOf(run, { after: first.cursor })).map(({ type }) => type)).toEqual(['text_reset', 'finished']);
 });
 
-test('a beat holds only the end of a long reply, and a late reader gets the whole with the reply', async ({
+test.concurrent('a beat holds only the end of a long reply, and a late reader gets the whole with the reply', async ({
   bench,
 }) => {
   const hold = gate();
@@ -138,7 +141,7 @@ test('a beat holds only the end of a long reply, and a late reader gets the whol
   const run = await bench.start({ model: provider.model('chat') }, { stream: true });
   const beat = async () =>
     (await bench.describe(run)).raw.pendingActivities[0]?.heartbeatDetails?.payloads[0]?.data.length;
-  await expect.poll(beat, { timeout: 30_000 }).toBeGreaterThan(10_000);
+  await eventually(beat).toBeGreaterThan(10_000);
   expect(await beat()).toBeLessThan(64_000);
   const events = eventsOf(run);
   hold.open();
@@ -146,7 +149,7 @@ test('a beat holds only the end of a long reply, and a late reader gets the whol
   expect(shown(await events)).toBe(text);
 });
 
-test('whatever beats a reader catches, and wherever it reconnects, it ends with the reply', () => {
+test.concurrent('whatever beats a reader catches, and wherever it reconnects, it ends with the reply', () => {
   const beats = fc.array(fc.tuple(fc.nat(2), fc.nat(12), fc.nat(12), fc.boolean()));
   fc.assert(
     fc.property(

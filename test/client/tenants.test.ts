@@ -17,7 +17,7 @@ async function withoutAttributes(bench) {
   return { pawl, namespace };
 }
 
-describe.each(['with', 'without'])('%s search attributes', (kind) => {
+describe.concurrent.each(['with', 'without'])('%s search attributes', (kind) => {
   test('two tenants use one id, and neither reaches the other’s run', async ({ bench }) => {
     const { pawl, namespace } = kind === 'with' ? { pawl: bench.pawl } : await withoutAttributes(bench);
     const tenants = [];
@@ -65,7 +65,7 @@ describe.each(['with', 'without'])('%s search attributes', (kind) => {
   });
 });
 
-test('no name or id passes for a turn, so the operator reaches every tenant’s run', async ({ bench }) => {
+test.concurrent('no name or id passes for a turn, so the operator reaches every tenant’s run', async ({ bench }) => {
   await bench.host(testAgent({ script: obedient }));
   const unique = randomUUID();
   for (const [name, id] of [
@@ -81,7 +81,7 @@ test('no name or id passes for a turn, so the operator reaches every tenant’s 
   expect(() => bench.pawl.session('tester', 'tenant')).toThrow(/"id" must be/);
 });
 
-test('starting another user’s id does not hand over their run', async ({ bench }) => {
+test.concurrent('starting another user’s id does not hand over their run', async ({ bench }) => {
   const start = (user) => bench.pawl.start('tester', { input: 'Hi.', id: bench.settings.taskQueue, user });
   await start('ann');
 
@@ -89,11 +89,11 @@ test('starting another user’s id does not hand over their run', async ({ bench
   expect((await start('ann')).created).toBe(false);
 });
 
-test.for(['', undefined, '\ud800', 'é'.repeat(30)])('the tenant %j is refused', (name, { bench }) => {
+test.concurrent.for(['', undefined, '\ud800', 'é'.repeat(30)])('the tenant %j is refused', (name, { bench }) => {
   expect(() => bench.pawl.tenant(name)).toThrow(/"name" must be/);
 });
 
-test('pending() pages through exact arguments, small and large, in the model’s order', async ({ bench }) => {
+test.concurrent('pending() pages through exact arguments, small and large, in the model’s order', async ({ bench }) => {
   const inputs = [{ note: 'two  spaces\n' }, { note: 'x'.repeat(50_000) }, { n: 3 }];
   const script = [calling(...inputs.map((input) => ['pay', input])), 'Done.'];
   await bench.host(testAgent({ tools: [spyTool('pay', { approval: true })], script }));

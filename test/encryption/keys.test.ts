@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { describe, expect } from 'vitest';
+import { startImpatient } from '../client/support.js';
 import { eventually } from '../support/eventually.js';
 import { calling, contentsOf, eventsOf, pausesOf, spyTool, test, testAgent, warningAbout } from '../support/harness.js';
 import { clientWith, idOf, newKey, rawEvents, serverBytes, signalKeys } from './support.js';
@@ -35,7 +36,7 @@ describe.concurrent('a missing or wrong key', () => {
   test('a worker with a wrong key is named even if history has no failure, as the first task was lost', async ({
     bench,
   }) => {
-    const run = await (await clientWith(bench, { encryptionKeys: [OLD] })).start('tester', { input: 'Go.' });
+    const run = await startImpatient(bench, await clientWith(bench, { encryptionKeys: [OLD] }), [OLD]);
     await bench.loseTask(`pawl-keys=${idOf(OLD)}`);
     await bench.host(paying(), { encryptionKeys: [WRONG] });
     run.result().catch(() => {});
@@ -76,6 +77,15 @@ describe.concurrent('a missing or wrong key', () => {
 });
 
 describe.concurrent('changing keys', () => {
+  test('a worker that has only the old key is quoted when a run begins under the new', async ({ bench }) => {
+    await bench.host(paying(), { encryptionKeys: [OLD] });
+    const run = await (await clientWith(bench, { encryptionKeys: [NEW, OLD] })).start('tester', { input: 'Go.' });
+    run.result().catch(() => {});
+
+    const { message } = await warningAbout(run, 'PAWL_RUN_STUCK');
+    expect(message).toMatch(new RegExp(`A worker cannot decrypt what the run needs.*\\(id ${idOf(NEW)}\\)`));
+  });
+
   test.for([
     ['are turned on', undefined],
     ['are rotated', [OLD]],
@@ -116,4 +126,23 @@ describe.concurrent('changing keys', () => {
     await Promise.all([keyless.shutdown(), answered]);
     expect(await contentsOf(run)).toEqual(['pay ok']);
   });
+});
+
+test.concurrent.for([
+  ['no key', undefined],
+  ['a wrong key', [newKey()]],
+])('a worker with %s does not use up an atMostOnce call', async ([, lacking], { bench }) => {
+  const [taskQueue, encryptionKeys] = [randomUUID(), [newKey()]];
+  const pay = spyTool('pay', { atMostOnce: true, taskQueue });
+  const agent = testAgent({ tools: [pay], script: [calling('pay'), 'Paid.'] });
+  await bench.host(agent, { encryptionKeys });
+  const wrong = await bench.host(agent, { taskQueue, encryptionKeys: lacking });
+  const run = await (await clientWith(bench, { encryptionKeys })).start('tester', { input: 'Go.' });
+  const hasFailed = ({ activityTaskFailedEventAttributes: failed }) => failed;
+  await eventually(async () => (await rawEvents(bench, run.id)).some(hasFailed)).toBe(true);
+
+  await wrong.shutdown();
+  await bench.host(agent, { taskQueue, encryptionKeys });
+  expect(await contentsOf(run)).toEqual(['pay ok']);
+  expect(pay.runs).toHaveLength(1);
 });

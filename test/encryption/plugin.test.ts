@@ -36,6 +36,7 @@ async function ownWorker(bench, options) {
     taskQueue: bench.settings.taskQueue,
     plugins,
     maxCachedWorkflows: 20,
+    debugMode: true,
     ...options,
   });
 }

@@ -10,7 +10,7 @@ import { calling, contentsOf, eventsOf, pausesOf, spyTool, test, testAgent } fro
 const numbers = (count: number) => [...Array(count).keys()];
 
 // The test servers have Temporal Cloud's limit on a memo.
-test.for([
+test.concurrent.for([
   [24, 1_200, false],
   [128, 0, true],
 ])('%i approvals of %i characters all open and can be answered', async ([count, length, isEncrypted], { bench }) => {
@@ -22,6 +22,9 @@ test.for([
   bench.cleanups.push(pawl.close);
   const run = await pawl.start('tester', { input: '😀'.repeat(500), user });
 
+  // To poll `pending()` would read the whole of a long history many times over.
+  let opened = 0;
+  for await (const { type } of run.events()) if (type === 'paused' && ++opened === count) break;
   const pauses = await pausesOf(run, count);
   const inbox = async () => (await pawl.pending({ user })).pauses.map(({ input }) => input.n);
   await eventually(inbox).toEqual(numbers(count));
@@ -57,7 +60,9 @@ test.concurrent('rejected answers do not record a call’s arguments again, and 
   expect(rejections).toMatchObject(Array(4).fill({ pause: { id: pause.id }, by: 'intern', reason: 'Not you.' }));
 });
 
-test('large edits that are rejected run out of budget, and leave room for a plain answer', async ({ bench }) => {
+test.concurrent('large edits that are rejected run out of budget, and leave room for a plain answer', async ({
+  bench,
+}) => {
   const pay = spyTool('pay', { approval: true, input: z.object({ cents: z.number() }) });
   const run = await bench.start({ tools: [pay], script: [calling(['pay', { cents: 5 }]), 'Done.'] });
   const [{ id }] = await pausesOf(run);
@@ -69,7 +74,7 @@ test('large edits that are rejected run out of budget, and leave room for a plai
   expect([(await run.approve(id)).outcome, await contentsOf(run)]).toEqual(['accepted', ['pay ok']]);
 });
 
-test('a flood of small answers uses up only its own senders’ tries, and never the whole history', () => {
+test.concurrent('a flood of small answers uses up only its own senders’ tries, and never the whole history', () => {
   const earlier = [];
   const send = (by, fields = {}) => {
     const run = { historyLength: 14 * earlier.length, historySize: 3_000 * earlier.length };
@@ -91,20 +96,22 @@ test('a flood of small answers uses up only its own senders’ tries, and never 
 test.concurrent('an approval that comes while authorize is down is judged later, though it has expired by then', async ({
   bench,
 }) => {
-  let failures = 0;
-  const authorize = () => (failures++ < 12 ? Promise.reject(new Error('directory is down')) : undefined);
-  const pay = spyTool('pay', { approval: { authorize, expiresInMs: 15_000 } });
+  let downUntilMs = Infinity;
+  const authorize = () => (Date.now() < downUntilMs ? Promise.reject(new Error('directory is down')) : undefined);
+  const pay = spyTool('pay', { approval: { authorize, expiresInMs: 10_000 } });
   const run = await bench.start({ tools: [pay], script: [calling('pay'), 'Done.'] });
-  const [{ id }] = await pausesOf(run);
+  const [{ id, expiresAt }] = await pausesOf(run);
 
   expect(await run.approve(id, { by: 'boss' })).toEqual({
     outcome: 'queued',
     reason: expect.stringContaining('is down'),
   });
+  downUntilMs = Date.parse(expiresAt) + 500;
 
   expect(await contentsOf(run)).toEqual(['pay ok']);
   const answers = (await eventsOf(run)).filter(({ by }) => by);
   expect(answers).toMatchObject([{ type: 'resumed', outcome: 'approved', by: 'boss' }]);
+  expect(Date.parse(answers[0].at)).toBeGreaterThan(Date.parse(expiresAt));
 });
 
 test.concurrent('an answer that was kept for later still comes before one that was sent after it', async ({

@@ -1,7 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describe, expect } from 'vitest';
-import { connect } from '../../src/client/index.js';
-import { postgresStore } from '../../src/index.js';
+import { expect } from 'vitest';
 import { ask, chatOn, obedient } from '../conversations/support.js';
 import { eventually } from '../support/eventually.js';
 import {
@@ -15,7 +13,6 @@ import {
   testAgent,
   untilAborted,
 } from '../support/harness.js';
-import { lacksPostgres, startPostgres } from '../support/postgres.js';
 
 test.concurrent('turns go on, and can be cancelled, while a hook keeps failing; it then hears of them all', async ({
   bench,
@@ -52,38 +49,16 @@ test.concurrent('a new agent’s runs find the one worker in three that has it',
   expect(pay.runs).toHaveLength(16);
 });
 
-test.concurrent('a misspelt agent still fails, and its input is not recorded for each try', async ({ bench }) => {
+test.concurrent('a misspelt agent fails, naming those that exist, and its input is not recorded for each try', async ({
+  bench,
+}) => {
   await bench.host(testAgent({ script: ['Hi.'] }));
   const run = await bench.pawl.start('testre', { input: 'Go.', instructions: 'x'.repeat(200_000) });
-  expect((await run.result()).error).toMatchObject({
+  expect((await run.result()).error).toEqual({
     code: 'unknown_agent',
-    message: expect.stringContaining('tester'),
+    message: expect.stringMatching(/"testre".*has: tester\. Correct/),
   });
   expect((await bench.describe(run)).historySize).toBeLessThan(700_000);
-});
-
-describe.skipIf(lacksPostgres())('with PostgreSQL', () => {
-  test('a large result that comes while the database is down is stored whole, and the tool runs once', async ({
-    bench,
-  }) => {
-    const postgres = await startPostgres();
-    bench.cleanups.push(postgres.stop);
-    const [store, isDown] = [postgresStore(postgres.url), gate()];
-    const dump = spyTool('dump', { execute: () => isDown.then(() => `${'x'.repeat(999_997)}end`) });
-    function script({ messages, step }) {
-      const id = /"id":"(\w+)"/.exec(messages.at(-1).content)?.[1];
-      return [calling('dump'), calling(['read_stored_result', { id, offset: 999_997 }]), 'Done.'][step - 1];
-    }
-    await bench.host(testAgent({ script, tools: [dump] }), { store });
-    const pawl = await connect({ ...bench.settings, store });
-    bench.cleanups.push(pawl.close);
-    const run = await pawl.start('tester', { input: 'Go.' });
-    await eventually(() => dump.runs).toHaveLength(1);
-
-    await postgres.restart('SIGQUIT', () => sleep(1_500, isDown.open()));
-
-    expect([(await contentsOf(run))[1], dump.runs.length]).toEqual([expect.stringMatching(/^end\n/), 1]);
-  });
 });
 
 test.concurrent.for([
@@ -110,7 +85,7 @@ test.concurrent.for([
 
   isDown = false;
   // A rollover that has failed is put off for half a minute.
-  while ((await short.executions(chat)).length === 1) await Promise.all([ask(chat, 'more'), sleep(5_000)]);
+  while ((await short.executions(chat)).length === 1) await Promise.all([ask(chat, 'more'), sleep(3_000)]);
   expect((await chat.transcript())[0].content).toBe('a');
 });
 

@@ -18,8 +18,13 @@ export async function userProject(bench: Bench, type: string, config: string) {
   ];
   // As an editor on Windows saves it.
   writeFileSync(join(cwd, 'pawl.config.ts'), `\ufeff${lines.join('\r\n')}`);
-  return (...args) => {
-    const cli = launch(process.execPath, [resolve('dist/cli/main.js'), ...args], { cwd });
+  return pawlIn(bench, cwd);
+}
+
+/** The command line, run in a folder. */
+export function pawlIn(bench: Bench, cwd: string, env = {}) {
+  return (...args: string[]) => {
+    const cli = launch(process.execPath, [resolve('dist/cli/main.js'), ...args], { cwd, env });
     bench.cleanups.push(cli.end);
     return cli;
   };

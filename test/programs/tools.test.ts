@@ -20,7 +20,9 @@ async function projectWith(bench, mcpServers?) {
   return (...args) => pawlCli('tools', ...args).exited;
 }
 
-test('pawl tools lists sources and policies, reports a broken server, and leaves no process', async ({ bench }) => {
+test.concurrent('pawl tools lists sources and policies, reports a broken server, and leaves no process', async ({
+  bench,
+}) => {
   const server = localServer();
   const pawlTools = await projectWith(bench, { local: server.entry, bad: localServer({ MODE: 'crash' }).entry });
 
@@ -33,16 +35,17 @@ test('pawl tools lists sources and policies, reports a broken server, and leaves
   expect(server.pids().map(isAlive)).toEqual([false]);
 });
 
-test('pawl tools searches, shows and calls', async ({ bench }) => {
+test.concurrent('pawl tools searches, shows and calls', async ({ bench }) => {
   const server = localServer();
   const pawlTools = await projectWith(bench, { local: server.entry });
 
-  expect(JSON.parse((await pawlTools('--search', 'repeating', '--json')).stdout)).toMatchObject([{ name: 'echo' }]);
-  expect(JSON.parse((await pawlTools('--show', 'echo')).stdout).input.required).toEqual(['text']);
+  const [found, shown] = await Promise.all([pawlTools('--search', 'repeating', '--json'), pawlTools('--show', 'echo')]);
+  expect(JSON.parse(found.stdout)).toMatchObject([{ name: 'echo' }]);
+  expect(JSON.parse(shown.stdout).input.required).toEqual(['text']);
   expect(await pawlTools('--call', 'pid')).toMatchObject({ code: 0, stdout: `${server.pids().at(-1)}\n` });
 });
 
-test.for([
+test.concurrent.for([
   [['--input', '{"text":"\\u001b[2J"}'], 0, /^\\u001b\[2J\n$/],
   [['--input', '{"text":"rude"}'], 1, /add --approve/],
   [['--input', '{"text":"rude"}', '--approve'], 0, /^rude\n$/],
@@ -54,7 +57,7 @@ test.for([
   expect(await pawlTools('--call', 'echo', ...args)).toMatchObject({ code, output: expect.stringMatching(output) });
 });
 
-test('what a config or a tool logs stays out of the JSON of pawl tools', async ({ bench }) => {
+test.concurrent('what a config or a tool logs stays out of the JSON of pawl tools', async ({ bench }) => {
   const config = `import { tool } from 'pawl';
     console.log('Loading');
     const execute = (_, { context }) => (console.log('Calling'), { context });
@@ -68,7 +71,7 @@ test('what a config or a tool logs stays out of the JSON of pawl tools', async (
   expect(output).toContain('Loading\nCalling\n');
 });
 
-test('Ctrl-C ends pawl tools while a server is starting, and leaves no process', async ({ bench }) => {
+test.concurrent('Ctrl-C ends pawl tools while a server is starting, and leaves no process', async ({ bench }) => {
   const server = localServer({ MODE: 'mute' });
   const tools = `mcpTools(${JSON.stringify({ mcpServers: { mute: server.entry } })})`;
   const config = `import { mcpTools } from 'pawl'; export const agents = [agent({ name: 'a', tools: [${tools}] })];`;

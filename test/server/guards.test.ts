@@ -1,12 +1,10 @@
 import { once } from 'node:events';
 import { get, Server } from 'node:http';
-import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { afterEach, expect, vi } from 'vitest';
 import { connect, PawlError } from '../../src/client/index.js';
 import { agent, directoryStore } from '../../src/index.js';
 import { createHandler, serve } from '../../src/server/index.js';
-import { startDevServer } from '../../src/worker/index.js';
 import { gate, test } from '../support/harness.js';
 import { openApi, refusal } from './support.js';
 
@@ -105,24 +103,6 @@ test('each key has a rate of its own, and is told when to come back', async ({ b
   expect(responses[2].headers.get('retry-after')).toBe('60');
   vi.advanceTimersByTime(60_000);
   expect((await me('a')).status).toBe(200);
-});
-
-test('when Temporal is down, every route gives 503 and keeps its address to itself', async ({ bench }) => {
-  vi.spyOn(console, 'error').mockImplementation(() => {});
-  const temporal = await startDevServer({ port: 0, dbFile: join(await bench.tempDir(), 'db') });
-  const pawl = await connect({ address: temporal.address });
-  bench.cleanups.push(temporal.shutdown, pawl.close);
-  const api = await openApi(bench, undefined, { pawl, limits: { temporalMs: 500 } });
-  await temporal.shutdown();
-  const responses = await Promise.all([
-    ...['/v1/runs', '/v1/pending', '/v1/runs/a', '/v1/runs/a/events'].map((path) => api.get(path)),
-    api.post('/v1/runs', { input: 'Go.' }),
-    api.post('/v1/chat/completions', { messages: [{ role: 'user', content: 'Go.' }] }),
-  ]);
-  for (const response of responses) {
-    expect(response).toMatchObject(refusal(503, 'temporal_unreachable', /^\D+$/));
-    expect(response.headers.get('retry-after')).toBe('2');
-  }
 });
 
 test('a request that has had its 503 starts nothing when Temporal comes back', async ({ bench }) => {

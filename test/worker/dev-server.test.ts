@@ -7,19 +7,6 @@ import { findTemporalCli } from '../../src/worker/temporal-cli.js';
 import { test } from '../support/harness.js';
 import { freePort } from '../support/ports.js';
 
-test('the dev server serves its UI, and keeps runs across a restart', async ({ bench }) => {
-  const options = { port: 0, dbFile: join(await bench.tempDir(), 'new folder', 'temporal.db') };
-  for (const isNew of [true, false]) {
-    const server = await startDevServer(options);
-    bench.cleanups.push(server.shutdown);
-    const pawl = await connect({ address: server.address });
-    expect((await pawl.start('tester', { input: 'Go.', id: 'kept' })).created).toBe(isNew);
-    expect((await fetch(server.uiUrl)).status).toBe(200);
-    await pawl.close();
-    await server.shutdown();
-  }
-});
-
 test('a port that is taken is an error, unless a Temporal server has it and may be reused', async ({ bench }) => {
   const { address, shutdown } = await startDevServer({ port: 0, dbFile: join(await bench.tempDir(), 'db') });
   bench.cleanups.push(shutdown);

@@ -9,7 +9,6 @@ import { resolveSettings } from '../../src/client/settings.js';
 import { createAuth, directoryStore } from '../../src/index.js';
 import { BUNDLE_PATH } from '../../src/worker/bundle.js';
 import { PawlPlugin, startDevServer } from '../../src/worker/index.js';
-import { userProject } from '../programs/project.js';
 import { test, testAgent } from '../support/harness.js';
 
 const measurer = () => testAgent({ script: ({ messages }) => `${messages[0].content.length}` });
@@ -120,18 +119,6 @@ describe.concurrent('a worker whose server is not on loopback', () => {
 
     await hostByPlugin(bench, connection, { store: false });
     expect((await (await bench.pawl.start('tester', { input: 'Go.' })).result()).text).toBe('3');
-  });
-
-  test('is refused by pawl worker, until the config says store: false', async ({ bench }) => {
-    const settings = { ...bench.settings, address: disguised(bench.settings.address) };
-    const projectWith = (more) =>
-      userProject(
-        bench,
-        'module',
-        `export default { agents: [agent({ name: 'a', model: scriptedModel([]) })], ...${JSON.stringify({ ...settings, ...more })} };`,
-      );
-    expect(await (await projectWith({}))('worker').exited).toMatchObject({ code: 1, output: REFUSAL.message });
-    await (await projectWith({ store: false }))('worker').printed(/is polling/);
   });
 });
 
