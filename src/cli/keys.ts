@@ -1,9 +1,10 @@
 /** Reads the HTTP API's keys. They never come from an argument, which other users of the machine can see. */
 import { readFile } from 'node:fs/promises';
-import { type ParseError, parse, stripComments, visit } from 'jsonc-parser';
+import { type ParseError, parse, stripComments } from 'jsonc-parser';
 import { messageOf, PawlError } from '../errors/errors.js';
 import { findNumberFault } from '../json/numbers.js';
 import { cleanVariable } from '../options/rules.js';
+import { findRepeatedKey } from '../options/settings-file.js';
 import type { ServeOptions } from '../server/index.js';
 import { decodeText } from '../text/decode.js';
 
@@ -47,29 +48,12 @@ function parseKeys(text: string, source: string): Keys {
     throw refusal(`cannot be read at line ${line}, ${explain(text, offset)}. ${FORMS}`);
   }
   if (!Array.isArray(keys) || keys.length === 0) throw refusal(`lists no keys. ${FORMS}`);
-  const repeatedAt = findRepeatedField(text);
-  if (repeatedAt !== undefined) throw refusal(`has a field a second time at line ${repeatedAt}. Remove one of the two`);
+  // The later `role` or `user` would silently win.
+  const repeated = findRepeatedKey(text);
+  if (repeated) throw refusal(`has a field a second time at line ${repeated.line}. Remove one of the two`);
   const numberFault = findNumberFault(stripComments(text));
   if (numberFault !== undefined) throw refusal(`cannot be used: ${numberFault}`);
   return keys;
-}
-
-/** The line of the first field that its object has already. The later `role` or `user` would silently win. */
-function findRepeatedField(text: string): number | undefined {
-  const seen = new Set<string>();
-  let first: number | undefined;
-  visit(
-    text,
-    {
-      onObjectProperty(name, _offset, _length, line, _column, pathOf) {
-        const place = JSON.stringify([...pathOf(), name]);
-        if (seen.has(place)) first ??= line + 1;
-        seen.add(place);
-      },
-    },
-    { allowTrailingComma: true },
-  );
-  return first;
 }
 
 function explain(text: string, offset: number): string {

@@ -34,7 +34,7 @@ function onlyAgent(known: string[] | undefined): string {
 }
 
 async function readStdin(): Promise<string> {
-  const text = await decodeText(await buffer(process.stdin));
+  const text = decodeText(await buffer(process.stdin));
   if (!/[\0\ufffd]/.test(text)) return text.trimEnd();
   throw new UsageError('Standard input is not text in UTF-8. Convert it, or use --attach for an image or a PDF.');
 }
