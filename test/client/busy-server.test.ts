@@ -10,20 +10,11 @@ import { obedient } from '../conversations/support.js';
 import { pageOf, pagesScript } from '../length/counting.js';
 import { eventually } from '../support/eventually.js';
 import { eventsOf, gate, pausesOf, spyTool, test, testAgent } from '../support/harness.js';
+import { BRANCH_CHANGED, clientThrough } from './support.js';
 
 const exhausted = (details) =>
   Object.assign(new Error(`8 RESOURCE_EXHAUSTED: ${details}`), { code: 8, details, metadata: { get: () => [] } });
 const paying = () => testAgent({ tools: [spyTool('pay', { approval: true })], script: obedient });
-
-/** A client on the real server, whose calls of one method go through `meddle`. */
-async function clientThrough(bench, method, meddle) {
-  const service = bench.temporal.workflowService;
-  const call = service[method].bind(service);
-  vi.spyOn(service, method).mockImplementation((request) => meddle(request, call));
-  const pawl = await connect({ client: bench.temporal, taskQueue: bench.settings.taskQueue });
-  bench.cleanups.push(pawl.close);
-  return pawl;
-}
 
 /** A client that counts the long polls that it has open, and of those the ones `waiting` for a later page. */
 async function countingClient(bench) {
@@ -205,12 +196,6 @@ test.concurrent('a page that is too large for the connection ends the wait', asy
 
 // What a loaded server does to a long poll now and then is done below to every one.
 
-const BRANCH_CHANGED = Object.assign(new Error('3 INVALID_ARGUMENT'), {
-  code: 3,
-  details: "Current and request branch tokens, or current and request versioned transitions, don't match.",
-  metadata: {},
-});
-
 function refusingEachTokenOnce() {
   const refused = new WeakSet();
   return async (request, fetchPage) => {
@@ -249,13 +234,6 @@ test.concurrent.for([
   expect((await next.result()).text).toBe('call pay|In euros.|Thanks.');
   expect(await followed).toEqual(await eventsOf(bench.pawl.get(turn.id)));
   expect(pay.runs).toHaveLength(1);
-});
-
-test.concurrent('a page token that is always refused ends the wait', async ({ bench }) => {
-  const pawl = await clientThrough(bench, 'getWorkflowExecutionHistory', async (request, fetchPage) =>
-    request.nextPageToken ? Promise.reject(BRANCH_CHANGED) : fetchPage(request),
-  );
-  await expect(eventsOf(await pawl.start('tester', { input: 'Go.' }))).rejects.toBe(BRANCH_CHANGED);
 });
 
 test.concurrent('a signal is seen when it takes the id under which a retried task was shown', async ({ bench }) => {

@@ -23,7 +23,7 @@ describe.concurrent('a missing or wrong key', () => {
     async ([, encryptionKeys], { bench }) => {
       const pay = spyTool('pay', { atMostOnce: true });
       const wrong = await bench.host(paying(pay), { encryptionKeys });
-      const run = await (await clientWith(bench, { encryptionKeys: [OLD] })).start('tester', { input: 'Go.' });
+      const run = await startImpatient(bench, await clientWith(bench, { encryptionKeys: [OLD] }), [OLD]);
       const result = run.result();
       expect((await warningAbout(run, 'PAWL_RUN_STUCK')).message).toContain('A worker lacks a key that the run needs');
       await wrong.shutdown();
