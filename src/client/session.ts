@@ -2,7 +2,6 @@ import { randomUUID } from 'node:crypto';
 import { type WorkflowExecutionDescription, WorkflowNotFoundError } from '@temporalio/client';
 import type { AgentRef, ContextOf, OutputOf } from '../core/agent-ref.js';
 import { aMessageId } from '../core/backlog.js';
-import { CONFINEMENT } from '../core/confinement.js';
 import { aRunId, toTurnId } from '../core/ids.js';
 import type { Message } from '../core/messages.js';
 import { type RunStart, type StartOptions, toStart } from '../core/start.js';
@@ -55,8 +54,8 @@ export function sessionHandle<A extends string | AgentRef>(
       checkOptions('send', { options }, { options: anObject });
       const start = toStart(
         name,
-        { ...options, input, ...{ [CONFINEMENT]: confinement } },
-        { subject: 'Cannot send the message', id: aMessageId, ...{ confinement }, ...connection.inputBound },
+        { ...options, input },
+        { subject: 'Cannot send the message', id: aMessageId, confinement, ...connection.inputBound },
       );
       const turn = options.id ?? randomUUID();
       const created = await connection.inOrder(workflowId, () => post(connection, address, { ...start, turn }));

@@ -7,7 +7,7 @@ import {
 } from '@temporalio/client';
 import type { AgentRef, OutputOf } from '../core/agent-ref.js';
 import { MAX_SCHEDULED_INPUT_BYTES } from '../core/bounds.js';
-import { CONFINEMENT, type Confinement } from '../core/confinement.js';
+import type { Confinement } from '../core/confinement.js';
 import { aRunId, fitWorkflowId } from '../core/ids.js';
 import { type RunStart, requestOf, type StartOptions, titleOf, toStart } from '../core/start.js';
 import { PawlError } from '../errors/errors.js';
@@ -32,11 +32,12 @@ export async function startRun<A extends string | AgentRef>(
   agent: A,
   options: StartOptions,
 ): Promise<Run<OutputOf<A>>> {
-  const start = toStart(
-    agent,
-    { ...options, ...{ [CONFINEMENT]: confinement } },
-    { subject: 'Cannot start the run', id: aRunId, ...{ confinement }, ...connection.inputBound },
-  );
+  const start = toStart(agent, options, {
+    subject: 'Cannot start the run',
+    id: aRunId,
+    confinement,
+    ...connection.inputBound,
+  });
   const address = addressOf(tenant, options.id ?? `${start.agent}-${randomUUID()}`);
   const created = await launch(connection, address, start);
   if (!created) requireJoinable(await connection.describe(address.workflowId), address, start);
@@ -66,16 +67,12 @@ export function toScheduleAction(
     );
   }
   // A Schedule outlives any run, so its input must not go to a store, which keeps only what runs refer to.
-  const start = toStart(
-    agent,
-    { ...options, ...{ [CONFINEMENT]: confinement } },
-    {
-      subject: 'Cannot schedule the run',
-      id: aRunId,
-      maxBytes: MAX_SCHEDULED_INPUT_BYTES,
-      ...{ confinement },
-    },
-  );
+  const start = toStart(agent, options, {
+    subject: 'Cannot schedule the run',
+    id: aRunId,
+    maxBytes: MAX_SCHEDULED_INPUT_BYTES,
+    confinement,
+  });
   return {
     type: 'startWorkflow',
     workflowType: WORKFLOW_TYPE,

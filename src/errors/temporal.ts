@@ -5,8 +5,6 @@
  */
 import { ENCRYPTED, noKeys } from './decryption.js';
 
-export { cannotDecrypt } from './decryption.js';
-
 /** A process with no keys has no codec, so it is the SDK that complains, of an encoding that it does not know. */
 export function isNoKeysComplaint(message: string): boolean {
   return message.endsWith(`Unknown encoding: ${ENCRYPTED}`);

@@ -1,1 +1,0 @@
-export type { SharedConnection as Link } from './shared-connection.js';

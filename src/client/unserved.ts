@@ -1,1 +1,0 @@
-export { isWorkflowUnserved } from './pollers.js';
