@@ -64,7 +64,7 @@ describe.concurrent('the pinned SDK still has the words for', () => {
       failure: { applicationFailureInfo: { nextRetryDelay: { nanos: 1_000_000 } } },
       lastHeartbeatDetails: { payloads: await encrypted() },
     });
-    await bench.host(agent, { taskQueue, encryptionKeys: [newKey()] });
+    await bench.host(agent, { taskQueue });
     const failure = await activityFailure(bench, run);
     expect(failure.message).toContain('heartbeat details');
     expect(words.isUndecryptedTask(failure)).toBe(true);
