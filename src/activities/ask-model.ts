@@ -2,7 +2,8 @@ import { ApplicationFailure, activityInfo, cancellationSignal, heartbeat, log } 
 import type { WindowMessage } from '../core/messages.js';
 import type { SpanRef } from '../core/spans.js';
 import { addUsage, NO_USAGE, type Usage, withCost } from '../core/usage.js';
-import { askModel, CheckedError, type CheckedReply, type WindowRequest } from '../models/ask.js';
+import { askModel, type CheckedReply, type WindowRequest } from '../models/ask.js';
+import { CheckedError } from '../models/checks.js';
 import { estimateRequest } from '../models/estimate.js';
 import {
   afterFailure,

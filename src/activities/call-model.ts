@@ -11,6 +11,7 @@ import { listingContextFor } from './find-tool.js';
 import type { Heartbeat } from './heartbeat.js';
 import type { Host } from './host.js';
 import { planCalls } from './plan-calls.js';
+import { sweep } from './reset-guard.js';
 
 /** How many results of a refused request are withheld one at a time. */
 const MAX_SUSPECTS = 8;
@@ -19,7 +20,7 @@ export async function callModel(host: Host, input: CallModelInput & Traced, hear
   // Readers take back the failed attempt's text now, as this one may think for minutes before it writes.
   if (input.stream && activityInfo().attempt > 1) heartbeat.show('');
   const agent = host.agent(input.run.agent);
-  const swept = await host.resets.sweep(host, input);
+  const swept = await sweep(host, input);
   const chain = agent.model(input.model);
   const { hash, preamble, messages } = await host.windows.extend(ownHistory(host), input.delta);
   const { instructions, tools } = preamble;

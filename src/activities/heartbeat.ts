@@ -27,7 +27,7 @@ export class Heartbeat {
 
   constructor() {
     running.add(this);
-    this.rest();
+    this.scheduleIdleBeat();
   }
 
   /** Sends the reply so far with the next beat, and brings that forward. */
@@ -47,14 +47,14 @@ export class Heartbeat {
     const gapMs = Math.round(performance.now() - (this.beatAtMs ?? this.startedAtMs));
     if (gapMs > this.timeoutMs / 2) warnOfBlock(gapMs, this.timeoutMs);
     this.beatAtMs = performance.now();
-    this.rest();
+    this.scheduleIdleBeat();
     clearTimeout(this.due);
     this.due = undefined;
     heartbeat(this.text === undefined ? undefined : toLiveText(this.text));
   }
 
   /** Sets the next idle beat, unless the activity has ended. */
-  private rest(): void {
+  private scheduleIdleBeat(): void {
     clearTimeout(this.idle);
     if (running.has(this)) this.idle = setTimeout(() => this.beat(), idleGapMs(running.size, this.timeoutMs));
   }

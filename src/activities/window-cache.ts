@@ -14,7 +14,8 @@ interface Entry {
   size: number;
 }
 
-interface Link {
+/** One step's change to the window. `size` is in characters of JSON. */
+interface HashedDelta {
   delta: WindowDelta;
   hash: string;
   size: number;
@@ -45,7 +46,7 @@ export class WindowCache {
 
   async extend(history: HistorySource, delta: WindowDelta): Promise<ModelWindow & { hash: string }> {
     const { workflowId } = history.execution;
-    const newest = toLink(delta);
+    const newest = hashDelta(delta);
     let entry = this.byRun.get(workflowId) ?? EMPTY;
     // The hashes are equal if an earlier attempt at this step ran here.
     if (entry.hash !== newest.hash) {
@@ -57,8 +58,12 @@ export class WindowCache {
   }
 }
 
-/** Reads back until the chain meets the cached window, the carried one or its own start. Links are oldest first. */
-async function readChain(history: HistorySource, newest: Link, cached: Entry): Promise<{ base: Entry; chain: Link[] }> {
+/** Reads back until the chain meets the cached window, the carried one or its own start. Deltas are oldest first. */
+async function readChain(
+  history: HistorySource,
+  newest: HashedDelta,
+  cached: Entry,
+): Promise<{ base: Entry; chain: HashedDelta[] }> {
   const chain = [newest];
   let wanted = newest.delta.prefix;
   let base = [cached, EMPTY].find(({ hash }) => hash === wanted);
@@ -69,10 +74,10 @@ async function readChain(history: HistorySource, newest: Link, cached: Entry): P
     if (scheduled && TAKES_DELTA.includes(scheduled.activityType?.name)) {
       // An activity that was handed out again may have left its delta out.
       const { delta } = await history.decode<Partial<WindowInput>>(scheduled.input?.payloads);
-      const link = delta && toLink(delta);
-      if (!link || link.hash !== wanted) continue;
-      chain.push(link);
-      wanted = link.delta.prefix;
+      const earlier = delta && hashDelta(delta);
+      if (!earlier || earlier.hash !== wanted) continue;
+      chain.push(earlier);
+      wanted = earlier.delta.prefix;
       base = [cached, EMPTY].find(({ hash }) => hash === wanted);
     } else if (started) {
       const carried = carriedIn(await history.decode<WorkflowInput>(started.input?.payloads));
@@ -84,7 +89,7 @@ async function readChain(history: HistorySource, newest: Link, cached: Entry): P
   throw new Error(`The run's history holds no window with the hash ${wanted}.`);
 }
 
-function follow(entry: Entry, { delta, hash, size }: Link): Entry {
+function follow(entry: Entry, { delta, hash, size }: HashedDelta): Entry {
   const window = applyDelta(entry.window, delta);
   return delta.compaction || delta.retracts ? measure(hash, window) : { hash, window, size: entry.size + size };
 }
@@ -93,7 +98,7 @@ function measure(hash: string | undefined, window: ModelWindow): Entry {
   return { hash, window, size: JSON.stringify(window).length };
 }
 
-function toLink(delta: WindowDelta): Link {
+function hashDelta(delta: WindowDelta): HashedDelta {
   const json = JSON.stringify(delta);
   return { delta, hash: createHash('sha256').update(json).digest('hex').slice(0, 32), size: json.length };
 }

@@ -33,7 +33,7 @@ export function cacheControl(ttl: string | undefined): JsonObject {
 export function cacheFields(request: ModelRequest, caching: Quirks['caching'], ttl: string | undefined): JsonObject {
   // Requests with different keys share nothing, so all the runs that begin alike get the same one.
   if (caching === 'keyed') return { prompt_cache_key: `pawl-${preambleOf(request)}` };
-  // At the top level, this marks the end of the conversation.
+  // At the top level, `cache_control` marks the end of the conversation.
   return caching === 'marked' ? { cache_control: cacheControl(ttl) } : {};
 }
 

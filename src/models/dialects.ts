@@ -71,7 +71,7 @@ const ROWS: Row[] = [
   { name: /(^|\/)gpt-(5\.([6-9]|\d\d)|[6-9](?!\d))/, caching: 'keyed' },
 
   { name: /(^|[/.])claude(-|$)/, schemas: 'anthropic', turns: 'prompted', reasoning: 'bound' },
-  // This is OpenRouter's spelling. A gateway that takes the bare name may refuse a field that it does not know.
+  // The prefix is OpenRouter's spelling. A gateway that takes the bare name may refuse a field that it does not know.
   { name: /anthropic\/claude|^claude$/, caching: 'marked' },
 
   {
@@ -104,7 +104,7 @@ const ROWS: Row[] = [
     reasoning: 'refused',
     outputLimitField: 'max_tokens',
   },
-  // These have a tokenizer from before November 2024, or may have, as the dialect alone does not say.
+  // These models have a tokenizer from before November 2024, or may have, as the dialect alone does not say.
   { name: /^mistral$|mistral-(7b|nemo)|mixtral|pixtral-12b|(stral|xtral).*-24(0\d|10)/, takesTextBesideCalls: false },
   // Mistral's own API, which reports usage unasked. The same models on vLLM report it only if asked.
   {
@@ -114,7 +114,7 @@ const ROWS: Row[] = [
     pdfPart: 'document_url',
   },
 
-  // These serve other makers' models, and refuse `reasoning_content` whatever the model.
+  // These hosts serve other makers' models, and refuse `reasoning_content` whatever the model.
   { host: /\.(groq\.com|cerebras\.ai)$/, reasoningFiller: undefined },
 ];
 

@@ -9,7 +9,7 @@ type Prompt = Pick<ModelRequest, 'instructions' | 'tools'> & { messages: readonl
 /** Estimates what a server does not report of one request's usage. Otherwise no limit on tokens or cost is reached. */
 export class UsageMeter {
   private reasoningBytes = 0;
-  /** Of the reply's text and its calls' arguments. */
+  /** The bytes of the reply's text and its calls' arguments. */
   private replyBytes = 0;
 
   constructor(private readonly request: ModelRequest) {}

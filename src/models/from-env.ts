@@ -16,7 +16,7 @@ const NAMES: ProviderName[] = ['openai', 'anthropic'];
  * The model that the environment names, or `undefined` if it names no provider. Throws `invalid_definition` if a
  * setting is wrong or ambiguous. A missing key is left to the model's `check`.
  */
-export function modelFromEnv(env: Env = process.env): Model | undefined {
+export function modelFromEnv(env: Record<string, string | undefined> = process.env): Model | undefined {
   const name = readChoice(env, 'LLM_PROVIDER', NAMES) ?? inferProvider(env);
   if (name === undefined) return undefined;
   const provider = PROVIDERS[name];

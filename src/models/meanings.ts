@@ -11,7 +11,7 @@ export interface ErrorRule {
   means: ErrorMeaning;
   /** The rule holds if any one of these three fits. `labels` are the error's types and codes. */
   labels?: RegExp;
-  /** These are looked for in the labels too, and in any error that this one wraps. */
+  /** The words are looked for in the labels too, and in any error that this one wraps. */
   words?: RegExp;
   statuses?: readonly number[];
   /** Whether the server must, or must not, have said when to try again. */

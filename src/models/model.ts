@@ -54,8 +54,7 @@ export type ModelMessage = UserMessage | EarlierReply | ToolMessage;
 /** An earlier reply in the conversation. Another model may have written it. */
 export interface EarlierReply extends AssistantMessage {
   /** The reply's `native` data, if this model wrote it. */
-  // biome-ignore lint/suspicious/noExplicitAny: this is Json once telemetry takes plain messages.
-  native?: any;
+  native?: Json;
   /** Compaction has changed the messages before this one, so whatever in `native` was signed with them is void. */
   isMoved?: boolean;
 }
@@ -75,7 +74,7 @@ export interface ReplyOptions {
 export interface ModelReply {
   text: string;
   calls: RequestedCall[];
-  /** It is `done` for a reply that ends with calls, too. */
+  /** Why the reply ended. A reply that ends with calls is `done`. */
   stop: StopReason;
   /** The reply is truncated because the conversation filled the context, not because of the output limit. */
   isOutOfContext?: boolean;

@@ -1,7 +1,8 @@
 import { MAX_ATTEMPTS } from '../core/bounds.js';
 import type { Prices } from '../core/usage.js';
 import { PawlError } from '../errors/errors.js';
-import { isObject, type Json } from '../json/values.js';
+import type { Json } from '../json/values.js';
+import { someHeaders } from '../net/headers.js';
 import {
   aCount,
   aFunction,
@@ -52,18 +53,6 @@ export const aBaseURL: Rule = {
     const { protocol, username, password, search, hash } = new URL(value);
     return /^https?:$/.test(protocol) && !username && !password && !search && !hash;
   },
-};
-
-export function fitsHeader(value: unknown): boolean {
-  return typeof value === 'string' && /^[\t\x20-\x7e]*$/.test(value);
-}
-
-export const someHeaders: Rule = {
-  expected: 'an object of header names and single-line ASCII strings',
-  accepts: (value) =>
-    isObject(value) &&
-    !(Symbol.iterator in value) &&
-    Object.entries(value).every(([name, text]) => /^[\w!#$%&'*+.^`|~-]+$/.test(name) && fitsHeader(text)),
 };
 
 const RULES: Record<string, Rule> = {

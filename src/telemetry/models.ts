@@ -10,16 +10,6 @@ import { type Fault, faultOf, safely } from './fault.js';
 import { countUsage, recordDuration } from './metrics.js';
 import { endSpan, type SpanStart, startSpan, untraced } from './spans.js';
 
-/** The former way to give a model its agent's name. */
-export function observeModel(model: Model, agent: string): Model {
-  return new Proxy(Object.create(model) as Model, {
-    get(_, key) {
-      const value: unknown = key === 'agent' ? agent : Reflect.get(model, key);
-      return typeof value === 'function' ? value.bind(model) : value;
-    },
-  });
-}
-
 /** Reports one request to a model, whether it is for a step or a summary, and whether or not it fails. */
 export async function observeRequest<Reply extends ModelReply>(
   { agent, turn, model, request }: { agent: string; turn?: SpanRef; model: Model; request: WindowRequest },

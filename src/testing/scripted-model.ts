@@ -1,8 +1,7 @@
 import type { Message, ToolSpec } from '../core/messages.js';
 import { NO_USAGE, type Usage } from '../core/usage.js';
 import type { JsonObject } from '../json/values.js';
-import type { Model } from '../models/model.js';
-import { ModelError, type ModelErrorCode } from '../models/model.js';
+import { type Model, ModelError, type ModelErrorCode } from '../models/model.js';
 
 /** A string is an answer with no calls. With `error`, the request fails as a provider's would. */
 export type ScriptedReply =

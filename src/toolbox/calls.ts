@@ -1,6 +1,12 @@
-import { PawlError } from '../errors/errors.js';
+/** Calls and results as a toolbox's user hands them over. */
+import { messageOf, PawlError } from '../errors/errors.js';
 import { isObject, type JsonObject } from '../json/values.js';
+import { argumentText, parseToolCall } from '../models/arguments.js';
+import type { RequestedCall } from '../models/model.js';
+import { withOwnParameters } from '../models/schema/parameter-names.js';
+import { mapToolNames } from '../models/tool-names.js';
 import { aBoolean, aString, type Rule } from '../options/rules.js';
+import type { Tool } from '../tools/tool.js';
 
 /** A call that a model has made. */
 export interface ToolCall {
@@ -52,4 +58,21 @@ function checkList(method: string, list: unknown, kind: string, fields: Record<s
       if (!isObject(item) || !accepts(item[field])) throw refusal(`, but "${field}" of item ${at} is not ${expected}`);
     }
   }
+}
+
+/** A call in its tool's own words, with a copy of its arguments. `tool` is absent if there is none of that name. */
+export type ResolvedCall = RequestedCall & { tool?: Tool };
+
+/** Gives a function that takes a name and arguments either as the tool has them or as any provider was given them. */
+export function resolver(tools: readonly Tool[]): (name: string, payload: unknown) => ResolvedCall {
+  const { fromWire } = mapToolNames(tools.map(({ name }) => name));
+  return (sentName, payload): ResolvedCall => {
+    const name = fromWire(sentName);
+    const tool = tools.find((candidate) => candidate.name === name);
+    try {
+      return { ...withOwnParameters(parseToolCall(name, argumentText(payload)), tools), tool };
+    } catch (error) {
+      return { name, input: {}, fault: `The arguments cannot be written as JSON: ${messageOf(error)}`, tool };
+    }
+  };
 }

@@ -19,11 +19,11 @@ export type Declared = ToolDeclaration | { type: 'function'; function: ToolDecla
 
 /** A tool in short form. For any other option, use `tool()`. */
 export interface LocalTool<Deps = unknown, Context = unknown> extends ToolDeclaration {
-  /** Its input is a `JsonObject` unless it declares a type. That the type matches `parameters` is your word. */
+  /** The input is a `JsonObject` unless the function declares a type, which is not checked against `parameters`. */
   function: Signatures<Deps, Context>['inferred'] | Signatures<Deps, Context>['declared'];
 }
 
-/** These are methods because a method's parameter may be narrowed by the function that is given for it. */
+/** The signatures are methods because a method's parameter may be narrowed by the function that is given for it. */
 interface Signatures<Deps, Context> {
   inferred(input: JsonObject, ctx: ToolContext<Deps, Context>): unknown;
   /**

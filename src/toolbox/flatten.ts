@@ -8,10 +8,10 @@ const MAX_INLINED_BYTES = 1_000_000;
 const MAX_LEVELS = 100;
 const MAX_SOURCE_DEPTH = 256;
 
-/** These only say where a schema lives, and copies of one schema may not share an id. */
+/** Keywords that only say where a schema lives. Copies of one schema may not share an id. */
 const LOCATORS = ['$defs', 'definitions', '$schema', '$id', '$anchor'];
 const ANNOTATIONS = ['title', 'description', 'default', 'examples', 'deprecated', 'readOnly', 'writeOnly', '$comment'];
-/** These could refuse more as a schema inside them allows more. */
+/** Keywords that could refuse more as a schema inside them allows more. */
 const INVERTING = ['not', 'if', 'then', 'else', 'maxContains', 'unevaluatedProperties', 'unevaluatedItems'];
 
 /**

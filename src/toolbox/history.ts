@@ -19,7 +19,7 @@ type Result = ToolCall & Pick<ToolMessage, 'content' | 'isError'>;
 /** A conversation in no provider's format, in which every result follows its call. */
 export class History {
   private readonly entries: Entry[] = [];
-  /** The latest that a model gave. In one that was written for a result, a repeated id may be a new call. */
+  /** The latest reply that a model gave. In a reply that was written for a result, a repeated id may be a new call. */
   private latestReply?: Entry;
 
   addUserMessage(content: string): void {

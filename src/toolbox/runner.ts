@@ -7,12 +7,11 @@ import { fitText, preview } from '../text/fit.js';
 import { callAlone, type LoneResult } from '../tools/call-alone.js';
 import type { ToolContext } from '../tools/context.js';
 import { DEFAULT_POLICY, type Tool } from '../tools/tool.js';
-import type { GivenCall, ToolCallResult } from './calls.js';
-import { type Resolved, resolver } from './resolve-call.js';
+import { type GivenCall, type ResolvedCall, resolver, type ToolCallResult } from './calls.js';
 
 interface OpenCall extends Contender {
   id: string;
-  call: Resolved;
+  call: ResolvedCall;
 }
 
 type Ending = Pick<ToolCallResult, 'isSuccess' | 'result' | 'graphApproved'>;
@@ -85,7 +84,7 @@ export class Runner {
   }
 
   /** A stateful call also waits for those of other batches, which would otherwise overwrite each other's state. */
-  private call(tool: Tool, { input }: Resolved, callId: string): Promise<LoneResult> {
+  private call(tool: Tool, { input }: ResolvedCall, callId: string): Promise<LoneResult> {
     const attempt = (state?: Json): Promise<LoneResult> => callAlone(tool, input, { ...this.given, callId, state });
     if (!tool.internals.policy.isStateful) return attempt();
     const result = Promise.resolve(this.states.get(tool.name)).then(attempt);

@@ -23,23 +23,22 @@ import {
   checkResults,
   type GivenCall,
   type GivenResult,
+  resolver,
   type ToolCall,
   type ToolCallResult,
 } from './calls.js';
 import { type LocalTool, type Tools, toItems } from './definitions.js';
-import { callsIn } from './extract.js';
-import { formatTools } from './format-tools.js';
 import { History } from './history.js';
 import { type AgenticInterface, Interfaces, type Operation } from './interfaces.js';
 import { contextOf, formatOf } from './providers.js';
 import { readReply } from './read-reply.js';
 import { Registry } from './registry.js';
-import { resolver } from './resolve-call.js';
 import { Runner } from './runner.js';
 import type { MessageFor, Provider, ToolFor } from './shapes.js';
+import { callsIn, formatTools } from './standalone.js';
 
 export interface ToolboxOptions<Deps = unknown, Context = unknown> {
-  /** These four go to each tool's `ctx`. An agent that has the toolbox among its tools uses its own instead. */
+  /** `deps`, `context`, `user` and `tenant` go to each tool's `ctx`. An agent that has the toolbox among its tools uses its own instead. */
   deps?: Deps;
   context?: Context;
   user?: string;
@@ -73,7 +72,7 @@ export function toolbox<Deps = unknown, Context = unknown>(
   return box;
 }
 
-/** It keeps in memory what a run would record: the tools' state, which have succeeded, and the messages it is given. */
+/** A toolbox keeps in memory what a run would record: the tools' state, which have succeeded, and the messages it is given. */
 export class Toolbox<Deps = unknown, Context = unknown> implements ToolSource<Deps, Context> {
   readonly #registry = new Registry();
   readonly #history = new History();
@@ -151,7 +150,7 @@ export class Toolbox<Deps = unknown, Context = unknown> implements ToolSource<De
     return formatTools(this.#registry.current(), provider);
   }
 
-  /** The calls in a response, with their tools' own names. It records nothing. */
+  /** The calls in a response, with their tools' own names. Nothing is added to the history. */
   extractToolCalls(response: unknown, provider: Provider): ToolCall[] {
     const tools = this.#registry.current();
     return callsIn(readReply(response, provider, tools), tools, this.#runner.succeeded);

@@ -49,8 +49,9 @@ describe.each([
 ])('%s', (model, dialect) => {
   test('accepts a conversation in any order, with every message and each result by its call', async () => {
     const provider = await serve();
+    const served = provider.model('chat', { model });
     for (const messages of CONVERSATIONS) {
-      await ask(provider.model('chat', { model }), { messages });
+      await ask(served, { messages });
       const { raw, body } = provider.requests.at(-1);
       const said = JSON.stringify(messages).match(/(ask|say) \d/g);
       expect(raw.match(/(ask|say) \d/g)).toEqual(said);

@@ -1,6 +1,9 @@
 import { getEventListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inspect } from 'node:util';
+// Loading the SDKs must not use up a model's short idle timeout.
+import '@anthropic-ai/sdk';
+import 'openai';
 import { describe, expect, test, vi } from 'vitest';
 import type { ModelErrorCode } from '../../src/models/model.js';
 import { FORMATS, type Format, type MockReply, PROTOCOLS, type Wire } from '../support/providers/index.js';
@@ -8,8 +11,10 @@ import { ask, events, failureOf, serve } from './harness.js';
 
 const KEY = 'sk-test-0123456789abcdef';
 
+const framesOf = (format: Format) => PROTOCOLS[format].stream({ text: 'Blåbær €' }, { body: {}, step: 0 } as Wire);
+
 describe.each(FORMATS)('%s', (format) => {
-  const frames = PROTOCOLS[format].stream({ text: 'Blåbær €' }, { body: {}, step: 0 } as Wire);
+  const frames = framesOf(format);
 
   test.each([
     [400, 'model_rejected'],
@@ -65,24 +70,6 @@ describe.each(FORMATS)('%s', (format) => {
   test('joins a stream that arrives a byte at a time', async () => {
     const bytes = [...Buffer.from(frames.join('').replaceAll('\n', '\r\n'))].map((byte) => Uint8Array.of(byte));
     const provider = await serve([{ raw: bytes }]);
-    expect((await ask(provider.model(format))).text).toBe('Blåbær €');
-  });
-
-  test('counts keep-alive comments as signs of life', async () => {
-    async function* slowly() {
-      for (let beat = 0; beat < 24; beat++) yield await sleep(50, ': still here\n\n');
-      yield* frames;
-    }
-    const provider = await serve([{ raw: slowly() }]);
-    expect((await ask(provider.model(format, { idleTimeoutMs: 1000 }))).text).toBe('Blåbær €');
-  });
-
-  test('returns a finished reply though the server never ends the response', async () => {
-    async function* endless() {
-      yield* frames;
-      await new Promise(() => {});
-    }
-    const provider = await serve([{ raw: endless() }]);
     expect((await ask(provider.model(format))).text).toBe('Blåbær €');
   });
 
@@ -146,6 +133,25 @@ describe.each(FORMATS)('%s', (format) => {
     expect(error.message.length).toBeLessThan(1000);
     expect(error.cause).toBeUndefined();
   });
+});
+
+test('counts keep-alive comments as signs of life, and returns a finished reply from a response that never ends', async () => {
+  async function* slowly(frames: string[]) {
+    for (let beat = 0; beat < 24; beat++) yield await sleep(50, ': still here\n\n');
+    yield* frames;
+  }
+  async function* endless(frames: string[]) {
+    yield* frames;
+    await new Promise(() => {});
+  }
+  // These only wait, so they wait together.
+  const replies = FORMATS.flatMap((format) =>
+    [slowly, endless].map(async (send) => {
+      const provider = await serve([{ raw: send(framesOf(format)) }]);
+      return (await ask(provider.model(format, { idleTimeoutMs: 1000 }))).text;
+    }),
+  );
+  expect(await Promise.all(replies)).toEqual(Array(6).fill('Blåbær €'));
 });
 
 const json = (status: number, body: unknown): MockReply => ({ status, raw: JSON.stringify(body) });

@@ -1,3 +1,5 @@
+// Loading the SDK must not use up a model's short idle timeout.
+import 'openai';
 import { describe, expect, onTestFinished, vi } from 'vitest';
 import { scriptedModel } from '../../src/testing/index.js';
 import { calling, eventsOf, gate, logs, pausesOf, spyTool, test, testAgent } from '../support/harness.js';
@@ -61,7 +63,7 @@ describe.concurrent('a list of models', () => {
     ['silence', { fault: 'stall' }],
   ])('leaves the first at once on %s', async ([, reply], { bench }) => {
     const provider = await bench.provider(() => reply);
-    const first = provider.model('chat', { idleTimeoutMs: 3000 });
+    const first = provider.model('chat', { idleTimeoutMs: 1000 });
     const run = await bench.start({ model: [first, spyModel('b', 'Second.')] });
     expect([(await run.result()).text, provider.requests.length]).toEqual(['Second.', 1]);
   });
@@ -168,7 +170,7 @@ describe.concurrent('a list of models', () => {
   });
 });
 
-test('a run returns to the first model once that has rested', async ({ bench }) => {
+test('a run returns to the first model once its cooldown is over', async ({ bench }) => {
   const now = Date.now;
   const clock = vi.spyOn(Date, 'now');
   onTestFinished(() => clock.mockRestore());

@@ -1,6 +1,7 @@
 import { describe, expect } from 'vitest';
 import { z } from 'zod';
-import { calling, contentsOf, eventsOf, spyTool, test, testAgent } from '../support/harness.js';
+import { ask, openChat } from '../conversations/support.js';
+import { calling, contentsOf, eventsOf, pausesOf, spyTool, test, testAgent } from '../support/harness.js';
 import { events } from './harness.js';
 import { chatStream, json, piece } from './streams.js';
 
@@ -41,7 +42,7 @@ describe.concurrent('a run', () => {
     expect((await (await bench.start({ model: provider.model('chat') })).result()).status).toBe('truncated');
   });
 
-  test.for([{ tokens: 300 }, { costUsd: 0.0003 }])(
+  test.for([{ tokens: 100 }, { costUsd: 0.0001 }])(
     'keeps to %j on a server that reports no usage',
     async (limits, { bench }) => {
       const provider = await bench.provider(() => ({ ...calling('it'), usage: NONE }));
@@ -98,5 +99,26 @@ describe.concurrent('a run', () => {
     const run = await bench.start({ model: provider.model('chat'), tools });
     expect(await run.result()).toMatchObject({ status: 'completed', summary: { usage: { isEstimated: true } } });
     expect((await eventsOf(run)).filter(({ usage }) => usage?.isEstimated)).toMatchObject([{ type: 'compacted' }]);
+  });
+
+  test('goes on as a conversation on Mistral after steering during a call, and after a cancelled one', async ({
+    bench,
+  }) => {
+    const replies = [calling('pay'), { text: 'In euros.' }, calling('pay'), { text: 'Stopped.' }];
+    const provider = await bench.provider(() => replies.shift());
+    const model = provider.model('chat', { model: 'mistral-large-latest' });
+    const chat = await openChat(bench, { tools: [spyTool('pay', { approval: true })], model });
+
+    const steered = await chat.send('Pay.');
+    const [pause] = await pausesOf(steered);
+    await steered.send('Use euros.');
+    await steered.approve(pause.id);
+    expect((await steered.result()).text).toBe('In euros.');
+
+    const cancelled = await chat.send('Again.');
+    await pausesOf(cancelled);
+    await cancelled.cancel();
+    expect((await ask(chat, 'Never mind.')).text).toBe('Stopped.');
+    expect(provider.rejections).toEqual([]);
   });
 });

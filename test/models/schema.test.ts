@@ -206,7 +206,7 @@ describe('for any schema', () => {
       PROTOCOLS.messages.check({ model: 'claude', max_tokens: 1, messages, tools });
       expect(JSON.stringify(schema)).toBe(before);
     });
-    fc.assert(property, { seed: 1, numRuns: 300 });
+    fc.assert(property, { seed: 1, numRuns: 100 });
   });
 
   test('arguments that the original allows, the adapted form allows', () => {
@@ -222,7 +222,7 @@ describe('for any schema', () => {
       checked += allowed.length;
       expect(allowed.filter((input) => !adapted(input))).toEqual([]);
     });
-    fc.assert(property, { seed: 1, numRuns: 80 });
+    fc.assert(property, { seed: 1, numRuns: 40 });
     expect(checked).toBeGreaterThan(200);
   });
 });

@@ -116,6 +116,17 @@ describe.each(SDKS)("$name's variables", ({ name, define, official, path, variab
     expect((await ask(define({ model: 'm', baseURL: provider.url + path, apiKey: 'its-own' }))).text).toBe('Done.');
   });
 
+  test('leave no header for another server, in any case, but the version that it needs', async () => {
+    const provider = await serve();
+    vi.stubEnv(
+      `${name}_CUSTOM_HEADERS`,
+      'X-A: secret-1\nx-a: secret-2\nUser-Agent: secret-3\nanthropic-version: 2023-06-01',
+    );
+    await ask(define({ model: 'm', baseURL: provider.url + path, apiKey: '' }));
+    const { headers } = provider.requests[0];
+    expect([JSON.stringify(headers).includes('secret'), headers['anthropic-version']]).toEqual([false, '2023-06-01']);
+  });
+
   test('are named, with the remedy, when a server misses the key', async () => {
     const provider = await serve([], { apiKey: KEY });
     const error = await failureOf(ask(define({ model: 'm', baseURL: provider.url + path })));

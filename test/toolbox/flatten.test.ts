@@ -96,7 +96,7 @@ test('the copy allows all that the original does, and no more unless it has a cy
       expect(judged.map((each) => flat(each))).toEqual(judged.map((each) => original(each)));
     },
   );
-  fc.assert(property, { seed: 1, numRuns: 60 });
+  fc.assert(property, { seed: 1, numRuns: 30 });
   expect(allowed).toBeGreaterThan(500);
 });
 

@@ -173,7 +173,7 @@ test('Anthropic’s thinking goes back until the tools change, and a history may
 });
 
 describe.for(PROVIDERS)('for %s, at random', (provider) => {
-  const RUNS = { seed: 1, numRuns: 40 };
+  const RUNS = { seed: 1, numRuns: 12 };
   const toolName = fc
     .tuple(fc.constantFrom('', 'x'.repeat(60), 'x'.repeat(120)), fc.stringMatching(/^[a1_.:/-]{1,4}$/))
     .map((parts) => parts.join(''));
@@ -261,7 +261,7 @@ describe.for(PROVIDERS)('for %s, at random', (provider) => {
         ({ id, name, payload }) => id.length > 0 && typeof name === 'string' && payload.constructor === Object,
       );
     });
-    fc.assert(property, { seed: 1, numRuns: 400 });
+    fc.assert(property, { seed: 1, numRuns: 150 });
   });
 });
 

@@ -1,4 +1,4 @@
-/** Compiled by types.test.ts, and never run. */
+/** Compiled by test/programs/docs.test.ts, and never run. */
 import { calculator, type ToolContext } from 'pawl';
 import { formatTools, toolbox } from 'pawl/toolbox';
 

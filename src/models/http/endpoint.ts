@@ -1,6 +1,7 @@
 import { PawlError } from '../../errors/errors.js';
+import { isHeader, isHeaderValue } from '../../net/headers.js';
 import { cleanVariable } from '../../options/rules.js';
-import { aBaseURL, fitsHeader, type ModelOptions, someHeaders } from '../options.js';
+import { aBaseURL, type ModelOptions } from '../options.js';
 
 export type Env = Record<string, string | undefined>;
 
@@ -64,7 +65,7 @@ export function resolveEndpoint(options: ModelOptions<SdkClient>, defaults: Defa
   if (official && !apiKey && !keyInHeaders) {
     throw new PawlError('missing_key', `Model "${options.model}" has no API key. ${advice}`);
   }
-  if (!fitsHeader(apiKey)) {
+  if (!isHeaderValue(apiKey)) {
     const fault = 'has a line break or a non-ASCII character in its API key';
     throw new PawlError('missing_key', `Model "${options.model}" ${fault}. ${advice}`);
   }
@@ -90,7 +91,7 @@ function headersFrom(env: Env, { headersVariable, accountVariables = {} }: Defau
   function add(variable: string, name: string, value: string | undefined): void {
     if (value === undefined) return;
     headers[name] = value;
-    if (someHeaders.accepts({ [name]: value })) return;
+    if (isHeader(name, value)) return;
     throw new PawlError('invalid_definition', `${variable} holds what a header cannot. Use only plain ASCII in it.`);
   }
 

@@ -1,6 +1,6 @@
 import type { JsonObject } from '../../json/values.js';
+import { isHeader } from '../../net/headers.js';
 import { errorIn, parseIfJson } from '../failure.js';
-import { someHeaders } from '../options.js';
 import { type Defaults, type Endpoint, parseHeaders } from './endpoint.js';
 
 /** An SDK's `responses`, `chat.completions` or `messages`, typed loosely so that any copy or subclass fits. */
@@ -47,7 +47,7 @@ function undoVariables({ headersVariable, accountVariables = {} }: Defaults, api
     if (/^anthropic-version$/i.test(name)) continue;
     if (/^authorization$/i.test(name)) overrides[name] = `Bearer ${apiKey}`;
     // Removing a header throws if its name is not a valid one.
-    else overrides[name] = someHeaders.accepts({ [name]: '' }) ? null : undefined;
+    else overrides[name] = isHeader(name, '') ? null : undefined;
   }
   return overrides;
 }

@@ -1,8 +1,11 @@
+/** Gemini refuses some names of parameters. This renames them in schemas, and translates arguments both ways. */
+import type { ToolSpec } from '../../core/messages.js';
 import { asList, asNode, mapSubschemas, schemasIn } from '../../json/schema.js';
-import type { JsonObject } from '../../json/values.js';
+import { isObject, type Json, type JsonObject } from '../../json/values.js';
+import type { ModelMessage } from '../model.js';
 import { mapParameterNames, type ToolNames } from '../tool-names.js';
 
-/** The names that Gemini is given for a schema's properties, at any depth. It is absent if all can stay as they are. */
+/** The names that Gemini is given for a schema's properties, at any depth, or `undefined` if all can stay as they are. */
 export function renamingFor(schema: JsonObject): ToolNames | undefined {
   const declared = new Set(schemasIn(schema).flatMap(({ properties }) => Object.keys(asNode(properties))));
   const { toWire, fromWire } = mapParameterNames([...declared]);
@@ -21,4 +24,35 @@ export function renameProperties(schema: JsonObject, rename: (name: string) => s
   }
   if (node.required) node.required = asList(node.required).map((name) => rename(String(name)));
   return node;
+}
+
+type Call = { name: string; input: JsonObject };
+
+const renamings = new WeakMap<JsonObject, ToolNames | undefined>();
+
+/** A changed name ends in a hash, so no other key is taken for one, and arguments that have none stay as they are. */
+export function withOwnParameters<Given extends Call>(call: Given, tools: readonly ToolSpec[]): Given {
+  return translate(call, tools, 'fromWire');
+}
+
+/** Renames the arguments in the replies that the model did not write. Its own go back as it wrote them. */
+export function withWireParameters(messages: readonly ModelMessage[], tools: readonly ToolSpec[]): ModelMessage[] {
+  return messages.map((message) => {
+    if (message.role !== 'assistant' || message.native !== undefined) return message;
+    return { ...message, calls: message.calls.map((call) => translate(call, tools, 'toWire')) };
+  });
+}
+
+function translate<Given extends Call>(call: Given, tools: readonly ToolSpec[], direction: keyof ToolNames): Given {
+  const schema = tools.find(({ name }) => name === call.name)?.schema;
+  if (!schema) return call;
+  if (!renamings.has(schema)) renamings.set(schema, renamingFor(schema));
+  const names = renamings.get(schema);
+  return names ? { ...call, input: renameKeys(call.input, names[direction]) as JsonObject } : call;
+}
+
+function renameKeys(value: Json, rename: (key: string) => string): Json {
+  if (Array.isArray(value)) return value.map((item) => renameKeys(item, rename));
+  if (!isObject(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, child]) => [rename(key), renameKeys(child, rename)]));
 }

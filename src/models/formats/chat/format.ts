@@ -7,6 +7,7 @@ import { cacheControl, cacheFields } from '../../caching.js';
 import type { Quirks } from '../../dialects.js';
 import { Failure } from '../../failure.js';
 import type { ModelMessage, ModelRequest } from '../../model.js';
+import { withOwnParameters, withWireParameters } from '../../schema/parameter-names.js';
 import type { ToolNames } from '../../tool-names.js';
 import {
   type CallIdRules,
@@ -22,7 +23,6 @@ import {
 } from '../conversation.js';
 import { declare, type FormatContext, type RequestContext, type RequestFormat } from '../format.js';
 import { NO_SIGNATURE } from '../gemini/format.js';
-import { withOwnParameters, withWireParameters } from '../gemini/parameters.js';
 import { type ChatNative, ChatReader } from './reader.js';
 
 /** The body fields that a user's `params` may not set. */

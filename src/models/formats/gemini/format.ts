@@ -1,6 +1,7 @@
 import { asList, asNode } from '../../../json/schema.js';
 import { isObject, type JsonObject } from '../../../json/values.js';
 import { quirksOf } from '../../dialects.js';
+import { withWireParameters } from '../../schema/parameter-names.js';
 import {
   type CallIdRules,
   EMPTY_TEXT,
@@ -11,7 +12,6 @@ import {
   type WireReply,
 } from '../conversation.js';
 import { declare, type Format } from '../format.js';
-import { withWireParameters } from './parameters.js';
 import { GeminiReader, type Part } from './reader.js';
 
 /** Gemini 3 refuses a call that it did not sign, unless it carries this value. */

@@ -1,9 +1,9 @@
 import type { Json } from '../../../json/values.js';
 import { argumentText, parseToolCall } from '../../arguments.js';
 import { Failure, readEnding } from '../../failure.js';
+import { withOwnParameters } from '../../schema/parameter-names.js';
 import type { FormatContext, ParsedReply, ReplyReader } from '../format.js';
 import { withoutRepeats } from '../repeats.js';
-import { withOwnParameters } from './parameters.js';
 
 /** A part of a reply, with any other fields that it came with. */
 export type Part = {

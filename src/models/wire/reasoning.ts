@@ -1,1 +1,0 @@
-export { afterLastClose, withoutReasoning } from '../reasoning.js';
