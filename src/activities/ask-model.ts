@@ -16,7 +16,6 @@ import {
 } from '../models/fallback.js';
 import type { Model, ReplyOptions } from '../models/model.js';
 import type { LiveText } from '../protocol/activities.js';
-import { turnSpan } from '../telemetry/activity.js';
 import { observeRequest } from '../telemetry/models.js';
 import { confirmIfOld } from './still-wanted.js';
 import { throwIfInterrupted } from './user-code.js';
@@ -61,7 +60,7 @@ export class ModelAttempt {
   constructor(
     private readonly chain: FallbackChain,
     messages: readonly WindowMessage[],
-    private readonly turn: SpanRef | undefined = turnSpan(),
+    private readonly turn: SpanRef | undefined,
   ) {
     const nowMs = Date.now();
     const recorded = messages.findLast((message) => message.role === 'assistant')?.rests ?? [];

@@ -1,7 +1,7 @@
 import { expect, test as plain } from 'vitest';
 import { z } from 'zod';
 import { anthropic, openai } from '../../src/index.js';
-import { parseCall } from '../../src/models/wire/arguments.js';
+import { parseToolCall } from '../../src/models/arguments.js';
 import { callTool } from '../../src/testing/index.js';
 import { eventually } from '../support/eventually.js';
 import { calling, contentsOf, eventsOf, pausesOf, spyTool, test } from '../support/harness.js';
@@ -30,7 +30,7 @@ test.concurrent.for([
 
 plain('a long id is found in arguments that a catalogue’s call gives as text', () => {
   const text = JSON.stringify({ name: 'find', input: `{"id":${ID}}` });
-  expect(parseCall('call_tool', text).fault).toContain(`${ID} at "id"`);
+  expect(parseToolCall('call_tool', text).fault).toContain(`${ID} at "id"`);
 });
 
 plain('an id that was rounded before Pawl got it runs nothing', async () => {

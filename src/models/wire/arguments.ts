@@ -1,1 +1,0 @@
-export { parseToolCall as parseCall } from '../arguments.js';
