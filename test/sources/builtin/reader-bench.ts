@@ -1,8 +1,9 @@
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { expect, onTestFinished } from 'vitest';
-import { extract } from '../../../src/sources/builtin/parser/extract.js';
+import { afterEach, beforeEach, expect, onTestFinished, vi } from 'vitest';
+import { extract, runJob } from '../../../src/sources/builtin/parser/extract.js';
+import * as parser from '../../../src/sources/builtin/parser/parse-apart.js';
 import { reader } from '../../../src/sources/builtin/reader/reader.js';
 
 /** Makes `<base>/root` with these files in it. A name that starts with "../" lands outside it. */
@@ -37,6 +38,25 @@ export async function extracted(bytes: Uint8Array, claimed = 'text', charset?: s
   } finally {
     console.warn = warn;
   }
+}
+
+/**
+ * Has a file's tests parse text and HTML in this process, which saves starting one for each document. A test that
+ * calls the returned function gets real parser processes again.
+ */
+export function parseInProcess() {
+  const { parseApart } = parser;
+  let spy = vi.fn();
+  beforeEach(() => {
+    spy = vi.spyOn(parser, 'parseApart').mockImplementation(async (source, job, limits) => {
+      const isPdf = Buffer.from(job.bytes.subarray(0, 5)).toString() === '%PDF-';
+      const report = isPdf ? undefined : await runJob(job);
+      return report?.kind === 'parsed' ? report.parsed : parseApart(source, job, limits);
+    });
+  });
+  const restore = () => void spy.mockRestore();
+  afterEach(restore);
+  return restore;
 }
 
 /** The message of the `ToolError` that a call ends with. A parser that is called directly throws `Unreadable`. */

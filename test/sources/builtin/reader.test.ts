@@ -8,8 +8,9 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { reader } from '../../../src/sources/builtin/reader/reader.js';
 import { locate, readBytes } from '../../../src/sources/builtin/reader/root.js';
 import { lines, pdf } from '../../support/documents.js';
-import { folderWith, readerOn, refusalOf } from './reader-bench.js';
+import { folderWith, parseInProcess, readerOn, refusalOf } from './reader-bench.js';
 
+const useRealParser = parseInProcess();
 const idFor = (source: string) => `${'0'.repeat(12)}:${source}`;
 
 test('a bad option is refused where the reader is made', () => {
@@ -75,6 +76,7 @@ describe('reading', () => {
   });
 
   test('a file of 50 MB is read to its end, and a larger one is refused', async () => {
+    useRealParser();
     const size = 50 * 2 ** 20;
     const { root, call, open } = await folderWith({ 'big.txt': Buffer.alloc(size, 'abcd') });
     expect(await call({ action: 'open', path: 'big.txt', offset: size - 2 })).toMatchObject({

@@ -5,6 +5,9 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { htmlToText } from '../../../src/sources/builtin/parser/html-text.js';
 import { webFetch } from '../../../src/sources/builtin/web-fetch.js';
 import { call, refusal, retryable } from './call.js';
+import { parseInProcess } from './reader-bench.js';
+
+const useRealParser = parseInProcess();
 
 /** Every name leads to the test's own server, so that nothing else is asked or reached. */
 const resolver = async () => ['127.0.0.1'];
@@ -84,6 +87,7 @@ describe('where it goes', () => {
 
 describe('what it gives', () => {
   test('HTML becomes readable text', async () => {
+    useRealParser();
     const html = `<!doctype html><title>Menu</title><style>p { color: red }</style><script>track()</script>
       <body><h1>Caf&eacute;</h1><p>See <a href="/more">more</a>.<img src="data:image/png;base64,AAAA"></p>
       <ul><li>Tea<li>Cake</ul><table><tr><th>Item<th>Price<tr><td>Tea</td><td>3</td></table>`;
@@ -132,6 +136,7 @@ describe('what it gives', () => {
   });
 
   test('very deep nesting is cut, and the rest is kept', async () => {
+    useRealParser();
     const html = `${'<div>'.repeat(5_000)}deep${'</div>'.repeat(5_000)}<p>After`;
     expect(await fetchReply(typed('text/html'), html)).toBe('[Nested too deeply to show.]\n\nAfter');
   });

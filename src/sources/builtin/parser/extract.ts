@@ -1,10 +1,23 @@
+import { createHash } from 'node:crypto';
 import { isBinary } from '../../../text/binary.js';
 import { decodeDocument, decodingNote } from '../../../text/decode.js';
-import { checkTextLength, damaged, encrypted, joinNotes, Notes, unsupported } from './faults.js';
+import { checkTextLength, damaged, encrypted, joinNotes, Notes, Unreadable, unsupported } from './faults.js';
 import { htmlToText } from './html-text.js';
-import type { Extract, Job } from './job.js';
+import type { Extract, Job, Report } from './job.js';
 
 const SIGNATURES = { pdf: '%PDF-', zip: 'PK\x03\x04', ole: '\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1' };
+
+/** Does a parser's job, and gives what to send back to the worker. */
+export async function runJob(job: Job): Promise<Report> {
+  try {
+    const extracted = await extract(job);
+    const digest = createHash('sha256').update(extracted.text).digest('hex').slice(0, 12);
+    return { kind: 'parsed', parsed: { ...extracted, digest } };
+  } catch (error) {
+    if (error instanceof Unreadable) return { kind: 'refused', reason: error.message };
+    throw error;
+  }
+}
 
 /** A document's text, with "\n" for every line ending. Whatever is wrong with the document is thrown as `Unreadable`. */
 export async function extract(job: Job): Promise<Extract> {

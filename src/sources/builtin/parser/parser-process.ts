@@ -1,5 +1,4 @@
 /** The program of a parser process. It parses on a second thread, so that the main one is always free to end it. */
-import { createHash } from 'node:crypto';
 import { isMainThread, parentPort, Worker, workerData } from 'node:worker_threads';
 import { MB } from '../bounds.js';
 import type { Job, Report } from './job.js';
@@ -29,19 +28,6 @@ function supervise(job: Job): void {
   });
 }
 
-/** Runs on the second thread, which alone loads the parsers. */
-async function parse(job: Job): Promise<Report> {
-  const [{ extract }, { Unreadable }] = await Promise.all([import('./extract.js'), import('./faults.js')]);
-  try {
-    const extracted = await extract(job);
-    const digest = createHash('sha256').update(extracted.text).digest('hex').slice(0, 12);
-    return { kind: 'parsed', parsed: { ...extracted, digest } };
-  } catch (error) {
-    if (error instanceof Unreadable) return { kind: 'refused', reason: error.message };
-    throw error;
-  }
-}
-
 if (isMainThread) {
   // A worker that was killed cannot end its parsers. `process.exit` would wait for the other thread.
   process.once('disconnect', () => process.kill(process.pid, 'SIGKILL'));
@@ -49,5 +35,7 @@ if (isMainThread) {
 } else {
   // On a damaged file, PDF.js leaves promises rejected beside the one that it reports.
   process.on('unhandledRejection', () => {});
-  parentPort?.postMessage(await parse(workerData as Job));
+  // Only this thread loads the parsers.
+  const { runJob } = await import('./extract.js');
+  parentPort?.postMessage(await runJob(workerData as Job));
 }
