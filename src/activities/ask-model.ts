@@ -26,7 +26,7 @@ const MIN_ATTEMPTS = 5;
 
 /** A failed attempt's last heartbeat, which Temporal hands to the next. To readers of live text, it adds nothing. */
 type RetryProgress = LiveText & {
-  /** The state of each model. Running activities have it under this name. */
+  /** The state of each model. The field's name is recorded in heartbeats, so it stays. */
   standings: RetryState[];
   /** What the failed attempts have used. */
   lost?: Usage;
@@ -56,7 +56,7 @@ export class ModelAttempt {
   private readonly candidate: Candidate;
   private lost = lastProgress().lost;
 
-  /** `messages` is the run's window, whose latest reply says which models were cooling down. `turn` is the span to report under. */
+  /** The latest reply in `messages` says which models were cooling down. Requests are traced under `turn`. */
   constructor(
     private readonly chain: FallbackChain,
     messages: readonly WindowMessage[],
