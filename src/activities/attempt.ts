@@ -5,7 +5,7 @@ import { type AttemptReport, OVERTIME_MS } from '../core/retries.js';
 import type { JsonObject } from '../json/values.js';
 import { tooSlow } from '../system/within-time.js';
 import type { Outcome } from '../tools/invoke.js';
-import { isNoEffectError } from '../tools/tool-error.js';
+import { NoEffectError } from '../tools/tool-error.js';
 import { interruption, toFailure, WIND_DOWN_MS } from './user-code.js';
 
 /** A timer that fires this late was held up by a blocked event loop. */
@@ -48,7 +48,7 @@ export class Attempt {
     try {
       return await Promise.race([abandoned, work(this.stop.signal)]);
     } catch (error) {
-      throw this.stop.signal.aborted && !isNoEffectError(error) ? this.stop.signal.reason : error;
+      throw this.stop.signal.aborted && !(error instanceof NoEffectError) ? this.stop.signal.reason : error;
     } finally {
       this.timers.forEach(clearTimeout);
       for (const listener of listeners) listener[Symbol.dispose]();
@@ -76,7 +76,7 @@ export class Attempt {
   }
 
   private toReport(error: unknown, isFinal: boolean): AttemptReport {
-    const isVouched = isNoEffectError(error);
+    const isVouched = error instanceof NoEffectError;
     const hasBegun = this.hasBegun && !isVouched;
     const common = { attempt: this.context.info.attempt, hasBegun, checked: this.checked };
     if (isVouched && error.isOutage !== false)

@@ -4,7 +4,7 @@ import { type JsonObject, jsonBytes } from '../json/values.js';
 import type { CheckCallInput, CheckedCall } from '../protocol/activities.js';
 import { admit } from '../tools/admission.js';
 import type { Tool } from '../tools/tool.js';
-import { isToolError, SignInNeeded } from '../tools/tool-error.js';
+import { SignInNeeded, ToolError } from '../tools/tool-error.js';
 import { toolContext } from './context.js';
 import { requireTool } from './find-tool.js';
 import type { Host } from './host.js';
@@ -38,7 +38,7 @@ async function check(host: Host, tool: Tool, input: CheckCallInput): Promise<Che
   try {
     if (auth && (await mustSignIn(host, run, auth))) throw new SignInNeeded(auth);
   } catch (error) {
-    if (isToolError(error)) return failure(error.message);
+    if (error instanceof ToolError) return failure(error.message);
     throw error;
   }
   return admission.needsApproval ? pauseForApproval(tool, json) : { kind: 'run', checked: json, approval };

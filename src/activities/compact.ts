@@ -7,7 +7,7 @@ import { jsonBytes } from '../json/values.js';
 import type { ModelReply } from '../models/model.js';
 import type { Compacted, CompactInput, Traced } from '../protocol/activities.js';
 import { fits, fitText, preview } from '../text/fit.js';
-import { listStored } from '../tools/stored-results.js';
+import { listStored, storedIn } from '../tools/stored-results.js';
 import { ModelAttempt } from './ask-model.js';
 import { ownHistory } from './context.js';
 import type { Host } from './host.js';
@@ -39,9 +39,10 @@ export async function compact(host: Host, input: CompactInput & Traced): Promise
     const { text = '', stop = 'refused', usage = NO_USAGE } = typeof reply === 'string' ? {} : reply;
     const isUsable = stop !== 'refused' && text.trim() !== '';
     if (!isUsable) log.warn(`${model.name} gave no summary, so a list of the latest calls takes its place.`);
+    const stored = storedIn(older);
     const summary =
-      toSummary(isUsable ? text : '', { isCut: stop === 'truncated', older, summaryBytes }) + listStored(older);
-    const compaction = { ...cut, summary };
+      toSummary(isUsable ? text : '', { isCut: stop === 'truncated', older, summaryBytes }) + listStored(stored);
+    const compaction = { ...cut, summary, stored };
     const estimatedTokens = estimateTokens(applyDelta(window, { compaction, messages: [] }));
     return { hash, outcome: { reason: input.reason, model: model.name, compaction, usage, estimatedTokens } };
   }

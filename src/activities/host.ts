@@ -12,13 +12,11 @@ import { closeSources, openSources, type ToolList, toolsIn } from '../tools/sour
 import { readResultTool } from '../tools/stored-results.js';
 import { taskQueuesOf } from '../tools/tool.js';
 import { HostedAgent } from './hosted-agent.js';
-import { sweep } from './reset-guard.js';
 import { WindowCache } from './window-cache.js';
 
 /** What one worker has to offer its activities. */
 export class Host {
   readonly windows = new WindowCache();
-  readonly resets = { sweep };
   /** The default for tools that give none. */
   heartbeatTimeoutMs?: number;
   /** Set once the worker has connected, as the server can name the store. */

@@ -41,7 +41,7 @@ export async function keepResult(
   const id = resultId(whole);
   try {
     await persist(host, () => host.storeOf(workflowIdOf(input.run)).write(NAMES.result(id), Buffer.from(whole)));
-    return done(new Excerpt(id, whole).toText(room.bytes));
+    return { ...done(new Excerpt(id, whole).toText(room.bytes)), storedId: id };
   } catch (error) {
     log.warn(`A result of "${call.name}" was cut, because it could not be stored. ${messageOf(error)}`);
     return done(fitText(text, room.bytes));

@@ -6,7 +6,7 @@ import { admit } from '../tools/admission.js';
 import type { ToolContext } from '../tools/context.js';
 import { execute, type Outcome } from '../tools/invoke.js';
 import { needsCheck, type Tool } from '../tools/tool.js';
-import { isTokenError, isToolError, NoEffectError, SignInNeeded } from '../tools/tool-error.js';
+import { isTokenError, NoEffectError, SignInNeeded, ToolError } from '../tools/tool-error.js';
 import { Attempt } from './attempt.js';
 import { pauseForApproval } from './check-call.js';
 import { toolContext } from './context.js';
@@ -104,7 +104,7 @@ async function withOwnToken(
       run({ ...ctx, state: structuredClone(ctx.state), token, tokenInfo }),
     );
   } catch (error) {
-    if (isToolError(error) && !ctx.signal.aborted) return { error: error.message };
+    if (error instanceof ToolError && !ctx.signal.aborted) return { error: error.message };
     throw error;
   }
 }

@@ -4,7 +4,7 @@ import { messageOf } from '../errors/errors.js';
 import { isObject } from '../json/values.js';
 import { withinTime } from '../system/within-time.js';
 import { fitText } from '../text/fit.js';
-import { isToolError, retryAfterOf, SignInNeeded } from '../tools/tool-error.js';
+import { retryAfterOf, SignInNeeded, ToolError } from '../tools/tool-error.js';
 
 /** After its signal aborts, code has this long to finish. If it does, its result is kept. */
 export const WIND_DOWN_MS = 3_000;
@@ -44,7 +44,7 @@ export function toFailure(error: unknown): ApplicationFailure {
   const failure = ApplicationFailure.create({
     message: fitText(`${messageOf(error)}${cause}` || 'It threw an error with no message.', MAX_ERROR_BYTES),
     type: fitText(retry?.type ?? (error instanceof Error ? String(error.name) : 'Error'), 200),
-    nonRetryable: retry?.nonRetryable ?? isToolError(error),
+    nonRetryable: retry?.nonRetryable ?? error instanceof ToolError,
     nextRetryDelay: retry?.nextRetryDelay ?? retryAfterOf(error),
   });
   if (error instanceof Error && error.stack) failure.stack = fitText(error.stack, 2 * MAX_ERROR_BYTES);

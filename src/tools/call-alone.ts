@@ -8,7 +8,7 @@ import type { ToolContext } from './context.js';
 import { execute, type Outcome } from './invoke.js';
 import { toResultText } from './result-text.js';
 import type { Tool } from './tool.js';
-import { isNoEffectError, isTokenError } from './tool-error.js';
+import { isTokenError, NoEffectError } from './tool-error.js';
 
 /** How a call outside a run ended. */
 export interface LoneResult {
@@ -71,7 +71,7 @@ export async function callAlone(
   const { timeoutMs } = policy;
   const outcome = await withinTime(attempt, { timeoutMs, signal: given.signal }).catch((error: unknown): Outcome => {
     given.signal?.throwIfAborted();
-    const mayHaveRun = hasBegun && !isNoEffectError(error) && !isTokenError(error);
+    const mayHaveRun = hasBegun && !(error instanceof NoEffectError) && !isTokenError(error);
     return fallback ?? { error: describeFailedCall(messageOf(error), { mayHaveRun, policy }) };
   });
   const rest = { needsApproval: isUnapproved, state: outcome.state === undefined ? state : outcome.state };

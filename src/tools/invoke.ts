@@ -6,9 +6,7 @@ import { redactor } from '../text/secrets.js';
 import { type ToolContext, toState } from './context.js';
 import { toResultText } from './result-text.js';
 import type { Tool } from './tool.js';
-import { isTokenError, isToolError } from './tool-error.js';
-
-export { objectionOf, validateArguments } from './admission.js';
+import { isTokenError, ToolError } from './tool-error.js';
 
 /** How a call ended. */
 export type Outcome = ({ result: unknown } | { error: string }) & {
@@ -34,7 +32,7 @@ export async function execute(tool: Tool, value: unknown, ctx: ToolContext, onFi
     result = await run(value, ctx);
   } catch (error) {
     // After an abort, even a `ToolError` may be no more than the abort, passed on.
-    const isFinal = isToolError(error) && !ctx.signal.aborted && !(token !== undefined && isTokenError(error));
+    const isFinal = error instanceof ToolError && !ctx.signal.aborted && !(token !== undefined && isTokenError(error));
     if (isFinal) return { ...conceal({ error: error.message }, token), isUncertain: error.mayHaveRun === true };
     throw concealError(error, token);
   }
@@ -62,7 +60,7 @@ export async function finish(
   try {
     return { result: postprocess ? await postprocess(result, ctx) : result };
   } catch (error) {
-    return isToolError(error)
+    return error instanceof ToolError
       ? { error: error.message }
       : afterwards(`processing its result failed: ${messageOf(error)}`);
   }

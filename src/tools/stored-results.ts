@@ -1,17 +1,16 @@
+/** How a model reads a result that was too long to show whole. */
 import { createHash } from 'node:crypto';
-import type { WindowMessage } from '../core/messages.js';
+import type { StoredResult, WindowMessage } from '../core/messages.js';
 import { jsonSchema } from '../core/schema-types.js';
 import { isSummary } from '../core/window.js';
 import { startOf } from '../text/fit.js';
-import { readOnlyTool, type Tool } from './tool.js';
+import { type Tool, tool } from './tool.js';
 import { ToolError } from './tool-error.js';
 
 export const READ_RESULT = 'read_stored_result';
 
 const NOTICE_BYTES = 250;
 const MAX_LISTED = 20;
-const LISTED = new RegExp(`^- \\S{1,128}: ${READ_RESULT} with \\{"id":"\\w{1,40}"\\}$`, 'gm');
-const NOTICE = new RegExp(`${READ_RESULT} with \\{"id":"(\\w{1,40})","offset":\\d+\\}\\.\\]$`);
 
 /** A result is named by its content. An attempt that wakes up late must not replace the one that was recorded. */
 export function resultId(whole: string): string {
@@ -37,23 +36,38 @@ export class Excerpt {
   }
 }
 
-/** The lines that let a model find the latest stored results again, once a summary has replaced their notices. */
-export function listStored(messages: readonly WindowMessage[]): string {
-  const lines = messages.flatMap((message) => {
-    if (isSummary(message)) return message.content.match(LISTED) ?? [];
-    if (message.role !== 'tool' || message.name === READ_RESULT) return [];
-    const id = NOTICE.exec(message.content.slice(-NOTICE_BYTES))?.[1];
-    return id ? `- ${message.name}: ${READ_RESULT} with {"id":"${id}"}` : [];
+/** The latest stored results that some messages lead to, oldest first. */
+export function storedIn(messages: readonly WindowMessage[]): StoredResult[] {
+  const all = messages.flatMap((message): StoredResult[] => {
+    if (message.role === 'tool' && message.storedId) return [{ tool: message.name, id: message.storedId }];
+    return (message.role === 'user' && message.stored) || storedByFirstRelease(message);
   });
-  return lines.length === 0
-    ? ''
-    : ['\nThese results can still be read:', ...[...new Set(lines)].slice(-MAX_LISTED)].join('\n');
+  return [...new Map(all.map((each) => [`${each.tool} ${each.id}`, each])).values()].slice(-MAX_LISTED);
+}
+
+/** The lines that let a model find stored results again, once a summary has replaced their notices. */
+export function listStored(stored: readonly StoredResult[]): string {
+  const lines = stored.map(({ tool, id }) => `- ${tool}: ${READ_RESULT} with ${JSON.stringify({ id })}`);
+  return lines.length === 0 ? '' : ['\nThese results can still be read:', ...lines].join('\n');
+}
+
+const OLD_LINE = /^- (\S{1,128}): read_stored_result with \{"id":"(\w{1,40})"\}$/gm;
+const OLD_NOTICE = /read_stored_result with \{"id":"(\w{1,40})","offset":\d+\}\.\]$/;
+
+/** First release: its windows, which long conversations still carry, have the ids only in their text. */
+function storedByFirstRelease(message: WindowMessage): StoredResult[] {
+  if (isSummary(message))
+    return [...message.content.matchAll(OLD_LINE)].map(([, tool = '', id = '']) => ({ tool, id }));
+  if (message.role !== 'tool' || message.name === READ_RESULT) return [];
+  const id = OLD_NOTICE.exec(message.content.slice(-NOTICE_BYTES))?.[1];
+  return id ? [{ tool: message.name, id }] : [];
 }
 
 /** `find` gives a result of the run that it is given, and of no other. */
 export function readResultTool(find: (workflowId: string, id: string) => Promise<string | undefined>): Tool {
-  return readOnlyTool({
+  return tool({
     name: READ_RESULT,
+    effects: 'none',
     description: 'Read part of a tool result that was too long to show whole. Its notice gives the id.',
     input: jsonSchema<{ id: string; offset: number; length?: number }>({
       type: 'object',

@@ -1,5 +1,5 @@
 import type { CallPolicy } from '../core/calls.js';
-import { type Effects, retryPolicyOf } from '../core/retries.js';
+import { retryPolicyOf } from '../core/retries.js';
 import type { CalledAs, JsonSchema, Schema, Unparsed } from '../core/schema-types.js';
 import { messageOf, PawlError } from '../errors/errors.js';
 import { BRANCHING } from '../json/schema.js';
@@ -70,16 +70,13 @@ export function tool<
   };
 }
 
-export const readOnlyTool: typeof tool = (definition) => tool({ ...definition, effects: 'none' });
-
 /** The options must have been checked. */
 export function toInternals<Deps, Context>(
   options: Omit<Untyped<Deps, Context>, 'input'>,
   validate: Validator['validate'],
-  effects: Effects | undefined = options.effects,
 ): ToolInternals<Deps, Context> {
   const { name, execute, preprocess, postprocess, atMostOnce, auth, source } = options;
-  const policy = toPolicy(options, effects);
+  const policy = toPolicy(options);
   const told = policy.atMostOnce ? { atMostOnce: true } : {};
   return {
     validate,
@@ -165,12 +162,12 @@ function toInitialState(subject: string, state: unknown): Json | undefined {
   }
 }
 
-function toPolicy<Deps, Context>(options: Omit<Untyped<Deps, Context>, 'input'>, effects?: Effects): CallPolicy {
+function toPolicy<Deps, Context>(options: Omit<Untyped<Deps, Context>, 'input'>): CallPolicy {
   const { atMostOnce, requires, taskQueue, heartbeatTimeoutMs } = options;
   return {
     parallelSafe: options.parallelSafe ?? DEFAULT_POLICY.parallelSafe,
     // Pawl makes no attempts at a call that the caller runs.
-    ...retryPolicyOf(options.execute === 'client' ? {} : options, effects),
+    ...retryPolicyOf(options.execute === 'client' ? {} : options, options.effects),
     canLookUp: typeof atMostOnce === 'object' || undefined,
     heartbeatTimeoutMs,
     timeoutMs: options.timeoutMs ?? DEFAULT_POLICY.timeoutMs,

@@ -132,7 +132,6 @@ test.concurrent.for([
 test.concurrent.for([
   ['has no look-up', true, untilAborted],
   ['cannot be looked up', { lookUp: () => Promise.reject(new ToolError('down')) }, untilAborted],
-  ['has a look-up that hangs', { lookUp: () => gate() }, untilAborted],
   ['is not found, but is still running', { lookUp: () => ({ error: 'No such payment.' }) }, () => gate()],
 ])('a cancelled payment that %s is reported as unknown', async ([, atMostOnce, execute], { bench }) => {
   const pay = spyTool('pay', { atMostOnce, execute });

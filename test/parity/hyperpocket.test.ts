@@ -25,7 +25,8 @@ test('a function gets the token of the run’s user, whoever the model names, an
   const start = () => bench.pawl.start('tester', { input: 'Go.', user: 'ann' });
   await signIn({ user: 'bob' });
 
-  const first = await bench.host(agent, { auth, deps });
+  // With no cache, the run is not kept waiting for the worker that has stopped.
+  const first = await bench.host(agent, { auth, deps, temporal: { maxCachedWorkflows: 0 } });
   const run = await start();
   const [pause] = await pausesOf(run);
   await first.shutdown();

@@ -19,7 +19,6 @@ import { nameOn } from './roster.js';
 export const RESERVED_NAMES = [READ_RESULT, SEARCH_TOOLS, CALL_TOOL];
 
 export type WholeListing = ToolListing & { signIns: { connector: string; need: AuthRequirement }[] };
-export type WholeStock = WholeListing;
 export type Finding = { tool?: Tool } & Pick<ToolListing, 'outage' | 'signIn'>;
 
 /** All the tools of an agent: those with a fixed name, and those that its connectors list when they are asked. */

@@ -56,7 +56,7 @@ export interface Operation<Deps = unknown, Context = unknown> {
   /** Whether a call would leave out the field at this path, if it had this value. Such a value cannot be pinned. */
   omits?(path: readonly string[], value: Json): boolean;
   /** Makes one attempt, with checked arguments. What it returns or throws means the same as from a tool's `execute`. */
-  call(input: JsonObject, ctx: CallContext<Deps, Context>, policy: { atMostOnce: boolean }): unknown;
+  call(input: JsonObject, ctx: CallContext<Deps, Context>): unknown;
 }
 
 const DRIVER_RULES: Record<keyof Driver, Rule> = {

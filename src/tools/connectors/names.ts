@@ -27,8 +27,6 @@ export function nameApart(tools: readonly { connector: string; name: string }[],
   });
 }
 
-export { numbered } from '../../text/numbered.js';
-
 function withHash(name: string): string {
   const stem = name.replace(/[^\w.:/-]+/g, '_').slice(0, MAX_NAME_LENGTH - HASH_LENGTH - 1);
   return `${stem}_${createHash('sha256').update(name).digest('hex').slice(0, HASH_LENGTH)}`;

@@ -73,22 +73,15 @@ export function operationTool(
     // A pin or `preprocess` may give an id that JavaScript has rounded already, and so names some other resource.
     const fault = findNumberFault(JSON.stringify(input));
     if (fault !== undefined) throw new ToolError(`Nothing was sent, because ${fault}.`);
-    return operation.call(
-      changeDigits(
-        input,
-        whole,
-        asSent((digits) => driver.longNumber?.(digits) ?? mark(digits)),
-      ),
-      ctx,
-      internals.policy,
-    );
+    const sent = asSent((digits) => driver.longNumber?.(digits) ?? mark(digits));
+    return operation.call(changeDigits(input, whole, sent), ctx);
   }
 
   // A connector's `attempts` is shared by all its tools, so it does not say that this one may be repeated.
   const { effects = 'unknown' } = operation;
   const idempotent = options.idempotent ?? (effects === 'unknown' ? false : undefined);
-  const definition = { ...options, description, idempotent, execute } as Parameters<typeof toInternals>[0];
-  const internals = toInternals(definition, validate, effects);
+  const definition = { ...options, description, effects, idempotent, execute } as Parameters<typeof toInternals>[0];
+  const internals = toInternals(definition, validate);
   return {
     name,
     description,

@@ -28,7 +28,7 @@ const MAIN = `
   const loaded = ['ts-morph', 'typescript', 'esbuild'].filter((name) => paths.some((path) => path.includes('/' + name + '/')));
   console.log(JSON.stringify({ result, units: schema.properties.unit.enum, loaded }));`;
 
-test('one line serves development under plain node, and production with no source and no compiler', async () => {
+test.concurrent('one line serves development under plain node, and production with no source and no compiler', async () => {
   const app = project({ ...FILES, 'src/main.js': MAIN, 'dist/main.js': MAIN });
   const expected = { result: 'one km', units: ['km', 'mi'] };
   const development = await app.node('src/main.js');
@@ -43,21 +43,24 @@ test('one line serves development under plain node, and production with no sourc
   expect(JSON.parse((await app.node('dist/main.js')).output)).toEqual({ ...expected, loaded: [] });
 });
 
-test.for(['module', 'commonjs'])('under tsx, a %s project shares the module with its tools', async (type) => {
-  const app = project({
-    'package.json': JSON.stringify({ type }),
-    'tools.ts': 'export const seen: string[] = [];\nexport default function see(word: string) { seen.push(word); }',
-    'main.ts': `
+test.concurrent.for(['module', 'commonjs'])(
+  'under tsx, a %s project shares the module with its tools',
+  async (type) => {
+    const app = project({
+      'package.json': JSON.stringify({ type }),
+      'tools.ts': 'export const seen: string[] = [];\nexport default function see(word: string) { seen.push(word); }',
+      'main.ts': `
       import { seen } from './tools.js';
       import('pawl').then(async ({ functionTools }) => {
         const [see] = functionTools('tools.ts');
         await see.internals.execute({ word: 'hello' }, { signal: new AbortController().signal });
         console.log(seen.join());
       });`,
-  });
-  app.build('tools.ts');
-  expect(await app.node('--import', TSX, 'main.ts')).toMatchObject({ code: 0, output: 'hello\n' });
-});
+    });
+    app.build('tools.ts');
+    expect(await app.node('--import', TSX, 'main.ts')).toMatchObject({ code: 0, output: 'hello\n' });
+  },
+);
 
 describe('a manifest', () => {
   test('that is missing names the command that writes it', () => {
@@ -181,14 +184,14 @@ describe('pawl build', () => {
     expect(() => app.build('src/tools.ts')).toThrow('name the folder with --out-dir');
   });
 
-  test('warns of a function that needs options, and writes no absolute path', async () => {
+  test.concurrent('warns of a function that needs options, and writes no absolute path', async () => {
     const app = project({ ...FILES, 'src/dates.ts': 'export const age = (born: Date) => 1;' });
     const { code, output } = await app.pawl('build', 'src/tools.ts', 'src/dates.ts', '--out-dir', 'out');
     expect([code, output]).toEqual([0, expect.stringContaining('Warning: function "age": parameter "born"')]);
     expect(readFileSync(app.path('out/tools.pawl.json'), 'utf8')).not.toContain(app.dir);
   });
 
-  test('writes nothing if two modules would share a manifest', async () => {
+  test.concurrent('writes nothing if two modules would share a manifest', async () => {
     const app = project({ ...FILES, 'other/tools.ts': 'export const run = () => 1;' });
     const { code, output } = await app.pawl('build', 'src/tools.ts', 'other/tools.ts', '--out-dir', 'out');
     expect([code, output, existsSync(app.path('out'))]).toEqual([1, expect.stringContaining('would share'), false]);

@@ -1,1 +1,0 @@
-export * from '../../json/schema-keywords.js';
