@@ -308,10 +308,10 @@ plain('an agent that is put straight into "tools" is pointed to asTool', () => {
   expect(() => testAgent({ tools: [testAgent({})] })).toThrow('asTool()');
 });
 
-// It runs alone, as the tree must reach its pause within the limit.
-test('a sub-agent stops its ancestors’ clocks while it waits for a person', async ({ bench }) => {
+// It runs after the others, as the tree must reach its pause within the limit.
+test.concurrent('a sub-agent stops its ancestors’ clocks while it waits for a person', async ({ bench }) => {
   // The work of three runs must fit in it, on a busy machine.
-  const limits = { timeMs: 30_000 };
+  const limits = { timeMs: 10_000 };
   const run = await start(bench, chain(spyTool('pay', { approval: true }), { root: { limits }, middle: { limits } }));
   const [{ id }] = await pausesOf(run);
   await new Promise((resolve) => setTimeout(resolve, limits.timeMs));

@@ -10,7 +10,7 @@ const pdf = { mediaType: 'application/pdf', data: base64('%PDF-1.7'), name: 'inv
 const [pngUrl, pdfUrl] = [png, pdf].map(({ mediaType, data }) => `data:${mediaType};base64,${data}`);
 const showing = (attachments, content = 'Look.') => [{ role: 'user', content, attachments }];
 
-test.for([
+test.concurrent.for([
   [
     'chat',
     { type: 'image_url', image_url: { url: pngUrl } },
@@ -37,7 +37,7 @@ test.for([
   expect((await chat.transcript())[0]).toEqual(showing([png, pdf])[0]);
 });
 
-test.for(FORMATS)(
+test.concurrent.for(FORMATS)(
   '%s goes on taking images once they add up to more than a request may hold',
   async (format, { bench }) => {
     const provider = await bench.provider(() => ({ text: 'I see.' }));
@@ -49,7 +49,9 @@ test.for(FORMATS)(
   },
 );
 
-test('with a store, a large image needs no text, and is not taken for a million tokens', async ({ bench }) => {
+test.concurrent('with a store, a large image needs no text, and is not taken for a million tokens', async ({
+  bench,
+}) => {
   const script = ({ messages }) => messages.map(({ attachments }) => attachments?.[0].data.length ?? '-').join();
   const { pawl } = await bench.hostWithStore(testAgent({ model: scriptedModel(script, { contextTokens: 10_000 }) }));
   const chat = chatOn(bench, pawl);
@@ -60,7 +62,7 @@ test('with a store, a large image needs no text, and is not taken for a million 
   expect((await run.info()).request).toBe('[image/png]');
 });
 
-test.for([
+test.concurrent.for([
   [{ ...png, mediaType: 'image/jpeg' }, /is not image\/jpeg/],
   [{ ...png, mediaType: 'image/svg+xml' }, /"mediaType" must be "image\/png" or/],
   [{ ...png, data: pngUrl }, /no "data:" prefix/],

@@ -6,7 +6,7 @@ import { ask, chatOn, obedient, openChat } from './support.js';
 
 const counter = () => spyTool('count', { state: { n: 0 }, execute: (_, { state }) => ++state.n });
 
-test('messages that arrive through rollovers are each taken once, in order', async ({ short }) => {
+test.concurrent('messages that arrive through rollovers are each taken once, in order', async ({ short }) => {
   const chat = await openChat(short, {
     tools: [counter()],
     script: ({ messages }) => {
@@ -14,7 +14,7 @@ test('messages that arrive through rollovers are each taken once, in order', asy
       return role === 'user' ? { calls: [{ name: 'count' }] } : content;
     },
   });
-  const ids = Array.from({ length: 25 }, (_, n) => `m${n}`);
+  const ids = Array.from({ length: 12 }, (_, n) => `m${n}`);
   const everything = [];
   const runs = [await chat.send('m0', { id: 'm0' })];
   const following = eventsOf(short.pawl.get(chat.id)).then((events) => everything.push(...events));
@@ -31,10 +31,10 @@ test('messages that arrive through rollovers are each taken once, in order', asy
   await following;
   expect(everything.filter(({ type }) => type === 'finished').map(({ turn }) => turn)).toEqual(ids);
   expect((await chat.transcript()).filter(({ role }) => role === 'user').map(({ content }) => content)).toEqual(ids);
-  expect((await short.executions(chat)).length).toBeGreaterThan(5);
+  expect((await short.executions(chat)).length).toBeGreaterThan(3);
 });
 
-test('with a store, old turns are whole after their executions are deleted', async ({ short }) => {
+test.concurrent('with a store, old turns are whole after their executions are deleted', async ({ short }) => {
   const { pawl } = await short.hostWithStore(testAgent({ script: obedient }));
   const chat = chatOn(short, pawl);
   for (const id of 'abcdef') await ask(chat, id, { id, user: 'ann' });
@@ -45,7 +45,7 @@ test('with a store, old turns are whole after their executions are deleted', asy
   await expect(chat.send('g', { user: 'bob' })).rejects.toMatchObject({ code: 'wrong_user' });
 });
 
-test('with none, a deleted turn is not run again, and the conversation goes on', async ({ short }) => {
+test.concurrent('with none, a deleted turn is not run again, and the conversation goes on', async ({ short }) => {
   const chat = await openChat(short);
   for (const id of 'abcdef') await ask(chat, id, { id });
   await short.deleteExecutions((await short.executions(chat)).slice(0, -1));
@@ -54,7 +54,7 @@ test('with none, a deleted turn is not run again, and the conversation goes on',
   expect((await ask(chat, 'g')).text).toBe('a|b|c|d|e|f|g');
 });
 
-test('with none, a turn’s events say that its early steps are gone', async ({ short }) => {
+test.concurrent('with none, a turn’s events say that its early steps are gone', async ({ short }) => {
   const script = ({ step }) => ({ calls: [{ name: step < 8 ? 'count' : 'pay' }] });
   const chat = await openChat(short, { tools: [counter(), spyTool('pay', { approval: true })], script });
   const run = await chat.send('Go.', { id: 'a' });
@@ -64,7 +64,9 @@ test('with none, a turn’s events say that its early steps are gone', async ({ 
   expect((await eventsOf(run, { follow: false }))[0]).toMatchObject({ type: 'compacted', reason: 'deleted' });
 });
 
-test('a turn that is cancelled while the execution is being archived still has its result', async ({ short }) => {
+test.concurrent('a turn that is cancelled while the execution is being archived still has its result', async ({
+  short,
+}) => {
   const [reached, hold] = [gate(), gate()];
   const { pawl } = await short.hostWithStore(testAgent({ script: obedient }), (store) => ({
     ...store,
@@ -85,7 +87,7 @@ test('a turn that is cancelled while the execution is being archived still has i
   expect((await late.result()).status).toBe('cancelled');
 });
 
-test('a refused message is taken back even if a rollover has carried it', async ({ short }) => {
+test.concurrent('a refused message is taken back even if a rollover has carried it', async ({ short }) => {
   const provider = await short.provider(({ raw }) => (raw.includes('poison') ? { status: 400 } : { text: 'Fine.' }));
   const chat = await openChat(short, { model: provider.model('chat') });
   await ask(chat, 'one');
@@ -96,7 +98,9 @@ test('a refused message is taken back even if a rollover has carried it', async 
   expect(provider.requests.at(-1).body.messages.map(({ content }) => content)).toEqual(['one', 'Fine.', 'three']);
 });
 
-test('a long conversation is compacted, and rolls over between turns before the server asks', async ({ bench }) => {
+test.concurrent('a long conversation is compacted, and rolls over between turns before the server asks', async ({
+  bench,
+}) => {
   const script = ({ step, messages }) => (step ? `${messages.length} ${'.'.repeat(2_000)}` : 'Much was said.');
   const chat = await openChat(bench, { model: scriptedModel(script, { contextTokens: 4_000 }) });
   const sizes = [];

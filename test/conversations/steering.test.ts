@@ -4,8 +4,8 @@ import { calling, eventsOf, gate, pausesOf, spyTool, test } from '../support/har
 import { FORMATS } from '../support/providers/index.js';
 import { ask, chatOn, obedient, openChat, parrot } from './support.js';
 
-describe.each(FORMATS)('%s', (format) => {
-  test('steering follows the results of the step under way', async ({ bench }) => {
+describe.concurrent.each(FORMATS)('%s', (format) => {
+  test.concurrent('steering follows the results of the step under way', async ({ bench }) => {
     const provider = await bench.provider(({ step }) => ({
       thinking: 'Hm.',
       ...(step ? { text: 'In euros.' } : calling('pay')),
@@ -22,7 +22,7 @@ describe.each(FORMATS)('%s', (format) => {
   });
 });
 
-test('steering that comes during the last reply gets another step', async ({ bench }) => {
+test.concurrent('steering that comes during the last reply gets another step', async ({ bench }) => {
   const [asked, hold] = [gate(), gate()];
   const run = await bench.start({ script: (request) => Promise.all([asked.open(), hold]).then(() => parrot(request)) });
   await asked;
@@ -34,7 +34,7 @@ test('steering that comes during the last reply gets another step', async ({ ben
   await expect(run.send(' ')).rejects.toMatchObject({ code: 'invalid_argument' });
 });
 
-test('steering that races the end is either seen by the model or refused', async ({ bench }) => {
+test.concurrent('steering that races the end is either seen by the model or refused', async ({ bench }) => {
   await openChat(bench);
   for (let delayMs = 0; delayMs < 120; delayMs += 12) {
     const run = await bench.pawl.start('tester', { input: 'Go.' });
@@ -47,7 +47,9 @@ test('steering that races the end is either seen by the model or refused', async
   }
 });
 
-test('steering waits for its own turn, and goes with a turn that is cancelled unbegun', async ({ bench }) => {
+test.concurrent('steering waits for its own turn, and goes with a turn that is cancelled unbegun', async ({
+  bench,
+}) => {
   const chat = chatOn(bench);
   const [a, b, c] = [await chat.send('a'), await chat.send('b'), await chat.send('c')];
   await c.send('for c');
@@ -61,7 +63,7 @@ test('steering waits for its own turn, and goes with a turn that is cancelled un
   expect((await ask(chat, 'd')).text).toBe('a|for a|c|for c|d');
 });
 
-test('steering is carried through rollovers', async ({ short }) => {
+test.concurrent('steering is carried through rollovers', async ({ short }) => {
   const step = spyTool('step');
   const script = (request) =>
     request.messages.some(({ content }) => content === 's9') ? obedient(request) : calling('step');

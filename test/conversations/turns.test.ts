@@ -5,7 +5,9 @@ import { calling, eventsOf, gate, pausesOf, spyTool, test, testAgent, untilAbort
 import { FORMATS } from '../support/providers/index.js';
 import { ask, chatOn, obedient, openChat } from './support.js';
 
-test('turns keep the order of their calls, with no worker, and a resent id counts once', async ({ bench }) => {
+test.concurrent('turns keep the order of their calls, with no worker, and a resent id counts once', async ({
+  bench,
+}) => {
   const chat = chatOn(bench);
   expect(await chat.transcript()).toEqual([]);
   const runs = await Promise.all(['a', 'b', 'a', 'c', 'b'].map((id) => chat.send(id, { id })));
@@ -23,7 +25,7 @@ test('turns keep the order of their calls, with no worker, and a resent id count
   expect((await bench.pawl.get(chat.id).result()).text).toBe('a|b|c');
 });
 
-test.for(['result', 'transcript', 'info', 'pending', 'approve', 'send', 'cancel'])(
+test.concurrent.for(['result', 'transcript', 'info', 'pending', 'approve', 'send', 'cancel'])(
   '%s() of a turn that never was throws',
   async (method, { bench }) => {
     const chat = chatOn(bench);
@@ -32,7 +34,7 @@ test.for(['result', 'transcript', 'info', 'pending', 'approve', 'send', 'cancel'
   },
 );
 
-test('of two clients that race with one id, one makes the turn', async ({ bench }) => {
+test.concurrent('of two clients that race with one id, one makes the turn', async ({ bench }) => {
   await openChat(bench);
   const { pawl } = await bench.hostWithStore(testAgent({ script: obedient }));
   for (const id of ['first', 'second']) {
@@ -42,7 +44,9 @@ test('of two clients that race with one id, one makes the turn', async ({ bench 
   expect((await ask(chatOn(bench), 'third')).text).toBe('first|second|third');
 });
 
-test('state, remembered approvals, the user and the context last; other options do not', async ({ bench }) => {
+test.concurrent('state, remembered approvals, the user and the context last; other options do not', async ({
+  bench,
+}) => {
   const seen = [];
   const count = spyTool('count', {
     state: { n: 0 },
@@ -70,7 +74,7 @@ test('state, remembered approvals, the user and the context last; other options 
   await eventually(() => finished.join(' ')).toBe('1,completed 2,completed 3,failed 4,completed 5,completed');
 });
 
-test('the finished hook hears of turns that never began', async ({ bench }) => {
+test.concurrent('the finished hook hears of turns that never began', async ({ bench }) => {
   const heard = [];
   const finished = ({ turn, result }) => void heard.push(`${turn} ${result.status}`);
   const chat = await openChat(bench, { tools: [spyTool('pay', { approval: true })], onEvent: { finished } });
@@ -82,7 +86,7 @@ test('the finished hook hears of turns that never began', async ({ bench }) => {
   await eventually(() => heard).toEqual(['b cancelled', 'a cancelled', 'c cancelled']);
 });
 
-test('a conversation refuses any user but its first, however the message is sent', async ({ bench }) => {
+test.concurrent('a conversation refuses any user but its first, however the message is sent', async ({ bench }) => {
   const chat = await openChat(bench);
   await ask(chat, 'mine', { user: 'ann', id: 'm' });
 
@@ -99,7 +103,9 @@ test('a conversation refuses any user but its first, however the message is sent
   expect((await bench.pawl.get(`${chat.id}~turn~empty`).result()).error.code).toBe('invalid_argument');
 });
 
-test('a conversation that Temporal’s own client opened has its user, and outlives a cancel', async ({ bench }) => {
+test.concurrent('a conversation that Temporal’s own client opened has its user, and outlives a cancel', async ({
+  bench,
+}) => {
   const chat = await openChat(bench, { tools: [spyTool('pay', { approval: true })] });
   const args = [{ agent: 'tester', input: 'call pay', turn: 'a', user: 'ann' }];
   await bench.temporal.workflow.start('pawlAgent', { workflowId: chat.id, taskQueue: bench.settings.taskQueue, args });
@@ -111,11 +117,11 @@ test('a conversation that Temporal’s own client opened has its user, and outli
   expect((await ask(chat, 'b', { user: 'ann' })).text).toBe('call pay|b');
 });
 
-test.for([null, 'message-1'])('%j is refused as the options of a message', async (options, { bench }) => {
+test.concurrent.for([null, 'message-1'])('%j is refused as the options of a message', async (options, { bench }) => {
   await expect(chatOn(bench).send('Hi.', options)).rejects.toThrow(/"options" must be an object/);
 });
 
-test('an id names one thing', async ({ bench }) => {
+test.concurrent('an id names one thing', async ({ bench }) => {
   const chat = chatOn(bench);
   await chat.send('Hi.');
   const plain = await bench.pawl.start('tester', { input: 'Hi.' });
@@ -126,8 +132,8 @@ test('an id names one thing', async ({ bench }) => {
   expect(() => bench.pawl.session('tester', 'a~turn~b')).toThrow(/"id" must be/);
 });
 
-describe.each(FORMATS)('%s', (format) => {
-  test('cancelling a turn keeps finished results, and the provider accepts the next', async ({ bench }) => {
+describe.concurrent.each(FORMATS)('%s', (format) => {
+  test.concurrent('cancelling a turn keeps finished results, and the provider accepts the next', async ({ bench }) => {
     const provider = await bench.provider(({ step }) => ({
       thinking: 'Hm.',
       ...(step === 0 ? calling('quick', 'slow') : { text: 'Still here.' }),
@@ -150,7 +156,7 @@ describe.each(FORMATS)('%s', (format) => {
     expect(provider.rejections).toEqual([]);
   });
 
-  test('instructions can change between turns, and are recorded only when they do', async ({ bench }) => {
+  test.concurrent('instructions can change between turns, and are recorded only when they do', async ({ bench }) => {
     const provider = await bench.provider(() => ({ thinking: 'Hm.', text: 'Yes.' }));
     const chat = await openChat(bench, { model: provider.model(format) });
     for (const instructions of ['Be brief.', 'Be brief.', 'Be kind.', 'Be kind.'])
@@ -170,7 +176,7 @@ describe.each(FORMATS)('%s', (format) => {
   });
 });
 
-test('a message that the provider refuses does not fail the turns after it', async ({ bench }) => {
+test.concurrent('a message that the provider refuses does not fail the turns after it', async ({ bench }) => {
   const provider = await bench.provider(({ raw }) => (raw.includes('poison') ? { status: 400 } : { text: 'Fine.' }));
   const chat = await openChat(bench, { model: provider.model('chat') });
   const results = [];
@@ -181,7 +187,7 @@ test('a message that the provider refuses does not fail the turns after it', asy
   expect(provider.requests.at(-1).body.messages.map(({ content }) => content)).toEqual(['one', 'Fine.', 'two']);
 });
 
-test('nor does steering that it refuses', async ({ bench }) => {
+test.concurrent('nor does steering that it refuses', async ({ bench }) => {
   const provider = await bench.provider(({ raw, step }) =>
     raw.includes('poison') ? { status: 400 } : step === 0 ? calling('pay') : { text: 'Fine.' },
   );
@@ -195,14 +201,16 @@ test('nor does steering that it refuses', async ({ bench }) => {
   expect(provider.requests.at(-1).results).toEqual(['pay ok']);
 });
 
-test('turns that end unanswered can add up to more than a payload', async ({ bench }) => {
+test.concurrent('turns that end unanswered can add up to more than a payload', async ({ bench }) => {
   const chat = await openChat(bench, { script: ({ messages }) => `${messages.length}` });
-  for (const letter of 'ab') expect((await ask(chat, letter.repeat(700_000), { model: 'none' })).status).toBe('failed');
+  // The model has no prices, so a turn with a limit on its cost fails before the model is asked.
+  const limits = { costUsd: 1 };
+  for (const letter of 'ab') expect((await ask(chat, letter.repeat(700_000), { limits })).status).toBe('failed');
 
   expect(await ask(chat, 'c'.repeat(700_000))).toMatchObject({ status: 'completed', text: '3' });
 });
 
-test('too much that is waiting is refused, and can be sent later', async ({ bench }) => {
+test.concurrent('too much that is waiting is refused, and can be sent later', async ({ bench }) => {
   const chat = chatOn(bench);
   await chat.send('Hi.');
   await chat.send('a'.repeat(700_000));
@@ -213,7 +221,7 @@ test('too much that is waiting is refused, and can be sent later', async ({ benc
   expect((await ask(chat, 'b'.repeat(700_000), { id: 'b' })).status).toBe('completed');
 });
 
-test('an idle conversation has no timer or task, and closing lets sent turns finish', async ({ bench }) => {
+test.concurrent('an idle conversation has no timer or task, and closing lets sent turns finish', async ({ bench }) => {
   const hold = gate();
   const chat = await openChat(bench, { tools: [spyTool('wait', { execute: () => hold })] });
   await ask(chat, 'one', { limits: { timeMs: 600_000 } });
@@ -236,7 +244,7 @@ test('an idle conversation has no timer or task, and closing lets sent turns fin
   await expect(chat.send('four')).rejects.toMatchObject({ code: 'run_ended' });
 });
 
-test.for([
+test.concurrent.for([
   ['cancel', 'cancelled'],
   ['terminate', 'failed'],
 ])('Temporal’s own %s ends the conversation and every turn', async ([how, status], { bench }) => {

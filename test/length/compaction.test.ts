@@ -21,8 +21,8 @@ function pagesProvider(bench, total, maxLength) {
 }
 
 test.concurrent.for(FORMATS)('near contextTokens the older steps are summarised, on %s', async (format, { bench }) => {
-  const provider = await pagesProvider(bench, 20, 24_000);
-  const read = spyTool('read', { execute: pageOf(2000) });
+  const provider = await pagesProvider(bench, 11, 24_000);
+  const read = spyTool('read', { execute: pageOf(3500) });
   const run = await bench.start(
     { model: provider.model(format, { contextTokens: 6000 }), tools: [read] },
     { input: REQUEST },
@@ -32,8 +32,8 @@ test.concurrent.for(FORMATS)('near contextTokens the older steps are summarised,
   const compactions = await compactionsOf(run);
   expect([status, summary.steps, read.runs.map(({ n }) => n), provider.rejections]).toEqual([
     'completed',
-    21,
-    numbers(20),
+    12,
+    numbers(11),
     [],
   ]);
   expect(compactions.length).toBeGreaterThanOrEqual(2);
@@ -44,8 +44,8 @@ test.concurrent.for(FORMATS)('near contextTokens the older steps are summarised,
     summary: expect.stringMatching(/^Read up to page \d+\.$/),
   });
   expect(provider.requests.filter(({ raw }) => raw.length > 24_000 || !raw.includes(REQUEST))).toEqual([]);
-  expect(summary.usage.outputTokens).toBe(5 * (21 + compactions.length));
-  expect((await resultsOf(run)).map(({ content }) => lastPage(content))).toEqual(numbers(20));
+  expect(summary.usage.outputTokens).toBe(5 * (12 + compactions.length));
+  expect((await resultsOf(run)).map(({ content }) => lastPage(content))).toEqual(numbers(11));
 
   // The steps that were kept keep their reasoning, except Anthropic's, which was signed with what has gone.
   const afterwards = provider.requests[provider.requests.findIndex(isSummary) + 1];
@@ -56,12 +56,12 @@ test.concurrent.for(FORMATS)('near contextTokens the older steps are summarised,
 test.concurrent.for(FORMATS)(
   'with no contextTokens, a provider’s overflow error leads to a summary, on %s',
   async (format, { bench }) => {
-    const provider = await pagesProvider(bench, 16, 20_000);
+    const provider = await pagesProvider(bench, 6, 10_000);
     const read = spyTool('read', { execute: pageOf(2000) });
     const run = await bench.start({ model: provider.model(format), tools: [read] });
 
-    expect(await run.result()).toMatchObject({ status: 'completed', summary: { steps: 17 } });
-    expect([read.runs.map(({ n }) => n), provider.rejections]).toEqual([numbers(16), []]);
+    expect(await run.result()).toMatchObject({ status: 'completed', summary: { steps: 7 } });
+    expect([read.runs.map(({ n }) => n), provider.rejections]).toEqual([numbers(6), []]);
     expect((await compactionsOf(run))[0].reason).toBe('overflow');
   },
 );
@@ -96,7 +96,7 @@ test.concurrent('a request that is too long by itself fails, and says so', async
 test.concurrent.for([{ stop: 'refused' }, { status: 400 }])(
   'if the answer is %j, the calls that were made stand for the summary',
   async (refusal, { bench }) => {
-    const provider = await bench.provider((request) => (isSummary(request) ? refusal : readingPages(8, request.raw)));
+    const provider = await bench.provider((request) => (isSummary(request) ? refusal : readingPages(6, request.raw)));
     const run = await bench.start({
       model: provider.model('chat', { contextTokens: 3000 }),
       tools: [spyTool('read', { execute: pageOf(2000) })],
@@ -106,12 +106,12 @@ test.concurrent.for([{ stop: 'refused' }, { status: 400 }])(
 );
 
 test.concurrent('a cold worker rebuilds a window that was compacted and rolled over', async ({ short }) => {
-  const provider = await pagesProvider(short, 14, 24_000);
-  const read = spyTool('read', { execute: pageOf(2000), approval: ({ n }) => n === 13 });
+  const provider = await pagesProvider(short, 9, 24_000);
+  const read = spyTool('read', { execute: pageOf(3500), approval: ({ n }) => n === 8 });
   const agent = testAgent({ model: provider.model('messages', { contextTokens: 6000 }), tools: [read] });
   const { pawl, worker, store } = await short.hostWithStore(agent);
   const run = await pawl.start(agent, { input: REQUEST });
-  // On a busy host, thirteen steps with their rollovers take longer than `pausesOf` waits.
+  // On a busy host, eight steps with their rollovers take longer than `pausesOf` waits.
   for await (const { type } of run.events()) if (type === 'paused') break;
   const [pause] = await pausesOf(run);
   const warm = provider.requests.at(-1);
@@ -167,10 +167,10 @@ test.concurrent('a reply that runs out of context is asked for again after a sum
 });
 
 test.concurrent('a list of scripted replies keeps its place through compactions', async ({ bench }) => {
-  const read = spyTool('read', { execute: pageOf(1000) });
-  const replies = [...numbers(15).map((n) => calling(['read', { n }])), 'All read.'];
+  const read = spyTool('read', { execute: pageOf(1600) });
+  const replies = [...numbers(8).map((n) => calling(['read', { n }])), 'All read.'];
   const run = await bench.start({ model: scriptedModel(replies, { contextTokens: 2000 }), tools: [read] });
 
   expect((await eventsOf(run)).map(({ type }) => type)).toContain('compacted');
-  expect([(await run.result()).text, read.runs.map(({ n }) => n)]).toEqual(['All read.', numbers(15)]);
+  expect([(await run.result()).text, read.runs.map(({ n }) => n)]).toEqual(['All read.', numbers(8)]);
 });

@@ -65,7 +65,7 @@ test.concurrent('remembered approvals, earlier answers and hooks carry across', 
 test.concurrent.for([
   [{ steps: 7 }, 'step_limit', 8],
   [{ tokens: 75 }, 'budget_exceeded', 8],
-  [{ timeMs: 5000, steps: 10_000 }, 'deadline_exceeded', expect.any(Number)],
+  [{ timeMs: 2000, steps: 10_000 }, 'deadline_exceeded', expect.any(Number)],
 ])('the limit %j counts the whole run', async ([limits, status, steps], { short }) => {
   const script = () => ({ ...calling('read'), usage: { inputTokens: 10 } });
   const run = await short.start({
@@ -158,7 +158,9 @@ test.concurrent('with no store, it goes on all the same, and the events say what
   expect((await eventsOf(run, { after: gone.cursor }))[0]).toEqual(next);
 });
 
-test('200,000 tokens of conversation and 100 calls of 5 KB finish in one turn, with no store', async ({ bench }) => {
+test.concurrent('200,000 tokens of conversation and 100 calls of 5 KB finish in one turn, with no store', async ({
+  bench,
+}) => {
   const words = (n) => `Part ${n}. `.padEnd(8000, 'lorem ipsum ');
   const input = [
     ...numbers(100).map((n) => ({ role: n % 2 ? 'user' : 'assistant', content: words(n) })),

@@ -1,17 +1,20 @@
 import { expect } from 'vitest';
-import { connector } from '../../src/index.js';
+import { connector, TokenError } from '../../src/index.js';
 import { NEED, openAuth } from '../auth/support.js';
 import { ask, chatOn } from '../conversations/support.js';
 import { eventually } from '../support/eventually.js';
 import { calling, contentsOf, eventsOf, pausesOf, test, testAgent } from '../support/harness.js';
 
-/** It lists its one tool only to a user who has signed in. */
+/** A connector that lists its one tool only to a user who has signed in. */
 function guarded(name) {
   const operation = { name: `${name}_read`, description: 'Read.', schema: { type: 'object' }, call: () => 'read' };
-  return connector({ kind: 'test', name, isPersonal: true, list: () => ({ operations: [operation] }) }, { auth: NEED });
+  const list = (ctx) => (ctx?.token ? { operations: [operation] } : Promise.reject(new TokenError()));
+  return connector({ kind: 'test', name, isPersonal: true, list }, { auth: NEED });
 }
 
-test.concurrent('it names its connector, is judged with no call, and is listed in order', async ({ bench }) => {
+test.concurrent('a sign-in before a turn names its connector, is judged with no call, and is listed in order', async ({
+  bench,
+}) => {
   const { auth } = await openAuth(bench);
   const [names, user] = [['e', 'b', 'f', 'a', 'd', 'c'], bench.settings.taskQueue];
   await bench.host(testAgent({ tools: names.map(guarded), script: ['Hello.'] }), { auth });
@@ -34,7 +37,7 @@ test.concurrent('it names its connector, is judged with no call, and is listed i
   expect(judged).toEqual(Array(2 * names.length).fill(['answer', 'pause', 'pausedAt', 'run']));
 });
 
-test.concurrent('a refusal outlasts a rollover and a resume', async ({ short }) => {
+test.concurrent('a refusal to sign in outlasts a rollover and a resume', async ({ short }) => {
   const { auth } = await openAuth(short);
   await short.host(testAgent({ tools: [guarded('docs')], script: () => 'Hello.' }), { auth });
   const chat = chatOn(short);
@@ -50,7 +53,7 @@ test.concurrent('a refusal outlasts a rollover and a resume', async ({ short }) 
   expect((await eventsOf(whole, { follow: false })).filter(({ type }) => type === 'paused')).toHaveLength(1);
 });
 
-test.concurrent('a sub-agent’s is answered on the root', async ({ bench }) => {
+test.concurrent('a sub-agent’s sign-in before its turn is answered on the root', async ({ bench }) => {
   const { auth, finish } = await openAuth(bench);
   const clerk = testAgent({ name: 'clerk', tools: [guarded('docs')], script: [calling('docs_read'), 'Read it.'] });
   const script = [calling(['clerk', { input: 'Read.' }]), 'Done.'];

@@ -5,6 +5,27 @@ import { calling, eventsOf, pausesOf, resultsOf, spyTool, test, untilAborted } f
 const script = [calling(['wire', { cents: 5 }]), 'Done.'];
 const reset = () => Promise.reject(new Error('socket hang up'));
 
+// The tests that mostly wait come first, so that the others run meanwhile.
+test.concurrent('a look-up outlasts an outage of some seconds', async ({ bench }) => {
+  const lookUp = (_, { attempt }) => (attempt < 5 ? Promise.reject(new Error('bank is down')) : { result: 'Sent.' });
+  const run = await bench.start({ tools: [spyTool('wire', { atMostOnce: { lookUp }, execute: reset })], script });
+  expect([(await run.result()).status, await resultsOf(run)]).toMatchObject(['completed', [{ content: 'Sent.' }]]);
+});
+
+test.concurrent('an approved call that times out pauses again, with the arguments that ran', async ({ bench }) => {
+  const wire = spyTool('wire', { atMostOnce: true, approval: true, timeoutMs: 3000, execute: untilAborted });
+  const run = await bench.start({ tools: [wire], script });
+  const [approval] = await pausesOf(run);
+  await run.approve(approval.id, { input: { cents: 4 } });
+
+  const [pause] = await pausesOf(run);
+  expect(pause).toMatchObject({ kind: 'unknown_outcome', callId: approval.callId, input: { cents: 4 } });
+  await run.submit(pause.id, { error: 'The bank has no such transfer.' });
+
+  expect((await run.result()).summary.toolErrors).toEqual({ wire: 1 });
+  expect(wire.runs).toHaveLength(1);
+});
+
 test.concurrent('a call that throws pauses, and what is submitted becomes its result', async ({ bench }) => {
   const keys = [];
   const wire = spyTool('wire', { atMostOnce: true, execute: (_, ctx) => reset(keys.push(ctx.idempotencyKey)) });
@@ -33,20 +54,6 @@ test.concurrent('a call that throws pauses, and what is submitted becomes its re
     outcome: 'submitted',
     by: 'ops',
   });
-  expect(wire.runs).toHaveLength(1);
-});
-
-test.concurrent('an approved call that times out pauses again, with the arguments that ran', async ({ bench }) => {
-  const wire = spyTool('wire', { atMostOnce: true, approval: true, timeoutMs: 3000, execute: untilAborted });
-  const run = await bench.start({ tools: [wire], script });
-  const [approval] = await pausesOf(run);
-  await run.approve(approval.id, { input: { cents: 4 } });
-
-  const [pause] = await pausesOf(run);
-  expect(pause).toMatchObject({ kind: 'unknown_outcome', callId: approval.callId, input: { cents: 4 } });
-  await run.submit(pause.id, { error: 'The bank has no such transfer.' });
-
-  expect((await run.result()).summary.toolErrors).toEqual({ wire: 1 });
   expect(wire.runs).toHaveLength(1);
 });
 
@@ -88,12 +95,6 @@ test.concurrent.for([
 ])('if the look-up %s, a person is asked after all', async ([, lookUp, reason], { bench }) => {
   const run = await bench.start({ tools: [spyTool('wire', { atMostOnce: { lookUp }, execute: reset })], script });
   expect(await pausesOf(run)).toMatchObject([{ kind: 'unknown_outcome', reason }]);
-});
-
-test.concurrent('a look-up outlasts an outage of some seconds', async ({ bench }) => {
-  const lookUp = (_, { attempt }) => (attempt < 5 ? Promise.reject(new Error('bank is down')) : { result: 'Sent.' });
-  const run = await bench.start({ tools: [spyTool('wire', { atMostOnce: { lookUp }, execute: reset })], script });
-  expect([(await run.result()).status, await resultsOf(run)]).toMatchObject(['completed', [{ content: 'Sent.' }]]);
 });
 
 test.concurrent('a result that is looked up still tells the model of an edit', async ({ bench }) => {

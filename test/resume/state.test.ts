@@ -35,7 +35,7 @@ async function openingOf(source) {
   for await (const fact of readFacts(source, { follow: false })) return fact.carried;
 }
 
-test('the state at the end of each recorded execution is what its rollover carried', async ({ bench }) => {
+test.concurrent('the state at the end of each recorded execution is what its rollover carried', async ({ bench }) => {
   let compared = 0;
   for (const { name, workflowId, histories } of recordingsIn('histories').all()) {
     const sources = histories.map((history) => sourceOf({ client: bench.temporal }, workflowId, history));
@@ -50,7 +50,7 @@ test('the state at the end of each recorded execution is what its rollover carri
   expect(compared).toBeGreaterThan(4);
 });
 
-test('the window at each step is what the model was sent, through compaction, refusals and rollovers', async ({
+test.concurrent('the window at each step is what the model was sent, through compaction, refusals and rollovers', async ({
   short,
 }) => {
   const sent = new Map();
@@ -91,7 +91,7 @@ test('the window at each step is what the model was sent, through compaction, re
         fact.reply.step,
         plain({
           instructions: preamble.instructions,
-          messages: messages.slice(0, -1 - fact.reply.message.calls.length),
+          messages: messages.slice(0, -1 - fact.reply.message.calls.length).map(({ origin, ...sent }) => sent),
         }),
       );
     }
