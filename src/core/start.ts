@@ -25,7 +25,7 @@ import {
   MAX_TOOLS,
   MAX_WAIT_MS,
 } from './bounds.js';
-import { CONFINEMENT, type Confined, type Confinement } from './confinement.js';
+import type { Confinement } from './confinement.js';
 import { findMessagesFault, type InputMessage } from './input-messages.js';
 import { type Budget, LIMIT_RULES, type Limits } from './limits.js';
 import type { Message } from './messages.js';
@@ -173,11 +173,11 @@ export interface InputBound {
 /** Throws if a caller's options are unusable. */
 export function toStart(
   agent: string | AgentRef,
-  options: StartOptions & Confined,
+  options: StartOptions,
   { subject, id, confinement, ...bound }: { subject: string; id: Rule; confinement?: Confinement } & InputBound,
 ): RunStart {
   checkOptions(subject, options, { id, ...START_OPTIONS });
-  const { id: _, [CONFINEMENT]: __, ...rest } = options;
+  const { id: _, ...rest } = options;
   const start = { ...rest, ...confinement, agent: typeof agent === 'string' ? agent : agent?.name } as RunStart;
   const fault = findStartFault(start, bound);
   if (fault === undefined) return start;
