@@ -1,5 +1,6 @@
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 import { z } from 'zod';
+import { connect } from '../../src/client/index.js';
 import { askUser, tool } from '../../src/index.js';
 import { eventually } from '../support/eventually.js';
 import { calling, contentsOf, eventsOf, gate, pausesOf, spyTool, test, testAgent } from '../support/harness.js';
@@ -182,4 +183,26 @@ test.concurrent('a result may be nothing, and a cancel admits that the caller ma
   await expect(bench.pawl.start('tester', { input: 'Go.', unattended: true, execute: 'client' })).rejects.toThrow(
     'remove one',
   );
+});
+
+test.concurrent('pauses that the first release listed with no order are put in order from history', async ({
+  bench,
+}) => {
+  const { id } = await bench.start({ tools: [locate()], script: [calling(...Array(6).fill('locate'))] });
+  const run = (await connect({ client: bench.temporal })).get(id);
+  const pauses = await pausesOf(run, 6);
+  const service = bench.temporal.workflowService;
+  const described = await service.describeWorkflowExecution({ namespace: 'default', execution: { workflowId: id } });
+  const { memo } = described.workflowExecutionInfo;
+  const entries = pauses.toReversed().map(({ id }) => {
+    const payload = memo.fields[`pawl.pause.${id}`];
+    const { order, ...entry } = JSON.parse(Buffer.from(payload.data));
+    delete memo.fields[`pawl.pause.${id}`];
+    return [`pawl.pause.${id}`, { ...payload, data: Buffer.from(JSON.stringify(entry)) }];
+  });
+  Object.assign(memo.fields, Object.fromEntries(entries));
+  const describe = vi.spyOn(service, 'describeWorkflowExecution').mockResolvedValue(described);
+
+  expect((await run.info()).pauses.map(({ id }) => id)).toEqual(pauses.map(({ id }) => id));
+  expect(describe).toHaveBeenCalled();
 });
