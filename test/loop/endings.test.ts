@@ -49,7 +49,7 @@ test.concurrent('the token limit ends the run after the step that reaches it', a
 
 test.concurrent('the time limit cancels a running tool', async ({ bench }) => {
   const it = spyTool('it', { execute: untilAborted });
-  const run = await bench.start({ tools: [it], script: [calling('it')], limits: { timeMs: 15_000 } });
+  const run = await bench.start({ tools: [it], script: [calling('it')], limits: { timeMs: 5000 } });
 
   expect((await run.result()).status).toBe('deadline_exceeded');
   expect(await resultsOf(run)).toMatchObject([
@@ -66,10 +66,10 @@ test.concurrent('the time limit cancels a model call', async ({ bench }) => {
 
 test.concurrent('the clock stops while the run waits for a person, and then runs on', async ({ bench }) => {
   const tools = [spyTool('pay', { approval: true }), spyTool('hang', { execute: untilAborted })];
-  const run = await bench.start({ tools, script: [calling('pay'), calling('hang')], limits: { timeMs: 12_000 } });
+  const run = await bench.start({ tools, script: [calling('pay'), calling('hang')], limits: { timeMs: 4000 } });
   const [pause] = await pausesOf(run);
 
-  await sleep(12_500);
+  await sleep(4200);
   expect((await run.approve(pause.id)).outcome).toBe('accepted');
 
   expect((await run.result()).status).toBe('deadline_exceeded');

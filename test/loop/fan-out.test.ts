@@ -26,7 +26,7 @@ function tracked() {
 const numbered = (...names) => calling(...names.map((name, n) => [name, { n }]));
 const dispatched = async (bench, run) => (await bench.activities(run)).filter((name) => name === 'pawl.runTool').length;
 
-test('eight calls run at a time, and results keep the model’s order', async ({ bench }) => {
+test.concurrent('eight calls run at a time, and results keep the model’s order', async ({ bench }) => {
   const { log, tools, finish } = tracked();
   const run = await bench.start({ tools, script: [numbered(...Array(10).fill('safe')), 'Done.'] });
 
@@ -41,7 +41,9 @@ test('eight calls run at a time, and results keep the model’s order', async ({
   expect((await resultsOf(run)).map(({ content }) => content)).toEqual([...Array(10).keys()].map((n) => `result ${n}`));
 });
 
-test('a call that is not parallel-safe runs alone at its place, and its neighbours overlap', async ({ bench }) => {
+test.concurrent('a call that is not parallel-safe runs alone at its place, and its neighbours overlap', async ({
+  bench,
+}) => {
   const { log, tools, finish } = tracked();
   const run = await bench.start({ tools, script: [numbered('safe', 'safe', 'alone', 'safe', 'safe'), 'Done.'] });
 
@@ -54,7 +56,7 @@ test('a call that is not parallel-safe runs alone at its place, and its neighbou
   expect(log.slice(4, 6)).toEqual(['+2', '-2']);
 });
 
-test('with a concurrency of one, calls run in the model’s order, checked or not', async ({ bench }) => {
+test.concurrent('with a concurrency of one, calls run in the model’s order, checked or not', async ({ bench }) => {
   const { log, tools, finish } = tracked();
   finish(0, 1, 2);
   const run = await bench.start({ tools, toolConcurrency: 1, script: [numbered('once', 'safe', 'once'), 'Done.'] });
@@ -63,7 +65,7 @@ test('with a concurrency of one, calls run in the model’s order, checked or no
   expect(log).toEqual(['+0', '-0', '+1', '-1', '+2', '-2']);
 });
 
-test('a paused call holds no slot, but nothing passes one that is not parallel-safe', async ({ bench }) => {
+test.concurrent('a paused call holds no slot, but nothing passes one that is not parallel-safe', async ({ bench }) => {
   const { log, tools, finish } = tracked();
   finish(0, 1, 2, 3);
   const script = [numbered('gated', 'safe', 'gated_alone', 'safe'), 'Done.'];
@@ -78,7 +80,9 @@ test('a paused call holds no slot, but nothing passes one that is not parallel-s
   expect(log).toEqual(['+1', '-1', '+0', '-0', '+2', '-2', '+3', '-3']);
 });
 
-test('an ordinary call is one activity, and one that cannot be repeated is checked first', async ({ bench }) => {
+test.concurrent('an ordinary call is one activity, and one that cannot be repeated is checked first', async ({
+  bench,
+}) => {
   const tools = [spyTool('plain'), spyTool('once', { attempts: 1 })];
   const run = await bench.start({ tools, beforeTool: () => {}, script: [calling('plain'), calling('once'), 'Done.'] });
 
@@ -88,8 +92,11 @@ test('an ordinary call is one activity, and one that cannot be repeated is check
   );
 });
 
-test('only the first 128 calls of a reply run, and their large results fit one payload', async ({ bench }) => {
-  const big = spyTool('big', { execute: () => '\u0001'.repeat(50_000) });
+test.concurrent('only the first 128 calls of a reply run, and their large results fit one payload', async ({
+  bench,
+}) => {
+  // JSON takes six bytes for each, so together the results are nearly twice what a payload holds.
+  const big = spyTool('big', { execute: () => '\u0001'.repeat(5_000) });
   const run = await bench.start({ tools: [big], script: [calling(...Array(130).fill('big')), 'Done.'] });
 
   const { status, summary } = await run.result();

@@ -50,7 +50,7 @@ describe.concurrent.for(FORMATS)('on %s', (format) => {
     replies.splice(2, 0, { status: 500, headers: { 'retry-after-ms': '50' } });
     const provider = await bench.provider(() => replies.shift());
     const it = spyTool('it');
-    const run = await bench.start({ model: provider.model(format, { idleTimeoutMs: 3000 }), tools: [it] });
+    const run = await bench.start({ model: provider.model(format, { idleTimeoutMs: 1500 }), tools: [it] });
 
     expect(await run.result()).toMatchObject({ status: 'completed', text: 'Done.', summary: { steps: 1 } });
     expect([replies, it.runs]).toEqual([[], []]);

@@ -1,3 +1,6 @@
+import { toStandardJsonSchema } from '@valibot/to-json-schema';
+import { type } from 'arktype';
+import * as v from 'valibot';
 import { describe, expect, test as plain } from 'vitest';
 import { z } from 'zod';
 import { readOutput } from '../../src/agents/output.js';
@@ -68,6 +71,36 @@ describe.concurrent('output', () => {
     });
     const throwing = { name: 'tester', output: z.string().transform((text) => new URL(text)) };
     await expect(bench.pawl.get(run.id, throwing).result()).rejects.toThrow('does not fit (Invalid URL');
+  });
+
+  test('and context may be schemas of other libraries, for the caller too', async ({ bench }) => {
+    const due = v.pipeAsync(
+      v.string(),
+      v.transformAsync(async (text) => new Date(text)),
+    );
+    const contract = {
+      name: 'tester',
+      context: type({ cents: 'string.integer.parse', tier: 'string = "basic"' }),
+      output: toStandardJsonSchema(v.object({ tags: v.optional(v.array(v.string()), []), due: v.string() })),
+    };
+    const it = spyTool('it', { execute: (_, { context }) => context });
+    const helper = agent({
+      name: 'helper',
+      context: type({ cents: 'string', tier: 'string' }),
+      output: type('number[]'),
+      model: scriptedModel(['["a"]', '[1]']),
+    });
+    const script = [calling('it', ['helper', { input: 'Go.' }]), '{"due":1}', '{"due":"2030-01-02"}'];
+    await bench.host(testAgent({ ...contract, tools: [it, helper.asTool()], script }));
+
+    const run = await bench.pawl.start(contract, { input: 'When?', context: { cents: '5' } });
+
+    expect((await run.result()).output).toEqual({ due: '2030-01-02', tags: [] });
+    expect(await contentsOf(run)).toEqual(['{"cents":5,"tier":"basic"}', '[1]']);
+    const read = async (output) => (await bench.pawl.get(run.id, { name: 'tester', output }).result()).output;
+    expect(await read(v.objectAsync({ due }))).toEqual({ due: new Date('2030-01-02') });
+    await expect(read(v.object({ due: v.number() }))).rejects.toThrow('does not fit (due: ');
+    await expect(read(type({ due: 'number' }))).rejects.toThrow('does not fit (due: ');
   });
 
   test('is missed by a caller that expects it of an agent with none', async ({ bench }) => {

@@ -1,9 +1,12 @@
+import { ApplicationFailure } from '@temporalio/common';
 import { expect } from 'vitest';
 import { z } from 'zod';
 import { scriptedModel } from '../../src/testing/index.js';
 import { calling, eventsOf, resultsOf, spyTool, test, testAgent } from '../support/harness.js';
 
-test('allowedTools decides what is offered, and is enforced when the model calls something else', async ({ bench }) => {
+test.concurrent('allowedTools decides what is offered, and is enforced when the model calls something else', async ({
+  bench,
+}) => {
   const provider = await bench.provider(({ step }) => (step ? { text: 'Done.' } : calling('read', 'write')));
   const [read, write] = [spyTool('read'), spyTool('write')];
   await bench.host(testAgent({ model: provider.model('chat'), tools: [read, write] }));
@@ -23,7 +26,7 @@ test('allowedTools decides what is offered, and is enforced when the model calls
   expect([read.runs.length, write.runs.length]).toEqual([2, 1]);
 });
 
-test('a misspelt name in allowedTools fails the run, and lists the real ones', async ({ bench }) => {
+test.concurrent('a misspelt name in allowedTools fails the run, and lists the real ones', async ({ bench }) => {
   const run = await bench.start({ tools: [spyTool('read')], script: ['Hi.'] }, { allowedTools: ['raed'] });
   expect((await run.result()).error).toEqual({
     code: 'unknown_tool',
@@ -31,7 +34,7 @@ test('a misspelt name in allowedTools fails the run, and lists the real ones', a
   });
 });
 
-test('a tool gets the run’s context, parsed once, and the model sees none of it', async ({ bench }) => {
+test.concurrent('a tool gets the run’s context, parsed once, and the model sees none of it', async ({ bench }) => {
   const provider = await bench.provider(({ step }) => (step ? { text: 'Done.' } : calling('it')));
   const seen = [];
   const it = spyTool('it', { execute: (_, ctx) => seen.push(ctx) });
@@ -61,7 +64,9 @@ test('a tool gets the run’s context, parsed once, and the model sees none of i
   expect(provider.requests.map(({ raw }) => raw).join()).not.toMatch(/acct-9|user-7|the database/);
 });
 
-test('a context that breaks the agent’s schema fails the run before the model is asked', async ({ bench }) => {
+test.concurrent('a context that breaks the agent’s schema fails the run before the model is asked', async ({
+  bench,
+}) => {
   const run = await bench.start(
     { context: z.object({ account: z.string() }), script: [] },
     { context: { account: 9 } },
@@ -72,7 +77,17 @@ test('a context that breaks the agent’s schema fails the run before the model 
   });
 });
 
-test('a run can go on from another’s transcript, on another provider', async ({ bench }) => {
+test.concurrent('a failure that has no code of its own is an "error", wherever it is read', async ({ bench }) => {
+  const context = z.object({}).transform(() => {
+    throw ApplicationFailure.nonRetryable('No such account.', 'AccountError');
+  });
+  const run = await bench.start({ context, script: [] });
+  const error = { code: 'error', message: 'AccountError: No such account.' };
+  expect((await run.result()).error).toEqual(error);
+  expect((await eventsOf(run)).at(-1).result.error).toEqual(error);
+});
+
+test.concurrent('a run can go on from another’s transcript, on another provider', async ({ bench }) => {
   const provider = await bench.provider(({ step, results }) =>
     step ? { text: `Seen: ${results}` } : { thinking: 'Private thoughts.', ...calling('it') },
   );
@@ -93,7 +108,7 @@ test('a run can go on from another’s transcript, on another provider', async (
   expect(provider.rejections).toEqual([]);
 });
 
-test('two runs never share a call id or an idempotency key', async ({ bench }) => {
+test.concurrent('two runs never share a call id or an idempotency key', async ({ bench }) => {
   const seen = new Set();
   const it = spyTool('it', { execute: (_, ctx) => void seen.add(ctx.callId).add(ctx.idempotencyKey) });
   await bench.host(testAgent({ tools: [it], script: [calling('it', 'it'), calling('it'), 'Done.'] }));
