@@ -1,17 +1,24 @@
 export { type Agent, type AgentOptions, agent } from './agents/agent.js';
-export { define } from './agents/define.js';
+export { type Definers, define } from './agents/define.js';
 export type { AsToolOptions } from './agents/sub-agents.js';
-export { type CallTo, isCallTo } from './agents/typed-calls.js';
-export { type Auth, type AuthOptions, type CredentialInfo, createAuth } from './auth/auth.js';
-export type { CallbackResult } from './auth/callback.js';
-export type { AuthProvider } from './auth/providers.js';
+export { type ArgumentName, type CallTo, isCallTo } from './agents/typed-calls.js';
+export { type Auth, type AuthOptions, type CredentialFilter, type CredentialInfo, createAuth } from './auth/auth.js';
+export type { CallbackOptions, CallbackResult } from './auth/callback.js';
+export type { OAuthDialect } from './auth/dialect.js';
+export type { AuthProvider, HeldProvider, OAuthProvider } from './auth/providers.js';
 export * from './core/public.js';
+export { type AiSdkLanguageModel, type AiSdkModelOptions, aiSdkModel } from './models/ai-sdk/model.js';
 export * from './models/public.js';
-export { type CalculatorOptions, calculator } from './sources/builtin/calculator.js';
-export { type ClockOptions, clock } from './sources/builtin/clock.js';
+export type { GuardOptions } from './net/address-guard.js';
+export { type AiSdkToolOptions, type AiSdkToolsOptions, aiSdkTools } from './sources/ai-sdk/ai-sdk-tools.js';
+export type { AiSdkCallOptions, AiSdkTool } from './sources/ai-sdk/call.js';
+export { type CalculatorInput, type CalculatorOptions, calculator } from './sources/builtin/calculator.js';
+export { type ClockInput, type ClockOptions, clock, type Time } from './sources/builtin/clock.js';
+export type { FolderEntry, FolderListing, Page } from './sources/builtin/reader/pages.js';
 export { type ReaderInput, type ReaderOptions, reader } from './sources/builtin/reader/reader.js';
-export { type WebFetchOptions, webFetch } from './sources/builtin/web-fetch.js';
+export { type WebFetchInput, type WebFetchOptions, webFetch } from './sources/builtin/web-fetch.js';
 export { type FunctionOptions, type FunctionToolsOptions, functionTools } from './sources/functions/function-tools.js';
+export type { HeadersOption } from './sources/headers.js';
 export {
   type McpConfig,
   type McpOptions,
@@ -20,6 +27,8 @@ export {
   mcpTools,
 } from './sources/mcp/mcp-tools.js';
 export { type OpenApiOptions, openApiTools } from './sources/openapi/open-api-tools.js';
+export type { Credential, Selection } from './sources/openapi/options.js';
+export type { BuiltInOptions } from './sources/options.js';
 export * from './sources/sandbox/public.js';
 export * from './storage/public.js';
 export * from './tools/public.js';

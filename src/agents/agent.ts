@@ -39,7 +39,10 @@ export interface AgentOptions<Deps = unknown, Context = unknown, Tools = unknown
    */
   model?: Model | readonly Model[];
   tools?: ToolList<Deps, Context> & Tools;
-  /** Runs before a valid call is put to an approver, and before each attempt at it. A returned string denies the call; if it throws, the call does not run. */
+  /**
+   * Runs before a valid call is put to an approver, and before each attempt at it. A returned string denies the call.
+   * If the hook throws, the call does not run.
+   */
   beforeTool?: (call: CallTo<Tools>, ctx: ToolContext<Deps, Context>) => Objection;
   /** Each hook runs as a retried activity, so it may run twice for one event. Its failure never fails the run. */
   onEvent?: { [Name in HookName]?: (event: EventOf<Name>, ctx: RunContext<Deps, Context>) => unknown };
@@ -86,20 +89,15 @@ const AGENT_RULES: Record<keyof AgentOptions | 'context' | 'output', Rule> = {
 
 const HOOK_RULES = Object.fromEntries(HOOK_NAMES.map((name) => [name, aFunction]));
 
-export interface OutputOption<O> {
-  /** A schema that the final answer must fit. The result then has it as `output`. */
-  output?: O;
-}
-
 /** Defines an agent whose runs' `context` is validated by a schema. A bad definition throws here. */
 export function agent<S extends Schema, Deps = unknown, O extends Schema | undefined = undefined, Tools = unknown>(
-  options: AgentOptions<Deps, Parsed<S>, Tools> & { context: S } & OutputOption<O>,
+  options: AgentOptions<Deps, Parsed<S>, Tools> & { context: S; output?: O },
 ): Agent<Deps, Unparsed<S>, OutputFor<O>>;
-/** Defines an agent. A bad definition throws here. */
+/** Defines an agent. With `output`, a schema, its result has the final answer as data. A bad definition throws here. */
 export function agent<Deps = unknown, Context = unknown, O extends Schema | undefined = undefined, Tools = unknown>(
-  options: AgentOptions<Deps, Context, Tools> & OutputOption<O>,
+  options: AgentOptions<Deps, Context, Tools> & { output?: O },
 ): Agent<Deps, Context, OutputFor<O>>;
-export function agent(options: AgentOptions & { context?: Schema } & OutputOption<Schema>): Agent {
+export function agent(options: AgentOptions & { context?: Schema; output?: Schema }): Agent {
   const subject = `Agent ${JSON.stringify(options?.name) ?? 'with no name'}`;
   checkOptions(subject, options, AGENT_RULES, 'invalid_definition');
   checkOptions(`${subject}, in "limits"`, options.limits ?? {}, LIMIT_RULES, 'invalid_definition');

@@ -2,7 +2,7 @@ import type { OutputFor } from '../core/agent-ref.js';
 import type { CalledAs, Parsed, Schema, Unparsed } from '../core/schema-types.js';
 import type { ToolOptions } from '../tools/options.js';
 import { type Tool, tool } from '../tools/tool.js';
-import { type Agent, type AgentOptions, agent, type OutputOption } from './agent.js';
+import { type Agent, type AgentOptions, agent } from './agent.js';
 
 /** `tool` and `agent`, with the types of `ctx.deps` and `ctx.context` fixed. */
 export interface Definers<Deps, Context> {
@@ -12,10 +12,11 @@ export interface Definers<Deps, Context> {
   agent<S extends Schema, O extends Schema | undefined = undefined, Tools = unknown>(
     options: AgentOptions<Deps, Parsed<S>, Tools> & {
       context: S & (Parsed<S> extends Context ? unknown : never);
-    } & OutputOption<O>,
+      output?: O;
+    },
   ): Agent<Deps, Unparsed<S>, OutputFor<O>>;
   agent<O extends Schema | undefined = undefined, Tools = unknown>(
-    options: AgentOptions<Deps, Context, Tools> & OutputOption<O>,
+    options: AgentOptions<Deps, Context, Tools> & { output?: O },
   ): Agent<Deps, Context, OutputFor<O>>;
 }
 

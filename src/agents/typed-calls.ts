@@ -8,19 +8,17 @@ import type { JsonObject } from '../json/values.js';
  * `input`. That needs every name in the list to be known by type, because TypeScript cannot express "any string but
  * these". With a connector or a plain `Tool` in the list it is a `ToolCall`, which `isCallTo` narrows.
  */
-export type CallTo<Tools> = string extends KnownCall<Tools>['name']
+export type CallTo<Tools> = string extends CallOf<Tools>['name']
   ? ToolCall
   :
-      | KnownCall<Tools>
+      | CallOf<Tools>
       // Any agent may also be called on `read_stored_result`, and on the tools that a run brings.
       | { id: string; name: '(another tool)'; input: JsonObject }
       // This member lets `name` be compared with their names, and adds nothing to a known tool's `input`.
-      | { id: string; name: string; input: Record<FieldOf<KnownCall<Tools>>, never> & JsonObject };
+      | { id: string; name: string; input: Record<ArgumentName<CallOf<Tools>>, never> & JsonObject };
 
-/** The calls of a tool, or of the tools in a list or source. */
-type KnownCall<T> = T extends Iterable<infer Item> ? KnownCall<Item> : CallOf<T>;
-
-type FieldOf<Call> = Call extends { input: infer Input }
+/** The names of the arguments that these calls declare. */
+export type ArgumentName<Call> = Call extends { input: infer Input }
   ? keyof { [Key in keyof Input as string extends Key ? never : number extends Key ? never : Key]: true }
   : never;
 

@@ -2,13 +2,25 @@
 
 export { PawlError, type PawlErrorCode } from '../errors/errors.js';
 export type { Json, JsonObject } from '../json/values.js';
-export type { AgentRef } from './agent-ref.js';
+export type { AgentRef, ContextOf, NeededBy, OutputFor, OutputOf } from './agent-ref.js';
 export type { Attachment } from './attachments.js';
-export type { EventOf, RunEvent } from './events.js';
+export type { Confinement } from './confinement.js';
+export type { CompactionReason, EventBody, EventOf, HookName, RunEvent, ToolFault } from './events.js';
 export type { InputMessage } from './input-messages.js';
 export type { Limits } from './limits.js';
 export type { Message, ToolCall } from './messages.js';
-export type { Approval, Pause } from './pause.js';
+export type {
+  Approval,
+  ApprovalPause,
+  ClientToolPause,
+  HandOver,
+  Pause,
+  QuestionPause,
+  Resolution,
+  SignInLink,
+  SignInPause,
+  UnknownOutcomePause,
+} from './pause.js';
 export type { RunError, RunErrorCode, RunResult, RunStatus, RunSummary, UnknownOutcome } from './result.js';
 export {
   type CalledAs,
@@ -21,5 +33,5 @@ export {
   type StandardSchema,
   type Unparsed,
 } from './schema-types.js';
-export type { BroughtTool } from './start.js';
+export type { BroughtTool, RunOptions, TurnRequest } from './start.js';
 export type { Prices, Usage } from './usage.js';

@@ -24,19 +24,40 @@ export function isResumable(status: RunStatus): boolean {
 }
 
 const RUN_ERROR_CODES = [
-  ...(['model_auth', 'model_quota', 'model_not_found', 'model_rejected', 'model_unavailable'] as const),
-  ...(['context_overflow', 'reply_too_large', 'invalid_output'] as const),
-  ...(['unknown_agent', 'unknown_tool', 'unknown_model', 'invalid_definition'] as const),
-  ...(['invalid_argument', 'invalid_context', 'wrong_user', 'not_resumable', 'unknown_run'] as const),
-  ...(['store_failed', 'store_required', 'cannot_decrypt', 'temporal_unreachable', 'temporal_busy'] as const),
-  ...(['worker_lost', 'timeout', 'interrupted', 'terminated', 'error'] as const),
-];
+  'model_auth',
+  'model_quota',
+  'model_not_found',
+  'model_rejected',
+  'model_unavailable',
+  'context_overflow',
+  'reply_too_large',
+  'invalid_output',
+  'unknown_agent',
+  'unknown_tool',
+  'unknown_model',
+  'invalid_definition',
+  'invalid_argument',
+  'invalid_context',
+  'wrong_user',
+  'not_resumable',
+  'unknown_run',
+  'store_failed',
+  'store_required',
+  'cannot_decrypt',
+  'temporal_unreachable',
+  'temporal_busy',
+  'worker_lost',
+  'timeout',
+  'interrupted',
+  'terminated',
+  'error',
+] as const;
 
 /** Why a run failed. `error` stands for any other cause, such as a schema's transform that throws. */
 export type RunErrorCode = (typeof RUN_ERROR_CODES)[number];
 
 export interface RunError {
-  code: string;
+  code: RunErrorCode;
   /** What happened and what to do about it. */
   message: string;
 }

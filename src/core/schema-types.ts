@@ -33,15 +33,17 @@ export type StandardResult<Output = unknown> =
  * A Standard Schema that can give JSON Schema, or a JSON Schema of any draft from 4 to 2020-12, which may name types
  * as Python does.
  */
-export type Schema =
-  | StandardSchema
-  | { readonly _zod: { input: unknown; output: unknown } }
-  | JsonSchema<unknown>
-  | { readonly [keyword: string]: unknown };
+export type Schema = StandardSchema | JsonSchema<unknown> | { readonly [keyword: string]: unknown };
 
 /** What code receives: after defaults and transforms. */
 export type Parsed<S, Untyped = JsonObject> =
-  S extends StandardSchema<unknown, infer Output> ? Output : S extends JsonSchema<infer T> ? T : Untyped;
+  S extends StandardSchema<unknown, infer Output>
+    ? '$schema' extends keyof S // `z.toJSONSchema()` gives a JSON Schema that has `~standard` too.
+      ? Untyped
+      : Output
+    : S extends JsonSchema<infer T>
+      ? T
+      : Untyped;
 
 /** What a caller supplies: before defaults and transforms. */
 export type Unparsed<S> =
@@ -55,11 +57,14 @@ export interface CalledAs<Name extends string, Input> {
   readonly [calls]?: { readonly [N in Name]?: Input } & { readonly [calls]: true };
 }
 
-/** A call to this tool, with its arguments as they are before any transform. A plain `Tool` gives a `ToolCall`. */
-export type CallOf<T> = T extends { readonly [calls]?: infer Inputs extends object }
-  ? { [Name in keyof Inputs & string]: { id: string; name: Name; input: Inputs[Name] & JsonObject } }[keyof Inputs &
-      string]
-  : ToolCall;
+/** A call to a tool, or to any in a list, with its arguments before any transform. A plain `Tool` gives a `ToolCall`. */
+export type CallOf<T> =
+  T extends Iterable<infer Item>
+    ? CallOf<Item>
+    : T extends { readonly [calls]?: infer Inputs extends object }
+      ? { [Name in keyof Inputs & string]: { id: string; name: Name; input: Inputs[Name] & JsonObject } }[keyof Inputs &
+          string]
+      : ToolCall;
 
 /** Types a JSON Schema. Values are validated against the schema; that `T` matches it is your word. */
 export function jsonSchema<T>(schema: { readonly [keyword: string]: unknown }): JsonSchema<T> {

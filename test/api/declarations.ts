@@ -1,12 +1,24 @@
 import { readFileSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { relative, resolve } from 'node:path';
 import { Node, Project, SyntaxKind, ts } from 'ts-morph';
 
-/** Every entry's exports, and then each declaration that they reach, with no comments, paths or private members. */
-export function describeDeclarations(): string {
+/**
+ * `report` has every entry's exports, and then each declaration that they reach, with no comments, paths or private
+ * members. `unreachable` names the types among those that no entry exports.
+ */
+export function describeDeclarations(): { report: string; unreachable: string[] } {
   const project = new Project({
     compilerOptions: { module: ts.ModuleKind.NodeNext, types: [], noLib: true },
     skipFileDependencyResolution: true,
+    // Only Pawl's own declarations are reported, and those of its dependencies take seconds to load.
+    resolutionHost: () => ({
+      resolveModuleNames: (names, from) =>
+        names.map((name) =>
+          name.startsWith('.')
+            ? { resolvedFileName: resolve(from, '..', name.replace(/\.js$/, '.d.ts')), extension: '.d.ts' }
+            : undefined,
+        ),
+    }),
   });
   const reached = new Set<Node>();
   const entries = Object.entries(JSON.parse(readFileSync('package.json', 'utf8')).exports).flatMap(([entry, path]) => {
@@ -20,6 +32,7 @@ export function describeDeclarations(): string {
     return `${entry}\n${exports.map(([name]) => `  ${name}\n`).join('')}`;
   });
 
+  const exported = new Set(reached);
   const byName = new Map();
   // A set's loop also visits what is added during it.
   for (const node of reached) {
@@ -28,7 +41,13 @@ export function describeDeclarations(): string {
     byName.set(node.getName(), [...(byName.get(node.getName()) ?? []), print(node)]);
   }
   const names = [...byName.keys()].sort((a, b) => a.localeCompare(b, 'en'));
-  return [...lists, ...names.map((name) => `${byName.get(name).join('\n')}\n`)].join('\n');
+  const report = [...lists, ...names.map((name) => `${byName.get(name).join('\n')}\n`)].join('\n');
+  // A value that only stands behind `typeof`, or is the key of a brand, is no type.
+  const isValue = (node) => Node.isVariableDeclaration(node) || Node.isFunctionDeclaration(node);
+  const unreachable = [...reached]
+    .filter((node) => !exported.has(node) && !isValue(node))
+    .map((node) => `${relative('dist', node.getSourceFile().getFilePath())}: ${node.getName()}`);
+  return { report, unreachable: unreachable.sort() };
 }
 
 /** `internals` is marked as no part of the API wherever it stands. */

@@ -4,15 +4,20 @@ import { readFileSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { BACKLOG_SIGNALS } from '../../src/core/backlog.js';
-import { SIGNAL_FOR } from '../../src/core/pause.js';
+import { ANSWER_SIGNALS } from '../../src/core/pause-kinds.js';
 import { WORKFLOW_TYPE } from '../../src/protocol/activities.js';
 import { RELAY_SIGNAL } from '../../src/protocol/relay.js';
 import { SEARCH_ATTRIBUTES } from '../../src/protocol/search-attributes.js';
 import { createHandler } from '../../src/server/index.js';
 import { describeDeclarations } from './declarations.js';
 
+const { report, unreachable } = describeDeclarations();
+
+test('every type that a public signature reaches can be imported', () => {
+  expect(unreachable).toEqual([]);
+});
+
 test('the exports and their types are as reported, with no any', async () => {
-  const report = describeDeclarations();
   await expect(report).toMatchFileSnapshot('../../api/types.txt');
   expect(report.match(/.*\bany\b.*/g)).toBeNull();
 });
@@ -28,18 +33,15 @@ test('the HTTP API is as reported', async () => {
 test('the commands and their flags are as reported', async () => {
   const help = async (...words) =>
     (await promisify(execFile)(process.execPath, ['dist/cli/main.js', ...words, '--help'])).stdout;
-  const lines = [];
-  for (const [, command] of (await help()).matchAll(/^ {2}(?!help)([a-z]+) /gm))
-    lines.push(...(await help(command)).match(/^Usage: .*|^ {2}-\S+( \S+)*/gm));
+  const pages = await Promise.all((await help()).match(/(?<=^ {2})(?!help)[a-z]+(?= )/gm).map((name) => help(name)));
+  const lines = pages.flatMap((page) => page.match(/^Usage: .*|^ {2}-\S+( \S+)*/gm));
   await expect(`${lines.join('\n')}\n`).toMatchFileSnapshot('../../api/commands.txt');
 });
 
 test('the names that Temporal’s own tools use are as reported', async () => {
   const lines = [
     `workflow ${WORKFLOW_TYPE}`,
-    ...[...new Set(Object.values(SIGNAL_FOR)), ...Object.keys(BACKLOG_SIGNALS), RELAY_SIGNAL].map(
-      (name) => `signal ${name}`,
-    ),
+    ...[...ANSWER_SIGNALS, ...Object.keys(BACKLOG_SIGNALS), RELAY_SIGNAL].map((name) => `signal ${name}`),
     ...readFileSync('src/protocol/activities.ts', 'utf8')
       .match(/(?<=^ {2}')pawl\.\w+(?='\()/gm)
       .map((name) => `activity ${name}`),

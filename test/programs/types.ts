@@ -11,7 +11,9 @@ import {
   type Json,
   type JsonObject,
   jsonSchema,
+  type ModelErrorCode,
   mcpTools,
+  type RunErrorCode,
   type Tool,
   type ToolCall,
   type ToolContext,
@@ -91,7 +93,12 @@ const result = await (await pawl.start(support, { input: '', context: { account:
 const brought = { name: 'a', description: '', input: z.toJSONSchema(z.object({})) };
 const run = await pawl.start('support', { input: '', tools: [brought], allowedTools: ['a'] as const });
 for (const pause of await run.pending()) if (pause.kind === 'question') expectTypeOf(pause.input.question).toBeString();
-if (result.status === 'failed') expectTypeOf(result.error.code).toBeString();
+if (result.status === 'failed') {
+  expectTypeOf(result.error.code).toEqualTypeOf<RunErrorCode>();
+  expectTypeOf<ModelErrorCode | 'terminated'>().toExtend<RunErrorCode>();
+  // @ts-expect-error There is no such code.
+  void (result.error.code === 'model_qouta');
+}
 
 const helper = agent({ name: 'helper', tools: [refund] });
 export const delegating = agent({

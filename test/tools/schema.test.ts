@@ -1,6 +1,12 @@
+import { toStandardJsonSchema as described } from '@valibot/to-json-schema';
+import { type } from 'arktype';
+import * as v from 'valibot';
 import { describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import * as mini from 'zod/mini';
+import { z as zod3 } from 'zod/v3';
+import { agent, tool } from '../../src/index.js';
+import { callTool } from '../../src/testing/index.js';
 import { compileSchema } from '../../src/tools/schema/schema.js';
 
 const validate = (schema, value) => compileSchema('It', schema).validate(value);
@@ -76,6 +82,137 @@ describe('zod', () => {
     const schema = z.strictObject({ sku: z.string().refine(async (sku) => sku === 'a', 'not in stock') });
     expect(await validate(schema, { sku: 'b' })).toEqual({ valid: false, problems: 'sku: not in stock' });
     expect((await validate(schema, { sku: 'a', constructor: 1 })).problems).toContain('"constructor"');
+  });
+});
+
+describe('Standard Schema', () => {
+  const toCents = (euros) => euros * 100;
+  const id = () => crypto.randomUUID();
+  const LIBRARIES = {
+    Valibot: {
+      order: described(
+        v.object({
+          sku: v.pipe(
+            v.string(),
+            v.trim(),
+            v.check((sku) => sku !== 'gone', 'is sold out'),
+          ),
+          tip: v.optional(v.pipe(v.number(), v.transform(toCents)), 1),
+          lines: v.optional(v.array(v.object({ count: v.optional(v.number(), 2) })), []),
+          dryRun: v.optional(v.boolean()),
+        }),
+      ),
+      computed: described(
+        v.object({ id: v.optional(v.string(), id), tip: v.optional(v.pipe(v.number(), v.transform(toCents)), 1) }),
+      ),
+      union: described(
+        v.variant('kind', [
+          v.object({ kind: v.literal('card'), fee: v.optional(v.number(), 3), last4: v.optional(v.string(), '') }),
+          v.object({ kind: v.literal('wire'), fee: v.optional(v.number(), 9) }),
+        ]),
+      ),
+      renaming: described(
+        v.pipe(
+          v.looseObject({ a: v.optional(v.number(), 1) }),
+          v.transform(({ a, b }) => ({ sum: a + (b ?? 0) })),
+        ),
+      ),
+      cast: described(v.object({ id: v.pipe(v.string(), v.transform(Number)) })),
+    },
+    ArkType: {
+      order: type({
+        sku: type('string.trim').narrow((sku, ctx) => sku !== 'gone' || ctx.reject({ message: 'is sold out' })),
+        tip: type('number').pipe(toCents).default(1),
+        lines: type({ count: 'number = 2' })
+          .array()
+          .default(() => []),
+        'dryRun?': 'boolean',
+        '+': 'delete',
+      }),
+      computed: type({ id: type('string').default(id), tip: type('number').pipe(toCents).default(1) }),
+      union: type({ kind: '"card"', fee: 'number = 3', last4: 'string = ""' }).or({
+        kind: '"wire"',
+        fee: 'number = 9',
+      }),
+      renaming: type({ a: 'number = 1' }).pipe(({ a, b }) => ({ sum: a + (b ?? 0) })),
+      cast: type({ id: 'string.numeric.parse' }),
+    },
+  };
+
+  describe.for(Object.entries(LIBRARIES))('%s', ([, { order, computed, union, renaming, cast }]) => {
+    test('an approver sees the defaults, no dropped key and no transform', async () => {
+      const first = await validate(order, Object.freeze({ sku: ' a ', lines: [{}], junk: true }));
+      expect(first).toEqual({
+        valid: true,
+        json: { sku: ' a ', tip: 1, lines: [{ count: 2 }] },
+        value: { sku: 'a', tip: 100, lines: [{ count: 2 }] },
+      });
+      expect(await validate(order, first.json)).toEqual(first);
+    });
+
+    test('a computed default is fresh for each call, and then fixed', async () => {
+      const validator = compileSchema('It', computed);
+      const [first, second] = [await validator.validate({}), await validator.validate({})];
+      expect(first.json).toEqual({ id: first.value.id, tip: 1 });
+      expect(second.json.id).not.toBe(first.json.id);
+      expect(await validator.validate(first.json)).toEqual(first);
+    });
+
+    test('only the defaults of the branch that fits are shown', async () => {
+      expect((await validate(union, { kind: 'wire' })).json).toEqual({ kind: 'wire', fee: 9 });
+      expect((await validate(union, { kind: 'card' })).json).toEqual({ kind: 'card', fee: 3, last4: '' });
+    });
+
+    test('a transform of the whole object loses none of its input', async () => {
+      expect(await validate(renaming, {})).toEqual({ valid: true, json: { a: 1 }, value: { sum: 1 } });
+      expect(await validate(renaming, { b: 2 })).toMatchObject({ json: { b: 2 }, value: { sum: 3 } });
+    });
+
+    test('faults name their field, and a long id is not rounded', async () => {
+      expect((await validate(order, { sku: 'gone' })).problems).toBe('sku: is sold out');
+      expect((await validate(order, { sku: 'a', lines: [{ count: 'x' }] })).problems).toMatch(/^lines\.0\.count: /);
+      expect((await validate(cast, { id: '1234567890123456789' })).problems).toMatch(/^id: has too many/);
+    });
+
+    test('a tool shows the model its input side, and refuses a misspelt key', async () => {
+      const buy = tool({ name: 'buy', description: '', input: order, execute: (input) => input });
+      expect(buy.schema).toMatchObject({ properties: { tip: { type: 'number', default: 1 } }, required: ['sku'] });
+      expect((await callTool(buy, { sku: 'a' })).result).toEqual({ sku: 'a', tip: 100, lines: [] });
+      expect((await callTool(buy, { sku: 'a', dry_run: true })).content).toContain('write "dryRun"');
+    });
+  });
+
+  test('validation may be async', async () => {
+    const schema = described(
+      v.objectAsync({
+        sku: v.pipeAsync(
+          v.string(),
+          v.checkAsync(async (sku) => sku === 'a', 'not in stock'),
+        ),
+      }),
+    );
+    expect(await validate(schema, { sku: 'b' })).toEqual({ valid: false, problems: 'sku: not in stock' });
+    expect((await validate(schema, { sku: 'a' })).value).toEqual({ sku: 'a' });
+  });
+
+  const standard = { version: 1, vendor: 'acme', validate: (value) => ({ value }) };
+
+  test('a library that writes only draft 7 is asked for that', () => {
+    const input = ({ target }) => (target === 'draft-07' ? { type: 'string' } : expect.unreachable());
+    expect(compileSchema('It', { '~standard': { ...standard, jsonSchema: { input } } }).schema).toEqual({
+      type: 'string',
+    });
+  });
+
+  test.for([
+    [v.object({}), 'Wrap it in toStandardJsonSchema(), from the package @valibot/to-json-schema.'],
+    [zod3.object({}), 'Use zod 4'],
+    [{ '~standard': standard }, 'this acme schema cannot give the JSON Schema'],
+    [described(v.object({ at: v.date() })), 'The "date" schema cannot be converted to JSON Schema.'],
+    [{ sku: v.string() }, 'it must be a Standard Schema'],
+    [{ sku: type('string') }, 'it must be a Standard Schema'],
+  ])('a schema that cannot give JSON Schema is refused: %$', ([output, words]) => {
+    expect(() => agent({ name: 'a', output })).toThrow(words);
   });
 });
 
