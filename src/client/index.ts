@@ -1,5 +1,6 @@
 export * from '../core/public.js';
 export type { ResumeOptions, StartOptions } from '../core/start.js';
+export type { PausePreview } from '../protocol/memo.js';
 export * from '../storage/public.js';
 export type { AnswerOutcome } from './answer.js';
 export { type ConnectOptions, connect, type Pawl } from './connect.js';
@@ -9,4 +10,5 @@ export type { ListOptions, RunInfo, RunPage } from './list.js';
 export type { PausePage, PendingOptions, PendingPause } from './pending.js';
 export type { Run } from './run.js';
 export type { SendOptions, Session } from './session.js';
-export type { StorageOptions } from './settings.js';
+export type { StorageOptions, TemporalOptions } from './settings.js';
+export type { ScheduleAction } from './start.js';

@@ -44,6 +44,7 @@ export async function startRun<A extends string | AgentRef>(
   return typedBy(agent, runHandle(connection, address, { created, exists: true }));
 }
 
+/** What a Temporal Schedule takes as its `action`. */
 export type ScheduleAction = ScheduleOptionsStartWorkflowAction<Workflow>;
 
 /** The server adds this many characters to a Schedule's workflow id, for the time of each run. */

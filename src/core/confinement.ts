@@ -13,13 +13,6 @@ export interface Confinement {
   answerSchema?: JsonObject;
 }
 
-/** The key of a `Confinement` among the options of `start` or `send`. No request's JSON can hold a symbol. */
-export const CONFINEMENT: unique symbol = Symbol.for('pawl.confinement');
-
-export interface Confined {
-  [CONFINEMENT]?: Confinement;
-}
-
 /** What a turn may reach, for the server to compare with an identity that would steer or resume it. */
 export interface Reach extends Pick<Confinement, 'permittedTools' | 'isCapped'> {
   context?: Json;

@@ -25,7 +25,8 @@ export type HostingOptions<Agents extends Agent<never> = Agent> = StorageOptions
   heartbeatTimeoutMs?: number;
 } & DepsOption<[Agents] extends [Agent<infer Deps>] ? Deps : never>;
 
-type DepsOption<Deps> = unknown extends Deps ? { deps?: unknown } : { deps: Deps };
+/** The `deps` option, which is required if any hosted agent's tools declare a type for it. */
+export type DepsOption<Deps> = unknown extends Deps ? { deps?: unknown } : { deps: Deps };
 
 export const HOSTING_RULES: Record<keyof HostingOptions, Rule> = {
   ...STORAGE_RULES,

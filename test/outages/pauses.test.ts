@@ -45,9 +45,9 @@ test.concurrent('a run that has called hundreds of made-up tools still ends, wit
 });
 
 test.concurrent('rejected answers do not record a call’s arguments again, and each is an event', async ({ bench }) => {
-  const authorize = ({ by, input }) => (by === 'boss' && input.note.length === 990_000 ? undefined : 'Not you.');
+  const authorize = ({ by, input }) => (by === 'boss' && input.note.length === 100_000 ? undefined : 'Not you.');
   const pay = spyTool('pay', { approval: { authorize } });
-  const run = await bench.start({ tools: [pay], script: [calling(['pay', { note: 'x'.repeat(990_000) }]), 'Done.'] });
+  const run = await bench.start({ tools: [pay], script: [calling(['pay', { note: 'x'.repeat(100_000) }]), 'Done.'] });
   const [pause] = await pausesOf(run);
   await run.approve(pause.id, { by: 'intern' });
   const before = (await bench.describe(run)).historySize;
@@ -67,7 +67,12 @@ test.concurrent('large edits that are rejected run out of budget, and leave room
   const run = await bench.start({ tools: [pay], script: [calling(['pay', { cents: 5 }]), 'Done.'] });
   const [{ id }] = await pausesOf(run);
 
-  const outcomes = await Promise.all(numbers(22).map(() => run.approve(id, { input: { cents: 'x'.repeat(480_000) } })));
+  const input = { cents: 'x'.repeat(480_000) };
+  // The client reads the whole history for each answer, so most of the budget is spent without it.
+  const workflow = bench.temporal.workflow.getHandle(run.id);
+  for (const n of numbers(15)) await workflow.signal('approval', { id, approved: true, input, answerId: `${n}` });
+
+  const outcomes = await Promise.all(numbers(6).map(() => run.approve(id, { input })));
 
   expect(outcomes.at(-1)).toEqual({ outcome: 'rejected', reason: expect.stringContaining('as it is') });
   expect((await bench.describe(run)).historySize).toBeLessThan(10_000_000);

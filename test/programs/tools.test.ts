@@ -20,9 +20,7 @@ async function projectWith(bench, mcpServers?) {
   return (...args) => pawlCli('tools', ...args).exited;
 }
 
-test.concurrent('pawl tools lists sources and policies, reports a broken server, and leaves no process', async ({
-  bench,
-}) => {
+test('pawl tools lists sources and policies, reports a broken server, and leaves no process', async ({ bench }) => {
   const server = localServer();
   const pawlTools = await projectWith(bench, { local: server.entry, bad: localServer({ MODE: 'crash' }).entry });
 
@@ -35,7 +33,7 @@ test.concurrent('pawl tools lists sources and policies, reports a broken server,
   expect(server.pids().map(isAlive)).toEqual([false]);
 });
 
-test.concurrent('pawl tools searches, shows and calls', async ({ bench }) => {
+test('pawl tools searches, shows and calls', async ({ bench }) => {
   const server = localServer();
   const pawlTools = await projectWith(bench, { local: server.entry });
 
@@ -71,7 +69,7 @@ test.concurrent('what a config or a tool logs stays out of the JSON of pawl tool
   expect(output).toContain('Loading\nCalling\n');
 });
 
-test.concurrent('Ctrl-C ends pawl tools while a server is starting, and leaves no process', async ({ bench }) => {
+test('Ctrl-C ends pawl tools while a server is starting, and leaves no process', async ({ bench }) => {
   const server = localServer({ MODE: 'mute' });
   const tools = `mcpTools(${JSON.stringify({ mcpServers: { mute: server.entry } })})`;
   const config = `import { mcpTools } from 'pawl'; export const agents = [agent({ name: 'a', tools: [${tools}] })];`;
