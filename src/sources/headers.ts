@@ -4,10 +4,9 @@ import { isHeader } from '../net/headers.js';
 import { aFunction, type Rule } from '../options/rules.js';
 import { type MaybePromise, NoEffectError, ToolError } from '../tools/public.js';
 
-type HeaderValues = Record<string, string | undefined>;
-
 /** Headers for every request, or a function that gives them for one user. They never enter history. */
-export type HeadersOption<Ctx> = HeaderValues | ((ctx: Ctx) => MaybePromise<HeaderValues>);
+export type HeadersOption<Ctx> =
+  Record<string, string | undefined> | ((ctx: Ctx) => MaybePromise<Record<string, string | undefined>>);
 
 export const aHeadersOption: Rule = {
   expected: 'an object of header names and one-line values, or a function that returns one',

@@ -11,7 +11,7 @@ import type { Tool } from './tool.js';
 import { isTokenError, NoEffectError } from './tool-error.js';
 
 /** How a call outside a run ended. */
-export interface LoneResult {
+export interface CallToolResult {
   /** The text for a model, uncut. */
   content: string;
   isError: boolean;
@@ -23,6 +23,8 @@ export interface LoneResult {
   state?: Json;
 }
 
+export type LoneResult = CallToolResult;
+
 /**
  * Makes one attempt at a call with no Temporal, within the tool's timeout. Whatever goes wrong is an error result,
  * unless `signal` aborts. A call that needs approval runs only if `approval` is given, and one that needs
@@ -32,7 +34,7 @@ export async function callAlone(
   tool: Tool,
   input: JsonObject,
   given: Partial<ToolContext> & { guard?: Guard } = {},
-): Promise<LoneResult> {
+): Promise<CallToolResult> {
   const { initialState, policy, auth } = tool.internals;
   const state = (given.state === undefined ? initialState : given.state) as Json | undefined;
   const contextWith = (signal: AbortSignal): ToolContext => ({

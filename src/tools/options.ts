@@ -84,12 +84,13 @@ export interface ToolOptions<S extends Schema, Deps = unknown, Context = unknown
  * Finds out what became of a call whose outcome is unknown, by `ctx.idempotencyKey`, so that nobody need be asked.
  * It may run more than once. If it cannot be sure, it returns nothing, and the run pauses after all.
  */
-export type LookUp<Input, Deps, Context, State = unknown> = (
+export type LookUp<Input, Deps = unknown, Context = unknown, State = unknown> = (
   input: Input,
   ctx: ToolContext<Deps, Context, State>,
 ) => MaybePromise<{ result: unknown } | { error: string } | undefined>;
 
-type ApprovalTest<Input, Deps, Context, State> = (
+/** Whether a call needs approval. Only `false` lets it through. */
+export type ApprovalTest<Input, Deps = unknown, Context = unknown, State = unknown> = (
   input: Input,
   ctx: ToolContext<Deps, Context, State>,
 ) => MaybePromise<boolean>;

@@ -7,7 +7,15 @@ export type { Driver, ListContext, Listing, Operation } from './connectors/drive
 export { connectorGroup } from './connectors/group.js';
 export type { ConnectorOptions, ConnectorPolicy, OperationOptions } from './connectors/options.js';
 export type { CallContext, RunContext, ToolContext } from './context.js';
-export type { ApprovalOptions, Decision, MaybePromise, ToolOptions } from './options.js';
-export type { Connector, ToolSource } from './source.js';
+export type {
+  ApprovalOptions,
+  ApprovalTest,
+  Decision,
+  LookUp,
+  MaybePromise,
+  Objection,
+  ToolOptions,
+} from './options.js';
+export type { Connector, ToolList, ToolSource } from './source.js';
 export { type Tool, tool } from './tool.js';
 export { NoEffectError, TokenError, ToolError, TransientError } from './tool-error.js';

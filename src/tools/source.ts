@@ -54,6 +54,7 @@ export interface ToolListing {
   signIn?: AuthRequirement;
 }
 
+/** What an agent's `tools` takes. */
 export type ToolList<Deps = unknown, Context = unknown> = readonly (Tool<Deps, Context> | ToolSource<Deps, Context>)[];
 
 export const aToolList: Rule = {

@@ -3,6 +3,7 @@ import { expect } from 'vitest';
 import { functionTools } from '../../src/index.js';
 import { openAuth } from '../auth/support.js';
 import { byName, project } from '../sources/functions/project.js';
+import { eventually } from '../support/eventually.js';
 import { calling, contentsOf, pausesOf, test, testAgent } from '../support/harness.js';
 
 const app = project({
@@ -25,13 +26,15 @@ test('a function gets the token of the run’s user, whoever the model names, an
   const start = () => bench.pawl.start('tester', { input: 'Go.', user: 'ann' });
   await signIn({ user: 'bob' });
 
-  // With no cache, the run is not kept waiting for the worker that has stopped.
-  const first = await bench.host(agent, { auth, deps, temporal: { maxCachedWorkflows: 0 } });
+  const first = await bench.host(agent, { auth, deps });
   const run = await start();
   const [pause] = await pausesOf(run);
   await first.shutdown();
-  await finish(pause.url, { as: 'ann' });
+  const finished = finish(pause.url, { as: 'ann' });
+  const isSignal = (event) => event.workflowExecutionSignaledEventAttributes;
+  await eventually(async () => (await bench.history(run)).events.some(isSignal)).toBe(true);
   await bench.host(agent, { auth: another(), deps });
+  await finished;
 
   expect(pause).toMatchObject({ kind: 'sign_in', provider: 'chat', scopes: ['write'] });
   expect(await contentsOf(run)).toEqual(['ann posted to news']);

@@ -19,18 +19,16 @@ const POLICY_KEYS = [
   'unknownKeys',
 ] as const;
 
-type Options<Deps, Context> = ToolOptions<JsonSchema<JsonObject>, Deps, Context>;
-
 /** How a connector's tools run. Options that `tool` has too mean the same here. */
 export interface ConnectorPolicy<Deps = unknown, Context = unknown>
-  extends Pick<Options<Deps, Context>, (typeof POLICY_KEYS)[number]> {
+  extends Pick<ToolOptions<JsonSchema<JsonObject>, Deps, Context>, (typeof POLICY_KEYS)[number]> {
   /** Fields to fill in for the model, which never sees them. A dot leads into an object, as in `body.account`. */
   pin?: Record<string, Json | ((ctx: ToolContext<Deps, Context>) => MaybePromise<Json>)>;
 }
 
 export interface OperationOptions<Deps = unknown, Context = unknown>
   extends ConnectorPolicy<Deps, Context>,
-    Partial<Pick<Options<Deps, Context>, 'name' | 'description' | 'requires'>> {}
+    Partial<Pick<ToolOptions<JsonSchema<JsonObject>, Deps, Context>, 'name' | 'description' | 'requires'>> {}
 
 export interface ConnectorOptions<Deps = unknown, Context = unknown> extends ConnectorPolicy<Deps, Context> {
   /** Options for single tools, by the name that the server or document gives each. `false` leaves one out. */
