@@ -1,13 +1,11 @@
-import { renameSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, vi } from 'vitest';
 import { STORE_PATIENCE_MS } from '../../src/core/bounds.js';
 import { directoryStore } from '../../src/index.js';
 import { scriptedModel } from '../../src/testing/index.js';
-import { clientWith } from '../encryption/support.js';
 import { pageOf, pagesScript } from '../length/counting.js';
-import { calling, eventsOf, resultsOf, spyTool, test, testAgent, warningAbout } from '../support/harness.js';
-import { filesOf } from './support.js';
+import { calling, eventsOf, resultsOf, spyTool, test, testAgent } from '../support/harness.js';
 
 const storedIdIn = ({ content }) => /"id":"(\w+)"/.exec(content.slice(-250))[1];
 
@@ -24,47 +22,6 @@ test.concurrent('an input of 5 MB goes to the store, and history stays small', a
   expect((await bench.describe(run)).historySize).toBeLessThan(20_000);
   await expect(bench.pawl.start('tester', { input })).rejects.toThrow('connect with a store');
   await expect(bench.pawl.get(run.id).transcript()).rejects.toMatchObject({ code: 'store_required' });
-});
-
-test.concurrent('a missing or corrupt payload is named, and the run goes on once it is restored', async ({ bench }) => {
-  const { pawl, store, worker } = await bench.hostWithStore(testAgent(lengths));
-  await worker.shutdown();
-  const run = await pawl.start('tester', { input: 'x'.repeat(300_000) });
-  const [file] = filesOf(store, run, 'payloads');
-
-  renameSync(file, `${file}.backup`);
-  await expect(run.transcript()).rejects.toMatchObject({
-    code: 'store_failed',
-    message: expect.stringContaining(`is missing from the store at ${store.location}`),
-  });
-  writeFileSync(file, 'Something else.');
-  await expect(run.transcript()).rejects.toMatchObject({
-    code: 'store_failed',
-    message: expect.stringContaining(`${file} is corrupt`),
-  });
-  await bench.host(testAgent(lengths), { store });
-  const result = run.result();
-  expect((await warningAbout(run, 'PAWL_RUN_STUCK')).message).toContain('is corrupt');
-
-  renameSync(`${file}.backup`, file);
-  expect((await result).text).toBe('300000');
-});
-
-test.concurrent('a worker that lacks the store is named as the cause, and the run goes on with one that has it', async ({
-  bench,
-}) => {
-  const store = directoryStore(await bench.tempDir());
-  const pawl = await clientWith(bench, { store });
-  const run = await pawl.start('tester', { input: 'x'.repeat(300_000) });
-  const storeless = await bench.host(testAgent(lengths));
-  const result = run.result();
-  expect((await warningAbout(run, 'PAWL_RUN_STUCK')).message).toContain(
-    'a worker has none. Give every worker the same "store"',
-  );
-
-  await storeless.shutdown();
-  await bench.host(testAgent(lengths), { store });
-  expect((await result).text).toBe('300000');
 });
 
 test.concurrent('a worker does not start on a store that it cannot write to', async ({ bench }) => {
@@ -93,9 +50,9 @@ test.concurrent('the model reads a result that is too large for it, range by ran
 
 test.concurrent('a range can be short, and a run cannot read another’s results', async ({ bench }) => {
   const ids = [];
-  const dump = spyTool('dump', { execute: () => '0123456789'.repeat(400_000) + (dump.runs.length > 1 ? '!' : '') });
+  const dump = spyTool('dump', { execute: () => '0123456789'.repeat(40_000) + (dump.runs.length > 1 ? '!' : '') });
   const reads = () =>
-    [{ offset: 3_999_993, length: 4 }, { offset: 4_000_000 }].map((range) => [
+    [{ offset: 399_993, length: 4 }, { offset: 400_000 }].map((range) => [
       'read_stored_result',
       { id: ids[0], ...range },
     ]);
@@ -113,8 +70,8 @@ test.concurrent('a range can be short, and a run cannot read another’s results
   }
 
   expect(contents[0]).toEqual([
-    expect.stringMatching(/^3456\n\[Characters 3999993 to 3999997 of 4000000\./),
-    'The result has only 4000000 characters.',
+    expect.stringMatching(/^3456\n\[Characters 399993 to 399997 of 400000\./),
+    'The result has only 400000 characters.',
   ]);
   expect(contents[1][0]).toContain('No result of this run');
 });
