@@ -1,7 +1,7 @@
 import { PawlError } from '../errors/errors.js';
 import { isObject, type JsonObject } from '../json/values.js';
 import { aBoolean, aCount, anObject, anything, aString, checkOptions, type Rule } from '../options/rules.js';
-import { callAlone, type LoneResult } from '../tools/call-alone.js';
+import { type CallToolResult, callAlone } from '../tools/call-alone.js';
 import type { ToolContext } from '../tools/context.js';
 import { isTool } from '../tools/source.js';
 import type { Tool } from '../tools/tool.js';
@@ -13,7 +13,7 @@ export type CallToolOptions<Deps = unknown, Context = unknown> = Partial<
   approved?: boolean;
 };
 
-export type CallToolResult = LoneResult;
+export type { CallToolResult };
 
 const RULES: Record<keyof CallToolOptions, Rule> = {
   deps: anything,

@@ -7,7 +7,7 @@ import { aScopeList } from '../../options/tool-rules.js';
 import { isFile } from '../../system/paths.js';
 import type { AuthRequirement } from '../../tools/public.js';
 import { MAX_ARGUMENT_BYTES, MAX_MANIFEST_BYTES } from './bounds.js';
-import { type GivenVariables, isArgument, someVariables, toEnvironment, type Variables } from './variables.js';
+import { isArgument, type PocketVariables, someVariables, toEnvironment, type Variables } from './variables.js';
 
 /** What a `pocket.json` says. */
 export interface Manifest {
@@ -74,7 +74,7 @@ interface Top {
   language?: string;
   baseImage?: string;
   auth?: object;
-  variables?: GivenVariables;
+  variables?: PocketVariables;
 }
 type Declaration = { name: string; description?: string; inputSchema?: JsonObject };
 type Entrypoint = { build?: string; run: string };

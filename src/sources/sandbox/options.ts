@@ -8,12 +8,12 @@ import { tool } from '../../tools/public.js';
 import { type BuiltInOptions, policyOptions } from '../options.js';
 import { MAX_BUILD_MS, MAX_MOUNTS, MAX_OUTPUT_LENGTH } from './bounds.js';
 import { findSandboxFault, type Sandbox } from './sandbox.js';
-import { type GivenVariables, isArgument, someVariables } from './variables.js';
+import { isArgument, type PocketVariables, someVariables } from './variables.js';
 
 /** What a call or a build is given. */
-interface Allowance {
+export interface PocketResources {
   /** Environment variables. None of the worker's own are passed on. */
-  variables?: GivenVariables;
+  variables?: PocketVariables;
   /** Files and folders of the worker's to show, read-only and at the same path. */
   mounts?: readonly string[];
   /** The limit on each process's memory: 1,024 in a call, and 4,096 in a build. */
@@ -26,7 +26,7 @@ interface Allowance {
 export interface PocketOptions<Deps = unknown, Context = unknown>
   extends BuiltInOptions<JsonObject, Deps, Context, string>,
     GuardOptions,
-    Allowance {
+    PocketResources {
   /** Whether calls can reach public addresses, and those in `allow`. By default, only if the tool has `auth`. */
   network?: boolean;
   /** A program that prints more characters than this is stopped, and its result is cut; 4,000,000 by default. */
@@ -35,7 +35,7 @@ export interface PocketOptions<Deps = unknown, Context = unknown>
    * The build gets these alone, and the network. Its `allow` adds to the tool's, and it may reach a package index or a
    * proxy that its `variables` name. It has ten minutes by default.
    */
-  build?: Allowance & Pick<GuardOptions, 'allow'> & { timeoutMs?: number };
+  build?: PocketResources & Pick<GuardOptions, 'allow'> & { timeoutMs?: number };
   /** `'bubblewrap'` by default. `'none'` runs the program and its build with all the rights of the worker's user. */
   sandbox?: 'bubblewrap' | 'none' | Sandbox;
   /** Where checkouts and builds are kept; by default, in the user's cache folder. */
@@ -46,7 +46,7 @@ export type Policy = BuiltInOptions<JsonObject, unknown, unknown, string>;
 
 const MAX_MB = 1_000_000;
 
-const ALLOWANCE_RULES: Record<keyof Allowance, Rule> = {
+const RESOURCE_RULES: Record<keyof PocketResources, Rule> = {
   variables: someVariables,
   mounts: {
     expected: `a list of at most ${MAX_MOUNTS} paths`,
@@ -57,10 +57,10 @@ const ALLOWANCE_RULES: Record<keyof Allowance, Rule> = {
   scratchMb: aCount(MAX_MB),
 };
 
-const BUILD_RULES = { ...ALLOWANCE_RULES, allow: GUARD_RULES.allow, timeoutMs: aCount(MAX_BUILD_MS) };
+const BUILD_RULES = { ...RESOURCE_RULES, allow: GUARD_RULES.allow, timeoutMs: aCount(MAX_BUILD_MS) };
 
 const RULES: Record<Exclude<keyof PocketOptions, keyof Policy>, Rule> = {
-  ...ALLOWANCE_RULES,
+  ...RESOURCE_RULES,
   ...GUARD_RULES,
   network: aBoolean,
   outputLength: aCount(MAX_OUTPUT_LENGTH),
@@ -89,7 +89,7 @@ export function checkPocketOptions(subject: string, options: PocketOptions): Pol
   return policy;
 }
 
-export function findMounts(subject: string, { mounts = [] }: Allowance = {}): string[] {
+export function findMounts(subject: string, { mounts = [] }: PocketResources = {}): string[] {
   const paths = mounts.map((path) => resolve(path));
   const missing = paths.find((path) => !existsSync(path));
   if (missing) throw mistake(subject, `"mounts" names ${missing}, which does not exist. Correct the path`);

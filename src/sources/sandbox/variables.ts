@@ -3,7 +3,7 @@ import type { Rule } from '../../options/rules.js';
 import { MAX_ARGUMENT_BYTES, MAX_VARIABLES } from './bounds.js';
 
 /** Environment variables as people give them. One that is `undefined` or `null` is not set. */
-export type GivenVariables = Record<string, string | number | boolean | null | undefined>;
+export type PocketVariables = Record<string, string | number | boolean | null | undefined>;
 export type Variables = Record<string, string>;
 
 /** The loader would act on an `LD_` variable in the programs that start the command, and not only in the command. */
@@ -28,7 +28,7 @@ export function isArgument(value: unknown): value is string {
   return typeof value === 'string' && !value.includes('\0') && Buffer.byteLength(value) <= MAX_ARGUMENT_BYTES;
 }
 
-export function toEnvironment(given: GivenVariables = {}): Variables {
+export function toEnvironment(given: PocketVariables = {}): Variables {
   const set = Object.entries(given).filter(([, value]) => value !== undefined && value !== null);
   return Object.fromEntries(set.map(([name, value]) => [name, String(value)]));
 }
