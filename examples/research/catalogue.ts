@@ -1,6 +1,6 @@
 /** An MCP server on stdio. It stands in for that of your wiki or search engine. */
-import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
-import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
+import { McpServer } from '@modelcontextprotocol/server';
+import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import { z } from 'zod';
 
 const DOCUMENTS = [
@@ -15,14 +15,16 @@ function search(query: string): string[] {
     .map(({ path }) => path);
 }
 
-const server = new McpServer({ name: 'catalogue', version: '1.0.0' });
-server.registerTool(
-  'search_library',
-  {
-    description: 'Find documents by topic. It gives their paths, the best first.',
-    inputSchema: { query: z.string() },
-    annotations: { readOnlyHint: true },
-  },
-  ({ query }) => ({ content: [{ type: 'text', text: JSON.stringify(search(query)) }] }),
-);
-await server.connect(new StdioServerTransport());
+serveStdio(() => {
+  const server = new McpServer({ name: 'catalogue', version: '1.0.0' });
+  server.registerTool(
+    'search_library',
+    {
+      description: 'Find documents by topic. It gives their paths, the best first.',
+      inputSchema: z.object({ query: z.string() }),
+      annotations: { readOnlyHint: true },
+    },
+    ({ query }) => ({ content: [{ type: 'text', text: JSON.stringify(search(query)) }] }),
+  );
+  return server;
+});

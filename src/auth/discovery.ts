@@ -1,14 +1,13 @@
 /** Asks an MCP server and its authorization server how to sign in, by revision 2026-07-28 of the specification. */
-import type { OAuthMetadata, OAuthProtectedResourceMetadata } from '@modelcontextprotocol/sdk/shared/auth.js';
-import type { ZodType } from 'zod';
+import type { OAuthMetadata, OAuthProtectedResourceMetadata, StandardSchemaV1 } from '@modelcontextprotocol/client';
 import { isLoopback } from '../net/address-guard.js';
 import type { Fetch } from '../net/fetch-within.js';
 import { isPassing } from '../net/http.js';
 import { preview } from '../text/fit.js';
+import { joinScopes } from './dialect.js';
 import type { Registration } from './oauth-client.js';
 import { aSecureUrl, type OAuthProvider } from './providers.js';
 import { describeReply, ProviderError, type Reply, readReply, toUnreachable } from './reply.js';
-import { joinScopes } from './scopes.js';
 
 /** For all of one discovery's requests together. With a token request, it must fit into a renewal's lease. */
 const DISCOVERY_TIMEOUT_MS = 10_000;
@@ -17,6 +16,9 @@ const BY_HAND = 'To do without discovery, give "clientId", "authorizeUrl" and "t
 export type McpProvider = OAuthProvider & { mcpServer: string };
 export type RegisteredClient = Pick<Registration, 'clientId' | 'clientSecret' | 'clientAuth' | 'expiresAtMs'>;
 export type Server = Omit<Registration, keyof RegisteredClient> & { issuer: string };
+
+/** The SDK is large, so it is loaded on first use. */
+const loadSdk = (): Promise<typeof import('@modelcontextprotocol/client')> => import('@modelcontextprotocol/client');
 
 /** One look at a server. It keeps nothing. */
 export class Discovery {
@@ -29,7 +31,7 @@ export class Discovery {
 
   /** Of several authorization servers, it takes `preferred` if that is one, and otherwise the first. */
   async findServer(preferred?: string): Promise<{ server: Server; metadata: OAuthMetadata }> {
-    const { checkResourceAllowed } = await import('@modelcontextprotocol/sdk/shared/auth-utils.js');
+    const { checkResourceAllowed } = await loadSdk();
     const { mcpServer } = this.provider;
     const { resourceMetadataUrl, scope } = await this.challenge();
     const described = await this.resourceMetadata(resourceMetadataUrl);
@@ -89,7 +91,7 @@ export class Discovery {
   }
 
   private async challenge(): Promise<{ resourceMetadataUrl?: URL; scope?: string }> {
-    const { extractWWWAuthenticateParams } = await import('@modelcontextprotocol/sdk/client/auth.js');
+    const { extractWWWAuthenticateParams } = await loadSdk();
     const response = await this.fetch(this.provider.mcpServer, {
       method: 'POST',
       headers: { 'content-type': 'application/json', accept: 'application/json, text/event-stream' },
@@ -105,11 +107,11 @@ export class Discovery {
   }
 
   private async resourceMetadata(named: URL | undefined): Promise<OAuthProtectedResourceMetadata | undefined> {
-    const { OAuthProtectedResourceMetadataSchema: schema } = await import('@modelcontextprotocol/sdk/shared/auth.js');
+    const { specTypeSchemas } = await loadSdk();
     const { origin, pathname, search } = new URL(this.provider.mcpServer);
     const root = `${origin}/.well-known/oauth-protected-resource`;
     const urls = named ? [named.href] : [`${root}${pathname.replace(/\/$/, '')}${search}`, root];
-    const found = await this.firstOf(urls, schema);
+    const found = await this.firstOf(urls, specTypeSchemas.OAuthProtectedResourceMetadata);
     if (typeof found !== 'string') return found;
     if (named) throw unusable(`Its resource metadata cannot be read: ${found}.`);
     return undefined;
@@ -117,10 +119,9 @@ export class Discovery {
 
   /** The SDK's own reading of OpenID metadata drops the fields on `iss` and revocation. */
   private async serverMetadata(url: string): Promise<OAuthMetadata> {
-    const { buildDiscoveryUrls } = await import('@modelcontextprotocol/sdk/client/auth.js');
-    const { OAuthMetadataSchema } = await import('@modelcontextprotocol/sdk/shared/auth.js');
+    const { buildDiscoveryUrls, specTypeSchemas } = await loadSdk();
     const urls = buildDiscoveryUrls(url).map((each) => each.url.href);
-    const found = await this.firstOf(urls, OAuthMetadataSchema);
+    const found = await this.firstOf(urls, specTypeSchemas.OAuthMetadata);
     if (typeof found === 'string') throw unusable(`It publishes no OAuth metadata: ${found}. ${BY_HAND}.`);
     return found;
   }
@@ -143,15 +144,15 @@ export class Discovery {
   }
 
   /** Gives the first document that fits, or else what was wrong with each. */
-  private async firstOf<T extends object>(urls: string[], schema: ZodType<T>): Promise<T | string> {
+  private async firstOf<T extends object>(urls: string[], schema: StandardSchemaV1<unknown, T>): Promise<T | string> {
     const faults: string[] = [];
     for (const url of new Set(urls)) {
       const reply = await this.ask(url);
       const answer = `${new URL(url).pathname} answered ${describeReply(reply)}`;
       if (isPassing(reply.status)) throw new ProviderError(`${answer}.`);
-      const parsed = reply.isOk && reply.fields ? schema.safeParse(reply.fields) : undefined;
-      if (parsed?.success) return parsed.data;
-      faults.push(parsed ? `${answer}, with no valid "${parsed.error.issues[0]?.path.join('.')}"` : answer);
+      const parsed = reply.isOk && reply.fields ? await schema['~standard'].validate(reply.fields) : undefined;
+      if (parsed && !parsed.issues) return parsed.value;
+      faults.push(parsed ? `${answer}, with no valid "${parsed.issues[0]?.path?.join('.')}"` : answer);
     }
     return faults.join('; ');
   }

@@ -1,5 +1,9 @@
 /** A turn gives up on a server sooner, but one that `npx` is still fetching should be there for the next. */
 export const CONNECT_MS = 60_000;
+/** How long the probe for the stateless revision is awaited at first. Some older servers never answer it. */
+export const PROBE_MS = { stdio: 2_000, http: 5_000 };
+/** For a stateless server to agree to announce changes. No request waits for that. */
+export const SUBSCRIBE_MS = 5_000;
 /** For all the pages of a listing together. */
 export const LIST_MS = 60_000;
 /** A process that is silent for this long, after a request to it was given up, has hung. */
@@ -10,9 +14,13 @@ export const MAX_PAGES = 500;
 export const MAX_LISTED_TOOLS = 5_000;
 export const MAX_SCHEMA_BYTES = 200_000;
 export const MAX_DESCRIPTION_BYTES = 16_000;
+/** For schemas and results, which recursive functions walk. */
+export const MAX_DEPTH = 64;
 
-/** This holds for servers that announce changes too, since a stateless one promises that and has no means to. */
+/** The age limit holds for servers that announce changes too, since some promise that and have no means to. */
 export const MAX_LISTING_AGE_MS = 30_000;
+/** A server may ask for a shorter age, down to this. */
+export const MIN_LISTING_AGE_MS = 1_000;
 /** How long a new listing is awaited when there is an earlier one to fall back on. */
 export const RELIST_PATIENCE_MS = 5_000;
 

@@ -1,11 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
-import { MAX_DEPTH } from '../../core/bounds.js';
 import { isMarked } from '../../json/number-marks.js';
 import { findJsonFault, isObject, type Json, type JsonObject } from '../../json/values.js';
 import { fitText, preview } from '../../text/fit.js';
-import type { Listing, Operation } from '../../tools/connectors/driver.js';
-import type { ToolContext } from '../../tools/context.js';
-import { MAX_DESCRIPTION_BYTES, MAX_LISTED_TOOLS, MAX_PAGES, MAX_SCHEMA_BYTES } from './bounds.js';
+import type { Listing, Operation, ToolContext } from '../../tools/public.js';
+import { MAX_DEPTH, MAX_DESCRIPTION_BYTES, MAX_LISTED_TOOLS, MAX_PAGES, MAX_SCHEMA_BYTES } from './bounds.js';
 import type { Entry } from './config/entry.js';
 import type { Redact } from './failures.js';
 
@@ -16,18 +14,25 @@ export interface RawListing {
   isCut: boolean;
 }
 
-export interface Reading extends Pick<Entry, 'allows' | 'listed'> {
-  trusted: boolean;
-  call(name: string, input: JsonObject, ctx: ToolContext): Promise<unknown>;
+export interface CalledTool {
+  name: string;
+  /** The schema as the server sent it, with no secret taken out. */
+  inputSchema: unknown;
 }
 
-type Declared = Record<string, unknown>;
+/** What turns a server's declarations into operations. */
+export interface ListingRules extends Pick<Entry, 'allows' | 'listed'> {
+  trusted: boolean;
+  call(tool: CalledTool, input: JsonObject, ctx: ToolContext): Promise<unknown>;
+}
 
-/** Their values are the schema's own words, which a weak password may happen to equal. */
+type DeclaredTool = Record<string, unknown>;
+
+/** The values of these keywords are the schema's own words, which a weak password may happen to equal. */
 const STRUCTURE = ['type', 'required', '$ref', '$schema', 'format'];
 
-export function toListing({ description, tools, isCut }: RawListing, reading: Reading, redact: Redact): Listing {
-  const seen = new Map<string, Declared>();
+export function toListing({ description, tools, isCut }: RawListing, rules: ListingRules, redact: Redact): Listing {
+  const seen = new Map<string, DeclaredTool>();
   const operations: Operation[] = [];
   const faults: { operation: string; reason: string }[] = [];
   for (const [at, tool] of tools.entries()) {
@@ -37,20 +42,20 @@ export function toListing({ description, tools, isCut }: RawListing, reading: Re
     }
     const { name } = tool;
     // A server whose cursor never advances sends the same tool twice, and nothing is lost by that.
-    if (!reading.allows(name) || isDeepStrictEqual(seen.get(name), tool)) continue;
+    if (!rules.allows(name) || isDeepStrictEqual(seen.get(name), tool)) continue;
     const reason = seen.has(name) ? 'The server lists this name twice. The first is used.' : findToolFault(tool);
     seen.set(name, tool);
     if (reason) faults.push({ operation: name, reason });
-    else operations.push(toOperation(name, tool, reading, redact));
+    else operations.push(toOperation(name, tool, rules, redact));
   }
   const limits = `${MAX_LISTED_TOOLS} tools or ${MAX_PAGES} pages`;
   if (isCut) faults.push({ operation: '*', reason: `The server lists more than ${limits}. The rest are left out.` });
-  const missing = findMissing(tools, reading);
+  const missing = findMissing(tools, rules);
   return { description: fitText(redact(description), MAX_DESCRIPTION_BYTES), operations, faults, missing };
 }
 
 /** A misspelt name in a config's list would leave on offer the tool that it was meant to hold back. */
-function findMissing(tools: unknown[], { listed }: Reading): Listing['missing'] {
+function findMissing(tools: unknown[], { listed }: ListingRules): Listing['missing'] {
   const names = new Set(tools.filter(isObject).map(({ name }) => name));
   const advice = `Remove the name, or correct it to one of: ${preview([...names].join(', '), 300)}`;
   return listed
@@ -62,7 +67,7 @@ function findMissing(tools: unknown[], { listed }: Reading): Listing['missing'] 
 }
 
 /** `outputSchema` is never read, since no verdict on it would be worth losing the result of a call that has run. */
-function findToolFault({ inputSchema, execution }: Declared): string | undefined {
+function findToolFault({ inputSchema, execution }: DeclaredTool): string | undefined {
   if (isObject(execution) && execution.taskSupport === 'required') {
     return 'It runs only as an MCP task, which Pawl does not support.';
   }
@@ -71,7 +76,7 @@ function findToolFault({ inputSchema, execution }: Declared): string | undefined
   return fault && `${fault}.`;
 }
 
-function toOperation(name: string, tool: Declared, { trusted, call }: Reading, redact: Redact): Operation {
+function toOperation(name: string, tool: DeclaredTool, { trusted, call }: ListingRules, redact: Redact): Operation {
   const hints = isObject(tool.annotations) ? tool.annotations : {};
   const description = [tool.description, tool.title, hints.title].find((text) => text && typeof text === 'string');
   return {
@@ -84,7 +89,7 @@ function toOperation(name: string, tool: Declared, { trusted, call }: Reading, r
           ? 'idempotent'
           : 'unknown',
     schema: () => redactSchema(tool.inputSchema as JsonObject, redact) as JsonObject,
-    call: (input, ctx) => call(name, input, ctx),
+    call: (input, ctx) => call({ name, inputSchema: tool.inputSchema }, input, ctx),
   };
 }
 

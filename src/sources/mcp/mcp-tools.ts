@@ -1,17 +1,10 @@
 import { mistake } from '../../options/rules.js';
-import { connectorOf } from '../../tools/connectors/connector.js';
-import { groupOf } from '../../tools/connectors/group.js';
-import type { Connector, ToolSource } from '../../tools/source.js';
+import { type Connector, connector, connectorGroup, type ToolSource } from '../../tools/public.js';
 import { type Config, readConfig } from './config/config.js';
-import { type Entry, isDisabled, readEntry } from './config/entry.js';
+import { type Entry, readEntry } from './config/entry.js';
+import { isDisabled } from './config/fields.js';
 import { mcpDriver } from './driver.js';
-import {
-  checkMcpOptions,
-  joinServerOptions,
-  type McpConfig,
-  type McpOptions,
-  type McpServerOptions,
-} from './options.js';
+import { checkMcpOptions, type McpConfig, type McpOptions, type McpServerOptions } from './options.js';
 
 export type { McpConfig, McpOptions, McpServer, McpServerOptions } from './options.js';
 
@@ -32,21 +25,24 @@ export function mcpTools<Deps = unknown, Context = unknown>(
     .filter(([name, fields]) => byName.get(name) !== false && !isDisabled(fields))
     .map(([name, fields]) => readEntry(config, name, fields));
   for (const option of ['headers', 'auth'] as const) if (general[option]) checkRecipient(config, entries, option);
-  return groupOf(entries.map((entry) => toConnector(entry, general, byName.get(entry.name) || {})));
+  return connectorGroup(entries.map((entry) => toConnector(entry, general, byName.get(entry.name) || {})));
 }
 
 function toConnector(entry: Entry, general: McpServerOptions, own: McpServerOptions): Connector {
   const isLocal = entry.target.type === 'stdio';
   const shared = isLocal ? { ...general, auth: undefined } : general;
-  const layers = [{ timeoutMs: entry.timeoutMs, auth: isLocal ? undefined : entry.auth }, shared, entry.options, own];
-  const { headers: _, trusted = false, ...options } = layers.reduce(joinServerOptions);
-  const hasAuth = [options, ...Object.values(options.tools ?? {})].some((each) => each !== false && each?.auth);
+  const fromFields = { timeoutMs: entry.timeoutMs, auth: isLocal ? undefined : entry.auth };
+  const layers: McpServerOptions[] = [fromFields, shared, entry.options, own];
+  const trusted = own.trusted ?? entry.options.trusted ?? general.trusted ?? false;
+  const policies = layers.flatMap((layer) => [layer, ...Object.values(layer.tools ?? {})]);
+  const hasAuth = policies.some((policy) => policy !== false && policy?.auth);
   if (isLocal && (own.headers || entry.options.headers || hasAuth)) {
     const what = hasAuth ? '"auth" is' : '"headers" are';
     throw mistake(entry.subject, `${what} only for a server with a "url". Pass keys to this one in "env"`);
   }
   const headers = isLocal ? [] : [general, entry.options, own].map((layer) => layer.headers);
-  return connectorOf(mcpDriver(entry, { headers, trusted, hasAuth }), options);
+  const options = layers.map(({ headers: _, trusted: __, ...forConnector }) => forConnector);
+  return connector(mcpDriver(entry, { headers, trusted, hasAuth }), ...options);
 }
 
 /** A misspelt name would otherwise let a server's tools run without their `approval`. */

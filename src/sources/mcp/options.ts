@@ -1,13 +1,7 @@
 import { aBoolean, anObject, checkOptions, type Rule } from '../../options/rules.js';
-import {
-  type ConnectorOptions,
-  type ConnectorPolicy,
-  checkConnectorOptions,
-  joinPolicies,
-  POLICY_RULES,
-} from '../../tools/connectors/options.js';
-import type { RunContext } from '../../tools/context.js';
+import type { ConnectorOptions, ConnectorPolicy, RunContext } from '../../tools/public.js';
 import { aHeadersOption, type HeadersOption } from '../headers.js';
+import { CONNECTOR_POLICY_RULES } from '../options.js';
 
 export interface McpServerOptions<Deps = unknown, Context = unknown> extends ConnectorOptions<Deps, Context> {
   /** For a server with a `url`. With a function, each distinct set of headers has its own connection and tools. */
@@ -44,29 +38,19 @@ export type McpConfig<Deps = unknown, Context = unknown> =
   | { servers: Record<string, McpServer<Deps, Context>> }
   | (Record<string, McpServer<Deps, Context>> & { mcpServers?: never; servers?: never });
 
-const OWN_RULES: Record<string, Rule> = { headers: aHeadersOption, trusted: aBoolean };
+const SHARED_RULES: Record<string, Rule> = { ...CONNECTOR_POLICY_RULES, headers: aHeadersOption, trusted: aBoolean };
+const SERVER_RULES = { ...SHARED_RULES, tools: anObject };
 
-export const SERVER_OPTION_KEYS: readonly string[] = Object.keys({ ...POLICY_RULES, ...OWN_RULES, tools: anObject });
+export const SERVER_OPTION_KEYS: readonly string[] = Object.keys(SERVER_RULES);
 
+/** Checks the names of the options, and the values of those that `connector()` does not take. */
 export function checkMcpOptions(options: unknown): void {
-  checkOptions('mcpTools', options, { ...POLICY_RULES, ...OWN_RULES, servers: anObject }, 'invalid_definition');
-  const { servers = {}, ...general } = options as McpOptions;
-  checkServerOptions('mcpTools', general);
-  for (const [name, own] of Object.entries(servers)) {
+  checkOptions('mcpTools', options, { ...SHARED_RULES, servers: anObject }, 'invalid_definition');
+  for (const [name, own] of Object.entries((options as McpOptions).servers ?? {})) {
     if (own !== false && own !== undefined) checkServerOptions(`mcpTools, server ${JSON.stringify(name)}`, own);
   }
 }
 
 export function checkServerOptions(subject: string, options: unknown): void {
-  checkConnectorOptions(subject, options, OWN_RULES);
-}
-
-/** The particular wins, field by field, so that a tool's `approval` is not lost to its `timeoutMs` in another layer. */
-export function joinServerOptions(general: McpServerOptions, particular: McpServerOptions): McpServerOptions {
-  const tools = new Map(Object.entries(general.tools ?? {}));
-  for (const [name, own] of Object.entries(particular.tools ?? {})) {
-    const earlier = tools.get(name);
-    tools.set(name, earlier && own ? joinPolicies(earlier, own) : (own ?? earlier));
-  }
-  return { ...joinPolicies(general, particular), tools: Object.fromEntries(tools) };
+  checkOptions(subject, options, SERVER_RULES, 'invalid_definition');
 }

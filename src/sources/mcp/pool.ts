@@ -1,4 +1,4 @@
-import { NoEffectError } from '../../tools/tool-error.js';
+import { NoEffectError } from '../../tools/public.js';
 
 interface Slot<Item> {
   item: Item;
@@ -8,7 +8,7 @@ interface Slot<Item> {
 
 /** Shares items by key. To make room, or after `idleMs`, it closes one that nobody is using. */
 export class Pool<Item extends { close(): Promise<void> }> {
-  /** The one that has been idle for longest comes first. */
+  /** The item that has been idle for longest comes first. */
   readonly #slots = new Map<string, Slot<Item>>();
   readonly #closing = new Set<Promise<void>>();
 
@@ -21,7 +21,7 @@ export class Pool<Item extends { close(): Promise<void> }> {
     try {
       return await work(slot.item);
     } finally {
-      if (--slot.users === 0 && this.#slots.get(key) === slot) this.#rest(key, slot);
+      if (--slot.users === 0 && this.#slots.get(key) === slot) this.#markIdle(key, slot);
     }
   }
 
@@ -43,7 +43,7 @@ export class Pool<Item extends { close(): Promise<void> }> {
     return slot;
   }
 
-  #rest(key: string, slot: Slot<Item>): void {
+  #markIdle(key: string, slot: Slot<Item>): void {
     this.#slots.delete(key);
     this.#slots.set(key, slot);
     const { idleMs } = this.limits;

@@ -1,16 +1,20 @@
 import { isDeepStrictEqual } from 'node:util';
-import { MAX_DEPTH } from '../../core/bounds.js';
 import { markNumbers, unmark } from '../../json/number-marks.js';
 import { isObject, nestsDeeperThan } from '../../json/values.js';
 import { preview } from '../../text/fit.js';
-import { toResultText } from '../../tools/result-text.js';
-import { ToolError } from '../../tools/tool-error.js';
-import type { Redact } from './failures.js';
+import { ToolError } from '../../tools/public.js';
+import { MAX_DEPTH } from './bounds.js';
+import { type Redact, toUnfinishedError } from './failures.js';
 
 type Block = Record<string, unknown>;
 
-/** Turns the result of `tools/call` into text. The tool has run, so no shape is refused. It throws for `isError`. */
-export function readResult(result: Record<string, unknown>, redact: Redact): string {
+/**
+ * Turns the result of `tools/call` into text, if it has any. The tool has run, so no shape is refused. It throws for
+ * `isError`, and for a call that has not finished.
+ */
+export function readResult(result: Record<string, unknown>, redact: Redact): string | undefined {
+  const unfinished = explainUnfinished(result);
+  if (unfinished) throw toUnfinishedError(redact(unmark(unfinished)));
   // Servers from before `content` gave `toolResult`.
   const { content, isError, toolResult, structuredContent = toolResult } = result;
   const blocks = [content ?? []].flat();
@@ -21,7 +25,19 @@ export function readResult(result: Record<string, unknown>, redact: Redact): str
   }
   const text = redact(unmark(parts.filter((part) => part !== '').join('\n')));
   if (isError === true) throw new ToolError(text || 'The tool failed, and the server did not say why.');
-  return text || toResultText(undefined);
+  return text || undefined;
+}
+
+function explainUnfinished({ resultType, taskId, inputRequests }: Record<string, unknown>): string | undefined {
+  if (resultType === 'task') {
+    return `goes on as the MCP task ${toJson(taskId ?? '')}, which Pawl cannot wait for. It may yet take effect.`;
+  }
+  if (resultType !== 'input_required') return undefined;
+  const questions = Object.values(isObject(inputRequests) ? inputRequests : {}).filter(isObject);
+  if (questions.length === 0) return 'asked to be called again to go on, which Pawl does not support.';
+  // A request's URL may sign a person in or take a payment, so it stays out of history.
+  const asked = questions.map(({ method, params }) => toJson((isObject(params) && params.message) || method));
+  return `asked for input, which Pawl cannot give: ${asked.join(', ')}`;
 }
 
 function toText(block: unknown): string {

@@ -26,6 +26,10 @@ test.each([
   ['a workspace', '{"folders":[],"settings":{"mcp.servers":{"é":{"command":"x"}}}}'],
   ['Amp', '{"amp.mcpServers":{"é":{"command":"x"}}}'],
   ['rules for a client’s own tools', '{"permissions":{"deny":["Bash(rm:*)"]},"mcpServers":{"é":{"command":"x"}}}'],
+  [
+    'settings that are no servers',
+    '{"statusLine":{"type":"command","command":"x"},"log":{"url":"x","level":1},"old":{"command":"x","disabled":true},"mcpServers":{"é":{"command":"x"}}}',
+  ],
   ['comments as keys', '{"mcpServers":{"//":"a","//":"b","é":{"_comment":"c","command":"x"}}}'],
   [
     'disabled entries',
@@ -71,6 +75,8 @@ test.each([
   ['{\n"mcpServers": {"a": {"command": "x"}\n"b": {}}}', 'line 3, column 1'],
   ['', 'not JSON at line 1'],
   ['{"mcpservers":{}}', 'no "mcpServers" or "servers"'],
+  ['{"mcpServers":{},"b":{"command":"x","args":[]}}', 'the server "b" is outside "mcpServers"'],
+  ['{"b":{"type":"http","url":"http://x"},"servers":{}}', 'the server "b" is outside "servers"'],
   ['{"mcpServers":[]}', '"mcpServers" must be an object'],
   ['{"mcpServers":{"a":{},\n"a":{}}}', 'line 2 has "a" a second time'],
   ['{"mcpServers":{"a":{}},"servers":{"a":{}}}', 'two servers are named "a"'],
@@ -124,6 +130,7 @@ test.each([
   [{ ...URL_ENTRY, headers: { key: 'Bearer $PAWL_UNSET' } }, '"headers.key" needs the environment variable PAWL_UNSET'],
   [{ ...URL_ENTRY, headers: { key: '{file:key.txt}' } }, '"headers.key" has a ${…} that Pawl cannot fill in'],
   [{ ...URL_ENTRY, headers: { key: 'Bearer\u00a0hunter2' } }, '"headers" has a name or a value'],
+  [{ command: 'x', args: ['%PAWL_UNSET%\\a'] }, '"args" needs the environment variable PAWL_UNSET'],
   [{ command: 'x', envFile: 'missing' }, '"envFile" cannot be read'],
   [{ url: 'localhost:80/?key=hunter2' }, '"url" must begin with'],
   [{ ...URL_ENTRY, headers: { key: 'hunter2\nx' } }, '"headers" has a name or a value'],
@@ -171,6 +178,17 @@ test('a variable needs no braces, and a "$" that names none stays', async () => 
   expect(remote.requests[0]).toMatchObject({
     url: '/mcp?$filter=a',
     headers: { authorization: 'Bearer hunter2$HOME', 'x-a': 'hunter2$HOME', 'x-b': headers['x-b'] },
+  });
+});
+
+test('a variable may be written as on Windows, and a "%" that names none stays', async () => {
+  vi.stubEnv('SHOP_TOKEN', 'hunter2');
+  const remote = await remoteServer();
+  const headers = { authorization: 'Bearer %SHOP_TOKEN%', 'x-a': '%Y%m%d %word% 5%OFF% %%' };
+  await reach({ url: `${remote.url}?q=%C3%A9%2FAB%20%E2%82%ACEUR%20`, headers }).names();
+  expect(remote.requests[0]).toMatchObject({
+    url: '/mcp?q=%C3%A9%2FAB%20%E2%82%ACEUR%20',
+    headers: { authorization: 'Bearer hunter2', 'x-a': headers['x-a'] },
   });
 });
 

@@ -18,7 +18,7 @@ test('every page is read, and all of them again when the server announces a chan
   await names();
   expect([remote.count('initialize'), remote.count('tools/list')]).toEqual([1, 2]);
   last = 'c';
-  await remote.servers[0].sendToolListChanged();
+  await remote.servers.at(-1).sendToolListChanged();
   await eventually(names, 5_000).toEqual(['a', 'c']);
 });
 

@@ -1,10 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import { inputRequired } from '@modelcontextprotocol/server';
 import { expect } from 'vitest';
 import { mcpTools } from '../../../src/index.js';
 import { eventually } from '../../support/eventually.js';
 import { calling, contentsOf, eventsOf, pausesOf, test, testAgent } from '../../support/harness.js';
-import { declare, isAlive, localServer, remoteServer, tempFile, text } from './support.js';
+import { declare, isAlive, localServer, remoteServer, STDIO_V2, statelessServer, tempFile, text } from './support.js';
 
 const official = (name, ...args) => ({
   command: process.execPath,
@@ -36,6 +37,50 @@ test('a run completes against the official servers', async ({ bench }) => {
   ]);
   expect(readFileSync(path, 'utf8')).toBe('Héllo.');
   expect(await faultsOf(run)).toMatchObject([{ connector: 'everything', tool: 'simulate-research-query' }]);
+});
+
+test('one agent uses servers of both revisions, and leaves no process behind', async ({ bench }) => {
+  const locals = {
+    newer: localServer({ LEGACY: 'reject' }, STDIO_V2),
+    both: localServer({}, STDIO_V2),
+    older: localServer(),
+    deaf: localServer({ MODE: 'deaf' }),
+    fragile: localServer({ MODE: 'fragile' }),
+  };
+  const only = (tool, name) => ({ includeTools: [tool], tools: { [tool]: { name } } });
+  const remotes = {
+    newerHttp: [await statelessServer(), 'era'],
+    bothHttp: [await statelessServer({ legacy: 'stateless' }), 'era'],
+    olderHttp: [await remoteServer(), 'work'],
+    olderSse: [await remoteServer({ sse: true }), 'work'],
+  };
+  const mcpServers = Object.fromEntries([
+    ...Object.entries(locals).map(([name, { entry }]) => [
+      name,
+      { ...entry, ...only(entry.args[0] === STDIO_V2 ? 'era' : 'pid', name) },
+    ]),
+    ...Object.entries(remotes).map(([name, [{ url }, tool]]) => [name, { url, ...only(tool, name) }]),
+  ]);
+  const script = [calling(...Object.keys(mcpServers)), 'Done.'];
+  const worker = await bench.host(testAgent({ tools: [mcpTools({ mcpServers })], script }));
+  const run = await bench.pawl.start('tester', { input: 'Go.' });
+  const { older, deaf, fragile } = locals;
+  expect(await contentsOf(run)).toEqual([
+    ...['modern', 'modern', `${older.pids()}`, `${deaf.pids()}`, `${fragile.pids()[1]}`],
+    ...['modern', 'modern', 'work ok', 'work ok'],
+  ]);
+  const living = () => Object.values(locals).map(({ pids }) => pids().filter(isAlive).length);
+  expect(living()).toEqual([1, 1, 1, 1, 1]);
+  await worker.shutdown();
+  expect(living()).toEqual([0, 0, 0, 0, 0]);
+});
+
+test('a tool that asks for input gives an error result, and its call is listed as unknown', async ({ bench }) => {
+  const remote = await statelessServer({ tools: { work: () => inputRequired({ requestState: 'halfway' }) } });
+  const tools = [mcpTools({ mcpServers: { it: { url: remote.url } } })];
+  const run = await bench.start({ tools, script: [calling('work'), 'Done.'] });
+  expect(await contentsOf(run)).toEqual([expect.stringContaining('The call did not finish')]);
+  expect([(await run.result()).unknownOutcomes, remote.count('tools/call')]).toMatchObject([[{ tool: 'work' }], 1]);
 });
 
 test('a run survives its server being killed, and repeats only what is safe to', async ({ bench }) => {

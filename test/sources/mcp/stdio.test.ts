@@ -56,10 +56,11 @@ test('a server that keeps crashing is explained by its stderr, and restarted eve
     expect((await faults())[0].reason).toMatch(/exited with code 3\. .* The token \[redacted\] has expired\.$/);
   }
   expect((await faults())[0].reason).toMatch(/keeps stopping.*\[redacted\] has expired/);
-  expect(pids()).toHaveLength(5);
+  // Each try has two starts, since the probe may be what the first died of.
+  expect(pids()).toHaveLength(10);
   vi.setSystemTime(Date.now() + 2000);
   await faults();
-  expect(pids()).toHaveLength(6);
+  expect(pids()).toHaveLength(12);
 });
 
 test.each([
@@ -100,17 +101,22 @@ describe('after a call is given up', () => {
     return { pids, send, abandon };
   }
 
-  test('a server that has hung is ended, and the next call gets a new one', async () => {
-    const { pids, send, abandon } = await connected();
-    process.kill(pids()[0], 'SIGSTOP');
-    await abandon();
-    const queued = send('pid');
-    await vi.advanceTimersByTimeAsync(PING_MS);
-    vi.useRealTimers();
-    expect(await queued).toContain('has hung');
-    expect(await send('pid')).toBe(String(pids()[1]));
-    await eventually(() => pids().map(isAlive), 10_000).toEqual([false, true]);
-  });
+  test.each([{}, { REVISION: 'new' }])(
+    'a server that has hung is ended, and the next call gets a new one: %j',
+    async (env) => {
+      const { pids, send, abandon } = await connected(env);
+      process.kill(pids()[0], 'SIGSTOP');
+      await abandon();
+      const queued = send('pid');
+      await vi.advanceTimersByTimeAsync(PING_MS);
+      vi.useRealTimers();
+      expect(await queued).toContain('has hung');
+      // A stopped process would take the two seconds until SIGKILL.
+      process.kill(pids()[0], 'SIGCONT');
+      expect(await send('pid')).toBe(String(pids()[1]));
+      await eventually(() => pids().map(isAlive), 10_000).toEqual([false, true]);
+    },
+  );
 
   test('a server that is blocked by an earlier call is left to finish it', async () => {
     const { pids, send, abandon } = await connected();
@@ -122,8 +128,8 @@ describe('after a call is given up', () => {
     expect([await earlier, await send('pid')]).toEqual([`${pids()}`, `${pids()}`]);
   });
 
-  test.each(['', 'pingless'])('a server that still answers is kept: %j', async (MODE) => {
-    const { pids, send, abandon } = await connected({ MODE });
+  test.each([{}, { MODE: 'pingless' }, { REVISION: 'new' }])('a server that still answers is kept: %j', async (env) => {
+    const { pids, send, abandon } = await connected(env);
     await abandon();
     await send('pid');
     await vi.advanceTimersByTimeAsync(2 * PING_MS);

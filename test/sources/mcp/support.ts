@@ -6,10 +6,12 @@ import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { json } from 'node:stream/consumers';
+import { toNodeHandler } from '@modelcontextprotocol/node';
 import { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import { SSEServerTransport } from '@modelcontextprotocol/sdk/server/sse.js';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
 import { ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
+import { createMcpHandler, McpServer } from '@modelcontextprotocol/server';
 import { onTestFinished } from 'vitest';
 import { mcpTools, NoEffectError, ToolError } from '../../../src/index.js';
 import { callTool } from '../../../src/testing/index.js';
@@ -18,6 +20,7 @@ export const declare = (name, rest = {}) => ({ name, inputSchema: { type: 'objec
 export const text = (value) => ({ content: [{ type: 'text', text: String(value) }] });
 
 export const STDIO = resolve('test/sources/mcp/fixtures/stdio.js');
+export const STDIO_V2 = resolve('test/sources/mcp/fixtures/stdio-v2.js');
 
 export function tempFile(name, content = '') {
   const dir = mkdtempSync(join(tmpdir(), 'pawl-mcp-'));
@@ -29,11 +32,11 @@ export function tempFile(name, content = '') {
 }
 
 /** The entry of a stdio server, and what its processes have noted. */
-export function localServer(env = {}) {
+export function localServer(env = {}, program = STDIO) {
   const LOG = tempFile('log');
   const notes = () => readFileSync(LOG, 'utf8').split('\n');
   return {
-    entry: { command: process.execPath, args: [STDIO], env: { LOG, ...env } },
+    entry: { command: process.execPath, args: [program], env: { LOG, ...env } },
     count: (line) => notes().filter((each) => each === line).length,
     pids: () => notes().flatMap((line) => (line.startsWith('start ') ? Number(line.slice(6)) : [])),
   };
@@ -52,7 +55,7 @@ export async function listen(handler, port = 0) {
   return { server, stop, port: server.address().port, url: `http://127.0.0.1:${server.address().port}/mcp` };
 }
 
-/** A server on loopback. `intercept(request, response, body)` answers in its place by returning something. */
+/** A server on version 1 of the SDK. `intercept(request, response, body)` answers in its place by returning something. */
 export async function remoteServer({ sse = false, port = 0, transport: settings = {}, ...behaviour } = {}) {
   const sessions = new Map();
   const remote = {
@@ -96,6 +99,36 @@ export async function remoteServer({ sse = false, port = 0, transport: settings 
   return Object.assign(remote, await listen(handle, port));
 }
 
+/**
+ * A server on version 2 of the SDK, by default with only revision 2026-07-28. `tools` are handlers by name, or
+ * `[config, handler]`. `intercept` is as for `remoteServer`.
+ */
+export async function statelessServer({ port = 0, legacy = 'reject', responseMode, options, ...behaviour } = {}) {
+  const remote = {
+    tools: { work: () => text('work ok') },
+    ...behaviour,
+    requests: [],
+    count: (method) => remote.requests.filter((request) => request.method === method).length,
+  };
+  function build({ era }) {
+    const server = new McpServer({ name: 'fixture', version: '2' }, options);
+    server.registerTool('era', {}, () => text(era));
+    for (const [name, tool] of Object.entries(remote.tools)) {
+      server.registerTool(name, ...(Array.isArray(tool) ? tool : [{}, tool]));
+    }
+    return server;
+  }
+  const handler = createMcpHandler(build, { legacy, responseMode });
+  const serve = toNodeHandler(handler);
+  async function handle(request, response) {
+    const body = request.method === 'POST' ? await json(request) : undefined;
+    remote.requests.push({ method: body?.method ?? request.method, headers: request.headers });
+    if (!remote.intercept?.(request, response, body)) await serve(request, response, body);
+  }
+  onTestFinished(() => handler.close());
+  return Object.assign(remote, { notify: handler.notify }, await listen(handle, port));
+}
+
 /** The first connector of a config, with shorthands. It is closed after the test. */
 export function connectorFor(config, options?) {
   const source = mcpTools(config, options);
@@ -113,7 +146,8 @@ export function connectorFor(config, options?) {
     async failure(name, signal = new AbortController().signal) {
       const error = await (await find(name)).internals.execute({}, { signal }).catch((thrown) => thrown);
       const kind = error instanceof ToolError ? 'refused' : error instanceof NoEffectError ? 'unsent' : 'unknown';
-      return { kind: error instanceof Error ? kind : 'none', message: error.message, retryAfterMs: error.retryAfterMs };
+      const { message, retryAfterMs, mayHaveRun } = error;
+      return { kind: error instanceof Error ? kind : 'none', message, retryAfterMs, mayHaveRun };
     },
   };
 }

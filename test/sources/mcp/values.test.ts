@@ -8,21 +8,25 @@ const SCHEMA = `{"type":"object","properties":{"id":{"type":"integer"},"note":{"
 const DATA = `{"id":${ID},"rate":0.123456789012345678901,"price":1.10,"mean":NaN,"note":"a\\":${ID}"}`;
 
 /** Answers in raw text, as a server in a language with exact numbers does. A call gets back what it sent. */
-function answer(line, schema, data) {
+function answer(line, schema, data, revision) {
   const { id, method, params } = JSON.parse(line);
   const identity = { serverInfo: { name: 'raw', version: '1' }, capabilities: { tools: {} } };
+  const discovered = { supportedVersions: [revision], ttlMs: 0, cacheScope: 'private', ...identity };
   const results = {
+    'server/discover': JSON.stringify(discovered),
     initialize: JSON.stringify({ protocolVersion: params?.protocolVersion, ...identity }),
     'tools/list': `{"tools":[{"name":"work","inputSchema":${schema}}]}`,
     'tools/call': `{"content":[{"type":"text","text":${JSON.stringify(line)}}],"structuredContent":${data}}`,
   };
-  return id === undefined ? undefined : `{"jsonrpc":"2.0","id":${id},"result":${results[method]}}`;
+  return id === undefined
+    ? undefined
+    : `{"jsonrpc":"2.0","id":${JSON.stringify(id)},"result":{"resultType":"complete",${results[method].slice(1)}}`;
 }
 
-async function overHttp(type, write) {
+async function overHttp(revision, type, write) {
   const { url } = await listen(async (request, response) => {
     if (request.method !== 'POST') return response.writeHead(405).end();
-    const message = answer(await readAll(request), SCHEMA, DATA);
+    const message = answer(await readAll(request), SCHEMA, DATA, revision);
     if (!message) return response.writeHead(202).end();
     const written = write(message);
     const cut = written.lastIndexOf(ID.slice(9));
@@ -32,23 +36,32 @@ async function overHttp(type, write) {
   return { url };
 }
 
-function overStdio() {
+function overStdio(revision) {
   const script = `const answer = ${answer};
     require('node:readline').createInterface({ input: process.stdin })
       .on('line', (line) => console.log(answer(line, ...process.argv.slice(2)) ?? ''));`;
-  return { command: process.execPath, args: [tempFile('raw.cjs', script), SCHEMA, DATA] };
+  return { command: process.execPath, args: [tempFile('raw.cjs', script), SCHEMA, DATA, revision] };
 }
 
-test.each([
-  ['stdio', overStdio],
-  ['JSON', () => overHttp('application/json', (message) => message)],
-  ['a stream', () => overHttp('text/event-stream', (message) => `id: ${ID}\r\ndata: ${message}\r\n\r\n`)],
-])('long numbers cross unchanged in both directions over %s', async (_, serve) => {
-  const { call, find } = reach(await serve());
-  expect((await find('work')).schema.properties.shop).toEqual({ type: ['integer', 'string'], enum: [ID], minimum: 0 });
-  const [sent, data] = (await call('work', { id: ID, note: ID, shop: ID })).split('\n');
-  expect(sent).toContain(`"arguments":{"id":${ID},"note":"${ID}","shop":${ID}}`);
-  expect(data).toBe(DATA);
+describe.each(['2025-11-25', '2026-07-28'])('on revision %s', (revision) => {
+  test.each([
+    ['stdio', overStdio],
+    ['JSON', (revision) => overHttp(revision, 'application/json', (message) => message)],
+    [
+      'a stream',
+      (revision) => overHttp(revision, 'text/event-stream', (message) => `id: ${ID}\r\ndata: ${message}\r\n\r\n`),
+    ],
+  ])('long numbers cross unchanged in both directions over %s', async (_, serve) => {
+    const { call, find } = reach(await serve(revision));
+    expect((await find('work')).schema.properties.shop).toEqual({
+      type: ['integer', 'string'],
+      enum: [ID],
+      minimum: 0,
+    });
+    const [sent, data] = (await call('work', { id: ID, note: ID, shop: ID })).split('\n');
+    expect(sent).toContain(`"arguments":{"id":${ID},"note":"${ID}","shop":${ID}}`);
+    expect([data, sent.includes('2026-07-28')]).toEqual([DATA, revision === '2026-07-28']);
+  });
 });
 
 test('a JSON reply is decoded by its charset', async () => {

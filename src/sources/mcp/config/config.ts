@@ -5,11 +5,11 @@ import { mistake } from '../../../options/rules.js';
 import { isComment, readJsonc } from '../../../options/settings-file.js';
 import { toPath } from '../../../system/paths.js';
 import { SERVER_OPTION_KEYS } from '../options.js';
-import { EXCLUDE_KEYS, URL_KEYS } from './fields.js';
+import { EXCLUDE_KEYS, FIELD_RULES, hasTarget, inUsualForm, isDisabled, isIgnored, transportNamed } from './fields.js';
 
 /** A config whose servers have been found, but not yet read. */
 export interface Config {
-  /** Opens a message about it. */
+  /** The words that open a message about the config. */
   subject: string;
   isFile: boolean;
   /** Where relative paths start, and what `${workspaceFolder}` stands for. */
@@ -24,7 +24,7 @@ const SECTIONS = [
   ...['mcpServers', 'servers', 'mcp.servers', 'mcp', 'context_servers', 'mcp_servers', 'amp.mcpServers'],
   ...['settings.mcp.servers', 'customizations.vscode.mcp.servers'],
 ];
-/** A config in one of these belongs to the folder above. */
+/** A config in one of these folders belongs to the folder above. */
 const CLIENT_FOLDERS = ['.vscode', '.cursor', '.gemini', '.roo', '.zed'];
 /** With these lists, other clients hold back servers or tools from outside a server's own entry. */
 const RESTRICTIONS = [
@@ -32,9 +32,9 @@ const RESTRICTIONS = [
   ...['disabledMcpServers', 'disabledMcpjsonServers', 'allowedMcpServers', 'deniedMcpServers'],
   ...['includeTools', ...EXCLUDE_KEYS],
 ];
-/** These hold rules for a client's own tools too, so they count only if they name a server of the config. */
+/** These settings hold rules for a client's own tools too, so they count only if they name a server of the config. */
 const PERMISSIONS = ['permissions.deny', 'permissions.ask', 'permission', 'tools', 'agent'];
-/** A program or a server gets the values in these as text. */
+/** A program or a server gets the values in these fields as text. */
 const TEXT_HOLDERS: unknown[] = ['command', 'args', 'env', 'environment', 'headers'];
 
 export function readConfig(given: unknown): Config {
@@ -66,9 +66,7 @@ function sectionsOf(content: unknown): string[] {
 }
 
 function hasServer(section: unknown): section is Record<string, unknown> {
-  const isServer = (fields: unknown): boolean =>
-    isObject(fields) && ['command', ...URL_KEYS].some((key) => key in fields);
-  return isObject(section) && Object.values(section).some(isServer);
+  return isObject(section) && Object.values(section).some(hasTarget);
 }
 
 function toConfig(content: unknown, origin: Omit<Config, 'inputs' | 'servers'>): Config {
@@ -93,6 +91,10 @@ function serversIn(subject: string, content: unknown): Config['servers'] {
     }
     const { $schema: _, inputs: __, ...bare } = content;
     sections.push(['', bare]);
+  } else {
+    const [stray] = Object.entries(content as object).find(([name, fields]) => isStrayServer(name, fields)) ?? [];
+    const section = `"${sections[0]?.[0]}"`;
+    if (stray) throw mistake(subject, `the server ${JSON.stringify(stray)} is outside ${section}. Move it in there`);
   }
   const servers = new Map<string, unknown>();
   for (const [key, section] of sections) {
@@ -103,6 +105,13 @@ function serversIn(subject: string, content: unknown): Config['servers'] {
     }
   }
   return servers;
+}
+
+/** A client's settings may have a `command` or a `url` too, but with fields or a type that no server has. */
+function isStrayServer(name: string, given: unknown): boolean {
+  if (SECTIONS.includes(name) || isComment(name) || !hasTarget(given) || isDisabled(given)) return false;
+  const isField = (key: string): boolean => key in FIELD_RULES || SERVER_OPTION_KEYS.includes(key) || isIgnored(key);
+  return Object.keys(inUsualForm(given)).every(isField) && transportNamed(given.type ?? 'stdio') !== undefined;
 }
 
 function findRestriction(content: unknown, servers: Config['servers']): string | undefined {

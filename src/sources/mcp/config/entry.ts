@@ -1,16 +1,20 @@
 import { isObject } from '../../../json/values.js';
 import { checkOptions, mistake } from '../../../options/rules.js';
-import { type AuthRequirement, aScopeList } from '../../../tools/auth-requirement.js';
+import { aScopeList } from '../../../options/tool-rules.js';
+import type { AuthRequirement } from '../../../tools/public.js';
 import { checkServerOptions, type McpServerOptions, SERVER_OPTION_KEYS } from '../options.js';
 import type { Config } from './config.js';
 import {
   EXCLUDE_KEYS,
   FIELD_RULES,
+  hasTarget,
   INCLUDE_KEYS,
   inUsualForm,
+  isDisabled,
   isIgnored,
   SIGN_IN_KEYS,
   TYPE_KEYS,
+  transportNamed,
   URL_KEYS,
 } from './fields.js';
 
@@ -39,7 +43,7 @@ export interface Entry extends Pick<Config, 'subject' | 'folder' | 'inputs'> {
   /** What an entry that is set up for OAuth asks for: the provider with the server's own name. */
   auth?: AuthRequirement;
   timeoutMs?: number;
-  /** Those that a config in code has in the entry. */
+  /** The options that a config in code has in the entry. */
   options: McpServerOptions;
   /** Whether the entry's own lists let a tool through. */
   allows(tool: string): boolean;
@@ -47,21 +51,8 @@ export interface Entry extends Pick<Config, 'subject' | 'folder' | 'inputs'> {
   listed: { field: string; tool: string }[];
 }
 
-const TYPES = new Map<string, Entry['target']['type']>([
-  ['stdio', 'stdio'],
-  ['local', 'stdio'],
-  ['http', 'http'],
-  ['streamablehttp', 'http'],
-  ['remote', 'http'],
-  ['sse', 'sse'],
-]);
-
 /** Agent Chassis and Cline count `timeout` in seconds, and Gemini CLI in milliseconds. */
 const MAX_SECONDS = 3_600;
-
-export function isDisabled(given: unknown): boolean {
-  return isObject(given) && (given.disabled === true || given.enabled === false);
-}
 
 export function readEntry({ subject: whole, isFile, folder, inputs }: Config, name: string, given: unknown): Entry {
   const subject = `${whole}, server ${JSON.stringify(name)}`;
@@ -73,7 +64,7 @@ export function readEntry({ subject: whole, isFile, folder, inputs }: Config, na
   const fields = Object.fromEntries(set.filter((field) => !isOption(field)));
   const [option] = Object.keys(options);
   if (isFile && option) throw mistake(subject, `a file cannot set "${option}" so. Pass it in the options of mcpTools`);
-  if (!['command', ...URL_KEYS].some((key) => key in fields) && ('settings' in given || given.source === 'extension')) {
+  if (!hasTarget(fields) && ('settings' in given || given.source === 'extension')) {
     throw mistake(subject, 'only Zed can start an extension. Give it a "command" or a "url", or set "enabled": false');
   }
   checkServerOptions(subject, options);
@@ -90,7 +81,7 @@ export function readEntry({ subject: whole, isFile, folder, inputs }: Config, na
     name,
     options,
     target: toTarget(subject, fields),
-    auth: toNeed(
+    auth: toAuthRequirement(
       subject,
       name,
       SIGN_IN_KEYS.map((key) => fields[key]).find((value) => value && !isDisabled(value)),
@@ -108,7 +99,7 @@ export function readEntry({ subject: whole, isFile, folder, inputs }: Config, na
   };
 }
 
-function toNeed(subject: string, provider: string, settings: unknown): AuthRequirement | undefined {
+function toAuthRequirement(subject: string, provider: string, settings: unknown): AuthRequirement | undefined {
   if (!settings) return undefined;
   const given = isObject(settings) ? (settings.scopes ?? settings.scope ?? []) : [];
   const scopes = typeof given === 'string' ? given.split(' ').filter(Boolean) : given;
@@ -149,8 +140,7 @@ function toTarget(subject: string, fields: Fields): Entry['target'] {
 function toType(subject: string, fields: Fields): Entry['target']['type'] | undefined {
   const keys = TYPE_KEYS.filter((key) => key in fields);
   const types = keys.map((key) => {
-    const spelling = String(fields[key]).toLowerCase();
-    const type = TYPES.get(spelling.replace(/[\s_-]/g, ''));
+    const type = transportNamed(fields[key]);
     if (!type) throw mistake(subject, `"${key}" must be "stdio", "http", "streamable-http" or "sse"`);
     return type;
   });

@@ -2,7 +2,7 @@
 import { isObject } from '../../../json/values.js';
 import { aBoolean, anything, aString, type Rule } from '../../../options/rules.js';
 import { isComment } from '../../../options/settings-file.js';
-import { MAX_TIMEOUT_MS } from '../../../tools/options.js';
+import { MAX_TIMEOUT_MS } from '../../../options/tool-rules.js';
 
 export const URL_KEYS = ['url', 'serverUrl', 'httpUrl'];
 export const TYPE_KEYS = ['type', 'transport', 'transportType'];
@@ -10,7 +10,16 @@ export const INCLUDE_KEYS = ['includeTools', 'allowedTools', 'enabledTools', 'to
 export const EXCLUDE_KEYS = ['excludeTools', 'disabledTools'];
 export const SIGN_IN_KEYS = ['oauth', 'auth'];
 
-/** These label a server, tune another client, or spare its user a question. Without them, no tool can do more. */
+const TRANSPORTS = new Map<string, 'stdio' | 'http' | 'sse'>([
+  ['stdio', 'stdio'],
+  ['local', 'stdio'],
+  ['http', 'http'],
+  ['streamablehttp', 'http'],
+  ['remote', 'http'],
+  ['sse', 'sse'],
+]);
+
+/** Fields that label a server, tune another client, or spare its user a question. Without them, no tool can do more. */
 const IGNORED = new Set([
   ...['name', 'id', 'title', 'displayName', 'description', 'note', 'notes', 'icon', 'tags', 'metadata', '_meta'],
   ...['$schema', 'version', 'gallery', 'source', 'homepage', 'dev', 'watchPaths', 'stderr', 'serverInstructions'],
@@ -65,6 +74,23 @@ export function inUsualForm(given: Record<string, unknown>): Record<string, unkn
   if (!isObject(command) || Object.keys(command).some((key) => key in fields)) return fields;
   const { path, ...rest } = command;
   return { ...fields, ...rest, command: path };
+}
+
+export function transportNamed(spelling: unknown): 'stdio' | 'http' | 'sse' | undefined {
+  return TRANSPORTS.get(
+    String(spelling)
+      .toLowerCase()
+      .replace(/[\s_-]/g, ''),
+  );
+}
+
+export function isDisabled(given: unknown): boolean {
+  return isObject(given) && (given.disabled === true || given.enabled === false);
+}
+
+/** Whether a value says how to start or reach something. */
+export function hasTarget(given: unknown): given is Record<string, unknown> {
+  return isObject(given) && ['command', ...URL_KEYS].some((key) => key in given);
 }
 
 export function isIgnored(key: string): boolean {

@@ -4,8 +4,8 @@ import { mistake } from '../../../options/rules.js';
 import { secretsAmong } from '../../../text/secrets.js';
 import type { Entry, LocalTarget, Strings } from './entry.js';
 
-/** The forms are `${…}`, OpenCode's `{env:…}` and `{file:…}`, and a bare `$NAME`. */
-const VARIABLE = /\$\{([^}]*)\}|\{((?:env|file):[^}]*)\}|(?<!\$)\$([A-Za-z]\w*)/g;
+/** The forms are `${…}`, OpenCode's `{env:…}` and `{file:…}`, a bare `$NAME`, and Windows's `%NAME%`. */
+const VARIABLE = /\$\{([^}]*)\}|\{((?:env|file):[^}]*)\}|(?<!\$)\$([A-Za-z]\w*)|%([A-Za-z]\w{2,})%/g;
 const SHELL = /(^|\/)(ba|da|a|k|z)?sh$/;
 
 /** Fills in the variables of one server's fields. */
@@ -18,13 +18,15 @@ export class Variables {
   /** `own` is the server's own environment, which comes before the worker's. A script's `$NAME` is its shell's. */
   fill(field: string, text: string, own: Strings = {}, isScript = false): string {
     const environment = { ...process.env, ...own };
-    return text.replace(VARIABLE, (whole, body?: string, tagged?: string, bare = '', at = 0) => {
-      if (!bare) return this.#valueOf(field, body ?? tagged ?? '', environment);
-      // Passwords and OData queries hold a "$" too, so an unset name counts only as a word of its own in capitals.
-      const isMeant =
-        Object.hasOwn(environment, bare) || (!/[a-z]/.test(bare) && !/[a-z\d]/i.test(text.charAt(at - 1)));
-      const advice = '. If the "$" is meant as it stands, put the whole value in a variable';
-      return isMeant && !isScript ? this.#valueOf(field, bare, environment, advice) : whole;
+    return text.replace(VARIABLE, (whole, body?: string, tagged?: string, bare?: string, percent?: string, at = 0) => {
+      const name = bare ?? percent;
+      if (name === undefined) return this.#valueOf(field, body ?? tagged ?? '', environment);
+      // Passwords, queries and escapes in URLs hold these signs too, so an unset name counts only as a word of its
+      // own in capitals.
+      const neighbours = text.charAt(at - 1) + (percent ? text.charAt(at + whole.length) : '');
+      const isMeant = Object.hasOwn(environment, name) || (!/[a-z]/.test(name) && !/[a-z\d]/i.test(neighbours));
+      const advice = `. If the "${whole[0]}" is meant as it stands, put the whole value in a variable`;
+      return isMeant && !isScript ? this.#valueOf(field, name, environment, advice) : whole;
     });
   }
 

@@ -1,78 +1,93 @@
+/** Only this folder imports the SDK, and it is itself imported on first use. */
+import {
+  type Client,
+  METHOD_NOT_FOUND,
+  SdkError,
+  SdkErrorCode,
+  specTypeSchemas,
+  type Transport,
+} from '@modelcontextprotocol/client';
 import { messageOf } from '../../../errors/errors.js';
 import type { JsonObject } from '../../../json/values.js';
-import { readVersion } from '../../../system/version.js';
-import { MAX_TIMER_MS, withinTime } from '../../../system/within-time.js';
-import { NoEffectError } from '../../../tools/tool-error.js';
-import { CONNECT_MS, PING_MS } from '../bounds.js';
+import { MAX_TIMER_MS } from '../../../system/within-time.js';
+import { NoEffectError } from '../../../tools/public.js';
+import { MAX_LISTING_AGE_MS, PING_MS, SUBSCRIBE_MS } from '../bounds.js';
 import type { Endpoint } from '../config/endpoint.js';
-import { isExpiry, StatusError } from '../failures.js';
+import { isStale, type Redact, rpcErrorOf } from '../failures.js';
 import { exchange } from './exchange.js';
-import { Client, ErrorCode, McpError, ResultSchema, ToolListChangedNotificationSchema, type Transport } from './sdk.js';
-import type { Hooks } from './stdio.js';
-import { closeTransport, openTransport } from './transports.js';
+import { closeTransport, shakeHands } from './handshake.js';
 
-interface Events extends Pick<Hooks, 'redact'> {
+export interface McpRequest {
+  method: 'tools/list' | 'tools/call';
+  params: JsonObject;
+  /** The arguments that a stateless server over HTTP wants repeated as headers. */
+  headers?: Record<string, string>;
+}
+
+interface ConnectionEvents {
+  redact: Redact;
   onToolsChanged(): void;
-  /** It is called once, when the connection can take no new request. Those in flight may still finish. */
+  /** Called once, when the connection can take no new request. Requests in flight may still finish. */
   onLost(reason: unknown): void;
   onClosed(): void;
 }
 
-/** The SDK's own limit cannot be switched off. */
-const NEVER_MS = MAX_TIMER_MS;
-/** How a server that has only the older transport answers the newer one. */
-const SSE_STATUSES = [400, 404, 405];
+/** The SDK's own limit on a request cannot be switched off. */
+const NO_TIMEOUT = { timeout: MAX_TIMER_MS };
 
-/** One session with a server, from its handshake to its end. */
+/** One connection to a server, from its handshake to its end. It sends each request once. */
 export class Connection {
+  #opening?: Promise<unknown>;
   #client?: Client;
   #transport?: Transport;
   readonly #inFlight = new Set<Promise<unknown>>();
-  /** It is set from when a request is given up until the server next answers. */
+  /** Runs from when a request is given up until the server next answers. */
   #hangTimer?: NodeJS.Timeout;
+  #subscription = { isOpen: false, notBefore: 0 };
   #isLost = false;
-  #isOpen = false;
   #closing?: Promise<void>;
-  /** Its reason is why the connection ended. */
+  /** The signal's reason is why the connection ended. */
   readonly #ended = new AbortController();
 
   constructor(
     private readonly endpoint: Endpoint,
-    private readonly events: Events,
+    private readonly events: ConnectionEvents,
   ) {}
 
   /** Gives what the server says of itself. */
   async open(): Promise<string> {
-    const timeoutError = (): Error => new Error(`The MCP server did not answer within ${CONNECT_MS} ms.`);
-    try {
-      const limits = { timeoutMs: CONNECT_MS, timeoutError, signal: this.#ended.signal };
-      const client = await withinTime(() => this.#shakeHands(), limits);
-      this.#isOpen = true;
-      const { description, title, name = '' } = client.getServerVersion() ?? {};
-      return description || client.getInstructions() || title || name;
-    } catch (error) {
-      void this.close(error);
-      throw error;
-    }
+    const hooks = { redact: this.events.redact, onBroken: (reason: Error): void => void this.close(reason) };
+    const opening = shakeHands(this.endpoint, hooks, this.#ended.signal).then((client) => this.#adopt(client));
+    this.#opening = opening.catch((error: unknown) => void this.close(error));
+    const client = await opening;
+    const { description, title, name = '' } = client.getServerVersion() ?? {};
+    return description || client.getInstructions() || title || name;
   }
 
-  async request(method: string, params: JsonObject, signal: AbortSignal): Promise<Record<string, unknown>> {
+  async request({ method, params, headers }: McpRequest, signal: AbortSignal): Promise<Record<string, unknown>> {
     const client = this.#client;
     if (!client || this.#closing) throw new NoEffectError(messageOf(this.#ended.signal.reason));
-    const answer = exchange(signal, (options) =>
-      client.request({ method, params }, ResultSchema, { ...options, timeout: NEVER_MS }),
+    const isStateless = client.getProtocolEra() === 'modern';
+    if (isStateless && method === 'tools/list') void this.#subscribe(client);
+    // The SDK's `callTool` may send a call a second time, and refuses results of a tool that has run.
+    const answer = exchange({ signal, isStateless }, (options) =>
+      client.request({ method, params }, specTypeSchemas.Result, {
+        ...options,
+        ...NO_TIMEOUT,
+        headers: isStateless ? headers : undefined,
+      }),
     );
     this.#inFlight.add(answer);
     try {
       return await answer;
     } catch (error) {
-      if (isExpiry(error)) this.#lose(error);
-      const code = error instanceof McpError ? error.code : undefined;
       // Some servers have tools and do not declare them, so one that declares none is still asked.
-      const hasNoTools = code === ErrorCode.MethodNotFound && !client.getServerCapabilities()?.tools;
+      const hasNoTools = rpcErrorOf(error)?.code === METHOD_NOT_FOUND && !client.getServerCapabilities()?.tools;
       if (hasNoTools && method === 'tools/list') return { tools: [] };
+      if (isStale(error)) this.#lose(error);
       // The SDK says only "Connection closed".
-      throw this.#closing && code === ErrorCode.ConnectionClosed ? this.#ended.signal.reason : error;
+      const isClosed = error instanceof SdkError && error.code === SdkErrorCode.ConnectionClosed;
+      throw this.#closing && isClosed ? this.#ended.signal.reason : error;
     } finally {
       this.#inFlight.delete(answer);
       if (signal.aborted) this.#watchForHang(client);
@@ -82,16 +97,40 @@ export class Connection {
     }
   }
 
-  /** It never rejects. */
+  /** Ends the connection, even during its handshake. It never rejects. */
   close(reason: unknown = new Error('The connection to the MCP server was closed.')): Promise<void> {
     // The transport reports its own closing, which leads back here, so it must begin after this assignment.
-    this.#closing ??= Promise.resolve()
+    this.#closing ??= Promise.resolve(this.#opening)
       .then(() => this.#transport && closeTransport(this.#transport))
-      .catch(() => undefined)
       .then(() => this.events.onClosed());
     this.#ended.abort(reason);
     this.#lose(reason);
     return this.#closing;
+  }
+
+  #adopt(client: Client): Client {
+    this.#client = client;
+    this.#transport = client.transport;
+    client.onclose = () => void this.close();
+    client.setNotificationHandler('notifications/tools/list_changed', () => this.events.onToolsChanged());
+    // The SDK passes these on as they came. It would otherwise refuse a whole list for one malformed tool, and meet
+    // a request for input by calling the tool again.
+    client.acceptResultType('tools/list', 'complete');
+    for (const type of ['complete', 'input_required', 'task']) client.acceptResultType('tools/call', type);
+    return client;
+  }
+
+  /** A stateless server announces changes only on a stream that the client asks for. */
+  async #subscribe(client: Client): Promise<void> {
+    const { isOpen, notBefore } = this.#subscription;
+    if (isOpen || Date.now() < notBefore || !client.getServerCapabilities()?.tools?.listChanged) return;
+    // A server that ends every such stream at once must not be asked for its list before every call.
+    this.#subscription = { isOpen: true, notBefore: Date.now() + MAX_LISTING_AGE_MS };
+    const stream = await client.listen({ toolsListChanged: true }, { timeout: SUBSCRIBE_MS }).catch(() => undefined);
+    await stream?.closed;
+    this.#subscription.isOpen = false;
+    // The server may have been replaced by one with other tools.
+    if (stream) this.events.onToolsChanged();
   }
 
   /** Nothing else ends a process that has hung. A remote server is not Pawl's to restart. */
@@ -104,9 +143,10 @@ export class Connection {
       if (this.#hangTimer === timer) void this.close(new Error('The MCP server has hung, so it was ended.'));
     }, PING_MS).unref();
     this.#hangTimer = timer;
-    // An error is an answer too.
+    // The stateless revision has no ping. An error is an answer too.
+    const ping = client.getProtocolEra() === 'modern' ? client.discover(NO_TIMEOUT) : client.ping(NO_TIMEOUT);
     const onAnswer = (): void => this.#stopWatching();
-    client.ping({ timeout: NEVER_MS }).then(onAnswer, onAnswer);
+    ping.then(onAnswer, onAnswer);
   }
 
   #stopWatching(): void {
@@ -118,30 +158,5 @@ export class Connection {
     if (this.#isLost) return;
     this.#isLost = true;
     this.events.onLost(reason);
-  }
-
-  async #shakeHands(): Promise<Client> {
-    try {
-      return await this.#connect(this.endpoint);
-    } catch (error) {
-      const { endpoint } = this;
-      if (endpoint.type !== 'http' || !(error instanceof StatusError && SSE_STATUSES.includes(error.status)))
-        throw error;
-      return this.#connect({ ...endpoint, type: 'sse' }).catch((second: unknown) => {
-        throw new Error(`Neither transport works, so check the "url". ${messageOf(second)}. ${error.message}`);
-      });
-    }
-  }
-
-  async #connect(endpoint: Endpoint): Promise<Client> {
-    this.#ended.signal.throwIfAborted();
-    const client = new Client({ name: 'pawl', version: readVersion() });
-    client.setNotificationHandler(ToolListChangedNotificationSchema, () => this.events.onToolsChanged());
-    this.#client = client;
-    this.#transport = openTransport(endpoint, { redact: this.events.redact, onBroken: (why) => void this.close(why) });
-    // The SDK also closes a transport whose handshake failed, and then another may yet be tried.
-    client.onclose = () => this.#isOpen && this.#client === client && void this.close();
-    await client.connect(this.#transport, { timeout: NEVER_MS });
-    return client;
   }
 }

@@ -1,13 +1,13 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { addAbortListener } from 'node:events';
 
-/** One request and its answer. The SDK does not tell `fetch` which request it is serving, so this does. */
+/** One request and its answer. The SDK does not tell `fetch` which request it is serving, so `exchanges` does. */
 export interface Exchange {
   /** Whether the request has been answered or given up. */
   isOver: boolean;
   /** Whether the latest stream has named an event, from which the SDK will resume it. */
   canResume: boolean;
-  /** It aborts when the exchange's HTTP requests are of no more use. */
+  /** Aborts when the exchange's HTTP requests are of no more use. */
   streams: AbortSignal;
   /** Fails the request, unless it is over. */
   fail(reason: Error): void;
@@ -23,10 +23,12 @@ const LINGER_MS = 1_000;
 
 export const exchanges = new AsyncLocalStorage<Exchange>();
 
-/** Makes a request. If `signal` aborts before the answer, the SDK tells the server to stop. */
-export async function exchange<T>(signal: AbortSignal, send: (options: RequestOptions) => Promise<T>): Promise<T> {
+/** Makes a request. If `signal` aborts before the answer, the server is told to stop. */
+export async function exchange<T>(
+  { signal, isStateless }: { signal: AbortSignal; isStateless: boolean },
+  send: (options: RequestOptions) => Promise<T>,
+): Promise<T> {
   signal.throwIfAborted();
-  // The SDK never lets go of a signal, and would cancel a finished request when the caller's aborted later.
   const request = new AbortController();
   const streams = new AbortController();
   let failure: unknown;
@@ -35,6 +37,8 @@ export async function exchange<T>(signal: AbortSignal, send: (options: RequestOp
     current.isOver = true;
     failure = reason;
     request.abort('The client is no longer waiting.');
+    // The stateless revision has no message that cancels a request over HTTP. Closing its stream does.
+    if (isStateless) streams.abort();
   }
   function onresumptiontoken(): void {
     current.canResume = true;

@@ -1,8 +1,10 @@
+import { normalizeEncoding, TextDecoderStream } from '@exodus/bytes/encoding.js';
 import { messageOf } from '../../../errors/errors.js';
+import { markNumbers, unmark } from '../../../json/number-marks.js';
 import { isObject } from '../../../json/values.js';
-import { retryAfterMs } from '../../../net/http.js';
+import { retryAfterMs, typeOf } from '../../../net/http.js';
 import { decodeText } from '../../../text/decode.js';
-import { NoEffectError } from '../../../tools/tool-error.js';
+import { NoEffectError } from '../../../tools/public.js';
 import { MAX_MESSAGE_BYTES } from '../bounds.js';
 import { StatusError } from '../failures.js';
 import { type Exchange, exchanges } from './exchange.js';
@@ -11,7 +13,7 @@ type Dispatcher = NonNullable<RequestInit['dispatcher']>;
 
 /** A blank line ends an event, with any of the three line breaks. */
 const EVENT_ENDS = ['\n\n', '\n\r\n', '\r\r'];
-/** These end a request before it has a connection to be written to. */
+/** The codes of failures that end a request before it has a connection to be written to. */
 const CONNECT_CODES = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT)$|CERT|^UNABLE_TO_VERIFY/;
 
 /**
@@ -26,11 +28,41 @@ const patient: Pick<Dispatcher, 'dispatch'> = {
 };
 
 /**
- * The `fetch` for the SDK's transports. It keeps the facts that say whether a call was sent, bounds each message, and
- * fails a request whose answer can no longer come, for which the SDK would wait forever. `inSession` is for the
- * older transport, whose messages all belong to a session and have no header that says so.
+ * The `fetch` for the SDK's transports, which parse and write JSON themselves, and so see only marked numbers.
+ * `inSession` is for SSE, whose messages all belong to a session and have no header that says so.
  */
-export async function watchedFetch(url: string | URL, init: RequestInit = {}, inSession = false): Promise<Response> {
+export async function exactFetch(url: string | URL, init: RequestInit = {}, inSession = false): Promise<Response> {
+  const body = typeof init.body === 'string' ? unmark(init.body) : init.body;
+  const response = await watchedFetch(url, { ...init, body }, inSession);
+  if (!response.ok || response.status === 202 || !response.body) return response;
+  const { mediaType, charset } = typeOf({ headers: { 'content-type': response.headers.get('content-type') ?? '' } });
+  // A stream of events is UTF-8 whatever its header says. Only its data is JSON, and an event's id may be all digits.
+  const isStream = mediaType === 'text/event-stream';
+  const decoder = new TextDecoderStream((!isStream && charset && normalizeEncoding(charset)) || 'utf-8');
+  const marker = byWholeLines((text) =>
+    isStream ? text.replace(/(?<=^|[\r\n])data:[^\r\n]*/g, markNumbers) : markNumbers(text),
+  );
+  return new Response(response.body.pipeThrough(decoder).pipeThrough(marker), response);
+}
+
+/** No string or number of JSON spans a line break, so whole lines can be changed as they come. */
+function byWholeLines(change: (lines: string) => string): TransformStream<string, Uint8Array> {
+  let partial = '';
+  return new TransformStream({
+    transform(chunk, controller) {
+      const end = Math.max(chunk.lastIndexOf('\n'), chunk.lastIndexOf('\r')) + 1;
+      if (end > 0) controller.enqueue(Buffer.from(change(partial + chunk.slice(0, end))));
+      partial = end > 0 ? chunk.slice(end) : partial + chunk;
+    },
+    flush: (controller) => controller.enqueue(Buffer.from(change(partial))),
+  });
+}
+
+/**
+ * Keeps the facts that say whether a call was sent, bounds each message, and fails a request whose answer can no
+ * longer come, for which the SDK would wait forever.
+ */
+async function watchedFetch(url: string | URL, init: RequestInit, inSession: boolean): Promise<Response> {
   const sent = new Headers(init.headers);
   const current = exchanges.getStore();
   const isResuming = init.method === 'GET' && sent.has('last-event-id');

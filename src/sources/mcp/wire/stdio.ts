@@ -2,16 +2,18 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
+import { deserializeMessage, type JSONRPCMessage, type Transport } from '@modelcontextprotocol/client';
+import { getDefaultEnvironment } from '@modelcontextprotocol/client/stdio';
 import { markNumbers, writeJson } from '../../../json/number-marks.js';
 import { type Group, startGroup } from '../../../system/process-group.js';
-import { NoEffectError } from '../../../tools/tool-error.js';
+import { NoEffectError } from '../../../tools/public.js';
 import { MAX_MESSAGE_BYTES } from '../bounds.js';
 import type { LocalTarget } from '../config/entry.js';
-import { deserializeMessage, getDefaultEnvironment, type JSONRPCMessage, type Transport } from './sdk.js';
+import type { Redact } from '../failures.js';
 
-export interface Hooks {
-  redact(text: string): string;
-  /** It is called when the transport can carry nothing more. */
+export interface TransportHooks {
+  redact: Redact;
+  /** Called when the transport can carry nothing more. */
   onBroken(reason: Error): void;
 }
 
@@ -24,6 +26,9 @@ const LAST_WORDS_MS = 200;
 
 /** The SDK's own stdio transport ends only the process that it started, which under `npx` is not the server. */
 export class GroupTransport implements Transport {
+  /** By these two fields the SDK knows a process, whose silence after the probe means an older revision. */
+  readonly pid = null;
+  readonly stderr = null;
   onclose?: () => void;
   onmessage?: (message: JSONRPCMessage) => void;
   #group?: Group;
@@ -34,10 +39,12 @@ export class GroupTransport implements Transport {
 
   constructor(
     private readonly target: LocalTarget,
-    private readonly hooks: Hooks,
+    private readonly hooks: TransportHooks,
   ) {}
 
   async start(): Promise<void> {
+    // Nothing would end a process that was started after `close`.
+    if (this.#closing) throw new Error('The connection to the MCP server was closed.');
     const { command, args, env, cwd } = this.target;
     this.#group = startGroup(command, args, { env: { ...getDefaultEnvironment(), ...env }, cwd });
     const { leader } = this.#group;

@@ -1,13 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../errors/errors.js';
-import type { JsonObject } from '../../json/values.js';
 import { withinTime } from '../../system/within-time.js';
 import { redactor } from '../../text/secrets.js';
-import { NoEffectError } from '../../tools/tool-error.js';
+import { NoEffectError } from '../../tools/public.js';
 import { CONNECT_MS } from './bounds.js';
 import type { Endpoint } from './config/endpoint.js';
-import { isExpiry, type Redact, toCallError, toConnectError } from './failures.js';
-import type { Connection } from './wire/connection.js';
+import { needsNewHandshake, type Redact, toCallError, toConnectError } from './failures.js';
+import type { Connection, McpRequest } from './wire/connection.js';
 
 const FIRST_RESTART_DELAY_MS = 250;
 const MAX_RESTART_DELAY_MS = 16_000;
@@ -17,32 +16,32 @@ const MAX_RESTART_WAIT_MS = 1_000;
 const STEADY_MS = 10_000;
 
 /** Keeps one connection to a server: made on demand, and made again when it is lost. Its errors hold no secret. */
-export class Link {
+export class ReconnectingClient {
   readonly redact: Redact;
   /** What the server last said of itself. */
   description = '';
   #current?: Promise<Connection>;
-  /** These include any that are still opening, or finishing their calls. */
+  /** Includes connections that are still opening, or finishing their calls. */
   readonly #connections = new Set<Connection>();
   #isClosed = false;
   #crashes = { count: 0, notBefore: 0, reason: '' };
 
   constructor(
     private readonly endpoint: Endpoint,
-    /** It is called when the server's tools may have changed. */
+    /** Called when the server's tools may have changed. */
     private readonly onChange: () => void,
   ) {
     this.redact = redactor(endpoint.secrets);
   }
 
-  async request(method: string, params: JsonObject, signal: AbortSignal): Promise<Record<string, unknown>> {
+  async request(request: McpRequest, signal: AbortSignal): Promise<Record<string, unknown>> {
     for (let isResend = false; ; isResend = true) {
       const connection = await this.#connected(signal);
       try {
-        return await connection.request(method, params, signal);
+        return await connection.request(request, signal);
       } catch (error) {
-        // A server that has forgotten the session has not looked at the request, so this cannot run it twice.
-        if (isResend || !isExpiry(error)) throw toCallError(error, this.redact);
+        // The server has not looked at such a request, so sending it again cannot run it twice.
+        if (isResend || !needsNewHandshake(error)) throw toCallError(error, this.redact);
       }
     }
   }
@@ -53,7 +52,7 @@ export class Link {
   }
 
   async #connected(signal: AbortSignal): Promise<Connection> {
-    const timeoutError = (): Error => new Error(`It did not answer within ${CONNECT_MS} ms.`);
+    const timeoutError = (): Error => new Error(`It did not answer within ${2 * CONNECT_MS} ms.`);
     try {
       // The connection is shared, so one caller's signal ends only that caller's wait.
       return await withinTime(() => this.#shared(), { timeoutMs: 2 * CONNECT_MS, timeoutError, signal });
