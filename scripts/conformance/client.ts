@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { Pawl } from '../../src/client/index.js';
+import type { CallbackClient } from '../../src/auth/callback.js';
 import { createAuth, directoryStore, mcpTools } from '../../src/index.js';
 import { callTool } from '../../src/testing/call-tool.js';
 import { SignInNeeded } from '../../src/tools/tool-error.js';
@@ -11,13 +11,13 @@ import { SignInNeeded } from '../../src/tools/tool-error.js';
 const url = process.argv.at(-1) ?? '';
 const scenario = process.env.MCP_CONFORMANCE_SCENARIO ?? '';
 const given: { client_id?: string; client_secret?: string } = JSON.parse(process.env.MCP_CONFORMANCE_CONTEXT ?? '{}');
-const need = { provider: 'suite' };
+const requirement = { provider: 'suite' };
 
 const MAX_SIGN_INS = 2;
 
 const isGuarded = scenario.startsWith('auth/');
 const folder = await mkdtemp(join(tmpdir(), 'pawl-conformance-'));
-const source = mcpTools({ mcpServers: { suite: { url, auth: isGuarded ? need : undefined } } });
+const source = mcpTools({ mcpServers: { suite: { url, auth: isGuarded ? requirement : undefined } } });
 const grant = scenario.includes('client-credentials') ? 'client_credentials' : undefined;
 const auth = createAuth({
   providers: { suite: { mcpServer: url, grant, clientId: given.client_id, clientSecret: given.client_secret } },
@@ -40,7 +40,7 @@ async function callAll(): Promise<void> {
 async function callSignedIn(signIns = 0): Promise<void> {
   const ctx = { user: 'user', deps: {}, context: {}, workflowId: '', attempt: 1, signal: new AbortController().signal };
   try {
-    await auth.internals.withToken(need, ctx, async (token) => {
+    await auth.internals.withToken(requirement, ctx, async (token) => {
       const call = { ...ctx, token, callId: '', idempotencyKey: '', state: undefined };
       for (const tool of (await source.connectors[0]?.operations({ token })) ?? [])
         await tool.internals.execute?.({}, call);
@@ -49,7 +49,7 @@ async function callSignedIn(signIns = 0): Promise<void> {
     if (!(error instanceof SignInNeeded) || signIns === MAX_SIGN_INS) throw error;
     const consent = await fetch((await auth.internals.link(error.need, ctx)).url, { redirect: 'manual' });
     // No run waits for this link, so the client is never used.
-    await auth.handleCallback(consent.headers.get('location') ?? '', { pawl: {} as Pawl });
+    await auth.handleCallback(consent.headers.get('location') ?? '', { pawl: {} as CallbackClient });
     await callSignedIn(signIns + 1);
   }
 }

@@ -4,13 +4,13 @@ import { isObject } from '../json/values.js';
 import { isLoopback } from '../net/address-guard.js';
 import { aBoolean, aCount, anObject, aString, aText, checkOptions, type Rule, required } from '../options/rules.js';
 import { aKeyList, Keyring } from '../storage/keyring.js';
-import { aStore, aStoreOrFalse, SIGN_INS, type Store, type StoreKey } from '../storage/store.js';
+import { aStore, aStoreOrFalse, guardStore, SIGN_INS, type Store, type StoreKey } from '../storage/store.js';
 import { type CallbackOptions, type CallbackResult, handleCallback } from './callback.js';
 import { clientsOf } from './clients.js';
 import { Credentials } from './credentials.js';
 import { Gate } from './gate.js';
 import { type Grant, grantsKey, isAlive } from './grant.js';
-import { type Link, Links } from './links.js';
+import { Links, type StoredLink } from './links.js';
 import type { Registration } from './oauth-client.js';
 import { type AuthProvider, aSecureUrl, type HeldProvider, resolveProvider } from './providers.js';
 import { Vault } from './vault.js';
@@ -32,14 +32,14 @@ export interface AuthOptions<Deps = unknown, Context = unknown> {
   requireUser?: boolean;
 }
 
-/** With a `user` and no `tenant`, it means that user outside any tenant. */
+/** A filter with a `user` and no `tenant` means that user outside any tenant. */
 export interface CredentialFilter {
   user?: string;
   tenant?: string;
   provider?: string;
 }
 
-/** It holds no token. */
+/** A sign-in as `list` shows it, with no token. */
 export interface CredentialInfo extends CredentialFilter {
   provider: string;
   scopes: string[];
@@ -80,7 +80,7 @@ const FILTER_RULES: Record<keyof CredentialFilter, Rule> = {
 
 interface Vaults {
   grants: Vault<Grant>;
-  links: Vault<Link>;
+  links: Vault<StoredLink>;
   /** What each MCP server said of its authorization server, with the client that was registered there. */
   clients: Vault<Registration>;
 }
@@ -92,7 +92,7 @@ export function createAuth<Deps = unknown, Context = unknown>(options: AuthOptio
   const hasLinks = resolved.some(([, each]) => !('getToken' in each) && each.grant !== 'client_credentials');
   // A link that returns to loopback can be finished only on the machine of whoever follows it.
   const requireUser = hasLinks && (options.requireUser ?? !isLoopback(new URL(redirectUrl ?? '').hostname));
-  const vaults = store && encryptionKeys ? openVaults(store, new Keyring(encryptionKeys)) : undefined;
+  const vaults = store && encryptionKeys ? openVaults(guardStore(store), new Keyring(encryptionKeys)) : undefined;
   const links = vaults && new Links(vaults.links, { redirectUrl: redirectUrl ?? '', lifetimeMs: expiresInMs });
   const providers = new Map<string, Credentials | HeldProvider>();
   for (const [name, provider] of resolved) {
@@ -177,7 +177,7 @@ function openVaults(store: Store, keyring: Keyring): Vaults {
   };
 }
 
-/** The service's own tokens are left out. */
+/** Finds users' grants. The service's own tokens are left out. */
 async function findGrants(vaults: Vaults | undefined, filter: CredentialFilter): Promise<[StoreKey, Grant][]> {
   const { user, tenant, provider } = filter;
   const prefix = grantsKey(filter).slice(0, user === undefined ? Number(tenant !== undefined) : undefined);

@@ -1,20 +1,31 @@
 import PQueue from 'p-queue';
-import type { Pawl } from '../client/connect.js';
 import { idOf } from '../core/ids.js';
-import { isOver } from '../core/result.js';
+import { isOver, type RunStatus } from '../core/result.js';
 import { isPawlError, PawlError } from '../errors/errors.js';
 import { isLoopback } from '../net/address-guard.js';
 import type { StoreKey } from '../storage/store.js';
 import { preview } from '../text/fit.js';
 import type { Credentials } from './credentials.js';
-import type { Link, Links } from './links.js';
+import { findMissingScopes } from './dialect.js';
+import type { Links, StoredLink } from './links.js';
 import type { OAuthClient } from './oauth-client.js';
 import { MAX_REASON_LENGTH, ProviderError } from './reply.js';
-import { findMissingScopes } from './scopes.js';
+
+/** The part of a client that tells runs of a sign-in. What `connect()` gives is one. */
+export interface CallbackClient {
+  readonly tenantName?: string;
+  tenant(name: string): CallbackClient;
+  get(id: string): {
+    approve(pauseId: string, options: { by: string }): Promise<{ outcome: string; reason?: string }>;
+    deny(pauseId: string, options: { by: string; reason: string }): Promise<{ outcome: string; reason?: string }>;
+    pending(): Promise<{ id: string }[]>;
+    info(): Promise<{ status: RunStatus | 'running' | 'waiting' | 'idle' }>;
+  };
+}
 
 export interface CallbackOptions {
   /** For a browser that belongs to a tenant, give `pawl.tenant(name)`. Any other tenant's link is refused. */
-  pawl: Pawl;
+  pawl: CallbackClient;
   /** Who the browser belongs to, by your own login. Anyone else's link is refused, and by default so is nobody's. */
   user?: string | null;
 }
@@ -29,7 +40,7 @@ export interface CallbackResult {
   runs: string[];
 }
 
-export interface Desk {
+interface CallbackSetup {
   links: Links;
   credentialsOf(provider: string): Credentials | undefined;
   requireUser: boolean;
@@ -43,17 +54,17 @@ const REFUSAL = /^(access_denied|user_cancelled_\w+)$/;
 
 /** Whatever fails here, the link stays good, so the user can reload the page or open the link again. */
 export async function handleCallback(
-  desk: Desk,
+  setup: CallbackSetup,
   params: URLSearchParams,
   options: CallbackOptions,
 ): Promise<CallbackResult> {
-  const { links } = desk;
+  const { links } = setup;
   const found = await links.find(params.get('state') ?? '');
-  const credentials = found && desk.credentialsOf(found[1].provider);
-  if (!found || !credentials) throw spent();
+  const credentials = found && setup.credentialsOf(found[1].provider);
+  if (!found || !credentials) throw invalidLink();
   const [key, link] = found;
-  checkBrowser(link, options, desk.requireUser);
-  if (!(await links.claim(key))) throw spent();
+  checkBrowser(link, options, setup.requireUser);
+  if (!(await links.claim(key))) throw invalidLink();
   try {
     const client = await credentials.clients.at(link.issuer);
     checkIssuer(client, params);
@@ -65,7 +76,7 @@ export async function handleCallback(
       await credentials.save(link, link.asked, await client.redeem(code, link.verifier, link.redirectUrl));
     }
 
-    const answer = async ([otherKey, other]: [StoreKey, Link]): Promise<string[]> => {
+    const answer = async ([otherKey, other]: [StoreKey, StoredLink]): Promise<string[]> => {
       const isSignedIn = await credentials.has(other, other.needed);
       // The user has not been asked for what this one needs.
       if (!isSignedIn && findMissingScopes(credentials.provider, link.asked, other.needed).length > 0) return [];
@@ -91,13 +102,13 @@ export async function handleCallback(
   }
 }
 
-function spent(): PawlError {
+function invalidLink(): PawlError {
   const advice = 'If you have signed in, there is nothing more to do. If not, ask for a new one';
   return new PawlError('invalid_link', `This sign-in link is unknown, has expired or has been used. ${advice}.`);
 }
 
 /** Otherwise one user could send their link to another, and then act with that one's account. */
-function checkBrowser(link: Link, { pawl, user }: CallbackOptions, requireUser: boolean): void {
+function checkBrowser(link: StoredLink, { pawl, user }: CallbackOptions, requireUser: boolean): void {
   const isKnown = user !== undefined && user !== null;
   if (!isKnown && requireUser) {
     const fix = 'The service must give handleCallback the browser’s "user", or give createAuth "requireUser: false"';
@@ -126,7 +137,7 @@ function checkIssuer(client: OAuthClient, params: URLSearchParams): void {
 }
 
 /** A link's user can write the query, so its prose is shown only to a browser that is known to be theirs. */
-function toFailure(link: Link, params: URLSearchParams, { user }: CallbackOptions): ProviderError {
+function toFailure(link: StoredLink, params: URLSearchParams, { user }: CallbackOptions): ProviderError {
   const error = params.get('error') ?? 'no code';
   const isOwn = user === link.user || isLoopback(new URL(link.redirectUrl).hostname);
   const said = isOwn ? preview(params.get('error_description') ?? '', MAX_REASON_LENGTH) : '';
@@ -136,8 +147,8 @@ function toFailure(link: Link, params: URLSearchParams, { user }: CallbackOption
 
 /** Gives the run that was told, none if it waits no longer, and nothing if its pause may yet open. */
 async function wake(
-  pawl: Pawl,
-  { user, tenant, waiter }: Link,
+  pawl: CallbackClient,
+  { user, tenant, waiter }: StoredLink,
   refusal: string | undefined,
 ): Promise<string[] | undefined> {
   if (!waiter) return [];

@@ -1,11 +1,11 @@
 import { isLoopback } from '../net/address-guard.js';
 import { type Fetch, fetchWithin } from '../net/fetch-within.js';
+import { findMissingScopes, joinScopes } from './dialect.js';
 import { Discovery, isSameIssuer, type McpProvider, quote, unusable } from './discovery.js';
 import { isPast } from './grant.js';
 import { OAuthClient, type Registration, type Tokens } from './oauth-client.js';
 import type { OAuthProvider } from './providers.js';
 import { ProviderError } from './reply.js';
-import { findMissingScopes, joinScopes } from './scopes.js';
 import { digest, type Vault } from './vault.js';
 
 /** A provider's OAuth clients. `issuer` is what a link or a grant recorded, and only an MCP server's have one. */

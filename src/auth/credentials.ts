@@ -1,10 +1,10 @@
 import type { StoreKey } from '../storage/store.js';
 import type { Clients } from './clients.js';
+import { findMissingScopes, joinScopes } from './dialect.js';
 import { type Grant, grantKey, grantsKey, isAlive, withTokens } from './grant.js';
 import type { Tokens } from './oauth-client.js';
 import type { OAuthProvider } from './providers.js';
 import { currentGrant } from './renew.js';
-import { findMissingScopes, joinScopes } from './scopes.js';
 import type { Owner, Vault } from './vault.js';
 
 /** The credentials that one OAuth provider has given. */
@@ -71,7 +71,7 @@ export class Credentials {
     }
   }
 
-  /** The newest first. */
+  /** The owner's live grants that have these scopes, the newest first. */
   private async covering(owner: Owner, scopes?: readonly string[]): Promise<[StoreKey, Grant][]> {
     const found: [StoreKey, Grant][] = [];
     for await (const [key, grant] of this.vault.entries(grantsKey(owner, this.name))) {
@@ -84,7 +84,7 @@ export class Credentials {
     return findMissingScopes(this.provider, grant.scopes, scopes).length === 0;
   }
 
-  /** It begins as an expired one, so that the first token is fetched once across workers, as a renewal is. */
+  /** The service's own grant begins as an expired one, so that the first token is fetched once across workers, as a renewal is. */
   private async ownGrant(scopes: readonly string[] | undefined): Promise<[StoreKey, Grant][]> {
     const asked = joinScopes(this.provider.scopes, scopes);
     const key = grantKey({}, this.name, asked);

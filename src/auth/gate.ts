@@ -3,13 +3,13 @@ import { messageOf } from '../errors/errors.js';
 import type { JsonObject } from '../json/values.js';
 import type { AuthRequirement } from '../tools/auth-requirement.js';
 import type { RunContext } from '../tools/context.js';
-import { isTokenError, isToolError, NoEffectError, SetUpError, SignInNeeded, ToolError } from '../tools/tool-error.js';
+import { isTokenError, NoEffectError, SignInNeeded, ToolError } from '../tools/tool-error.js';
 import { Credentials } from './credentials.js';
+import { joinScopes } from './dialect.js';
 import type { Grant } from './grant.js';
 import type { Links, Waiter } from './links.js';
 import type { HeldProvider } from './providers.js';
 import { ProviderError } from './reply.js';
-import { joinScopes } from './scopes.js';
 import type { Owner } from './vault.js';
 
 type Token = Pick<Grant, 'accessToken' | 'info'>;
@@ -24,7 +24,7 @@ export class Gate {
     private readonly links?: Links,
   ) {}
 
-  /** Why a need can never be met, if it cannot. */
+  /** Why a requirement can never be met, if it cannot. */
   findFault({ provider }: AuthRequirement): string | undefined {
     if (this.providers.has(provider)) return undefined;
     const known = [...this.providers.keys()].join(', ') || 'none';
@@ -35,11 +35,11 @@ export class Gate {
   }
 
   /** Whether the user must sign in first, as far as is known without asking the provider. */
-  lacks(need: AuthRequirement, owner: Owner): Promise<boolean> {
-    return this.using(
-      need,
+  lacks(requirement: AuthRequirement, owner: Owner): Promise<boolean> {
+    return this.withProvider(
+      requirement,
       owner,
-      async (provider) => isForUsers(provider) && !(await provider.has(owner, need.scopes)),
+      async (provider) => isForUsers(provider) && !(await provider.has(owner, requirement.scopes)),
     );
   }
 
@@ -48,32 +48,32 @@ export class Gate {
    * throws `SignInNeeded`.
    */
   async withToken<T>(
-    need: AuthRequirement,
+    requirement: AuthRequirement,
     ctx: RunContext,
     use: (token: string, info: JsonObject) => Promise<T>,
   ): Promise<T> {
-    const first = await this.token(need, ctx);
+    const first = await this.token(requirement, ctx);
     try {
       return await use(first.accessToken, first.info ?? {});
     } catch (error) {
       if (!isTokenError(error) || ctx.signal.aborted) throw error;
       if (!error.scopes) {
-        await this.using(
-          need,
+        await this.withProvider(
+          requirement,
           ctx,
           async (provider) => provider instanceof Credentials && provider.expire(ctx, first.accessToken),
         );
       }
-      const second = await this.token({ ...need, scopes: joinScopes(need.scopes, error.scopes) }, ctx);
+      const second = await this.token({ ...requirement, scopes: joinScopes(requirement.scopes, error.scopes) }, ctx);
       if (second.accessToken === first.accessToken) throw error;
       return use(second.accessToken, second.info ?? {});
     }
   }
 
-  link(need: AuthRequirement, { user, tenant }: Owner, waiter?: Waiter): Promise<SignInLink> {
-    return this.using(need, { user }, async (provider) => {
+  link(requirement: AuthRequirement, { user, tenant }: Owner, waiter?: Waiter): Promise<SignInLink> {
+    return this.withProvider(requirement, { user }, async (provider) => {
       if (!isForUsers(provider) || !this.links || user === undefined) throw new Error('It has no token just now.');
-      return this.links.issue(provider, { user, tenant }, need.scopes ?? [], waiter);
+      return this.links.issue(provider, { user, tenant }, requirement.scopes ?? [], waiter);
     });
   }
 
@@ -82,21 +82,21 @@ export class Gate {
     return (await this.links?.isOpen(owner, provider, pauseId)) ?? false;
   }
 
-  private async token(need: AuthRequirement, ctx: RunContext): Promise<Token> {
-    const token = await this.using(need, ctx, (provider) => tokenFrom(provider, need, ctx));
-    if (token === undefined) throw new SignInNeeded(need);
+  private async token(requirement: AuthRequirement, ctx: RunContext): Promise<Token> {
+    const token = await this.withProvider(requirement, ctx, (provider) => tokenFrom(provider, requirement, ctx));
+    if (token === undefined) throw new SignInNeeded(requirement);
     return token;
   }
 
-  private async using<T>(
-    need: AuthRequirement,
+  private async withProvider<T>(
+    requirement: AuthRequirement,
     { user }: Owner,
     use: (provider: Credentials | HeldProvider) => Promise<T>,
   ): Promise<T> {
-    const name = need.provider;
+    const name = requirement.provider;
     try {
       const provider = this.providers.get(name);
-      if (!provider) throw new Error(this.findFault(need));
+      if (!provider) throw new Error(this.findFault(requirement));
       if (isForUsers(provider) && user === undefined) {
         throw new ToolError(
           `This call did not run, because it acts for a user of "${name}", and the run was started with no "user".`,
@@ -104,28 +104,28 @@ export class Gate {
       }
       return await use(provider);
     } catch (error) {
-      if (isToolError(error)) throw error;
+      if (error instanceof ToolError) throw error;
       const message = `Cannot get a token for "${name}": ${messageOf(error)}`;
       if (error instanceof ProviderError && error.fault === 'set_up') throw new ToolError(message);
-      throw this.providers.has(name) ? new NoEffectError(message) : new SetUpError(message);
+      throw new NoEffectError(message, { isOutage: this.providers.has(name) });
     }
   }
 }
 
 async function tokenFrom(
   provider: Credentials | HeldProvider,
-  need: AuthRequirement,
+  requirement: AuthRequirement,
   ctx: RunContext,
 ): Promise<Token | undefined> {
-  if (provider instanceof Credentials) return provider.grant(ctx, need.scopes, ctx.signal);
-  const token: unknown = (await provider.getToken({ ...ctx, scopes: need.scopes ?? [] })) || '';
+  if (provider instanceof Credentials) return provider.grant(ctx, requirement.scopes, ctx.signal);
+  const token: unknown = (await provider.getToken({ ...ctx, scopes: requirement.scopes ?? [] })) || '';
   if (typeof token !== 'string') {
-    const fault = `"getToken" of provider "${need.provider}" must give a string, or nothing`;
+    const fault = `"getToken" of provider "${requirement.provider}" must give a string, or nothing`;
     throw new ToolError(`This call did not run, because ${fault}.`);
   }
   // A key that was read from a file often ends in a line break.
   if (token.trim() !== '') return { accessToken: token.trim() };
-  throw new ToolError(`This call did not run, because there is no "${need.provider}" credential for this user.`);
+  throw new ToolError(`This call did not run, because there is no "${requirement.provider}" credential for this user.`);
 }
 
 function isForUsers(provider: Credentials | HeldProvider): provider is Credentials & { isForUsers: true } {

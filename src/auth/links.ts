@@ -2,9 +2,9 @@ import { randomBytes } from 'node:crypto';
 import type { SignInLink } from '../core/pause.js';
 import type { StoreKey } from '../storage/store.js';
 import type { Credentials } from './credentials.js';
+import { joinScopes } from './dialect.js';
 import { isPast } from './grant.js';
 import { REQUEST_TIMEOUT_MS } from './oauth-client.js';
-import { joinScopes } from './scopes.js';
 import { digest, type Owner, type Vault } from './vault.js';
 
 /** If its process dies, a callback can be made again after this. */
@@ -13,7 +13,7 @@ const CLAIM_MS = 4 * REQUEST_TIMEOUT_MS;
 const STATE = /^([0-9a-f]{32})\.([\w-]{43})$/;
 
 /** A sign-in link that has been handed out. It is also the record of who waits for that sign-in. */
-export interface Link extends Owner {
+export interface StoredLink extends Owner {
   user: string;
   provider: string;
   /** What the waiting call needs, and what the link asks for. */
@@ -37,7 +37,7 @@ export interface Waiter {
 /** The links that are open. The store holds only a hash of each `state`, and history never holds a verifier. */
 export class Links {
   constructor(
-    private readonly vault: Vault<Link>,
+    private readonly vault: Vault<StoredLink>,
     private readonly settings: { redirectUrl: string; lifetimeMs: number },
   ) {}
 
@@ -54,7 +54,7 @@ export class Links {
     const asked = joinScopes(client.scopes, await credentials.heldScopes({ user, tenant }), needed);
     const { url, verifier } = await client.link(redirectUrl, `${group}.${secret}`, asked);
     const expiresAtMs = Date.now() + lifetimeMs;
-    const link: Link = {
+    const link: StoredLink = {
       user,
       tenant,
       provider,
@@ -70,7 +70,7 @@ export class Links {
     return { url, provider, scopes: link.needed, expiresAt: new Date(expiresAtMs).toJSON() };
   }
 
-  async find(state: string): Promise<[StoreKey, Link] | undefined> {
+  async find(state: string): Promise<[StoreKey, StoredLink] | undefined> {
     const [, group, secret] = STATE.exec(state) ?? [];
     const key = group && [group, digest(secret)];
     const link = key && (await this.vault.read(key));
@@ -97,7 +97,7 @@ export class Links {
   }
 
   /** The other links of the same user and provider. It removes those that have expired. */
-  async *beside([group = '', own]: StoreKey): AsyncGenerator<[StoreKey, Link]> {
+  async *beside([group = '', own]: StoreKey): AsyncGenerator<[StoreKey, StoredLink]> {
     for await (const [key, link] of this.vault.entries([group])) {
       if (isPast(link.expiresAtMs)) await this.remove(key);
       else if (key.at(-1) !== own) yield [key, link];

@@ -9,7 +9,7 @@ import { secretsOf, toTokenInfo } from './token-info.js';
 /** For one request to a provider, its answer included. */
 export const REQUEST_TIMEOUT_MS = 15_000;
 
-/** A provider of which everything is known. */
+/** A provider whose client and URLs are all known. */
 export interface Registration extends OAuthProvider, Pick<Preset, 'hasBareRefusals'> {
   clientId: string;
   tokenUrl: string;
@@ -61,7 +61,7 @@ export class OAuthClient {
     return this.provider.mcpServer && this.provider.issuer;
   }
 
-  /** Those that every link asks for. */
+  /** The scopes that every link asks for. */
   get scopes(): readonly string[] | undefined {
     return this.provider.scopes;
   }

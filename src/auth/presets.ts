@@ -1,8 +1,6 @@
 import type { OAuthDialect } from './dialect.js';
 
 export interface Preset extends OAuthDialect {
-  /** The variables in which a sandboxed program gets the token, if not `<NAME>_TOKEN` alone. */
-  envKeys?: readonly string[];
   /** The provider takes PKCE from a client that has no secret, though it refuses it from one that has. */
   hasPublicPkce?: boolean;
   /** The provider answers a refresh token that is no good with status 400, and no more. */
@@ -43,16 +41,13 @@ const GITHUB_SCOPES: OAuthDialect['impliedScopes'] = {
 /** At Calendly, a scope to write includes the one to read. */
 const CALENDLY_DOMAINS = ['availability', 'event_types', 'organizations', 'scheduled_events', 'webhooks'];
 
-/** A provider that has no OAuth, and whose key name is `<NAME>_TOKEN`, needs no entry. */
 export const PRESETS: ReadonlyMap<string, Preset> = new Map(
   Object.entries<Preset>({
-    apitoken: { envKeys: ['API_TOKEN'] },
     asana: {
       authorizeUrl: 'https://app.asana.com/-/oauth_authorize',
       tokenUrl: 'https://app.asana.com/-/oauth_token',
       revokeUrl: 'https://app.asana.com/-/oauth_revoke',
     },
-    basicauth: { envKeys: ['BASIC_AUTH'] },
     bitbucket: {
       authorizeUrl: 'https://bitbucket.org/site/oauth2/authorize',
       tokenUrl: 'https://bitbucket.org/site/oauth2/access_token',
@@ -105,7 +100,6 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map(
       scopes: ['offline_access'],
       authorizeParams: { audience: 'api.atlassian.com', prompt: 'consent' },
     },
-    kraken: { envKeys: ['KRAKEN_API_KEY', 'KRAKEN_API_SECRET'] },
     linear: {
       authorizeUrl: 'https://linear.app/oauth/authorize',
       tokenUrl: 'https://api.linear.app/oauth/token',
@@ -117,8 +111,6 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map(
       impliedScopes: { write: ['read', 'issues:create', 'comments:create'] },
     },
     linkedin: {
-      // hyperpocket's LinkedIn tools log in with a password, which they read under this name.
-      envKeys: ['LINKEDIN_BASIC_AUTH'],
       authorizeUrl: 'https://www.linkedin.com/oauth/v2/authorization',
       tokenUrl: 'https://www.linkedin.com/oauth/v2/accessToken',
       pkce: false,
@@ -138,7 +130,6 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map(
       tokenHeaders: { 'notion-version': '2026-03-11' },
     },
     reddit: {
-      envKeys: ['REDDIT_BOT_TOKEN'],
       authorizeUrl: 'https://www.reddit.com/api/v1/authorize',
       tokenUrl: 'https://www.reddit.com/api/v1/access_token',
       revokeUrl: 'https://www.reddit.com/api/v1/revoke_token',
@@ -158,7 +149,6 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map(
       lifetimeMs: 3_600_000,
     },
     slack: {
-      envKeys: ['SLACK_BOT_TOKEN'],
       authorizeUrl: 'https://slack.com/oauth/v2/authorize',
       tokenUrl: 'https://slack.com/api/oauth.v2.access',
       scopeParam: 'user_scope',
@@ -172,9 +162,7 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map(
       tokenUrl: 'https://accounts.spotify.com/api/token',
       clientAuth: 'basic',
     },
-    valyu: { envKeys: ['VALYU_API_KEY'] },
     x: {
-      envKeys: ['X_AUTH_TOKEN'],
       authorizeUrl: 'https://x.com/i/oauth2/authorize',
       tokenUrl: 'https://api.x.com/2/oauth2/token',
       revokeUrl: 'https://api.x.com/2/oauth2/revoke',
@@ -189,12 +177,3 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map(
     },
   }),
 );
-
-/** A provider's token as environment variables. Where it has several keys, the token is their values joined by colons. */
-export function toVariables(provider: string, token: string): Record<string, string> {
-  const keys = PRESETS.get(provider)?.envKeys ?? [`${provider.toUpperCase().replaceAll(/\W/g, '_')}_TOKEN`];
-  const parts = token.split(':');
-  return Object.fromEntries(
-    keys.map((key, at) => [key, parts.slice(at, at + 1 < keys.length ? at + 1 : undefined).join(':')]),
-  );
-}

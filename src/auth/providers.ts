@@ -1,6 +1,7 @@
 import { PawlError } from '../errors/errors.js';
 import { isObject } from '../json/values.js';
 import { GUARD_RULES, type GuardOptions, isLoopback } from '../net/address-guard.js';
+import { someHeaders } from '../net/headers.js';
 import {
   aBoolean,
   aCount,
@@ -12,11 +13,11 @@ import {
   type Rule,
   required,
 } from '../options/rules.js';
-import { aScopeList } from '../tools/auth-requirement.js';
+import { aScopeList } from '../options/tool-rules.js';
 import type { RunContext } from '../tools/context.js';
 import type { OAuthDialect } from './dialect.js';
+import { joinScopes } from './dialect.js';
 import { PRESETS } from './presets.js';
-import { joinScopes } from './scopes.js';
 
 /** A provider whose name is a preset's needs only the client. `allow` is for the URLs that an `mcpServer` names. */
 export interface OAuthProvider extends OAuthDialect, GuardOptions {
@@ -36,7 +37,7 @@ export interface OAuthProvider extends OAuthDialect, GuardOptions {
 
 /** For API keys, and tokens that the service holds already. */
 export interface HeldProvider<Deps = unknown, Context = unknown> {
-  /** It is asked for every call. If it gives nothing, the call gets an error result. */
+  /** Called for every call. If it gives nothing, the call gets an error result. */
   getToken(
     ctx: RunContext<Deps, Context> & { scopes: readonly string[] },
   ): string | undefined | null | Promise<string | undefined | null>;
@@ -44,7 +45,7 @@ export interface HeldProvider<Deps = unknown, Context = unknown> {
 
 export type AuthProvider<Deps = unknown, Context = unknown> = OAuthProvider | HeldProvider<Deps, Context>;
 
-/** Secrets travel to and from these. */
+/** The rule for URLs that secrets travel to and from. */
 export const aSecureUrl: Rule = {
   expected: 'an https URL, or an http one on loopback, with no password or fragment',
   accepts(value) {
@@ -62,7 +63,6 @@ function aRecordOf(expected: string, accepts: Rule['accepts']): Rule {
 }
 
 const someParams = aRecordOf('strings', (value) => typeof value === 'string');
-const someHeaders = aRecordOf('one-line strings', (value) => typeof value === 'string' && /^[ -~]*$/.test(value));
 
 const OAUTH_RULES: Record<keyof OAuthProvider, Rule> = {
   ...GUARD_RULES,
@@ -100,7 +100,7 @@ export function resolveProvider(name: string, given: AuthProvider): AuthProvider
   checkOptions(subject, given, OAUTH_RULES, 'invalid_definition');
   const own: OAuthProvider = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined));
   // A service's MCP server has an authorization server of its own, whatever its name.
-  const { envKeys: _, hasPublicPkce, ...preset } = (!own.mcpServer && PRESETS.get(own.preset ?? name)) || {};
+  const { hasPublicPkce, ...preset } = (!own.mcpServer && PRESETS.get(own.preset ?? name)) || {};
   // One host's tokens must never be reported to another.
   if (own.tokenUrl && own.tokenUrl !== preset.tokenUrl) preset.revokeUrl = undefined;
   if (hasPublicPkce && !('clientSecret' in given)) preset.pkce = true;

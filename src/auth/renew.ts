@@ -8,7 +8,7 @@ import type { Vault } from './vault.js';
 /** If its worker dies, another takes the renewal over after this. It outlasts the request, with room for skewed clocks. */
 const LEASE_MS = 2 * REQUEST_TIMEOUT_MS;
 /** After a renewal fails, a token that still serves is used for this long, or each call in turn would wait for a try. */
-const RESPITE_MS = 30_000;
+const RENEW_RETRY_MS = 30_000;
 const POLL_MS = 100;
 const SAVE_TRIES = 5;
 
@@ -51,7 +51,7 @@ async function renew({ vault, key, ask }: Renewal, leased: Grant): Promise<Grant
     const isDead = error instanceof ProviderError && error.fault === 'grant' && leased.refreshToken !== undefined;
     const isOurs = (now: Grant): boolean => isSame(now, leased) && now.leasedUntilMs === leased.leasedUntilMs;
     const release = (now: Grant): Grant => {
-      const renewAtMs = Math.min(Date.now() + RESPITE_MS, now.expiresAtMs ?? 0);
+      const renewAtMs = Math.min(Date.now() + RENEW_RETRY_MS, now.expiresAtMs ?? 0);
       return { ...now, leasedUntilMs: undefined, renewAtMs, isDead };
     };
     const released = await vault.update(key, (now) => (now && isOurs(now) ? release(now) : now));
@@ -59,7 +59,7 @@ async function renew({ vault, key, ask }: Renewal, leased: Grant): Promise<Grant
     if (!isPast(leased.expiresAtMs)) return leased;
     throw error;
   }
-  // Another attempt at the activity could not save it, as it exists only here.
+  // Another attempt at the activity could not save the new token, as it exists only here.
   for (let tries = 1; ; tries++) {
     try {
       const isSaved = await vault.update(key, (now) => (now && isSame(now, leased) ? renewed : now));

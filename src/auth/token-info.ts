@@ -2,15 +2,15 @@
 import { isObject, type Json, type JsonObject } from '../json/values.js';
 import { namesSecret, redactor } from '../text/secrets.js';
 
-/** Pawl acts on these itself, and they would go stale. */
+/** Pawl acts on these fields itself, and they would go stale. */
 const STANDARD_FIELDS = ['token_type', 'expires_in', 'scope'];
-/** These are secrets only in a token reply. Salesforce's sessions end in `sid`. */
+/** Names that are secrets only in a token reply. Salesforce's sessions end in `sid`. */
 const SECRET_NAME = /([_-]|^)(sid|code_verifier|device_code)$|assertion|bearer/i;
 /** Whoever has a webhook's URL can post to it. */
 const HOOK = /hook/i;
-/** These have a secret's name, and only describe one or are meant to be published. */
+/** Names that look like a secret's, for fields that only describe one or are meant to be published. */
 const HARMLESS_NAME = /^authed_user$|(publishable|public)_?key$|_(type|use|expires_(in|at)|expiry|domain|host)$/i;
-/** This finds a JWT, and a URL with a password or a secret's name in its query, under any name. */
+/** Matches a JWT, and a URL with a password or a secret's name in its query, under any name. */
 const SECRET_VALUE = /(?<![\w-])eyJ[\w-]{8,}\.|:\/\/[^/@:]*:[^/@]*@|[?&#]\w*(token|key|secret|sig|signature|sid)=/i;
 /** A reply has a handful of secrets, and each one that is looked for costs a pass over the rest. */
 const MAX_SECRETS = 20;

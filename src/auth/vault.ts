@@ -1,6 +1,10 @@
 import { createHash } from 'node:crypto';
+import { PawlError } from '../errors/errors.js';
 import type { Keyring } from '../storage/keyring.js';
 import type { Store, StoreKey } from '../storage/store.js';
+
+/** Each lost swap means that another writer won, so only a broken store loses this many. */
+const MAX_SWAPS = 1_000;
 
 /** Whom a credential belongs to. The same name in another tenant is someone else. */
 export interface Owner {
@@ -42,19 +46,23 @@ export class Vault<Value> {
    * delete the record, or its argument to leave it. It is called again whenever another process gets there first.
    */
   async update(key: StoreKey, change: (current: Value | undefined) => Value | undefined): Promise<boolean> {
-    for (;;) {
+    for (let swaps = 0; swaps < MAX_SWAPS; swaps++) {
       const sealed = await this.store.get(this.pathOf(key));
       const current = sealed && this.open(key, sealed);
       const next = change(current);
       if (next === current) return false;
       if (await this.store.swap(this.pathOf(key), sealed, next && this.seal(key, next))) return true;
     }
+    throw this.neverSwaps();
   }
 
-  /** It works on a record that cannot be decrypted, too. */
+  /** Deletes a record, even one that cannot be decrypted. */
   async remove(key: StoreKey): Promise<void> {
     const path = this.pathOf(key);
-    while (!(await this.store.swap(path, await this.store.get(path), undefined)));
+    for (let swaps = 0; swaps < MAX_SWAPS; swaps++) {
+      if (await this.store.swap(path, await this.store.get(path), undefined)) return;
+    }
+    throw this.neverSwaps();
   }
 
   /** Brings every record under the first key, and gives how many were not. */
@@ -65,6 +73,14 @@ export class Vault<Value> {
       if (sealed && !this.keyring.isCurrent(sealed) && (await this.update(key, structuredClone))) count++;
     }
     return count;
+  }
+
+  private neverSwaps(): PawlError {
+    const advice = 'Its "swap" must give true when the stored bytes equal the expected ones';
+    return new PawlError(
+      'store_failed',
+      `The store ${this.store.location} refused ${MAX_SWAPS} swaps in a row. ${advice}.`,
+    );
   }
 
   private pathOf(key: StoreKey): StoreKey {

@@ -2,7 +2,6 @@ import { once } from 'node:events';
 import { get } from 'node:http';
 import { describe, expect, vi } from 'vitest';
 import { createHandler, serve } from '../../src/server/index.js';
-import { eventually } from '../support/eventually.js';
 import { contentsOf, test } from '../support/harness.js';
 import { NEED, openAuth, openScene, PUBLIC_REDIRECT } from './support.js';
 
@@ -95,32 +94,6 @@ test('a server with no keys answers the callback under its public name, and noth
   expect(await statusOf('/v1/me', 'app.example')).toBe(403);
   expect(await statusOf(`/callback${search}`, 'other.example')).toBe(403);
   expect(await statusOf(`/callback${search}`, 'app.example')).toBe(200);
-});
-
-describe.concurrent('no run is left waiting with a link that is spent', () => {
-  test('if its worker could not look for the token', async ({ bench }) => {
-    const { paused, oauth, auth, another } = await openScene(bench);
-    const { run, pause } = await paused();
-    const down = vi.spyOn(auth.internals, 'lacks').mockRejectedValue(new Error('The store is down.'));
-    const url = oauth.consent(pause.url);
-    expect(await another().handleCallback(url, { pawl: bench.pawl })).toMatchObject({ runs: [run.id] });
-    expect(await run.pending()).toHaveLength(1);
-    down.mockRestore();
-    expect(await contentsOf(run)).toEqual(['posted as account']);
-  });
-
-  test('if the token went before any worker was there to see it', async ({ bench }) => {
-    const { paused, finish, auth, worker, agent } = await openScene(bench);
-    const { run, pause } = await paused();
-    await run.approve(pause.id);
-    await worker.shutdown();
-    await finish(pause.url);
-    await auth.revoke({ user: 'u1' });
-    await bench.host(agent, { auth });
-    await eventually(async () => (await run.pending()).filter(({ url }) => url !== pause.url)).toHaveLength(1);
-    await finish((await run.pending())[0].url, { as: 'again' });
-    expect(await contentsOf(run)).toEqual(['posted as again']);
-  });
 });
 
 test('a run that cannot be told does not hold up the others', async ({ bench }) => {

@@ -1,9 +1,8 @@
 import { afterEach, expect, vi } from 'vitest';
-import { createAuth, directoryStore, postgresStore } from '../../src/index.js';
+import { createAuth, directoryStore } from '../../src/index.js';
 import { eventually } from '../support/eventually.js';
 import { gate, test } from '../support/harness.js';
-import { lacksPostgres, startPostgres } from '../support/postgres.js';
-import { DAY_MS, NEED, newKey, openAuth, REDIRECT, skipAhead } from './support.js';
+import { DAY_MS, NEED, newKey, openAuth, REDIRECT, refreshTogether, skipAhead } from './support.js';
 
 const U1 = { user: 'u1' };
 
@@ -42,28 +41,7 @@ test('a link stays good when its exchange fails, and another link’s code is us
   expect(await finish(mine.url)).toMatchObject({ outcome: 'signed_in' });
 });
 
-async function refreshTogether(bench, options) {
-  const { signIn, token, another, oauth } = await openAuth(bench, options);
-  await signIn();
-  const first = await token();
-  skipAhead(3_400_000);
-  const tokens = await Promise.all(
-    [1, 2, 3, 4].map(() => another()).flatMap((auth) => [1, 2, 3, 4, 5].map(() => token(auth))),
-  );
-  expect([new Set([...tokens, await token()]).size, tokens[0] === first, oauth.count('refresh_token')]).toEqual([
-    1,
-    false,
-    1,
-  ]);
-}
-
 test('twenty calls that share only a directory refresh once', ({ bench }) => refreshTogether(bench, {}));
-
-test.skipIf(lacksPostgres())('twenty calls that share only PostgreSQL refresh once', async ({ bench }) => {
-  const postgres = await startPostgres();
-  bench.cleanups.push(postgres.stop);
-  await refreshTogether(bench, { store: postgresStore(postgres.url) });
-});
 
 test.for([
   [503, {}],
@@ -136,6 +114,16 @@ test('a worker that was frozen with the new token still saves it, unless it was 
   thaw = await freezeAtSave();
   await auth.revoke(U1);
   expect([await thaw(), await auth.list()]).toEqual(['SignInNeeded', []]);
+});
+
+test.for([
+  ['throws', { get: () => Promise.reject(new Error('It is down.')) }, 'It is down.'],
+  ['never swaps', { get: async () => undefined, swap: async () => false }, 'refused 1000 swaps in a row'],
+])('a store that %s is reported as such', async ([, broken, words], { bench }) => {
+  const { signIn, another, options } = await openAuth(bench);
+  await signIn();
+  const auth = another({ store: { ...options.store, ...broken } });
+  await expect(auth.internals.link(NEED, U1)).rejects.toThrow(words);
 });
 
 test('a token with no refresh token serves until it expires', async ({ bench }) => {

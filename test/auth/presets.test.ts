@@ -1,14 +1,15 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect } from 'vitest';
-import { PRESETS, toVariables } from '../../src/auth/presets.js';
+import { PRESETS } from '../../src/auth/presets.js';
+import { TOKEN_VARIABLES, toVariables } from '../../src/sources/sandbox/variables.js';
 import { test } from '../support/harness.js';
 import { lacks } from '../support/needs.js';
 import { openAuth } from './support.js';
 
 const data = process.env.PAWL_TEST_DATA;
 const missing = lacks(data, 'Set PAWL_TEST_DATA to a folder that holds auth-providers.json.');
-const withOAuth = [...PRESETS].filter(([, { tokenUrl }]) => tokenUrl);
+const withOAuth = [...PRESETS];
 
 describe.skipIf(missing)('against hyperpocket’s handlers', () => {
   const handlers = missing ? [] : JSON.parse(readFileSync(join(data, 'auth-providers.json'), 'utf8')).providers;
@@ -121,7 +122,7 @@ test('the docs list every OAuth preset and every key name', () => {
   const page = readFileSync('docs/providers.md', 'utf8');
   const names = [
     ...withOAuth.map(([name]) => `\n| \`${name}\` |`),
-    ...[...PRESETS.values()].flatMap(({ envKeys = [] }) => envKeys.map((key) => `\`${key}\``)),
+    ...[...TOKEN_VARIABLES.values()].flat().map((key) => `\`${key}\``),
   ];
   expect(names.filter((name) => !page.includes(name))).toEqual([]);
 });

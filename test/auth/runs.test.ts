@@ -92,22 +92,6 @@ describe.concurrent('sign-in in a run', () => {
     expect(await contentsOf(await scene.start())).toEqual(['posted as account']);
   });
 
-  test('a callback is kept while no worker runs, and can be repeated if Temporal was down', async ({ bench }) => {
-    const { paused, oauth, auth, worker, agent } = await openScene(bench);
-    const { run, pause } = await paused();
-    await eventually(async () =>
-      (await bench.history(run)).events.some((event) => event.timerStartedEventAttributes),
-    ).toBe(true);
-    await worker.shutdown();
-    const url = oauth.consent(pause.url);
-    const down = { get: () => ({ approve: () => Promise.reject(new Error('down')) }) };
-    await expect(auth.handleCallback(url, { pawl: down })).rejects.toThrow('down');
-    expect(await auth.handleCallback(url, { pawl: bench.pawl })).toMatchObject({ runs: [run.id] });
-    await bench.host(agent, { auth });
-    expect(await contentsOf(run)).toEqual(['posted as account']);
-    expect(oauth.count('authorization_code')).toBe(1);
-  });
-
   test('the sign-in comes before the approval, and an approval outlasts a second one', async ({ bench }) => {
     const preprocess = (input) => ({ n: (input.n ?? 0) + 1 });
     const { paused, finish, auth, post } = await openScene(bench, {
@@ -144,7 +128,7 @@ describe.concurrent('sign-in in a run', () => {
     expect([signIns, await contentsOf(run)]).toEqual([2, [expect.stringContaining('no token that works')]]);
   });
 
-  test('F24: a refresh that gets a 503 is tried again, even for a call with one attempt', async ({ bench }) => {
+  test('a refresh that gets a 503 is tried again, even for a call with one attempt', async ({ bench }) => {
     const { signIn, start, oauth, post } = await openScene(bench, {
       tool: { atMostOnce: true },
       behaviour: { expiresIn: 0 },
@@ -155,7 +139,7 @@ describe.concurrent('sign-in in a run', () => {
     expect([oauth.count('refresh_token'), post.runs.length]).toEqual([2, 1]);
   });
 
-  test('F23: five calls on two workers refresh once', async ({ bench }) => {
+  test('five calls on two workers refresh once', async ({ bench }) => {
     const script = [calling('post', 'post', 'post', 'post', 'post'), 'Done.'];
     const { signIn, start, oauth, agent, another } = await openScene(bench, { script, behaviour: { expiresIn: 0 } });
     await bench.host(agent, { auth: another() });

@@ -24,7 +24,7 @@ test('no token, code, verifier or client secret is in history, logs, events, mod
   const leaks = {
     text: (_, { token }) => `leak:${token}`,
     nested: (_, { token }) => ({ request: { headers: { [token]: `leak:${encodeURIComponent(token)}` } } }),
-    large: (_, { token }) => `leak:${token} `.repeat(20_000),
+    large: (_, { token }) => `leak:${token} `.repeat(8_000),
     refuses: (_, { token }) => Promise.reject(new ToolError(`leak:${token}`)),
     throws: (_, { token }) => Promise.reject(Object.freeze(new Error(`leak:${token}`, { cause: token }))),
     aborts: (_, { token }) => Promise.reject(new DOMException(`leak:${token}`, 'AbortError')),

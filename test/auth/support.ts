@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto';
-import { vi } from 'vitest';
+import { expect, vi } from 'vitest';
 import { createAuth, directoryStore, TokenError } from '../../src/index.js';
 import { type Bench, calling, pausesOf, spyTool, testAgent } from '../support/harness.js';
+import { launch } from '../support/processes.js';
 import { startOAuth } from './provider.js';
 
 export const newKey = () => randomBytes(32).toString('base64');
@@ -68,4 +69,31 @@ export async function openScene(
     return { run, pause: (await pausesOf(run))[0] };
   }
   return { ...desk, post, agent, worker, start, paused };
+}
+
+/** Checks that twenty calls, in four processes that share only a store, refresh a token once. */
+export async function refreshTogether(bench, options) {
+  const { signIn, token, another, oauth } = await openAuth(bench, options);
+  await signIn();
+  const first = await token();
+  skipAhead(3_400_000);
+  const tokens = await Promise.all(
+    [1, 2, 3, 4].map(() => another()).flatMap((auth) => [1, 2, 3, 4, 5].map(() => token(auth))),
+  );
+  expect([new Set([...tokens, await token()]).size, tokens[0] === first, oauth.count('refresh_token')]).toEqual([
+    1,
+    false,
+    1,
+  ]);
+}
+
+/** Starts the command line with a config whose `auth` has these options. */
+export function launchPawl(bench, args, options, more = {}) {
+  const { address, taskQueue } = bench.settings;
+  const env = { AUTH: JSON.stringify(options), PAWL_API_KEYS: newKey(), ...more };
+  const connection = args[0] === 'dev' ? [] : ['--address', address, '--task-queue', taskQueue];
+  const flags = ['--config', 'test/auth/fixtures/config.ts', ...connection];
+  const program = launch(process.execPath, ['dist/cli/main.js', ...args, ...flags], { env });
+  bench.cleanups.push(() => program.end());
+  return program;
 }
