@@ -1,6 +1,7 @@
 import { parse } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { PawlError } from '../../errors/errors.js';
+import { mark } from '../../json/number-marks.js';
 import { isObject } from '../../json/values.js';
 import { anObject, checkOptions } from '../../options/rules.js';
 import type { Connector, Driver, Listing } from '../../tools/public.js';
@@ -64,6 +65,7 @@ function driverOf(name: string, source: DocumentSource, options: OpenApiOptions)
 
   return {
     kind: 'openapi',
+    longNumber: mark,
     name,
     list: () => (listing ??= load()),
     // Calls keep no connections, so only a download can be left to end.
