@@ -55,7 +55,7 @@ export interface AgentOptions<Deps = unknown, Context = unknown, Tools = unknown
 
 /** An agent, to be hosted by `startWorker`. `Supplied` is the `context` that its runs start with. */
 export interface Agent<Deps = unknown, Supplied = unknown, Output = unknown> extends AgentRef<Supplied, Output> {
-  /** The names of its models. If it declares none, the environment is read when this is, and may name one. */
+  /** The names of the agent's models. If it declares none, reading this list looks for one in the environment. */
   readonly models: readonly string[];
   /** A tool that takes `{ input }` and runs this agent as a child workflow, with its parent's context and user. */
   asTool<Own = unknown, Context = unknown>(options?: AsToolOptions<Own, Context>): Tool<Deps & Own, Context>;

@@ -4,7 +4,7 @@ import { compileSchema } from '../tools/schema/schema.js';
 import { withinSchemaTime } from '../tools/schema/time-limit.js';
 import type { Validator } from '../tools/schema/validator.js';
 
-/** It throws if the schema is unusable. The schema is a stranger's, so compiling and applying it have a time limit. */
+/** Throws if the schema is unusable. The schema is a caller's, so compiling and applying it have a time limit. */
 export function compileAnswerSchema(schema: JsonObject): Validator {
   const compiled = withinSchemaTime(() => compileSchema('The answer’s schema', schema, { isForeign: true }));
   return { schema: compiled.schema, validate: (json) => withinSchemaTime(() => compiled.validate(json)) };

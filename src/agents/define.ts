@@ -20,7 +20,7 @@ export interface Definers<Deps, Context> {
   ): Agent<Deps, Context, OutputFor<O>>;
 }
 
-/** Types `deps` and `context` once, for all the tools and agents of a service. It does nothing at run time. */
+/** Types `deps` and `context` once, for all the tools and agents of a service. At run time they are the plain ones. */
 export function define<Types extends { deps?: unknown; context?: unknown }>(): Definers<
   Types['deps'],
   Types['context']

@@ -8,7 +8,7 @@ import type { Tool } from '../tools/tool.js';
 import { offer } from './offer.js';
 import { withOutputRule } from './output.js';
 
-/** What would fail every run of an agent with these tools. */
+/** Finds a fault that would fail every run of an agent with these tools. */
 export function findDefinitionFault(
   { instructions, output, toolSearch }: { instructions?: string; output?: Validator; toolSearch?: boolean },
   tools: readonly Tool[],

@@ -7,10 +7,10 @@ import { searchSpecs } from '../tools/catalogue/search-tools.js';
 import type { Connector } from '../tools/source.js';
 import { findSchemaFault, type Tool } from '../tools/tool.js';
 
-/** Past either, tools are found by search. Models choose badly among more, and every request would pay for them. */
+/** Past either of these limits, tools are found by search. Models choose badly among more, and every request would pay for them. */
 const SEARCH_ABOVE = { tools: 100, bytes: 200_000 };
 
-interface Setting {
+interface OfferOptions {
   /** Tools that are offered whole in any case. */
   beside?: readonly Tool[];
   toolSearch?: boolean;
@@ -20,7 +20,7 @@ interface Setting {
 /** How a turn's tools are put to the model: each with its schema, or behind a search. */
 export function offer(
   tools: readonly Tool[],
-  { beside = [], toolSearch, connectors = new Map() }: Setting,
+  { beside = [], toolSearch, connectors = new Map() }: OfferOptions,
 ): Omit<Preamble, 'instructions'> & { faults: ToolFault[] } {
   const others = beside.map(toSpec);
   const searched = (): ReturnType<typeof offer> => ({

@@ -6,7 +6,7 @@ import { type ToolList, toolsIn } from '../tools/source.js';
 import { derive, type Tool, tool } from '../tools/tool.js';
 import { ToolError } from '../tools/tool-error.js';
 
-/** As for `tool`. The name is by default the agent's. */
+/** These options mean what they do in `tool`. The name is by default the agent's. */
 export type AsToolOptions<Deps = unknown, Context = unknown> = Partial<
   Pick<
     ToolOptions<JsonSchema<{ input: string }>, Deps, Context>,
@@ -14,13 +14,13 @@ export type AsToolOptions<Deps = unknown, Context = unknown> = Partial<
   >
 >;
 
-/** What this needs of an agent. A copy with another model keeps its `identity`. */
-interface Member {
+/** The part of an agent that makes it a sub-agent. A copy with another model keeps its `identity`. */
+interface Delegate {
   name: string;
   internals: { identity: symbol; tools: ToolList<never, never> };
 }
 
-/** `tool` checks their values. */
+/** Only the keys are checked here. `tool` checks the values. */
 const RULES: Record<keyof AsToolOptions, typeof anything> = {
   name: anything,
   description: anything,
@@ -37,7 +37,7 @@ const INPUT = jsonSchema<{ input: string }>({
   required: ['input'],
 });
 
-export function toTool<Deps, Context>(agent: Member, options: AsToolOptions<Deps, Context>): Tool<Deps, Context> {
+export function toTool<Deps, Context>(agent: Delegate, options: AsToolOptions<Deps, Context>): Tool<Deps, Context> {
   checkOptions(`Agent "${agent.name}", in asTool`, options, RULES, 'invalid_definition');
   const { name = agent.name, description = `Give a task to the agent "${agent.name}", and get its answer.` } = options;
   const execute = (): never => {
@@ -49,8 +49,8 @@ export function toTool<Deps, Context>(agent: Member, options: AsToolOptions<Deps
   return { ...made, internals: { ...made.internals, subAgent: agent } };
 }
 
-/** The agents, and then every agent that is a tool of theirs at any depth. It throws if two have one name. */
-export function withSubAgents<A extends Member>(agents: readonly A[]): A[] {
+/** The agents, and then every agent that is a tool of theirs at any depth. Throws if two have one name. */
+export function withSubAgents<A extends Delegate>(agents: readonly A[]): A[] {
   const byName = new Map<string, A>();
   const clash = (name: string): PawlError =>
     new PawlError('invalid_definition', `Two agents are named "${name}". Rename one.`);

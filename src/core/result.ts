@@ -13,7 +13,7 @@ export type RunStatus =
   | 'cancelled'
   | 'failed';
 
-/** Takes the status of a run, which may still be under way. */
+/** Whether a run with this status has ended. */
 export function isOver(status: RunStatus | 'running' | 'waiting' | 'idle'): boolean {
   return status !== 'running' && status !== 'waiting' && status !== 'idle';
 }
@@ -116,10 +116,10 @@ export type RunResult<Output = unknown> = {
   | { status: 'failed'; output?: undefined; error: RunError }
 );
 
-/** What the workflow returns. If it is abridged, only history has the whole result. */
+/** What the workflow returns. If `isAbridged` is set, only history has the whole result. */
 export type WorkflowResult = RunResult & { isAbridged?: true };
 
-/** `output` is that of the latest reply. */
+/** Puts a result together. `output` is that of the latest reply, and is kept only if the run ended with an answer. */
 export function toRunResult(
   ending: Ending,
   parts: { text: string; output?: Json; summary: RunSummary; unknownOutcomes?: UnknownOutcome[] },
