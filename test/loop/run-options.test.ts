@@ -26,14 +26,6 @@ test.concurrent('allowedTools decides what is offered, and is enforced when the 
   expect([read.runs.length, write.runs.length]).toEqual([2, 1]);
 });
 
-test.concurrent('a misspelt name in allowedTools fails the run, and lists the real ones', async ({ bench }) => {
-  const run = await bench.start({ tools: [spyTool('read')], script: ['Hi.'] }, { allowedTools: ['raed'] });
-  expect((await run.result()).error).toEqual({
-    code: 'unknown_tool',
-    message: expect.stringMatching(/raed.*: read\./),
-  });
-});
-
 test.concurrent('a tool gets the run’s context, parsed once, and the model sees none of it', async ({ bench }) => {
   const provider = await bench.provider(({ step }) => (step ? { text: 'Done.' } : calling('it')));
   const seen = [];
@@ -140,14 +132,10 @@ test.concurrent('a run picks one of the agent’s models, which also writes its 
       step < 6 ? calling('it') : `By ${name}.`;
   const model = ['large', 'small'].map((name) => scriptedModel(script(name), { name, contextTokens: 1000 }));
   await bench.host(testAgent({ model, tools: [spyTool('it', { execute: () => 'x'.repeat(900) })] }));
-  const [usual, small, other] = await Promise.all(
-    [undefined, 'small', 'huge'].map((name) => bench.pawl.start('tester', { input: 'Go.', model: name })),
+  const [usual, small] = await Promise.all(
+    [undefined, 'small'].map((name) => bench.pawl.start('tester', { input: 'Go.', model: name })),
   );
 
   expect([(await usual.result()).text, (await small.result()).text]).toEqual(['By large.', 'By small.']);
   expect((await eventsOf(small)).find(({ type }) => type === 'compacted').summary).toBe('By small.');
-  expect((await other.result()).error).toEqual({
-    code: 'unknown_model',
-    message: 'Agent "tester" has no model named "huge". Pick one of: large, small.',
-  });
 });

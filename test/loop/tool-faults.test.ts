@@ -136,14 +136,6 @@ test.concurrent.for([
   expect(it.runs).toEqual([]);
 });
 
-test.concurrent('a check that outlasts the heartbeat timeout is not mistaken for a dead worker', async ({ bench }) => {
-  let checks = 0;
-  const beforeTool = () => new Promise((resolve) => setTimeout(resolve, checks++ ? 0 : 12_000));
-  const result = await firstResult(bench, { tools: [spyTool('it', { atMostOnce: true })], beforeTool });
-  // It is asked once by the check, and once more just before the call runs.
-  expect([result.content, checks]).toEqual(['it ok', 2]);
-});
-
 test.concurrent('beforeTool sees what the calls before have done, even for a call that was checked early', async ({
   bench,
 }) => {

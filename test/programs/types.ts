@@ -210,3 +210,17 @@ export const older: Agent<{ billing: number }, { account: string }>[] = [
   agent({ name: 'a', tools: [], beforeTool: ({ input }) => String(input.city) }),
   agent<{ billing: number }, { account: string }>({ name: 'a', tools: [refund], beforeTool: ({ name }) => name }),
 ];
+export function wrap<T>(input: z.ZodType<T>, run: (input: T) => string): Tool {
+  return tool({ name: 'wrapped', description: '', input, execute: (parsed) => run(parsed) });
+}
+export function withTools<Deps>(tools: Tool<Deps>[], isOn: boolean): Agent<Deps> {
+  return agent({ name: 'a', tools: isOn ? tools : undefined, beforeTool: ({ name, input }) => name + input.cents });
+}
+export function withOne<T extends Tool>(one: T): Agent {
+  return agent({ name: 'a', tools: [one, plain], beforeTool: (call) => guard(call) ?? call.name.trim() + call.input.n });
+}
+billing.agent({
+  name: 'inline',
+  tools: [tool({ name: 'a', description: '', input: z.object({}), execute: (_, { deps }) => deps.billing })],
+  beforeTool: (call) => (['a', 'b'].includes(call.name) ? guard(call) : undefined),
+});
