@@ -144,4 +144,3 @@ test.concurrent('a terminated run still has a result and a whole transcript', as
   expect(await resultsOf(run)).toHaveLength(1);
   expect(await run.pending()).toEqual([]);
 });
-

@@ -14,7 +14,11 @@ test.concurrent('a misspelt name in allowedTools fails the run, and lists the re
 test.concurrent('a check that outlasts the heartbeat timeout is not mistaken for a dead worker', async ({ bench }) => {
   let checks = 0;
   const beforeTool = () => new Promise((resolve) => setTimeout(resolve, checks++ ? 0 : 12_000));
-  const run = await bench.start({ tools: [spyTool('it', { atMostOnce: true })], beforeTool, script: [calling('it'), 'Done.'] });
+  const run = await bench.start({
+    tools: [spyTool('it', { atMostOnce: true })],
+    beforeTool,
+    script: [calling('it'), 'Done.'],
+  });
   expect((await run.result()).status).toBe('completed');
   // It is asked once by the check, and once more just before the call runs.
   expect([await contentsOf(run), checks]).toEqual([['it ok'], 2]);

@@ -38,4 +38,3 @@ test.concurrent('time before the first worker counts towards the limit', async (
   await bench.host(testAgent({ script: ['Too late.'] }));
   expect(await run.result()).toMatchObject({ status: 'deadline_exceeded', summary: { steps: 0 } });
 });
-

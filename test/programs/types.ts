@@ -217,7 +217,11 @@ export function withTools<Deps>(tools: Tool<Deps>[], isOn: boolean): Agent<Deps>
   return agent({ name: 'a', tools: isOn ? tools : undefined, beforeTool: ({ name, input }) => name + input.cents });
 }
 export function withOne<T extends Tool>(one: T): Agent {
-  return agent({ name: 'a', tools: [one, plain], beforeTool: (call) => guard(call) ?? call.name.trim() + call.input.n });
+  return agent({
+    name: 'a',
+    tools: [one, plain],
+    beforeTool: (call) => guard(call) ?? call.name.trim() + call.input.n,
+  });
 }
 billing.agent({
   name: 'inline',
