@@ -34,6 +34,7 @@ const BOTCHED = anyOf(
 const BAD_DECLARATION = /invalid schema for|function_?declarations\[\d|\btools[.[]\d/i;
 
 const SPENT = anyOf(
+  /credits are depleted/, // Gemini
   /insufficient_quota|exceeded_current_quota/, // OpenAI, Moonshot
   /credit balance is too low|reached your specified (workspace )?API usage limits/, // Anthropic
   /too many tokens per day/, // Bedrock

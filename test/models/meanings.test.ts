@@ -90,6 +90,7 @@ describe.each<[string, [status: number, error: string | object, headers?: object
       [403, 'The workspace has used its monthly budget of $10.'],
       [400, 'Budget has been exceeded! Current cost: 10.2, Max budget: 10.0'],
       [429, 'Your team has either used all available credits or reached its monthly spending limit.'],
+      [429, 'Your prepayment credits are depleted.'],
       [429, 'Insufficient balance or no resource package.'],
       [429, 'Rate limit exceeded: free-models-per-day.'],
       [
