@@ -20,11 +20,11 @@ export type Declared = ToolDeclaration | { type: 'function'; function: ToolDecla
 /** A tool in short form. For any other option, use `tool()`. */
 export interface LocalTool<Deps = unknown, Context = unknown> extends ToolDeclaration {
   /** The input is a `JsonObject` unless the function declares a type, which is not checked against `parameters`. */
-  function: Signatures<Deps, Context>['inferred'] | Signatures<Deps, Context>['declared'];
+  function: LocalToolSignatures<Deps, Context>['inferred'] | LocalToolSignatures<Deps, Context>['declared'];
 }
 
 /** The signatures are methods because a method's parameter may be narrowed by the function that is given for it. */
-interface Signatures<Deps, Context> {
+export interface LocalToolSignatures<Deps, Context> {
   inferred(input: JsonObject, ctx: ToolContext<Deps, Context>): unknown;
   /**
    * An interface has no index signature, so it is no `JsonObject`. The generic overload keeps TypeScript from inferring

@@ -4,7 +4,7 @@ import { describeUnknownTool, failure } from '../core/calls.js';
 import type { Json } from '../json/values.js';
 import { MAX_NAME_LENGTH } from '../options/rules.js';
 import { fitText, preview } from '../text/fit.js';
-import { callAlone, type LoneResult } from '../tools/call-alone.js';
+import { type CallToolResult, callAlone } from '../tools/call-alone.js';
 import type { ToolContext } from '../tools/context.js';
 import { DEFAULT_POLICY, type Tool } from '../tools/tool.js';
 import { type GivenCall, type ResolvedCall, resolver, type ToolCallResult } from './calls.js';
@@ -84,8 +84,8 @@ export class Runner {
   }
 
   /** A stateful call also waits for those of other batches, which would otherwise overwrite each other's state. */
-  private call(tool: Tool, { input }: ResolvedCall, callId: string): Promise<LoneResult> {
-    const attempt = (state?: Json): Promise<LoneResult> => callAlone(tool, input, { ...this.given, callId, state });
+  private call(tool: Tool, { input }: ResolvedCall, callId: string): Promise<CallToolResult> {
+    const attempt = (state?: Json): Promise<CallToolResult> => callAlone(tool, input, { ...this.given, callId, state });
     if (!tool.internals.policy.isStateful) return attempt();
     const result = Promise.resolve(this.states.get(tool.name)).then(attempt);
     this.states.set(

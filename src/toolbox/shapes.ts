@@ -1,76 +1,82 @@
-/** What each provider takes. These are written out, not imported, so that they fit any version of its SDK. */
+/** What each provider takes. The types are written out, not imported, so that they fit any version of its SDK. */
 import type { JsonObject } from '../json/values.js';
 
-export type Provider = keyof Shapes;
+export type Provider = keyof ProviderShapes;
 
 /** One item of a request's list of tools. */
-export type ToolFor<P extends Provider> = Shapes[P]['tool'];
+export type ToolFor<P extends Provider> = ProviderShapes[P]['tool'];
 
 /** One item of a request's conversation. A reply may also hold its provider's own parts, such as reasoning. */
-export type MessageFor<P extends Provider> = Shapes[P]['message'];
+export type MessageFor<P extends Provider> = ProviderShapes[P]['message'];
 
-interface Shapes {
-  openai: Chat;
-  'openai-responses': Responses;
-  anthropic: Messages;
-  generic: Chat;
-  'bedrock-claude': Converse;
-  'vertex-ai': Gemini;
-  'friendli-ai': Chat;
-  'gemini-openai': Chat;
+/** The `tool` and the `message` of each provider's API. */
+export interface ProviderShapes {
+  openai: ChatShapes;
+  'openai-responses': ResponsesShapes;
+  anthropic: MessagesShapes;
+  generic: ChatShapes;
+  'bedrock-claude': ConverseShapes;
+  'vertex-ai': GeminiShapes;
+  'friendli-ai': ChatShapes;
+  'gemini-openai': ChatShapes;
 }
 
-type Heading = { name: string; description?: string };
-type ObjectSchema = { type: 'object'; properties: JsonObject; required?: string[]; [keyword: string]: unknown };
+export type ToolHeading = { name: string; description?: string };
+export type ParametersSchema = {
+  type: 'object';
+  properties: JsonObject;
+  required?: string[];
+  [keyword: string]: unknown;
+};
 
-interface Chat {
-  tool: { type: 'function'; function: Heading & { parameters: ObjectSchema; strict: false } };
+export interface ChatShapes {
+  tool: { type: 'function'; function: ToolHeading & { parameters: ParametersSchema; strict: false } };
   message:
     | { role: 'user'; content: string }
-    | { role: 'assistant'; content: string | null; tool_calls?: ChatCall[] }
+    | { role: 'assistant'; content: string | null; tool_calls?: ChatToolCall[] }
     | { role: 'tool'; tool_call_id: string; content: string };
 }
 
-type ChatCall = { id: string; type: 'function'; function: { name: string; arguments: string } };
+export type ChatToolCall = { id: string; type: 'function'; function: { name: string; arguments: string } };
 
-interface Responses {
-  tool: Heading & { type: 'function'; parameters: ObjectSchema; strict: false };
+export interface ResponsesShapes {
+  tool: ToolHeading & { type: 'function'; parameters: ParametersSchema; strict: false };
   message:
     | { type: 'message'; role: 'user'; content: string }
-    | { type: 'message'; role: 'assistant'; id: string; status: 'completed'; content: OutputText[] }
+    | { type: 'message'; role: 'assistant'; id: string; status: 'completed'; content: ResponsesText[] }
     | { type: 'function_call'; call_id: string; name: string; arguments: string }
     | { type: 'function_call_output'; call_id: string; output: string };
 }
 
 /** The SDK's type demands an `id` and a `status` of its message, but the API does not, so either may be absent. */
-type OutputText = { type: 'output_text'; text: string; annotations: never[] };
+export type ResponsesText = { type: 'output_text'; text: string; annotations: never[] };
 
-interface Messages {
-  tool: Heading & { input_schema: ObjectSchema };
-  message: { role: 'user' | 'assistant'; content: Block[] };
+export interface MessagesShapes {
+  tool: ToolHeading & { input_schema: ParametersSchema };
+  message: { role: 'user' | 'assistant'; content: MessagesBlock[] };
 }
 
-type Block =
+export type MessagesBlock =
   | { type: 'text'; text: string }
   | { type: 'tool_use'; id: string; name: string; input: JsonObject }
   | { type: 'tool_result'; tool_use_id: string; content: string; is_error?: true };
 
-interface Converse {
-  tool: { toolSpec: Heading & { inputSchema: { json: JsonObject } } };
+export interface ConverseShapes {
+  tool: { toolSpec: ToolHeading & { inputSchema: { json: JsonObject } } };
   message: { role: 'user' | 'assistant'; content: ConverseBlock[] };
 }
 
-type ConverseBlock =
+export type ConverseBlock =
   | { text: string }
   | { toolUse: { toolUseId: string; name: string; input: JsonObject } }
   | { toolResult: { toolUseId: string; content: { text: string }[]; status?: 'error' } };
 
-interface Gemini {
-  tool: { functionDeclarations: (Heading & { parameters: JsonObject })[] };
+export interface GeminiShapes {
+  tool: { functionDeclarations: (ToolHeading & { parameters: JsonObject })[] };
   message: { role: 'user' | 'model'; parts: GeminiPart[] };
 }
 
-type GeminiPart =
+export type GeminiPart =
   | { text: string }
   | { functionCall: { id?: string; name: string; args: JsonObject }; thoughtSignature?: string }
   | { functionResponse: { id?: string; name: string; response: { output: string } | { error: string } } };

@@ -1,5 +1,3 @@
-// Loading the SDK must not use up a model's short idle timeout.
-import 'openai';
 import { describe, expect, onTestFinished, vi } from 'vitest';
 import { scriptedModel } from '../../src/testing/index.js';
 import { calling, eventsOf, gate, logs, pausesOf, spyTool, test, testAgent } from '../support/harness.js';
@@ -63,9 +61,11 @@ describe.concurrent('a list of models', () => {
     ['silence', { fault: 'stall' }],
   ])('leaves the first at once on %s', async ([, reply], { bench }) => {
     const provider = await bench.provider(() => reply);
-    const first = provider.model('chat', { idleTimeoutMs: 1000 });
+    const first = provider.model('chat', { idleTimeoutMs: reply.fault ? 200 : undefined });
+    // On a busy machine the timeout can pass before the request reaches the server, so the attempts are counted here.
+    const asked = vi.spyOn(first, 'reply');
     const run = await bench.start({ model: [first, spyModel('b', 'Second.')] });
-    expect([(await run.result()).text, provider.requests.length]).toEqual(['Second.', 1]);
+    expect([(await run.result()).text, asked.mock.calls.length]).toEqual(['Second.', 1]);
   });
 
   test('does not fall back on a refusal, a bad request or a wrong setting', async ({ bench }) => {
