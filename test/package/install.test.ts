@@ -5,6 +5,7 @@ import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
 import { blocksOf, TSC_FLAGS } from '../support/markdown.js';
+import { lacksValkey, startValkey } from '../support/valkey.js';
 
 const sources = {
   'npm pack': (cwd) => {
@@ -38,6 +39,28 @@ test.for(Object.keys(sources))('installed from %s, the README’s example runs a
   expect(run('npx', '--no', '--', 'pawl', '--help')).toContain('worker');
 });
 
+test.skipIf(lacksValkey)(
+  'the model, source, store and sandbox of Extending serve one run in another project',
+  async () => {
+    const { cwd, run } = projectWith('npm pack', ['@redis/client']);
+    run('npm', 'pkg', 'set', 'type=module');
+    const names = ['model.ts', 'source.ts', 'store.ts', 'sandbox.ts'];
+    for (const [n, code] of blocksOf('docs/extending.md', 'ts').slice(1).entries())
+      writeFileSync(join(cwd, names[n]), code);
+    cpSync('test/package/extending.mjs', join(cwd, 'main.mjs'));
+    const valkey = await startValkey(cwd);
+    onTestFinished(() => valkey.end());
+
+    expect(JSON.parse(run('npx', '--no', 'tsx', 'main.mjs', valkey.url))).toEqual({
+      status: 'completed',
+      text: '70 and /tool',
+      isInputWhole: true,
+      isStored: true,
+    });
+    expect(run('npx', '--no', '--', 'tsc', ...TSC_FLAGS, ...names)).toBe('');
+  },
+);
+
 /** Prints the files that go into the bundle of the order's workflow. */
 const LIST_BUNDLE = `
   import { resolve } from 'node:path';
@@ -57,6 +80,8 @@ test('runAgent works from the packed package, and brings no Node, provider or to
   expect(run('npx', '--no', 'tsx', 'order-workflow/main.ts')).toMatch(/was approved.*Shipped one blue kettle/s);
   expect(run('npx', '--no', '--', 'tsc', ...TSC_FLAGS, 'order-workflow/main.ts')).toBe('');
   const files = run(process.execPath, '--input-type=module', '--eval', LIST_BUNDLE);
-  expect(new Set(files.match(/(?<=pawl\/dist\/)[^/\n]+/g))).toEqual(new Set(['core', 'workflows']));
+  expect(new Set(files.match(/(?<=pawl\/dist\/)[^/\n]+/g))).toEqual(
+    new Set(['core', 'errors', 'json', 'options', 'protocol', 'text', 'workflows']),
+  );
   expect(files.match(/.*node_modules\/(openai|@anthropic-ai|@modelcontextprotocol|zod|ajv|pg)\/.*/g)).toBeNull();
 });

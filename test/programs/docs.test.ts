@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { blocksOf, TSC_FLAGS } from '../support/markdown.js';
@@ -13,29 +13,50 @@ const files = PAGES.filter((page) => page !== 'docs/tutorial.md').flatMap((page)
   blocksOf(page, 'ts').map((code, n) => ({ path: join(FOLDER, `${basename(page)}.${n}.mts`), code })),
 );
 
+/** Two versions of each are installed, under other names. */
+const ALIASES = { ai: 'ai-7', '@ai-sdk/google': 'ai-sdk-google-7', '@ai-sdk/amazon-bedrock': 'ai-sdk-bedrock-7' };
+const TYPE_TESTS = ['test/programs/types.ts', 'test/toolbox/types.ts', 'test/ai-sdk/types.ts'];
+
 beforeAll(() => {
-  mkdirSync(FOLDER, { recursive: true });
+  mkdirSync(join(FOLDER, 'node_modules/@ai-sdk'), { recursive: true });
+  for (const [name, alias] of Object.entries(ALIASES))
+    symlinkSync(resolve('node_modules', alias), join(FOLDER, 'node_modules', name));
   for (const { path, code } of files) writeFileSync(path, code);
 });
 afterAll(() => rmSync(FOLDER, { recursive: true }));
 
-test('the code in the docs type-checks, and the public types refuse what they should', async () => {
-  const paths = [...files.map(({ path }) => path), 'test/programs/types.ts'];
+test.concurrent('the code in the docs type-checks, and the public types refuse what they should', async () => {
+  const paths = [...files.map(({ path }) => path), ...TYPE_TESTS];
   expect(files.length).toBeGreaterThan(4);
   expect(
     await launch(process.execPath, ['node_modules/typescript/bin/tsc', ...TSC_FLAGS, ...paths]).exited,
   ).toMatchObject({ code: 0, output: '' });
 });
 
-test('the README’s example prints what the README says', async () => {
+test.concurrent('the README’s example prints what the README says', async () => {
   const { code, stdout } = await launchScript(files[0].path, { cwd: FOLDER, env: { FORCE_COLOR: '0' } }).exited;
   expect([stdout, code]).toEqual([blocksOf('README.md', 'text')[0], 0]);
 });
 
-test('the examples of testing pass', async () => {
+test.concurrent('the examples of testing pass', async () => {
   const examples = files.filter(({ path }) => basename(path).startsWith('testing.md'));
   const ends = await Promise.all(examples.map(({ path }) => launchScript(path, { cwd: FOLDER }).exited));
   expect(ends).toMatchObject([{ code: 0, stdout: expect.stringMatching(/pass 1\n. fail 0/) }, { code: 0 }]);
+});
+
+test('the examples in Extending are the files that are tested, and each is under 60 lines', () => {
+  const examples = ['model', 'source', 'store', 'sandbox'].map((name) =>
+    readFileSync(`examples/extending/${name}.ts`, 'utf8'),
+  );
+  expect(blocksOf('docs/extending.md', 'ts').slice(1)).toEqual(examples);
+  for (const example of examples) expect(example.split('\n').length).toBeLessThanOrEqual(60);
+});
+
+test.for(PAGES.slice(1))('%s is in the index, opens with an example and ends with its limits', (page) => {
+  const text = readFileSync(page, 'utf8');
+  expect(readFileSync('README.md', 'utf8').split('## Manual')[1]).toContain(`(${page})`);
+  expect(text.split('\n## ')[0]).toContain('```');
+  expect(text.match(/^##? .*/gm).at(-1)).toMatch(/^#+ Limits$/);
 });
 
 test('every link in the docs leads somewhere', () => {
