@@ -8,8 +8,6 @@ export interface AuthRequirement {
   scopes?: readonly string[];
 }
 
-export { aScopeList };
-
-export function checkAuthRequirement(subject: string, need: unknown): void {
-  checkOptions(subject, need, { provider: required(aName), scopes: aScopeList }, 'invalid_definition');
+export function checkAuthRequirement(subject: string, auth: unknown): void {
+  checkOptions(subject, auth, { provider: required(aName), scopes: aScopeList }, 'invalid_definition');
 }

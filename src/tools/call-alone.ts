@@ -23,8 +23,6 @@ export interface CallToolResult {
   state?: Json;
 }
 
-export type LoneResult = CallToolResult;
-
 /**
  * Makes one attempt at a call with no Temporal, within the tool's timeout. Whatever goes wrong is an error result,
  * unless `signal` aborts. A call that needs approval runs only if `approval` is given, and one that needs

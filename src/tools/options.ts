@@ -122,8 +122,6 @@ export interface Decision<Input> {
   remember: boolean;
 }
 
-export { MAX_TIMEOUT_MS };
-
 export const TOOL_RULES: Record<keyof ToolOptions<Schema>, Rule> = {
   name: required(aName),
   description: required(aString),

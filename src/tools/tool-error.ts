@@ -1,4 +1,3 @@
-import { messageOf } from '../errors/errors.js';
 import type { AuthRequirement } from './auth-requirement.js';
 
 const BRAND = Symbol.for('pawl.ToolError');
@@ -34,11 +33,6 @@ export class ToolError extends Error {
   }
 }
 
-/** Unlike `instanceof`, this holds when the tool was loaded with another copy of Pawl. */
-export function isToolError(error: unknown): error is ToolError {
-  return typeof error === 'object' && error !== null && BRAND in error;
-}
-
 /**
  * Throw this from a tool whose `ctx.token` a service has turned away, as with status 401. It vouches that the call had
  * no effect. The token is refreshed, or the user signs in again, and the call runs once more.
@@ -56,7 +50,7 @@ export class TokenError extends ToolError {
 }
 
 export function isTokenError(error: unknown): error is TokenError {
-  return isToolError(error) && error.name === 'TokenError';
+  return error instanceof ToolError && error.name === 'TokenError';
 }
 
 /** Ends whatever needed a token that the user has yet to give. */
@@ -66,10 +60,6 @@ export class SignInNeeded extends Error {
   constructor(readonly need: AuthRequirement) {
     super(`The user has not signed in to "${need.provider}".`);
   }
-}
-
-export class UncertainError extends ToolError {
-  override readonly mayHaveRun = true;
 }
 
 const NO_EFFECT = Symbol.for('pawl.NoEffectError');
@@ -99,15 +89,6 @@ export class NoEffectError extends Error {
   }
 }
 
-/** Unlike `instanceof`, this holds when the tool was loaded with another copy of Pawl. */
-export function isNoEffectError(error: unknown): error is NoEffectError {
-  return typeof error === 'object' && error !== null && NO_EFFECT in error;
-}
-
-export class SetUpError extends NoEffectError {
-  override readonly isOutage = false;
-}
-
 /** Throw this in place of a plain error when the call may have run, and the service has said how long to wait. */
 export class TransientError extends Error {
   override readonly name: string = 'TransientError';
@@ -115,29 +96,18 @@ export class TransientError extends Error {
   /** How long to wait before the next attempt, if the tool has one left. The most is an hour. */
   readonly retryAfterMs?: number;
 
-  constructor(message: string, options: { retryAfterMs?: number } | number = {}) {
+  constructor(message: string, { retryAfterMs }: { retryAfterMs?: number } = {}) {
     super(message);
-    this.retryAfterMs = toWait(typeof options === 'number' ? options : options.retryAfterMs);
+    this.retryAfterMs = toWait(retryAfterMs);
   }
 }
 
 /** The wait that an error asks for. This holds when the tool was loaded with another copy of Pawl. */
 export function retryAfterOf(error: unknown): number | undefined {
-  const asks = isNoEffectError(error) || (error instanceof Error && error.name === 'TransientError');
+  const asks = error instanceof NoEffectError || (error instanceof Error && error.name === 'TransientError');
   return asks ? toWait((error as TransientError).retryAfterMs) : undefined;
 }
 
 function toWait(ms = 0): number | undefined {
   return ms > 0 ? Math.ceil(Math.min(ms, MAX_RETRY_AFTER_MS)) : undefined;
-}
-
-/** Runs code of the user's that a request needs. If it throws, nothing was sent. `subject` opens the message. */
-export async function beforeSending<T>(subject: string, work: () => T | Promise<T>): Promise<T> {
-  try {
-    return await work();
-  } catch (error) {
-    throw isToolError(error) || isNoEffectError(error)
-      ? error
-      : new SetUpError(`${subject} failed: ${messageOf(error)}`);
-  }
 }

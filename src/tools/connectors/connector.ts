@@ -27,7 +27,7 @@ export function connector(driver: Driver, ...given: (ConnectorOptions | undefine
   return connectorOf(driver, joinLayers(layers));
 }
 
-export function connectorOf(driver: Driver, options: ConnectorOptions): Connector {
+function connectorOf(driver: Driver, options: ConnectorOptions): Connector {
   const { kind, name, isPersonal = false } = driver;
   const memo = new WeakMap<Listing, { parts: unknown[]; checked: CheckedListing }>();
   let known: { description: string; tools: Tool[] } = { description: '', tools: [] };

@@ -21,8 +21,6 @@ export function connectorGroup(given: readonly Connector[]): Required<ToolSource
   };
 }
 
-export const groupOf = connectorGroup;
-
 /** The tools that some connectors last listed, each with a name that is neither another's nor in `taken`. */
 export function knownTools(connectors: readonly Connector[], taken: Iterable<string>): Tool[] {
   const all = connectors.flatMap((each) => [...each].map((tool) => ({ connector: each.name, name: tool.name, tool })));

@@ -1,7 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { messageOf, PawlError } from '../../errors/errors.js';
 import { findObstacle, findPath, hideField, type Path, withField } from '../../json/fields.js';
-import { mark } from '../../json/number-marks.js';
 import { findNumberFault } from '../../json/numbers.js';
 import { salvage } from '../../json/schema-keywords.js';
 import type { Json, JsonObject } from '../../json/values.js';
@@ -73,7 +72,7 @@ export function operationTool(
     // A pin or `preprocess` may give an id that JavaScript has rounded already, and so names some other resource.
     const fault = findNumberFault(JSON.stringify(input));
     if (fault !== undefined) throw new ToolError(`Nothing was sent, because ${fault}.`);
-    const sent = asSent((digits) => driver.longNumber?.(digits) ?? mark(digits));
+    const sent = asSent((digits) => driver.longNumber?.(digits) ?? digits);
     return operation.call(changeDigits(input, whole, sent), ctx);
   }
 

@@ -35,16 +35,16 @@ export interface ConnectorOptions<Deps = unknown, Context = unknown> extends Con
   tools?: Record<string, OperationOptions<Deps, Context> | false | undefined>;
 }
 
-export const POLICY_RULES: Record<string, Rule> = {
+const POLICY_RULES: Record<string, Rule> = {
   ...Object.fromEntries(POLICY_KEYS.map((key) => [key, TOOL_RULES[key]])),
   pin: anObject,
 };
 
 const OPERATION_RULES = { ...POLICY_RULES, name: aName, description: aString, requires: TOOL_RULES.requires };
 
-/** Throws if the options are unusable. `rules` are for those that only this kind of connector has. */
-export function checkConnectorOptions(subject: string, options: unknown, rules: Record<string, Rule> = {}): void {
-  checkLayer(subject, options, { ...rules, ...POLICY_RULES, tools: anObject });
+/** Throws if the options are unusable. */
+export function checkConnectorOptions(subject: string, options: unknown): void {
+  checkLayer(subject, options, { ...POLICY_RULES, tools: anObject });
   for (const [name, own] of Object.entries((options as ConnectorOptions).tools ?? {})) {
     if (own !== false && own !== undefined)
       checkLayer(`${subject}, tool ${JSON.stringify(name)}`, own, OPERATION_RULES);
