@@ -20,8 +20,8 @@ export function describeToolFault({ connector, tool, reason }: ToolFault): strin
   return preview(`Connector "${connector}"${tool === undefined ? '' : `, tool "${tool}"`}: ${reason}`, 1_000);
 }
 
-/** Only a sub-agent's call has `usage`. */
-type CallResult = { callId: string; tool: string; content: string; isError: boolean; usage?: Usage };
+/** A call's result, as events give it. Only a sub-agent's call has `usage`. */
+export type CallResult = { callId: string; tool: string; content: string; isError: boolean; usage?: Usage };
 
 export type EventBody =
   | ({ type: 'tools_unavailable' } & ToolFault)

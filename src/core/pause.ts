@@ -1,7 +1,8 @@
 /** The shapes of pauses. How each kind behaves is in `pause-kinds.ts`. */
 import type { JsonObject } from '../json/values.js';
 
-interface PausedCall {
+/** The fields that every kind of pause has. */
+export interface PausedCall {
   /** What an answer names. Each pause has its own id, so an answer can never settle a later one. */
   id: string;
   callId: string;
@@ -122,5 +123,3 @@ export function connectorOf(pause: RecordedPause): string | undefined {
 export function expiryOf(pause: RecordedPause): string | undefined {
   return 'expiresAt' in pause ? pause.expiresAt : undefined;
 }
-
-export const SIGNAL_FOR = { approval: 'approval', result: 'submit' } as const;

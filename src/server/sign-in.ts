@@ -8,7 +8,8 @@ import { isObject } from '../json/values.js';
 import { checkOptions, type Rule } from '../options/rules.js';
 import { IDENTITY_RULES } from './identity.js';
 
-type Visitor = string | { user: string | undefined | null; tenant?: string } | undefined | null;
+/** Whose browser came back from a provider: a user's name, that with a tenant, or nothing if it is not known. */
+export type SignInVisitor = string | { user: string | undefined | null; tenant?: string } | undefined | null;
 
 export interface SignInOptions {
   /** The callback is served at the path of its `redirectUrl`. */
@@ -17,7 +18,7 @@ export interface SignInOptions {
    * Says whose browser this is, by your own login's cookie or your proxy's header. Anyone else's link is refused.
    * It is needed unless `redirectUrl` is on loopback, or `requireUser` is `false`.
    */
-  user?(request: Request): Visitor | Promise<Visitor>;
+  user?(request: Request): SignInVisitor | Promise<SignInVisitor>;
 }
 
 export const aSignIn: Rule = {
@@ -84,7 +85,7 @@ export function cannotFinish({ redirectUrl }: Auth, fix: string): string {
 }
 
 /** A numeric id or a misspelt field would otherwise pass for a browser that nobody knows. */
-function parseVisitor(given: Visitor): { user?: string; tenant?: string } {
+function parseVisitor(given: SignInVisitor): { user?: string; tenant?: string } {
   const { user, ...rest } = typeof given === 'object' ? (given ?? { user: given }) : { user: given };
   // A proxy may send its header empty for a browser that is not logged in.
   const visitor = { ...rest, user: user === '' ? undefined : (user ?? undefined) };
