@@ -3,7 +3,7 @@ export { type Definers, define } from './agents/define.js';
 export type { AsToolOptions } from './agents/sub-agents.js';
 export { type ArgumentName, type CallTo, isCallTo } from './agents/typed-calls.js';
 export { type Auth, type AuthOptions, type CredentialFilter, type CredentialInfo, createAuth } from './auth/auth.js';
-export type { CallbackOptions, CallbackResult } from './auth/callback.js';
+export type { CallbackClient, CallbackOptions, CallbackResult } from './auth/callback.js';
 export type { OAuthDialect } from './auth/dialect.js';
 export type { AuthProvider, HeldProvider, OAuthProvider } from './auth/providers.js';
 export * from './core/public.js';

@@ -5,7 +5,7 @@ export type { Json, JsonObject } from '../json/values.js';
 export type { AgentRef, ContextOf, NeededBy, OutputFor, OutputOf } from './agent-ref.js';
 export type { Attachment } from './attachments.js';
 export type { Confinement } from './confinement.js';
-export type { CompactionReason, EventBody, EventOf, HookName, RunEvent, ToolFault } from './events.js';
+export type { CallResult, CompactionReason, EventBody, EventOf, HookName, RunEvent, ToolFault } from './events.js';
 export type { InputMessage } from './input-messages.js';
 export type { Limits } from './limits.js';
 export type { Message, ToolCall } from './messages.js';
@@ -15,6 +15,7 @@ export type {
   ClientToolPause,
   HandOver,
   Pause,
+  PausedCall,
   QuestionPause,
   Resolution,
   SignInLink,
