@@ -3,4 +3,4 @@ export type { Authenticate, Identity, Role } from './identity.js';
 export type { ApiKey } from './keys.js';
 export type { ApiOptions, OfferedAgent, ServerLimits } from './options.js';
 export { type ServeOptions, type Server, serve } from './serve.js';
-export type { SignInOptions } from './sign-in.js';
+export type { SignInOptions, SignInVisitor } from './sign-in.js';
