@@ -17,8 +17,7 @@ import {
 import type { Model, ReplyOptions } from '../models/model.js';
 import type { LiveText } from '../protocol/activities.js';
 import { observeRequest } from '../telemetry/models.js';
-import { confirmIfOld } from './still-wanted.js';
-import { throwIfInterrupted } from './user-code.js';
+import { confirmIfOld, throwIfInterrupted } from './user-code.js';
 
 const RETRY_WINDOW_MS = 30 * 60_000;
 /** The window may have passed while no worker ran, so it alone does not end the retries. */

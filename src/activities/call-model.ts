@@ -1,17 +1,22 @@
 import { ApplicationFailure, activityInfo } from '@temporalio/activity';
+import { type ReadOutput, readOutput, toFault, withAnswerSchema } from '../agents/output.js';
 import { MAX_REPLY_BYTES } from '../core/bounds.js';
 import type { WindowMessage } from '../core/messages.js';
 import { withhold } from '../core/window.js';
+import { messageOf } from '../errors/errors.js';
+import type { JsonObject } from '../json/values.js';
 import { jsonBytes } from '../json/values.js';
+import type { ModelReply } from '../models/model.js';
 import type { CallModelInput, Reply, Traced } from '../protocol/activities.js';
 import { type CountedReply, FinalFailure, ModelAttempt } from './ask-model.js';
-import { checkOutput } from './check-output.js';
 import { currentExecution, ownHistory } from './context.js';
 import { listingContextFor } from './find-tool.js';
 import type { Heartbeat } from './heartbeat.js';
 import type { Host } from './host.js';
+import type { HostedAgent } from './hosted-agent.js';
 import { planCalls } from './plan-calls.js';
 import { sweep } from './reset-guard.js';
+import { runUserCode, throwIfInterrupted } from './user-code.js';
 
 /** How many results of a refused request are withheld one at a time. */
 const MAX_SUSPECTS = 8;
@@ -90,4 +95,21 @@ async function askWithholdingRefused(
     if (!(answer instanceof FinalFailure)) return { answer, withheld };
   }
   throw first;
+}
+
+const TIMEOUT_MS = 30_000;
+
+/** A refinement that throws or hangs counts against the answer. Failing the activity would pay for the reply again. */
+export async function checkOutput(
+  { definition }: HostedAgent,
+  { stop, calls, text }: ModelReply,
+  answerSchema?: JsonObject,
+): Promise<ReadOutput> {
+  if (stop !== 'done' || calls.length > 0) return {};
+  try {
+    return await runUserCode(() => readOutput(text, withAnswerSchema(definition.output, answerSchema)), TIMEOUT_MS);
+  } catch (error) {
+    throwIfInterrupted();
+    return toFault(`checking it failed (${messageOf(error)})`);
+  }
 }

@@ -15,10 +15,9 @@ import { ownHistory } from './context.js';
 import { handBack, withOmitted } from './handout.js';
 import { Heartbeat } from './heartbeat.js';
 import type { Host } from './host.js';
-import { label } from './label.js';
 import { lookUp } from './look-up.js';
 import { notify } from './notify.js';
-import { prepare, replan } from './prepare.js';
+import { label, prepare, replan } from './prepare.js';
 import { reopen, restore } from './resume.js';
 import { runTool } from './run-tool.js';
 

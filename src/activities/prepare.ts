@@ -1,27 +1,29 @@
 import { createHash } from 'node:crypto';
-import { ApplicationFailure } from '@temporalio/activity';
-import { compileAnswerSchema } from '../agents/answer-schema.js';
+import { ApplicationFailure, getClient } from '@temporalio/activity';
 import { findNamesFault, findPreambleFault } from '../agents/faults.js';
 import { offer, toSpec } from '../agents/offer.js';
-import { withOutputRule } from '../agents/output.js';
+import { compileAnswerSchema, withOutputRule } from '../agents/output.js';
 import { MAX_CONTEXT_TOKENS, MAX_TOOLS } from '../core/bounds.js';
 import { DEFAULT_TOOL_CONCURRENCY } from '../core/call-order.js';
 import { capLimits } from '../core/confinement.js';
 import { HOOK_NAMES, type ToolFault } from '../core/events.js';
+import { tenantOf } from '../core/ids.js';
 import { resolveLimits, type TurnLimits } from '../core/limits.js';
 import { messageOf } from '../errors/errors.js';
+import { attributesOf, hasSearchAttributes } from '../history/attributes.js';
 import { findNumberFault } from '../json/numbers.js';
 import { type JsonObject, jsonBytes } from '../json/values.js';
 import { MAX_NAME_LENGTH } from '../options/rules.js';
-import type { PrepareInput, ReplanInput, Replanned, SignInsFirst } from '../protocol/activities.js';
+import type { InputOf, PrepareInput, ReplanInput, Replanned, SignInsFirst } from '../protocol/activities.js';
 import type { TurnPlan } from '../protocol/carried.js';
+import type { Label } from '../protocol/search-attributes.js';
 import { preview } from '../text/fit.js';
 import type { WholeListing } from '../tools/catalogue/catalogue.js';
 import { broughtTools } from '../tools/client-tools.js';
 import { qualify } from '../tools/connectors/names.js';
 import type { ToolListing } from '../tools/source.js';
 import type { Tool } from '../tools/tool.js';
-import { parseContext } from './context.js';
+import { currentExecution, parseContext } from './context.js';
 import { listingContextFor } from './find-tool.js';
 import type { Host } from './host.js';
 import type { HostedAgent } from './hosted-agent.js';
@@ -189,4 +191,10 @@ function only(names: readonly string[] | undefined, tools: Tool[]): Tool[] {
 /** A connector's tool is also known by the name that it would have in a collision, so that a list can hold either way. */
 function namesOf({ name, internals: { policy } }: Tool): string[] {
   return policy.origin ? [name, qualify(policy.origin.connector, policy.origin.name)] : [name];
+}
+
+/** The search attributes of a run that Pawl's client did not start. A workflow cannot ask whether they exist. */
+export async function label(_: Host, run: InputOf<'pawl.label'>): Promise<Label[]> {
+  const tenant = tenantOf(currentExecution().workflowId);
+  return (await hasSearchAttributes(getClient())) ? attributesOf({ ...run, tenant }) : [];
 }

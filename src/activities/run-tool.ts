@@ -16,7 +16,7 @@ import type { Host } from './host.js';
 import { keepResult } from './keep-result.js';
 import { fateOf } from './reset-guard.js';
 import { pauseForSignIn } from './sign-in.js';
-import { confirmIfOld, confirmStillWanted } from './still-wanted.js';
+import { confirmIfOld, confirmStillWanted } from './user-code.js';
 
 /** A call's arguments are published in the memo, if its outcome turns out to be unknown. */
 const MAX_REPORTED_ARGUMENT_BYTES = 8_000;

@@ -4,7 +4,7 @@ import { type DoneMove, failure, type Judgement, type PauseMove } from '../core/
 import { tenantOf } from '../core/ids.js';
 import { connectorOf, type NamedLink, type SignInPause } from '../core/pause.js';
 import type { CheckAnswerInput, CheckCallInput, RunScope } from '../protocol/activities.js';
-import type { AuthRequirement } from '../tools/auth-requirement.js';
+import type { AuthRequirement } from '../tools/options.js';
 import { ToolError } from '../tools/tool-error.js';
 import { currentExecution } from './context.js';
 import type { Host } from './host.js';

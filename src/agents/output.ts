@@ -1,11 +1,15 @@
 /** An agent's `output`: how the model is asked for it, and how its answer is read. */
+
 import { MAX_DEPTH, MAX_ERROR_BYTES } from '../core/bounds.js';
 import { messageOf } from '../errors/errors.js';
 import { findNumberFault } from '../json/numbers.js';
+import type { JsonObject } from '../json/values.js';
 import { type Json, nestsDeeperThan, toPlainJson } from '../json/values.js';
 import { afterLastClose, withoutReasoning } from '../models/reasoning.js';
 import type { Reply } from '../protocol/activities.js';
 import { fitText } from '../text/fit.js';
+import { withinSchemaTime } from '../tools/schema/compilers.js';
+import { compileSchema } from '../tools/schema/schema.js';
 import type { Validator } from '../tools/schema/validator.js';
 
 export type ReadOutput = Pick<Reply, 'output' | 'outputFault'>;
@@ -49,4 +53,26 @@ function parse(text: string): Json {
   const numberFault = findNumberFault(source);
   if (numberFault !== undefined) throw new Error(numberFault);
   return toPlainJson(value);
+}
+
+/** The schema that a caller sets for a turn's answer, as a chat completion's `response_format` does. */
+
+/** Throws if the schema is unusable. The schema is a caller's, so compiling and applying it have a time limit. */
+export function compileAnswerSchema(schema: JsonObject): Validator {
+  const compiled = withinSchemaTime(() => compileSchema('The answer’s schema', schema, { isForeign: true }));
+  return { schema: compiled.schema, validate: (json) => withinSchemaTime(() => compiled.validate(json)) };
+}
+
+/** What an answer must pass: the agent's own `output`, and then the caller's schema. */
+export function withAnswerSchema(output: Validator | undefined, schema: JsonObject | undefined): Validator | undefined {
+  if (!schema) return output;
+  const asked = compileAnswerSchema(schema);
+  if (!output) return asked;
+  return {
+    schema: output.schema,
+    async validate(json) {
+      const checked = await output.validate(json);
+      return checked.valid ? asked.validate(checked.json) : checked;
+    },
+  };
 }

@@ -2,7 +2,7 @@
 import type { OAuthMetadata, OAuthProtectedResourceMetadata, StandardSchemaV1 } from '@modelcontextprotocol/client';
 import { isLoopback } from '../net/address-guard.js';
 import type { Fetch } from '../net/fetch-within.js';
-import { isPassing } from '../net/http.js';
+import { isTransient } from '../net/http.js';
 import { preview } from '../text/fit.js';
 import { joinScopes } from './dialect.js';
 import type { Registration } from './oauth-client.js';
@@ -79,7 +79,7 @@ export class Discovery {
     const { client_id, client_secret, client_secret_expires_at: expiry, ...rest } = reply.fields ?? {};
     if (!reply.isOk || typeof client_id !== 'string') {
       const message = `${quote(metadata.issuer)} did not register a client: ${describeReply(reply)}.`;
-      throw isPassing(reply.status) ? new ProviderError(message) : unusable(`${message} ${advice}`);
+      throw isTransient(reply.status) ? new ProviderError(message) : unusable(`${message} ${advice}`);
     }
     const chosen = rest.token_endpoint_auth_method ?? method;
     return {
@@ -99,7 +99,7 @@ export class Discovery {
       signal: this.signal,
     }).catch((error: unknown) => Promise.reject(toUnreachable('It', error)));
     // A server that is down must not pass for one that names no metadata.
-    if (isPassing(response.status)) {
+    if (isTransient(response.status)) {
       throw new ProviderError(`It answered ${describeReply(await readReply('It', Promise.resolve(response)))}.`);
     }
     await response.body?.cancel();
@@ -149,7 +149,7 @@ export class Discovery {
     for (const url of new Set(urls)) {
       const reply = await this.ask(url);
       const answer = `${new URL(url).pathname} answered ${describeReply(reply)}`;
-      if (isPassing(reply.status)) throw new ProviderError(`${answer}.`);
+      if (isTransient(reply.status)) throw new ProviderError(`${answer}.`);
       const parsed = reply.isOk && reply.fields ? await schema['~standard'].validate(reply.fields) : undefined;
       if (parsed && !parsed.issues) return parsed.value;
       faults.push(parsed ? `${answer}, with no valid "${parsed.issues[0]?.path?.join('.')}"` : answer);

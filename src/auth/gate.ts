@@ -1,8 +1,8 @@
 import type { SignInLink } from '../core/pause.js';
 import { messageOf } from '../errors/errors.js';
 import type { JsonObject } from '../json/values.js';
-import type { AuthRequirement } from '../tools/auth-requirement.js';
 import type { RunContext } from '../tools/context.js';
+import type { AuthRequirement } from '../tools/options.js';
 import { isTokenError, NoEffectError, SignInNeeded, ToolError } from '../tools/tool-error.js';
 import { Credentials } from './credentials.js';
 import { joinScopes } from './dialect.js';

@@ -7,13 +7,13 @@ import {
   aCount,
   aFunction,
   aName,
+  aScopeList,
   aText,
   checkOptions,
   oneOf,
   type Rule,
   required,
 } from '../options/rules.js';
-import { aScopeList } from '../options/tool-rules.js';
 import type { RunContext } from '../tools/context.js';
 import type { OAuthDialect } from './dialect.js';
 import { joinScopes } from './dialect.js';

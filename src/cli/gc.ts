@@ -1,4 +1,4 @@
-import { openBackend } from '../client/connection.js';
+import { openBackend } from '../client/backend.js';
 import { collectGarbage } from '../client/garbage.js';
 import { resolveSettings } from '../client/settings.js';
 import { type ConnectionFlags, findProject } from './connection.js';

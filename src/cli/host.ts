@@ -1,5 +1,5 @@
+import { openBackend } from '../client/backend.js';
 import { connect } from '../client/connect.js';
-import { openBackend } from '../client/connection.js';
 import { advertiseDevStore } from '../client/dev-store.js';
 import { resolveSettings } from '../client/settings.js';
 import type { ServeOptions } from '../server/index.js';

@@ -1,9 +1,8 @@
 import type { ListOptions, Pawl, RunInfo, RunPage } from '../client/index.js';
 import { preview } from '../text/fit.js';
-import { toColumns } from './columns.js';
 import { type ClientFlags, withPawl } from './connection.js';
 import { localTime, nameOf } from './describe.js';
-import { print, printJson, tell } from './terminal.js';
+import { print, printJson, tell, toColumns } from './terminal.js';
 
 export interface RunsFlags extends ClientFlags, Omit<ListOptions, 'since'> {
   limit: number;

@@ -5,13 +5,12 @@ import type { RunResult } from '../core/result.js';
 import type { Usage } from '../core/usage.js';
 import { isTurn, recordedEvents } from '../server/reading.js';
 import { latestResult, statusOfTurn, totalsOf } from '../server/status.js';
-import { toColumns } from './columns.js';
 import { type ClientFlags, withPawl } from './connection.js';
 import { describeEvent, describeUsage, type Line, localTime } from './describe.js';
 import { EXIT, type ExitCode, exitCodeOfResult } from './exit.js';
 import { untilLeft } from './follow.js';
 import { describeOpenPause } from './hints.js';
-import { exact, print, printJson } from './terminal.js';
+import { exact, print, printJson, toColumns } from './terminal.js';
 
 export interface ShowFlags extends ClientFlags {
   follow?: boolean;

@@ -5,16 +5,15 @@ import type { JsonObject } from '../json/values.js';
 import { preview } from '../text/fit.js';
 import { callAlone } from '../tools/call-alone.js';
 import { Catalogue } from '../tools/catalogue/catalogue.js';
-import { rank } from '../tools/catalogue/ranking.js';
+import { rank } from '../tools/catalogue/search-tools.js';
 import type { RunContext } from '../tools/context.js';
 import { closeSources, openSources } from '../tools/source.js';
 import { findSchemaFault, type Tool } from '../tools/tool.js';
 import type { WorkerOptions } from '../worker/start-worker.js';
-import { toColumns } from './columns.js';
 import { loadConfig } from './config.js';
 import { EXIT, type ExitCode, UsageError } from './exit.js';
 import type { JsonFlag } from './flags.js';
-import { divertConsole, print, printJson, tell } from './terminal.js';
+import { divertConsole, print, printJson, tell, toColumns } from './terminal.js';
 
 export interface ToolsFlags {
   config: string;

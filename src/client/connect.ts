@@ -7,7 +7,7 @@ import { PawlError } from '../errors/errors.js';
 import { isObject } from '../json/values.js';
 import { aText, checkOptions, type Rule, required } from '../options/rules.js';
 import { addressOf } from './address.js';
-import { openBackend } from './connection.js';
+import { openBackend } from './backend.js';
 import { storageOf } from './converter.js';
 import { type ListOptions, listRuns, type RunPage } from './list.js';
 import { listPauses, type PausePage, type PendingOptions } from './pending.js';

@@ -3,14 +3,13 @@ import { cannotDecrypt } from '../errors/decryption.js';
 import { PawlError } from '../errors/errors.js';
 import { listExecutions } from '../history/executions.js';
 import { GRPC, grpcCodeOf } from '../history/grpc.js';
-import { readReferences } from '../history/references.js';
 import { HistorySource } from '../history/source.js';
-import { findStoredPayloads } from '../history/stored-payloads.js';
+import { findStoredPayloads, readReferences } from '../history/stored-payloads.js';
 import { findClaims } from '../storage/claims.js';
 import { findMissingKey } from '../storage/keyring.js';
 import { runKey, runsKey } from '../storage/run-store.js';
 import { SIGN_INS, type Store, type StoreKey, UNFINISHED } from '../storage/store.js';
-import type { Backend } from './connection.js';
+import type { Backend } from './backend.js';
 
 export interface GarbageOptions {
   /** A payload is stored before Temporal hears of it, so whatever is newer than this stays. */

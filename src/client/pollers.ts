@@ -6,7 +6,7 @@ import type { temporal } from '@temporalio/proto';
 import { PawlError } from '../errors/errors.js';
 import { keyIdOfPayload } from '../storage/codec.js';
 import type { Keyring } from '../storage/keyring.js';
-import type { Backend } from './connection.js';
+import type { Backend } from './backend.js';
 
 /** Temporal lists a worker for minutes after it died. A worker that leaves a task waiting this long is taken for dead. */
 const LONG_WAIT_MS = 8_000;

@@ -4,7 +4,7 @@ import { decode, encode } from '@temporalio/common/lib/internal-non-workflow/cod
 import proto from '@temporalio/proto';
 import { messageOf, PawlError } from '../errors/errors.js';
 import { resolvePayload } from '../storage/payloads.js';
-import type { Backend } from './connection.js';
+import type { Backend } from './backend.js';
 
 const { Payloads } = proto.temporal.api.common.v1;
 

@@ -7,7 +7,7 @@ import { hasSearchAttributes } from '../history/attributes.js';
 import { requirePawlRun } from '../history/facts.js';
 import { GRPC, grpcCodeOf, isOutage } from '../history/grpc.js';
 import { HistorySource } from '../history/source.js';
-import { type Backend, connectionFault } from './connection.js';
+import { type Backend, connectionFault } from './backend.js';
 import type { Settings } from './settings.js';
 import { SharedWaits } from './shared-waits.js';
 import { Watchdog } from './watchdog.js';

@@ -10,7 +10,7 @@ import { Timeline } from '../history/timeline.js';
 import type { ActivityName } from '../protocol/activities.js';
 import { MEMO, type RunRecord } from '../protocol/memo.js';
 import { preview } from '../text/fit.js';
-import type { Backend } from './connection.js';
+import type { Backend } from './backend.js';
 import { findUnserved, isKeyLacking, type Unserved } from './pollers.js';
 
 const FIRST_LOOK_MS = 2_000;

@@ -9,8 +9,8 @@ import type { KeyedStore } from '../storage/encrypted-values.js';
 import { resolvePayload } from '../storage/payloads.js';
 import { RunStore } from '../storage/run-store.js';
 import { GRPC, grpcCodeOf, isBusy, isOutage } from './grpc.js';
+import type { SharedPolls } from './long-poll.js';
 import { firstSightings, type HistoryEvent, isWorthRepeating, longPolling, type PageRequest } from './long-poll.js';
-import type { SharedPolls } from './shared-polls.js';
 import { type Polls, tail } from './tail.js';
 
 export type { HistoryEvent };
@@ -222,12 +222,12 @@ export class HistorySource {
   }
 
   /** A wait can last for days, so it rides out a longer outage than the SDK's retries do. */
-  private async patiently<T>(request: () => Promise<T>, isPassing: (error: unknown) => boolean): Promise<T> {
+  private async patiently<T>(request: () => Promise<T>, isTransient: (error: unknown) => boolean): Promise<T> {
     for (let tries = 1; ; tries++) {
       try {
         return await request();
       } catch (error) {
-        if (tries === LONG_POLL_TRIES || !isPassing(error)) throw error;
+        if (tries === LONG_POLL_TRIES || !isTransient(error)) throw error;
         await sleep(RETRY_GAP_MS, undefined, { signal: this.signal });
       }
     }

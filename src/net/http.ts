@@ -18,7 +18,7 @@ export function statusLine(status: number): string {
 }
 
 /** Whether a status is transient: the same request may get another one later. */
-export function isPassing(status: number): boolean {
+export function isTransient(status: number): boolean {
   return status === 408 || status === 429 || status >= 500;
 }
 

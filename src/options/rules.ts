@@ -90,3 +90,18 @@ export function cleanVariable(value: string | undefined): string | undefined {
     .replace(/^(["'])(.*)\1$/s, '$2')
     .trim();
 }
+
+/** Node's timers cannot count much further. */
+export const MAX_TIMEOUT_MS = 7 * 24 * 3_600_000;
+
+const MAX_SCOPES = 100;
+/** These are the characters that RFC 6749 allows. */
+const SCOPE = /^[!#-[\]-~]{1,256}$/;
+
+export const aScopeList: Rule = {
+  expected: `a list of at most ${MAX_SCOPES} scopes, each with no space or quote in it`,
+  accepts: (value) =>
+    Array.isArray(value) &&
+    value.length <= MAX_SCOPES &&
+    value.every((scope) => typeof scope === 'string' && SCOPE.test(scope)),
+};

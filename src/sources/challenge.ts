@@ -1,4 +1,4 @@
-import { aScopeList } from '../options/tool-rules.js';
+import { aScopeList } from '../options/rules.js';
 import { TokenError } from '../tools/public.js';
 
 /** The error for a response that turns a bearer token away, if this one does. `challenge` is its WWW-Authenticate. */

@@ -6,7 +6,7 @@ import { messageOf } from '../errors/errors.js';
 import type { JsonObject } from '../json/values.js';
 import { aName, aString, checkOptions } from '../options/rules.js';
 import { type Admission, validateArguments } from './admission.js';
-import { withinSchemaTime } from './schema/time-limit.js';
+import { withinSchemaTime } from './schema/compilers.js';
 import { READ_RESULT } from './stored-results.js';
 import { compileInput, derive, type Tool, toInternals, tool } from './tool.js';
 

@@ -9,16 +9,16 @@ import {
   aName,
   anObject,
   anything,
+  aScopeList,
   aString,
   aText,
   checkOptions,
+  MAX_TIMEOUT_MS,
   mistake,
   oneOf,
   type Rule,
   required,
 } from '../options/rules.js';
-import { MAX_TIMEOUT_MS } from '../options/tool-rules.js';
-import { type AuthRequirement, checkAuthRequirement } from './auth-requirement.js';
 import type { CallContext, ToolContext } from './context.js';
 import { aSchema } from './schema/schema.js';
 
@@ -202,4 +202,15 @@ export function checkPolicy(subject: string, options: RetryOptions & { auth?: un
   if (idempotent !== undefined && atMostOnce !== undefined && idempotent === Boolean(atMostOnce)) {
     throw mistake(subject, '"idempotent" and "atMostOnce" disagree. Remove one');
   }
+}
+
+/** The sign-in that a tool needs. */
+export interface AuthRequirement {
+  /** A key of `createAuth`'s `providers`. */
+  provider: string;
+  scopes?: readonly string[];
+}
+
+export function checkAuthRequirement(subject: string, auth: unknown): void {
+  checkOptions(subject, auth, { provider: required(aName), scopes: aScopeList }, 'invalid_definition');
 }

@@ -1,6 +1,5 @@
 /** What `pawl` exports of tools. With `core/public.ts`, it is all that Pawl's own sources may import of the runtime. */
 export type { Effects } from '../core/retries.js';
-export type { AuthRequirement } from './auth-requirement.js';
 export { askUser } from './client-tools.js';
 export { connector } from './connectors/connector.js';
 export type { Driver, ListContext, Listing, Operation } from './connectors/driver.js';
@@ -10,6 +9,7 @@ export type { CallContext, RunContext, ToolContext } from './context.js';
 export type {
   ApprovalOptions,
   ApprovalTest,
+  AuthRequirement,
   Decision,
   LookUp,
   MaybePromise,

@@ -1,8 +1,8 @@
 import type { ToolFault } from '../core/events.js';
 import { isObject } from '../json/values.js';
 import type { Rule } from '../options/rules.js';
-import type { AuthRequirement } from './auth-requirement.js';
 import type { RunContext, ToolContext } from './context.js';
+import type { AuthRequirement } from './options.js';
 import type { Tool } from './tool.js';
 
 /** Several tools that go into `tools` as one item. It is read again for each run, so it may change. */

@@ -1,4 +1,4 @@
-import type { AuthRequirement } from './auth-requirement.js';
+import type { AuthRequirement } from './options.js';
 
 const BRAND = Symbol.for('pawl.ToolError');
 

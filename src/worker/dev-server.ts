@@ -5,7 +5,7 @@ import { createConnection } from 'node:net';
 import { dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import getPort from 'get-port';
-import { openBackend } from '../client/connection.js';
+import { openBackend } from '../client/backend.js';
 import { advertiseDevStore } from '../client/dev-store.js';
 import { devServers } from '../client/settings.js';
 import { messageOf, PawlError } from '../errors/errors.js';

@@ -3,7 +3,7 @@ import { Host } from '../activities/host.js';
 import { createActivities } from '../activities/index.js';
 import type { Agent } from '../agents/agent.js';
 import { type Auth, anAuth } from '../auth/auth.js';
-import { openBackend } from '../client/connection.js';
+import { openBackend } from '../client/backend.js';
 import { extendConverter } from '../client/converter.js';
 import { type Settings, STORAGE_RULES, type StorageOptions } from '../client/settings.js';
 import { describeToolFault } from '../core/events.js';

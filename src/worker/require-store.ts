@@ -1,6 +1,6 @@
 /** With no store, retention takes a long run's earlier events. Only a server on this machine may go without one unasked. */
 import type { NativeConnection } from '@temporalio/worker';
-import { openBackend } from '../client/connection.js';
+import { openBackend } from '../client/backend.js';
 import type { Settings } from '../client/settings.js';
 import { PawlError } from '../errors/errors.js';
 import { isLoopbackAddress } from '../net/address-guard.js';

@@ -1,7 +1,7 @@
 import { getHeapStatistics } from 'node:v8';
 import { NativeConnection, type WorkerOptions as SdkWorkerOptions, Worker } from '@temporalio/worker';
 import type { Agent } from '../agents/agent.js';
-import { connectionFault } from '../client/connection.js';
+import { connectionFault } from '../client/backend.js';
 import { storageOf } from '../client/converter.js';
 import { resolveSettings, type Settings, TEMPORAL_RULES, type TemporalOptions } from '../client/settings.js';
 import { messageOf, PawlError } from '../errors/errors.js';

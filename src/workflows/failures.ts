@@ -29,7 +29,7 @@ export function describeFailure(error: unknown): RecordedError {
 }
 
 /** Whether time may mend what an activity failed for. */
-export function isPassing({ cause }: ActivityFailure): boolean {
+export function isTransient({ cause }: ActivityFailure): boolean {
   return !(cause instanceof ApplicationFailure && cause.nonRetryable);
 }
 

@@ -18,7 +18,7 @@ import type { Answer, Waiter } from '../protocol/activities.js';
 import type { Progress } from '../protocol/carried.js';
 import { checkAnswer } from './activities.js';
 import { describeRun, labelPause } from './details.js';
-import { describeFailure, isPassing, throwIfCancelled } from './failures.js';
+import { describeFailure, isTransient, throwIfCancelled } from './failures.js';
 import { RecordedInput } from './handouts.js';
 import type { Hooks } from './hooks.js';
 import { announce, markWaiting, publish, withdraw } from './records.js';
@@ -204,7 +204,8 @@ async function judge(entry: OpenPause, answer: Answer): Promise<Verdict | undefi
     throwIfCancelled();
     if (!(error instanceof ActivityFailure)) throw error;
     const { message } = describeFailure(error);
-    const isKept = 'signal' in answer && isPassing(error) && hasChange('defer-answers') && entry.answers.defer(answer);
+    const isKept =
+      'signal' in answer && isTransient(error) && hasChange('defer-answers') && entry.answers.defer(answer);
     if (!isKept) return reject(entry.pause, answer, `The answer could not be checked, so send it again. ${message}`);
     publish({ type: 'deferred', answerId: answer.answerId, reason: `It cannot be checked just now. ${message}` });
     return undefined;

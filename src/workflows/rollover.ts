@@ -14,7 +14,7 @@ import { MEMO } from '../protocol/memo.js';
 import { fitText } from '../text/fit.js';
 import { archive } from './activities.js';
 import { compactWindow } from './compaction.js';
-import { describeFailure, isCancelled, isPassing, throwIfCancelled } from './failures.js';
+import { describeFailure, isCancelled, isTransient, throwIfCancelled } from './failures.js';
 import type { RunState } from './state.js';
 import { hasChange } from './versions.js';
 
@@ -56,7 +56,7 @@ export async function rollOver(run: RunState): Promise<void> {
     try {
       await run.mailbox.holding(() => leave(run));
     } catch (error) {
-      const mayPass = error instanceof ActivityFailure && !isCancelled() && isPassing(error);
+      const mayPass = error instanceof ActivityFailure && !isCancelled() && isTransient(error);
       if (!mayPass || failures === RETRY.whenFull || !hasChange('put-off-rollover')) throw error;
       log.warn('Could not roll over', { errorType: describeFailure(error).code });
     }

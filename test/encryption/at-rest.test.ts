@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { expect } from 'vitest';
-import { openBackend } from '../../src/client/connection.js';
+import { openBackend } from '../../src/client/backend.js';
 import { collectGarbage } from '../../src/client/garbage.js';
 import { resolveSettings } from '../../src/client/settings.js';
 import { directoryStore } from '../../src/index.js';

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { historyToJSON } from '@temporalio/common/proto-utils';
 import { Worker } from '@temporalio/worker';
 import { expect, vi } from 'vitest';
-import { openBackend } from '../../src/client/connection.js';
+import { openBackend } from '../../src/client/backend.js';
 import { resolveSettings } from '../../src/client/settings.js';
 import { loadWindow, readTranscript } from '../../src/history/segments.js';
 import { Timeline } from '../../src/history/timeline.js';

@@ -91,7 +91,7 @@ test.concurrent('the window at each step is what the model was sent, through com
         fact.reply.step,
         plain({
           instructions: preamble.instructions,
-          messages: messages.slice(0, -1 - fact.reply.message.calls.length).map(({ origin, ...sent }) => sent),
+          messages: messages.slice(0, -1 - fact.reply.message.calls.length).map(({ origin, stored, ...sent }) => sent),
         }),
       );
     }

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '@temporalio/client';
 import { bundleWorkflowCode, DefaultLogger, NativeConnection, Worker } from '@temporalio/worker';
 import { expect } from 'vitest';
-import { openBackend } from '../../src/client/connection.js';
+import { openBackend } from '../../src/client/backend.js';
 import { collectGarbage } from '../../src/client/garbage.js';
 import { dataConverter } from '../../src/client/index.js';
 import { resolveSettings } from '../../src/client/settings.js';

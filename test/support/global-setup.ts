@@ -2,7 +2,7 @@ import { mkdtemp, rm, statfs } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { TestProject } from 'vitest/node';
-import { openBackend } from '../../src/client/connection.js';
+import { openBackend } from '../../src/client/backend.js';
 import { advertiseDevStore } from '../../src/client/dev-store.js';
 import { startDevServer } from '../../src/worker/dev-server.js';
 

@@ -3,7 +3,7 @@ import { mkdtemp } from 'node:fs/promises';
 import { join } from 'node:path';
 import { NativeConnection, Worker } from '@temporalio/worker';
 import { afterAll, beforeAll, describe, expect, inject, vi } from 'vitest';
-import { openBackend } from '../../src/client/connection.js';
+import { openBackend } from '../../src/client/backend.js';
 import { connect, dataConverter } from '../../src/client/index.js';
 import { resolveSettings } from '../../src/client/settings.js';
 import { createAuth, directoryStore } from '../../src/index.js';

@@ -5,9 +5,9 @@ import { rulesOf, viewOf } from '../../core/pause-kinds.js';
 import { addUsage, NO_USAGE } from '../../core/usage.js';
 import { HttpError, invalid } from '../errors.js';
 import { AppendOnlyText } from './append-only.js';
-import { cutAtStop, type Form } from './form.js';
+import { type AnswerFormat, cutAtStop } from './form.js';
 import { toForcedId, toHandedId } from './ids.js';
-import type { Leg } from './resume.js';
+import type { RunStretch } from './resume.js';
 
 export interface Outcome {
   status: RunStatus | 'waiting';
@@ -20,7 +20,7 @@ export interface Outcome {
   /** For the caller to run. */
   calls: { id: string; name: string; arguments: string }[];
   pending: Pause[];
-  /** The usage of this leg alone. */
+  /** The usage of this stretch alone. */
   usage: Usage;
 }
 
@@ -31,7 +31,7 @@ export interface FollowOptions {
   signal: AbortSignal;
   /** The rest are handed over by later completions. */
   maxCalls: number;
-  form: Form;
+  form: AnswerFormat;
 }
 
 /** The failures that a request can cause. Any other is the agent's or its provider's. */
@@ -44,8 +44,8 @@ const FAILURES: Record<string, ContentfulStatusCode> = {
   model_rejected: 400,
 };
 
-export async function* follow(leg: Leg, { signal, maxCalls, form }: FollowOptions): AsyncGenerator<Piece> {
-  const { run, after, answered = [] } = leg;
+export async function* follow(stretch: RunStretch, { signal, maxCalls, form }: FollowOptions): AsyncGenerator<Piece> {
+  const { run, after, answered = [] } = stretch;
   const stream = new AppendOnlyText();
   // Text that may yet be repaired or cut cannot be sent as it is written.
   const isHeld = form.json !== undefined || form.stops.length > 0;
@@ -85,7 +85,7 @@ export async function* follow(leg: Leg, { signal, maxCalls, form }: FollowOption
 function toAnswer(
   runId: string,
   result: RunResult,
-  form: Form,
+  form: AnswerFormat,
 ): Pick<Outcome, 'finishReason' | 'content' | 'refusal' | 'calls'> {
   // A format that the model cannot meet is the request's to change.
   if (form.json && result.error?.code === 'invalid_output') {

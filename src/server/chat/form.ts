@@ -10,7 +10,7 @@ const MAX_SCHEMA_BYTES = 200_000;
 
 type BroughtTool = NonNullable<StartOptions['tools']>[number];
 
-export interface Form {
+export interface AnswerFormat {
   /** The caller's tools that the model is offered. */
   tools?: BroughtTool[];
   /** What the answer must fit, and the words that tell the model so. */
@@ -25,7 +25,7 @@ export interface Form {
  * Frameworks force a call to get typed output. An agent must be free to use its own tools first, so it is asked for
  * the arguments as its answer, which is checked and repaired like any other.
  */
-export function formOf(request: ChatRequest): Form {
+export function formOf(request: ChatRequest): AnswerFormat {
   const { tools, isForced } = chooseTools(request);
   const stops = [request.stop ?? []].flat().filter(Boolean);
   if (!isForced) return { tools, json: toJsonForm(request), stops };
@@ -59,13 +59,13 @@ function chooseTools({ tools: given, tool_choice: choice }: ChatRequest): { tool
   return { tools: chosen, isForced: mode === 'required' };
 }
 
-function toJsonForm({ response_format: format }: ChatRequest): Form['json'] {
+function toJsonForm({ response_format: format }: ChatRequest): AnswerFormat['json'] {
   if (!format || format.type === 'text') return undefined;
   if (format.type === 'json_object') return askFor(format.schema ?? { type: 'object' });
   return askFor(format.json_schema.schema ?? { type: 'object' }, format.json_schema.description ?? '');
 }
 
-function askFor(schema: JsonObject, purpose = ''): Form['json'] {
+function askFor(schema: JsonObject, purpose = ''): AnswerFormat['json'] {
   if (jsonBytes(schema) > MAX_SCHEMA_BYTES)
     throw invalid(`The answer’s schema is larger than ${MAX_SCHEMA_BYTES} bytes. Shorten it.`);
   const rule = [
@@ -76,6 +76,6 @@ function askFor(schema: JsonObject, purpose = ''): Form['json'] {
   return { schema, rule: rule.filter(Boolean).join(' ') };
 }
 
-export function cutAtStop(text: string, { stops }: Form): string {
+export function cutAtStop(text: string, { stops }: AnswerFormat): string {
   return text.slice(0, Math.min(...stops.map((stop) => text.indexOf(stop)).filter((index) => index >= 0)));
 }

@@ -6,11 +6,11 @@ import type { Access } from '../access.js';
 import { requireControl } from '../confine.js';
 import { HttpError, invalid, unknownRun } from '../errors.js';
 import { recordedEvents } from '../reading.js';
-import type { Form } from './form.js';
+import type { AnswerFormat } from './form.js';
 import { runIdOf, toHandedId } from './ids.js';
 
 /** The stretch of a run that one completion tells of. */
-export interface Leg {
+export interface RunStretch {
   run: Run;
   /** The cursor after which it begins. */
   after?: string;
@@ -22,8 +22,8 @@ export interface Leg {
 export async function resume(
   access: Access,
   messages: Message[],
-  { user, form }: { user?: string; form: Form },
-): Promise<Leg | undefined> {
+  { user, form }: { user?: string; form: AnswerFormat },
+): Promise<RunStretch | undefined> {
   const rest = messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1);
   const results = rest.filter((message) => message.role === 'tool');
   const runId = runIdOf(results[0]?.callId ?? '');

@@ -4,9 +4,9 @@ import { type Api, type Env, json, jsonBody, jsonOrEvents, orError } from '../ap
 import type { OfferedAgents } from '../offered-agents.js';
 import { respondWithEvents } from '../sse.js';
 import { follow, type Piece } from './follow.js';
-import { type Form, formOf } from './form.js';
+import { type AnswerFormat, formOf } from './form.js';
 import { toMessages } from './messages.js';
-import { type Leg, resume } from './resume.js';
+import { type RunStretch, resume } from './resume.js';
 import { ChatCompletion, ChatHeaders, ChatRequest, ModelEntry, ModelList } from './schema.js';
 import { startByKey, startOnce, toChatStart } from './start.js';
 import { toChunks, toCompletion } from './wire.js';
@@ -26,12 +26,16 @@ export function addChatRoutes(api: Api, offered: OfferedAgents, toolCallsMs: num
       c.var.access.require('caller', 'start a run');
       const request = c.req.valid('json');
       const form = formOf(request);
-      const leg = await begin(c, offered, { request, form, toolCallsMs });
-      c.header('X-Request-Id', leg.run.id);
-      const head = { id: leg.run.id, created: Math.floor(Date.now() / 1_000), model: request.model ?? offered.agent() };
+      const stretch = await begin(c, offered, { request, form, toolCallsMs });
+      c.header('X-Request-Id', stretch.run.id);
+      const head = {
+        id: stretch.run.id,
+        created: Math.floor(Date.now() / 1_000),
+        model: request.model ?? offered.agent(),
+      };
       const maxCalls = request.parallel_tool_calls === false ? 1 : Number.POSITIVE_INFINITY;
 
-      const pieces = (signal: AbortSignal): AsyncGenerator<Piece> => follow(leg, { signal, maxCalls, form });
+      const pieces = (signal: AbortSignal): AsyncGenerator<Piece> => follow(stretch, { signal, maxCalls, form });
       if (request.stream) {
         const includeUsage = request.stream_options?.include_usage ?? false;
         return respondWithEvents(c, {
@@ -51,8 +55,8 @@ export function addChatRoutes(api: Api, offered: OfferedAgents, toolCallsMs: num
 async function begin(
   c: Context<Env>,
   offered: OfferedAgents,
-  { request, form, toolCallsMs }: { request: ChatRequest; form: Form; toolCallsMs: number },
-): Promise<Leg> {
+  { request, form, toolCallsMs }: { request: ChatRequest; form: AnswerFormat; toolCallsMs: number },
+): Promise<RunStretch> {
   const { access } = c.var;
   const messages = toMessages(request.messages);
   const resumed = await resume(access, messages, { user: access.user(request.user || undefined), form });

@@ -8,7 +8,7 @@ import type { Access } from '../access.js';
 import { confine } from '../confine.js';
 import { HttpError } from '../errors.js';
 import type { OfferedAgents } from '../offered-agents.js';
-import type { Form } from './form.js';
+import type { AnswerFormat } from './form.js';
 import { toRunId } from './ids.js';
 import { instructionsOf } from './messages.js';
 import type { ChatRequest } from './schema.js';
@@ -30,7 +30,7 @@ export interface ChatStart {
 export function toChatStart(
   access: Access,
   offered: OfferedAgents,
-  { request, messages, form }: { request: ChatRequest; messages: Message[]; form: Form },
+  { request, messages, form }: { request: ChatRequest; messages: Message[]; form: AnswerFormat },
 ): Omit<ChatStart, 'toolCallsMs'> {
   const { agent, model } = offered.choose(request.model ?? undefined);
   const input = messages.at(-1)?.role === 'tool' ? [...messages, GO_ON] : messages;

@@ -2,7 +2,7 @@
 import { AddressError, type GuardOptions } from '../../net/address-guard.js';
 import type { BodyLoss } from '../../net/body.js';
 import { exchange, type HttpRequest, RequestError } from '../../net/client.js';
-import { isPassing, MAX_REDIRECTS, statusLine, toWebUrl, typeOf } from '../../net/http.js';
+import { isTransient, MAX_REDIRECTS, statusLine, toWebUrl, typeOf } from '../../net/http.js';
 import { withinTime } from '../../system/within-time.js';
 import { ToolError } from '../../tools/public.js';
 import { MAX_PATH_LENGTH } from './bounds.js';
@@ -44,7 +44,7 @@ export async function download(url: string, { guard, maxBytes, ...limits }: Down
 
   const { host, href } = reply.request.url;
   const answer = `${host} answered ${statusLine(reply.status)}.`;
-  if (isPassing(reply.status)) throw new Error(`${answer} Try again later.`);
+  if (isTransient(reply.status)) throw new Error(`${answer} Try again later.`);
   if (reply.status < 200 || reply.status >= 300) throw new ToolError(`${answer} Check the URL, or try another.`);
   if (reply.loss) throw explainLoss(host, reply.loss);
   return { url: href, ...typeOf(reply), bytes: reply.bytes };

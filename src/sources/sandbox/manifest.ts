@@ -1,9 +1,8 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { isObject, type JsonObject } from '../../json/values.js';
-import { aName, anObject, aString, findFault, mistake, type Rule, required } from '../../options/rules.js';
+import { aName, anObject, aScopeList, aString, findFault, mistake, type Rule, required } from '../../options/rules.js';
 import { isComment, readJsonc } from '../../options/settings-file.js';
-import { aScopeList } from '../../options/tool-rules.js';
 import { isFile } from '../../system/paths.js';
 import type { AuthRequirement } from '../../tools/public.js';
 import { MAX_ARGUMENT_BYTES, MAX_MANIFEST_BYTES } from './bounds.js';

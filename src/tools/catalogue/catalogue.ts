@@ -2,8 +2,8 @@ import type { Origin } from '../../core/calls.js';
 import type { RosterEntry } from '../../core/messages.js';
 import { CALL_TOOL, SEARCH_TOOLS } from '../../core/messages.js';
 import { numbered } from '../../text/numbered.js';
-import type { AuthRequirement } from '../auth-requirement.js';
 import { nameApart } from '../connectors/names.js';
+import type { AuthRequirement } from '../options.js';
 import {
   type Connector,
   connectorsIn,

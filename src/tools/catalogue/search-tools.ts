@@ -1,4 +1,6 @@
 /** The two tools that stand in for a large catalogue, and what the first of them answers. */
+import { createHash } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
 import { type DoneMove, failure } from '../../core/calls.js';
 import type { ToolSpec } from '../../core/messages.js';
 import { CALL_TOOL, SEARCH_TOOLS } from '../../core/messages.js';
@@ -7,7 +9,7 @@ import { type JsonObject, jsonBytes } from '../../json/values.js';
 import { fitText, preview } from '../../text/fit.js';
 import type { Connector, ToolListing } from '../source.js';
 import { findSchemaFault, type Tool } from '../tool.js';
-import { rank } from './ranking.js';
+import type { ToolIndex } from './tool-index.js';
 
 const MAX_QUERY_LENGTH = 1_000;
 const MAX_NAMED_CONNECTORS = 20;
@@ -94,4 +96,18 @@ function withoutProse(schema: JsonObject): JsonObject {
   const copy = structuredClone(schema);
   for (const node of schemasIn(copy)) for (const key of ['description', 'title', 'examples']) delete node[key];
   return copy;
+}
+
+/** Runs that allow the same tools share an index. */
+const indexes = new LRUCache<string, Promise<ToolIndex>>({ max: 8 });
+
+/** The tools that match a query, best first. */
+export async function rank(tools: readonly Tool[], query: string): Promise<Tool[]> {
+  const { ToolIndex } = await import('./tool-index.js');
+  const hash = createHash('sha256');
+  for (const { name, description } of tools) hash.update(`${name} ${description}\0`);
+  const key = hash.digest('hex');
+  const index = indexes.get(key) ?? ToolIndex.of(tools);
+  indexes.set(key, index);
+  return (await index).search(query).flatMap((place) => tools[place] ?? []);
 }

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { rank } from '../../../src/tools/catalogue/ranking.js';
+import { rank } from '../../../src/tools/catalogue/search-tools.js';
 import { fakeConnector } from './fake.js';
 
 const withArguments = (properties) => ({ type: 'object', properties });

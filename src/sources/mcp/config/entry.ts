@@ -1,6 +1,5 @@
 import { isObject } from '../../../json/values.js';
-import { checkOptions, mistake } from '../../../options/rules.js';
-import { aScopeList } from '../../../options/tool-rules.js';
+import { aScopeList, checkOptions, mistake } from '../../../options/rules.js';
 import type { AuthRequirement } from '../../../tools/public.js';
 import { checkServerOptions, type McpServerOptions, SERVER_OPTION_KEYS } from '../options.js';
 import type { Config } from './config.js';

@@ -1,8 +1,7 @@
 /** The fields that MCP clients put in a server's entry. Any other is refused, as it may be one of these misspelt. */
 import { isObject } from '../../../json/values.js';
-import { aBoolean, anything, aString, type Rule } from '../../../options/rules.js';
+import { aBoolean, anything, aString, MAX_TIMEOUT_MS, type Rule } from '../../../options/rules.js';
 import { isComment } from '../../../options/settings-file.js';
-import { MAX_TIMEOUT_MS } from '../../../options/tool-rules.js';
 
 export const URL_KEYS = ['url', 'serverUrl', 'httpUrl'];
 export const TYPE_KEYS = ['type', 'transport', 'transportType'];

@@ -7,7 +7,7 @@ import { messageOf, type PawlError } from '../../../errors/errors.js';
 import { markNumbers } from '../../../json/number-marks.js';
 import type { Guard } from '../../../net/address-guard.js';
 import { exchange, type HttpRequest, type Redirect, RequestError } from '../../../net/client.js';
-import { isPassing, statusLine, toWebUrl, typeOf } from '../../../net/http.js';
+import { isTransient, statusLine, toWebUrl, typeOf } from '../../../net/http.js';
 import { decodeText } from '../../../text/decode.js';
 import { preview } from '../../../text/fit.js';
 import { redactor, secretsAmong, secretsInUrl } from '../../../text/secrets.js';
@@ -95,7 +95,7 @@ async function download(start: URL, options: ReadOptions): Promise<{ text: strin
     const secrets = [...secretsAmong(headers), ...secretsInUrl(url.href), ...secretsInUrl(start.href)];
     const cause = preview(await causeOf(reply, redactor(secrets)), 300);
     const answer = `${url.host} answered ${statusLine(status)} when asked for the document${cause && `: ${cause}`}.`;
-    if (isPassing(status)) throw new Error(answer);
+    if (isTransient(status)) throw new Error(answer);
     throw documentError(`${answer} ${status === 401 || status === 403 ? SIGN_IN_ADVICE : 'Correct its URL.'}`);
   }
   if (loss) throw (mayComeAgain(reply) ? Error : documentError)(`The document at ${url.host} ${loss.what}.`);

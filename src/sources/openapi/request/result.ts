@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import type { HttpReply } from '../../../net/client.js';
-import { isPassing, isSafe, retryAfterMs, statusLine, typeOf } from '../../../net/http.js';
+import { isSafe, isTransient, retryAfterMs, statusLine, typeOf } from '../../../net/http.js';
 import { isBinary } from '../../../text/binary.js';
 import { decodeDocument, decodingNote } from '../../../text/decode.js';
 import { fitText } from '../../../text/fit.js';
@@ -66,7 +66,7 @@ function toError(reply: HttpReply, { method, atMostOnce }: Call, details: string
   if (rejection) return rejection;
   const waitMs = retryAfterMs({ get: (name) => String(headers[name] ?? '') });
   if (isFirst && status === TOO_MANY_REQUESTS) return new NoEffectError(message, { retryAfterMs: waitMs });
-  const isOpen = atMostOnce ? GIVEN_UP_STATUSES.includes(status) || mayComeAgain(reply) : isPassing(status);
+  const isOpen = atMostOnce ? GIVEN_UP_STATUSES.includes(status) || mayComeAgain(reply) : isTransient(status);
   if (isOpen) return new TransientError(message, { retryAfterMs: waitMs });
   return new ToolError(message, { mayHaveRun });
 }

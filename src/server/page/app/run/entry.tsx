@@ -6,7 +6,7 @@ import { describeClosure } from '../pause/closure.js';
 import { Exact, Prose } from '../ui/text.js';
 import { Clock } from '../ui/time.js';
 import { STATUSES } from './status.js';
-import type { RecordedEvent } from './story.js';
+import type { RecordedEvent } from './use-run.js';
 
 interface Wording {
   title: string;

@@ -11,9 +11,8 @@ import { Exact } from '../ui/text.js';
 import { Age } from '../ui/time.js';
 import { Origin } from './origin.js';
 import { StatusBadge } from './status.js';
-import { eventsOfType, type RunFeed } from './story.js';
 import { Timeline } from './timeline.js';
-import { useRun } from './use-run.js';
+import { eventsOfType, type RunFeed, useRun } from './use-run.js';
 
 export function RunView({ runId, me }: { runId: string; me: Me }): VNode {
   const { run, feed, error } = useRun(runId);

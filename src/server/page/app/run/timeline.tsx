@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import { Prose } from '../ui/text.js';
 import { Entry } from './entry.js';
-import type { RecordedEvent, RunFeed } from './story.js';
+import type { RecordedEvent, RunFeed } from './use-run.js';
 
 /** A conversation can have thousands of events, so only its latest are shown at first. */
 const EVENTS_PER_PAGE = 200;

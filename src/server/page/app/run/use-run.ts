@@ -1,9 +1,8 @@
 import { useCallback, useRef, useState } from 'preact/hooks';
-import type { RunEvent } from '../../../../core/events.js';
+import type { EventOf, RunEvent } from '../../../../core/events.js';
 import { isOver } from '../../../../core/result.js';
 import { type RunDetail, readEvents, readRun, streamEvents } from '../api.js';
 import { usePolling } from '../polling.js';
-import { EMPTY_FEED, extendFeed, type RunFeed } from './story.js';
 
 export interface RunState {
   run?: RunDetail;
@@ -56,4 +55,31 @@ export function useRun(runId: string): RunState {
 
   // A round lasts as long as its stream, so the error of the one before says nothing of a stream that is open.
   return { run, feed, error: statusError ?? (isStreaming ? undefined : streamError) };
+}
+
+export type RecordedEvent = Exclude<RunEvent, { type: 'text_delta' | 'text_reset' }>;
+
+/** What has happened in a run so far. */
+export interface RunFeed {
+  events: RecordedEvent[];
+  /** The reply that is being written. */
+  liveText: string;
+}
+
+export const EMPTY_FEED: RunFeed = { events: [], liveText: '' };
+
+export function extendFeed(feed: RunFeed, batch: readonly RunEvent[]): RunFeed {
+  const recorded: RecordedEvent[] = [];
+  let { liveText } = feed;
+  for (const event of batch) {
+    if (event.type === 'text_delta') liveText += event.text;
+    else if (event.type === 'text_reset') liveText = '';
+    else recorded.push(event);
+    if (event.type === 'model_reply' || event.type === 'finished') liveText = '';
+  }
+  return { events: recorded.length > 0 ? [...feed.events, ...recorded] : feed.events, liveText };
+}
+
+export function eventsOfType<Type extends RunEvent['type']>(events: readonly RunEvent[], type: Type): EventOf<Type>[] {
+  return events.filter((event): event is EventOf<Type> => event.type === type);
 }

@@ -7,12 +7,12 @@ import { calling, eventsOf, spyTool, test, testAgent } from '../support/harness.
 import { chatOn } from './support.js';
 
 const aMove = fc.record({
-  waitMs: fc.nat(150),
+  waitMs: fc.nat(250),
   kind: fc.constantFrom('send', 'send', 'resend', 'steer', 'steer', 'cancel'),
   back: fc.nat(2),
 });
 
-test.concurrent.for([
+test.for([
   ['a store', 1],
   ['no store', 2],
 ])(
@@ -34,7 +34,7 @@ test.concurrent.for([
     const following = eventsOf(pawl.get(chat.id));
     const [steered, cancelled] = [new Map(), new Set()];
 
-    for (const [n, { waitMs, kind, back }] of fc.sample(aMove, { seed, numRuns: 20 }).entries()) {
+    for (const [n, { waitMs, kind, back }] of fc.sample(aMove, { seed, numRuns: 40 }).entries()) {
       await sleep(waitMs);
       const at = Math.max(0, runs.length - 1 - back);
       if (kind === 'send') runs.push(await chat.send(`m${runs.length}`, { id: `m${runs.length}` }));

@@ -7,8 +7,7 @@ import {
 } from '@temporalio/client';
 import { messageOf, PawlError } from '../errors/errors.js';
 import { GRPC, grpcCodeOf, isOutage, isTooLarge } from '../history/grpc.js';
-import { longPolling } from '../history/long-poll.js';
-import { SharedPolls } from '../history/shared-polls.js';
+import { longPolling, SharedPolls } from '../history/long-poll.js';
 import type { HistoryBackend } from '../history/source.js';
 import { withKeyring } from '../storage/encrypted-values.js';
 import type { Keyring } from '../storage/keyring.js';
