@@ -49,7 +49,7 @@ export async function stopSubAgent({ store }: Host, workflowId: string): Promise
   }
 }
 
-/** For a workflow of the user's. Temporal tells a parent nothing of a child that was cancelled or terminated. */
+/** Reads a run's result for the user's workflow, which Temporal tells nothing of a cancelled or terminated child. */
 export async function readResult({ store }: Host, execution: { workflowId: string }): Promise<RunResult | null> {
   const source = new HistorySource(
     { client: getClient(), store },

@@ -18,7 +18,7 @@ export function listingContextFor(host: Host, run: RunScope): ListingContext {
   return {
     signal: cancellationSignal(),
     getContext,
-    withToken: async (need, use) => host.gate.withToken(need, await getContext(), use),
+    withToken: async (requirement, use) => host.gate.withToken(requirement, await getContext(), use),
   };
 }
 

@@ -13,7 +13,7 @@ const MAX_TAIL_LENGTH = 16_000;
 const MAX_TAIL_BYTES = 60_000;
 
 const running = new Set<Heartbeat>();
-/** One block makes every activity late, so this keeps the latest warning's time for each length of timeout. */
+/** When the latest warning was given, for each length of timeout. A blocked event loop makes every activity late. */
 const warnedAtMs = new Map<number, number>();
 
 /** One activity's heartbeats. They are how a dead worker is noticed, a cancel arrives and live text travels. */

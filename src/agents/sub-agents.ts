@@ -20,7 +20,7 @@ interface Delegate {
   internals: { identity: symbol; tools: ToolList<never, never> };
 }
 
-/** Only the keys are checked here. `tool` checks the values. */
+/** Only the options' names are checked here. `tool` checks their values. */
 const RULES: Record<keyof AsToolOptions, typeof anything> = {
   name: anything,
   description: anything,

@@ -21,7 +21,7 @@ export interface AuthOptions<Deps = unknown, Context = unknown> {
   redirectUrl?: string;
   /** Every worker, and whatever handles callbacks, must have the same. Only `getToken` providers need none. */
   store?: Store | false;
-  /** Each is 32 bytes in base64. The first encrypts, and all decrypt. */
+  /** Each key is 32 bytes in base64. The first encrypts, and all decrypt. */
   encryptionKeys?: readonly string[];
   /** How long a link works and its call waits; 30 days by default. */
   expiresInMs?: number;
@@ -43,7 +43,7 @@ export interface CredentialFilter {
 export interface CredentialInfo extends CredentialFilter {
   provider: string;
   scopes: string[];
-  /** In ISO 8601. */
+  /** When the user signed in, in ISO 8601. */
   signedInAt: string;
 }
 

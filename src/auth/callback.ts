@@ -107,7 +107,7 @@ function invalidLink(): PawlError {
   return new PawlError('invalid_link', `This sign-in link is unknown, has expired or has been used. ${advice}.`);
 }
 
-/** Otherwise one user could send their link to another, and then act with that one's account. */
+/** Throws unless the link is for this browser's user, or one user could pass a link on and gain another's account. */
 function checkBrowser(link: StoredLink, { pawl, user }: CallbackOptions, requireUser: boolean): void {
   const isKnown = user !== undefined && user !== null;
   if (!isKnown && requireUser) {

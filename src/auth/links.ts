@@ -85,7 +85,7 @@ export class Links {
     return false;
   }
 
-  /** Of two callbacks with one link, only one gets it. */
+  /** Uses a link up. If two callbacks race with one link, this gives true to only one. */
   claim(key: StoreKey): Promise<boolean> {
     return this.vault.update(key, (now) =>
       now && isPast(now.claimedUntilMs ?? 0) ? { ...now, claimedUntilMs: Date.now() + CLAIM_MS } : now,

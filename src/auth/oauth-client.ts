@@ -6,7 +6,7 @@ import type { OAuthProvider } from './providers.js';
 import { describeReply, ProviderError, type Reply, readReply, reasonsIn } from './reply.js';
 import { secretsOf, toTokenInfo } from './token-info.js';
 
-/** For one request to a provider, its answer included. */
+/** The time for one request to a provider, its answer included. */
 export const REQUEST_TIMEOUT_MS = 15_000;
 
 /** A provider whose client and URLs are all known. */

@@ -110,7 +110,7 @@ function count(number: number, noun: string): string {
   return `${number.toLocaleString('en')} ${noun}${number === 1 ? '' : 's'}`;
 }
 
-/** As `2026-01-31 14:05:09`, in this machine's time zone. */
+/** Writes a time as `2026-01-31 14:05:09`, in this machine's time zone. */
 export function localTime(iso: string): string {
   const time = new Date(iso);
   return new Date(time.getTime() - time.getTimezoneOffset() * 60_000).toISOString().slice(0, 19).replace('T', ' ');

@@ -13,7 +13,7 @@ const COMMANDS: Record<AnswerVerb, string> = {
   retry: 'submit --retry',
 };
 
-/** One word for a POSIX shell. */
+/** Quotes a word for a POSIX shell. */
 export function quote(word: string): string {
   return /^[\w@%+:,./-][\w@%+=:,./~-]*$/.test(word) ? word : `'${exact(word).replaceAll("'", "'\\''")}'`;
 }

@@ -19,7 +19,7 @@ type Dialogue = (run: Run, pause: Pause, ask: Ask) => Promise<Decision>;
 
 const TYPE_AHEAD_MS = 100;
 
-/** By a pause's usual answer. Any other pause, such as a sign-in, is settled elsewhere. */
+/** What the terminal asks, by a pause's usual answer. Any other pause, such as a sign-in, is settled elsewhere. */
 const DIALOGUES: Partial<Record<AnswerVerb, Dialogue>> = { approve: askApproval, result: askResult };
 
 /** The question is withdrawn if the pause ends meanwhile, as when someone answers on the approvals page. */

@@ -42,7 +42,7 @@ export interface RunInfo {
   request: string;
   user?: string;
   tenant?: string;
-  /** In ISO 8601. */
+  /** When the run began, in ISO 8601. */
   startedAt: string;
   pauses: PausePreview[];
   /** Set if it has failed, or if a conversation's latest turn has. `at` is in ISO 8601. */
@@ -68,7 +68,7 @@ type Execution = temporal.api.workflow.v1.IWorkflowExecutionInfo;
 const SEAL_LENGTH = 8;
 const MAX_READS_AT_ONCE = 25;
 const TERMINATED = 5;
-/** By Temporal's numbers for a workflow's status. Any other way to close is a failure. */
+/** A run's status, by Temporal's number for its workflow's. Any other way to close is a failure. */
 const CLOSED_AS: Record<number, RunStatus> = { 2: 'completed', 4: 'cancelled' };
 
 export const LIST_RULES: Record<keyof ListOptions, Rule> = {

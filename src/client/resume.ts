@@ -40,21 +40,21 @@ async function tryToResume(
   const { progress, backlog } = state.carried;
   const { lineage } = progress.scope;
   if (lineage) throw refusal(address, `it is a sub-agent’s. Resume its root, "${idOf(lineage.rootId)}"`);
-  if (state.standing === 'rolledOver' || (state.standing === 'open' && run.closeTime)) return false;
+  if (state.status === 'rolledOver' || (state.status === 'open' && run.closeTime)) return false;
   const isConversation = backlog.latest !== undefined;
   // The turns that were waiting behind it ended with the workflow, and never began.
-  const turn = state.standing === 'closed' ? (progress.begun ?? backlog.latest) : backlog.latest;
+  const turn = state.status === 'closed' ? (progress.begun ?? backlog.latest) : backlog.latest;
   if (address.turn !== undefined && address.turn !== turn)
     throw refusal(address, 'only a conversation’s latest turn can be. Send its message again');
 
   const ending = await findEnding(history, state, turn);
-  if (state.standing === 'open' && (!ending || backlog.letters.some((message) => message.kind === 'turn'))) {
+  if (state.status === 'open' && (!ending || backlog.letters.some((message) => message.kind === 'turn'))) {
     // Another caller has just resumed it.
     if (state.resumedWith && isCoveredBy(options, state.resumedWith)) return true;
     throw refusal(address, 'it has not stopped. Wait for its result, or cancel it first');
   }
   const hasTurn = ending !== undefined && isResumable(ending.result.status) && hasBegun(state, ending);
-  const isCutOff = isConversation && state.standing === 'closed' && !backlog.isClosed;
+  const isCutOff = isConversation && state.status === 'closed' && !backlog.isClosed;
   if (!hasTurn && !isCutOff) {
     const isDone = ending && !isResumable(ending.result.status);
     const why = isDone
@@ -62,7 +62,7 @@ async function tryToResume(
       : 'its latest turn never began. Send that message again';
     throw refusal(address, why);
   }
-  if (isConversation && state.standing === 'open' && !backlog.isClosed && ending)
+  if (isConversation && state.status === 'open' && !backlog.isClosed && ending)
     return signal(connection, run, { id: ending.cursor, turn: turn ?? '', ...options });
   const carried = {
     ...state.carried,
@@ -125,7 +125,7 @@ async function restart(
   const { carried } = reopening;
   if (!run.closeTime) {
     await closeFinished(client, workflowId, runId);
-    // It has to be read again, for the hooks that it still owes.
+    // The run has to be read again, for the hooks that it still owes.
     return false;
   }
   const owner = { ...carried.progress.scope, tenant: tenantOf(workflowId) };

@@ -181,9 +181,9 @@ async function cancel(connection: SharedConnection, { workflowId, turn }: RunAdd
   else await connection.client.workflow.getHandle(workflowId).cancel().catch(unlessEnded);
 }
 
-function reachOf({ carried, standing }: RecordedState, named: string | undefined): Reach {
+function reachOf({ carried, status }: RecordedState, named: string | undefined): Reach {
   const { progress, backlog, plan, unprepared } = carried;
-  const queued = standing === 'open' ? backlog.letters.filter((message) => message.kind === 'turn') : [];
+  const queued = status === 'open' ? backlog.letters.filter((message) => message.kind === 'turn') : [];
   const wanted = named ?? progress.turn ?? queued[0]?.turn;
   const options = queued.find(({ turn }) => turn === wanted)?.request ?? unprepared;
   const { context } = progress.scope;

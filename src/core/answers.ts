@@ -69,7 +69,7 @@ export interface Choice {
 
 /** Recorded histories hold this shape, so changing it is a migration. */
 export interface CarriedChoices {
-  /** By the name of the tool, and of the sub-agent if it is one's. */
+  /** The remembered choices, by the name of the tool, and of the sub-agent if the tool is one's. */
   remembered: [string, Choice][];
   refusedSignIns?: string[];
 }

@@ -22,7 +22,7 @@ export const aSteering: Rule = {
 };
 
 /** What has arrived, and waits for the model. Records name it by its `key`, as its content is already in history. */
-export type QueuedMessage = QueuedTurn | QueuedSteering;
+type QueuedMessage = QueuedTurn | QueuedSteering;
 
 export interface QueuedTurn {
   kind: 'turn';
@@ -30,7 +30,7 @@ export interface QueuedTurn {
   turn: string;
   /** The request as it was sent. It is checked when its turn comes. */
   request?: TurnRequest;
-  /** In place of a request, for a turn that has stopped and is to go on. */
+  /** A turn that has stopped and is to go on has these options in place of a request. */
   resume?: ResumeOptions;
   isCancelled?: boolean;
 }

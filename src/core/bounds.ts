@@ -5,7 +5,7 @@
  */
 
 export const MAX_INPUT_BYTES = 1_250_000;
-/** With a store, a payload is not bound by Temporal. */
+/** The size of a run's input if there is a store, which frees a payload from Temporal's limit. */
 export const MAX_STORED_INPUT_BYTES = 16_000_000;
 /** Below the size at which a payload goes to the store. */
 export const MAX_SCHEDULED_INPUT_BYTES = 200_000;
@@ -14,7 +14,7 @@ export const MAX_PREAMBLE_BYTES = 750_000;
 export const MAX_REPLY_BYTES = 1_250_000;
 export const MAX_ARGUMENT_BYTES = 1_000_000;
 export const MAX_ANSWER_BYTES = 500_000;
-/** For each tool. A call records it up to five times, and all the calls of a reply must fit one history. */
+/** The size of each tool's state. A call records it up to five times, and a reply's calls must all fit one history. */
 export const MAX_STATE_BYTES = 64_000;
 /** The window, the state of all tools, and the backlog. */
 export const MAX_CARRIED_WINDOW_BYTES = 1_500_000;

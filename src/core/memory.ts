@@ -136,7 +136,7 @@ export class CallMemory {
   }
 }
 
-/** As many of the newest as one payload has room for. The events keep them all. */
+/** The newest unknown outcomes, as many as one payload has room for. The events keep them all. */
 export function latestUnknown<Call extends UnknownOutcome>(
   calls: readonly Call[],
   maxBytes: number = MAX_CARRIED_UNKNOWN.bytes,

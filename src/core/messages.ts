@@ -44,13 +44,13 @@ export interface NativeReply {
   isMoved?: boolean;
 }
 
-/** One of the agent's models has had an outage, and is passed over until then. */
+/** One of the agent's models has had an outage, and is passed over until `untilMs`. */
 export interface Cooldown {
   label: string;
   untilMs: number;
 }
 
-/** A reply as the model's window holds it, with the cooldowns of the models that were passed over, which histories call `rests`. */
+/** A reply as the model's window holds it. `rests` is the recorded name for the cooldowns of the models passed over. */
 export type WindowReply = AssistantMessage & { native?: NativeReply; rests?: Cooldown[] };
 
 /** A result that the model can read by range. */

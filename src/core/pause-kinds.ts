@@ -13,7 +13,7 @@ export type AnswerSignal = (typeof ANSWER_SIGNALS)[number];
 /** The `approval` signal carries the first two, and `submit` the others. */
 export type AnswerVerb = 'approve' | 'deny' | 'result' | 'error' | 'retry';
 
-export interface PauseRules {
+interface PauseRules {
   /** The signal that answers the pause. With none, only its expiry ends it. */
   signal: AnswerSignal | undefined;
   /** The answers that a person is offered, the usual one first. */
@@ -42,7 +42,7 @@ interface PauseFact {
 }
 
 /** A pause in words. The examples are those of an approval. */
-export interface PauseWords {
+interface PauseWords {
   /** "Approval" */
   title: string;
   tone: 'warning' | 'bad' | 'busy';
@@ -89,8 +89,8 @@ interface Row<Kind extends PauseKind> extends PauseRules {
   words(pause: PauseOf<Kind>): PauseWords;
 }
 
-const refusedFor = (need: string) => (): string =>
-  `This call did not run, because it needs ${need} and the run is unattended.`;
+const refusedFor = (missing: string) => (): string =>
+  `This call did not run, because it needs ${missing} and the run is unattended.`;
 
 const KINDS: { [Kind in PauseKind]: Row<Kind> } = {
   approval: {

@@ -42,7 +42,7 @@ export interface QuestionPause extends PausedCall {
 
 /** Where a user signs in. */
 export interface SignInLink {
-  /** For the run's user alone. It works once. */
+  /** The link is for the run's user alone, and works once. */
   url: string;
   provider: string;
   scopes: string[];

@@ -73,7 +73,7 @@ export function toRunErrorCode(recorded: string): RunErrorCode {
 }
 
 /** A code that is not a `RunErrorCode` moves into the message. */
-export function toRunError({ code, message }: RecordedError): RunError {
+function toRunError({ code, message }: RecordedError): RunError {
   const known = toRunErrorCode(code);
   return { code: known, message: known === code ? message : `${code}: ${message}` };
 }
@@ -86,7 +86,7 @@ export interface RunSummary {
   steps: number;
   /** Calls by tool name, whether or not they ran. */
   toolCalls: Record<string, number>;
-  /** Those of `toolCalls` whose result was an error, denials included. */
+  /** How many of `toolCalls` had a result that was an error, denials included. */
   toolErrors: Record<string, number>;
   usage: Usage;
 }

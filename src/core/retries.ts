@@ -19,7 +19,7 @@ export interface RetryPolicy {
   atMostOnce: boolean;
   /** Only the policies that the first release recorded lack this. */
   idempotent?: boolean;
-  /** It changes nothing, so its outcome is never unknown. */
+  /** The tool changes nothing, so a call's outcome is never unknown. */
   isReadOnly?: boolean;
   /** How many attempts may act. */
   attempts: number;
@@ -73,7 +73,7 @@ export interface AttemptReport {
    * - `running`: the tool ignored its signal, and was left running.
    */
   ending: 'unbegun' | 'no_effect' | 'shutdown' | 'lost' | 'failed' | 'running';
-  /** Its number within the activity. Temporal retries only attempts that may have acted, so all before it may have. */
+  /** The attempt's number in its activity. Any earlier one may have acted, as Temporal retries no other kind. */
   attempt: number;
   /** Whether this attempt may have acted. */
   hasBegun: boolean;

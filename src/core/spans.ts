@@ -4,7 +4,7 @@ import type { CallPolicy } from './calls.js';
 /** A span, as a W3C `traceparent`. It is all of a trace that enters history. */
 export type SpanRef = string;
 
-export interface SpanIds {
+interface SpanIds {
   traceId: string;
   spanId: string;
   traceFlags: number;

@@ -38,7 +38,7 @@ export interface RunOptions {
   user?: string;
   /** The tools that this run may use. Absent means all, and `[]` none. */
   allowedTools?: readonly string[];
-  /** Each replaces the agent's limit of the same name. */
+  /** Each limit replaces the agent's limit of the same name. */
   limits?: Limits;
   /** Added to the agent's instructions, for this run. */
   instructions?: string;
@@ -60,7 +60,7 @@ export interface RunOptions {
 
 /** What a run may do differently when it is resumed. */
 export interface ResumeOptions {
-  /** Each replaces the run's limit of the same name. All of them count afresh in any case. */
+  /** Each limit replaces the run's limit of the same name. All of them count afresh in any case. */
   limits?: Limits;
   /** The name of one of the models that the agent declares. */
   model?: string;
@@ -93,7 +93,7 @@ export interface RunStart extends TurnRequest {
 }
 
 /** A sub-agent's place in its tree. */
-export interface Lineage {
+interface Lineage {
   /** The workflow ids of the run that holds the tree's pauses, and of this one. */
   rootId: string;
   ownId: string;
@@ -225,7 +225,7 @@ export function requestOf({ input }: TurnRequest): string {
   return preview([last?.content, ...files.map(labelAttachment)].join(' '), 500);
 }
 
-/** One line of Markdown for Temporal's UI, within its 400 bytes. */
+/** A run's title: one line of Markdown for Temporal's UI, within its 400 bytes. */
 export function titleOf(start: RunStart): string {
   return `Agent ${markdownCode(preview(start.agent, 64))} was asked: ${markdownCode(preview(requestOf(start), 90))}`;
 }

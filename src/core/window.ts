@@ -99,7 +99,7 @@ export function estimateTokens({ preamble, messages }: Partial<ModelWindow>): nu
   return Math.ceil(characters / CHARACTERS_PER_TOKEN) + attached;
 }
 
-export interface CutLimits {
+interface CutLimits {
   /** The bytes of messages that would fill the window. */
   capacity: number;
   /** The most bytes to remove at once, as one request must summarise them. At least one step goes regardless. */

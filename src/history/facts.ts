@@ -40,7 +40,7 @@ import { referenceOf } from '../storage/payloads.js';
 import { type HistoryEvent, type HistorySource, timeOf } from './source.js';
 
 /** What one event of Temporal's history means for a run. */
-export type Fact =
+type Fact =
   | { type: 'started'; start: RunStart; firstRunId: string }
   | { type: 'continued'; carried: Carried; resumption?: Resumption; firstRunId: string; previousRunId: string }
   | { type: 'restored'; restored: Restored }

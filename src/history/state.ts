@@ -22,10 +22,10 @@ import { Timeline } from './timeline.js';
 import { type MeasuredWindow, WindowLog } from './window-log.js';
 
 export interface RecordedState {
-  /** As a rollover would hand it on, but for the window. */
+  /** The state as a rollover would hand it on, without the window. */
   carried: Carried;
   /** Whether the execution was still open at that point, or how it had ended. */
-  standing: 'open' | 'rolledOver' | 'closed';
+  status: 'open' | 'rolledOver' | 'closed';
   /** The options of the resume that the latest turn is under way or waiting for, if any. A rollover forgets what they held. */
   resumedWith?: ResumeOptions;
   /** The execution's events up to that point. */
@@ -51,7 +51,7 @@ export async function stateAt(source: HistorySource, through = Number.POSITIVE_I
     reader.apply(fact);
   }
   if (readStep) reader.current.step = await readStep();
-  const { timeline, window, standing } = reader;
+  const { timeline, window, status } = reader;
   const events = [...timeline.events];
   // The turn and the messages that wait are left as they stand, unless the execution has really closed.
   const { turn } = timeline;
@@ -62,7 +62,7 @@ export async function stateAt(source: HistorySource, through = Number.POSITIVE_I
     stateAt(source.of(runId)).then((state) => state.readWindow());
   return {
     carried: { ...reader.carry(turn), backlog },
-    standing,
+    status,
     resumedWith: waiting.at(-1) ?? reader.resumedWith,
     events,
     timeline,
@@ -74,12 +74,12 @@ export async function stateAt(source: HistorySource, through = Number.POSITIVE_I
 class StateReader {
   readonly timeline = new Timeline();
   readonly window = new WindowLog(this.timeline);
-  standing: RecordedState['standing'] = 'open';
+  status: RecordedState['status'] = 'open';
   resumedWith?: ResumeOptions;
   private progress?: Progress;
   private planned: Pick<Carried, 'plan' | 'unprepared'> = {};
   private choices = new Choices();
-  /** By the id of the event that scheduled each. */
+  /** The hooks' deliveries, by the id of the event that scheduled each. */
   private readonly deliveries = new Map<number, Delivery>();
   private firstRunId = '';
   private isUnswept = false;
@@ -148,7 +148,7 @@ class StateReader {
       }
       case 'rolledOver':
       case 'closed':
-        this.standing = fact.type;
+        this.status = fact.type;
         break;
       case 'reset':
       case 'replied':

@@ -4,7 +4,7 @@ import { isBusy, isOutage } from './grpc.js';
 import { firstSightings, type HistoryEvent, mayBeUnrecorded } from './long-poll.js';
 
 /** New events, oldest first. */
-export interface News {
+interface News {
   events: HistoryEvent[];
   isLast: boolean;
 }

@@ -1,6 +1,6 @@
 /** JSON's numbers have any length, and JavaScript silently rounds them to about 16 digits. Ids are often longer. */
 
-export interface ChangedNumber {
+interface ChangedNumber {
   /** The number's path, such as `items.0.id`. It is empty if the number is the whole text. */
   path: string;
   text: string;

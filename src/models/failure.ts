@@ -36,7 +36,7 @@ export class Failure extends Error {
 }
 
 /** An error object as a provider wrote it. They agree on `message`, and on little else. */
-export type ReportedError = Record<string, unknown>;
+type ReportedError = Record<string, unknown>;
 
 /** How many gateways may have wrapped an error, and how much of it is searched for its meaning. */
 const MAX_WRAPPINGS = 8;

@@ -29,7 +29,7 @@ export interface RetryState {
   isOut?: boolean;
 }
 
-export interface FailedRequest {
+interface FailedRequest {
   error: ModelError;
   /** Whether the model's idle timeout ended the request. */
   isTimeout?: boolean;
@@ -39,7 +39,7 @@ export interface FailedRequest {
   nowMs: number;
 }
 
-/** As many attempts as fit in a request's 30 minutes. */
+/** The default is as many attempts as fit in a request's 30 minutes. */
 const DEFAULT_ATTEMPTS = 36;
 /** A model that is slow to fail cools down for longer, so that finding it still down takes little of a run's time. */
 const COOLDOWN = { minMs: 60_000, maxMs: 30 * 60_000, perMsLost: 5 };
@@ -66,7 +66,7 @@ export class FallbackChain {
     return new FallbackChain(agent, candidates as [Candidate, ...Candidate[]], new Map());
   }
 
-  /** Only the models of this name. There are several if one model is reached through several providers. */
+  /** A chain of only the models of this name. There are several if one model is reached through several providers. */
   named(name: string): FallbackChain | undefined {
     const [first, ...others] = this.candidates.filter(({ model }) => model.name === name);
     return first && new FallbackChain(this.agent, [first, ...others], this.cooldowns);

@@ -7,7 +7,7 @@ import type { ModelErrorCode } from './model.js';
 /** `botched` is a reply that the server could not parse or validate. `filtered` is a request that it would not read. */
 export type ErrorMeaning = ModelErrorCode | 'botched' | 'filtered';
 
-export interface ErrorRule {
+interface ErrorRule {
   means: ErrorMeaning;
   /** The rule holds if any one of these three fits. `labels` are the error's types and codes. */
   labels?: RegExp;

@@ -15,7 +15,7 @@ export interface Model {
   readonly attempts?: number;
   /** The size of its context window. A run compacts its conversation as it comes near. */
   readonly contextTokens?: number;
-  /** With these, a run's usage has `costUsd`. */
+  /** If the model has prices, a run's usage has `costUsd`. */
   readonly prices?: Prices;
   /** How long `reply` may go without calling `onText` or `onProgress` before it is aborted. Defaults to five minutes. */
   readonly idleTimeoutMs?: number;

@@ -33,7 +33,7 @@ export interface Redirect {
   from: HttpRequest;
 }
 
-export interface ExchangeOptions {
+interface ExchangeOptions {
   guard: Guard;
   signal: AbortSignal;
   /** The limit on the reply's body, both as it is sent and once it is decompressed. */

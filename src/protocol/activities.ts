@@ -103,8 +103,8 @@ export interface WindowInput {
   delta: WindowDelta;
 }
 
-/** For an activity that asks the agent's model, or the one of its models that the run picked. */
-export interface ModelInput extends WindowInput, Pick<RunStart, 'model'> {}
+/** The input of an activity that asks the agent's model, or the one of its models that the run picked. */
+interface ModelInput extends WindowInput, Pick<RunStart, 'model'> {}
 
 export interface CallModelInput extends ModelInput, Pick<TurnPlan, 'wantsOutput'> {
   run: RunScope;
@@ -132,7 +132,7 @@ export interface Reply {
   model: string;
   /** The message's calls are as the model made them. `toRealCall` gives what each stands for. */
   message: WindowReply;
-  /** One for each of the message's calls. */
+  /** A plan for each of the message's calls. */
   plans: CallPlan[];
   stop: StopReason;
   usage: Usage;
@@ -177,7 +177,7 @@ export interface CheckedCall {
   move: PauseMove | RunMove | DoneMove;
 }
 
-/** For an activity that may give a call its result. Once a call has been checked, `call.input` is as checked. */
+/** The input of an activity that may give a call its result. After a check, `call.input` is as checked. */
 export interface ResultInput extends CallInput, Pick<RunMove, 'approval'> {
   room: { bytes: number; canStore: boolean };
 }
@@ -214,7 +214,7 @@ interface AnswerToJudge extends Handout {
   run: RunScope;
   pause: RecordedPause;
   answer: Answer;
-  /** In ISO 8601. Absent if a remembered choice may spare the call its pause. */
+  /** When the pause opened, in ISO 8601. Absent if a remembered choice may spare the call its pause. */
   pausedAt?: string;
 }
 

@@ -72,9 +72,9 @@ export interface Delivery {
 export interface Gauge {
   /** A guess from the window's length. */
   estimated: number;
-  /** How many more the provider last counted. */
+  /** How many more tokens than `estimated` the provider last counted. */
   surplus: number;
-  /** Those two together, when the window was last compacted. */
+  /** The sum of `estimated` and `surplus` when the window was last compacted. */
   floor: number;
   /** The tokens of the preamble and the request, which compaction leaves. */
   fixed: number;

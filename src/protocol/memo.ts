@@ -38,13 +38,13 @@ export type RunRecord =
 export const MEMO = {
   agent: 'pawl.agent',
   user: 'pawl.user',
-  /** Only a run that an end user's key began has it. */
+  /** Marks a run that an end user's key began. */
   byEndUser: 'pawl.byEndUser',
   /** The start of what the latest turn was asked. */
   request: 'pawl.request',
-  /** Only a conversation has it: the id of the turn under way, or an empty string. */
+  /** The id of the turn under way, or an empty string. Only a conversation has this key. */
   turn: 'pawl.turn',
-  /** Only a sub-agent's run has it: the workflow id of the run at the root. */
+  /** The workflow id of the run at the root. Only a sub-agent's run has this key. */
   root: 'pawl.root',
   /** When the run's first execution started, in ISO 8601. Only the later ones have it. */
   startedAt: 'pawl.startedAt',

@@ -46,7 +46,7 @@ export function isCallback({ auth }: SignInOptions, { method, url }: Request): b
   return method === 'GET' && isOwnPath && (pathname !== '/' || searchParams.has('state'));
 }
 
-/** It takes no key, as it is a user's browser that comes back from the provider. */
+/** The OAuth callback takes no API key, as it is a user's browser that comes back from the provider. */
 export function signInCallback(pawl: Pawl, options: SignInOptions): MiddlewareHandler {
   const { auth, user: identify } = options;
   if (auth.requireUser && !identify) {

@@ -47,7 +47,7 @@ export function contentOfCall({ input }: ToolCall, done?: DoneMove): Attributes 
   };
 }
 
-/** As many of the last items as fit, and at least one. */
+/** Converts as many of the last items as fit, and at least one. */
 function newest<Item>(items: readonly Item[], convert: (item: Item) => object): object[] {
   const kept: object[] = [];
   let bytes = 0;

@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-export interface Readiness {
+interface Readiness {
   /** Whether the process takes work: it has started, and is not draining. */
   isServing(): boolean;
   /** Resolves if Temporal answers. */

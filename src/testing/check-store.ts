@@ -17,7 +17,7 @@ type Value = Uint8Array | undefined;
 
 const CALL_TIMEOUT_MS = 60_000;
 const CALLS_AT_ONCE = 16;
-/** As much as a run's largest input. */
+/** A store must take a value as large as a run's largest input. */
 const LARGE_BYTES = 16_000_000;
 /** Object stores and databases list in pages of 1,000 at most. */
 const MANY_KEYS = 1_010;

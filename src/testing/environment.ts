@@ -26,7 +26,7 @@ export interface TestEnvironment {
   /** A client for the environment's server and task queue. */
   readonly pawl: Pawl;
   readonly address: string;
-  /** As `pawl.start`, for a run that a test can also wait on. */
+  /** Starts a run as `pawl.start` does, and gives a handle that a test can also wait on. */
   start<A extends string | AgentRef>(
     agent: A,
     options: StartOptions<ContextOf<A>> & NeededBy<A>,

@@ -21,7 +21,7 @@ export type Script =
       instructions: string;
       tools: readonly ToolSpec[];
       messages: readonly Message[];
-      /** From 1. It is absent when compaction asks for a summary. */
+      /** The step's number, from 1. It is absent when compaction asks for a summary. */
       step?: number;
     }) => ScriptedReply | Promise<ScriptedReply>);
 

@@ -11,7 +11,7 @@ const ESCAPE_OR_CHARACTER = new RegExp(`${ESCAPE.source}|[^]`, 'gi');
 const ESCAPABLE = /[^\w.-]/;
 
 const SECRET_NAME = /auth(?!or(?!i[sz]))|key|token|secret|passw|passphrase|cookie|session|signature|credential|jwt/i;
-/** These count only as whole words, as they are also parts of harmless ones. PWD alone is the working directory. */
+/** "pass", "pat" and "pwd" mark a secret only as whole words. PWD alone is the working directory. */
 const SECRET_WORD = /(^|[_-])(pass|pat)($|[_-])|[_-]pwd($|[_-])/i;
 
 /** A shorter cookie is more likely a setting than a secret, and hiding it would garble results. */

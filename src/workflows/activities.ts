@@ -46,7 +46,7 @@ const HOOK_RETRY: RetryPolicy = { maximumAttempts: 12, initialInterval: '1 s', m
 /** `runTool` keeps the tool's own timeout, and then stores its result. Temporal's comes later, for a worker that cannot. */
 const TOOL_TIMEOUT_SLACK_MS = OVERTIME_MS + STORE_PATIENCE_MS + 15_000;
 
-/** For an activity that runs the user's code for up to a minute, and may then have a result to store. */
+/** The time for an activity that runs the user's code for up to a minute, and may then have a result to store. */
 const STORING_TIMEOUT_MS = 60_000 + STORE_PATIENCE_MS;
 
 /** Temporal terminates a workflow if what one of its tasks schedules comes to more than 4 MiB. */
@@ -99,7 +99,7 @@ export function lookUp({ taskQueue }: CallPolicy, input: LookUpInput): Promise<D
   return schedule('pawl.lookUp', input, { summary: input.call.name, taskQueue, ...timing });
 }
 
-/** For a turn that has been told to stop, and must not be kept from it. */
+/** Looks a call up with a short time limit, for a turn that has been told to stop. */
 export function lookUpBriefly({ taskQueue }: CallPolicy, input: LookUpInput): Promise<DoneMove | null> {
   const options = { summary: input.call.name, taskQueue, scheduleToCloseTimeout: '10 s' } as const;
   return schedule('pawl.lookUp', input, options, { handouts: new Handouts('pawl.lookUp', false) });

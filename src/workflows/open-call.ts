@@ -116,7 +116,7 @@ function detailsOf(error: unknown): unknown {
   return cause instanceof ApplicationFailure || cause instanceof CancelledFailure ? cause.details?.[0] : undefined;
 }
 
-/** For a failure that Temporal reports itself, or a worker of the first release. */
+/** Stands in for the report that is missing when Temporal fails an attempt, or a first-release worker does. */
 function guessReport({ policy, attempts }: OpenCall, code: string): AttemptReport {
   const attempt = attempts.left(policy);
   if (code === NOT_STARTED) return { ending: 'unbegun', attempt, hasBegun: false, isFinal: policy.attempts > 1 };

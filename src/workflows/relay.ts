@@ -18,9 +18,9 @@ type Listener = (message: Exclude<Relayed, { type: 'verdict' }>) => void;
 
 /** A run's line to its parent and its sub-agents. Pauses go up it one level at a time, and verdicts come down. */
 export class Relay {
-  /** By the workflow id of each sub-agent that is running. */
+  /** A listener for each sub-agent that is running, by its workflow id. */
   readonly listeners = new Map<string, Listener>();
-  /** By the id of each pause that has been sent up. */
+  /** The verdict, once it has come, on each pause that has been sent up, by the pause's id. */
   private readonly verdicts = new Map<string, Acceptance | undefined>();
 
   constructor() {

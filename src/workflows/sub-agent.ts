@@ -17,7 +17,7 @@ import { publish } from './records.js';
 import { send } from './relay.js';
 import type { RunState } from './state.js';
 
-/** Each has a timer, and may have an activity. Others wait for their turn. */
+/** Each open pause has a timer, and may have an activity. Pauses beyond this many wait for their turn. */
 const MAX_OPEN_PAUSES = 500;
 
 /** Runs a call as a child workflow, and counts what it used. `input.call` has the arguments as checked. */

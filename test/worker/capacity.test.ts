@@ -60,10 +60,10 @@ test('a blocked event loop gives one warning, which names the activity’s timeo
   let beats = 0;
   activity.on('heartbeat', () => beats++);
   await activity.run(async () => {
-    const pulses = [new Heartbeat(), new Heartbeat()];
+    const beaters = [new Heartbeat(), new Heartbeat()];
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 700);
     await eventually(() => beats).toBeGreaterThanOrEqual(2);
-    for (const pulse of pulses) pulse.stop();
+    for (const beater of beaters) beater.stop();
   });
   expect(logger.warn.mock.calls.map(([message]) => message)).toEqual([expect.stringContaining('At 1200 ms')]);
 });

@@ -21,7 +21,7 @@ export interface WireReply<Native> {
   isMoved: boolean;
 }
 
-export interface WireCall {
+interface WireCall {
   id: string;
   name: string;
   input: JsonObject;

@@ -6,7 +6,7 @@ import type { ModelOptions } from '../options.js';
 import type { ToolNames } from '../tool-names.js';
 import { CLIENT_SECRETS, type Defaults, type Endpoint, keyAdvice, type SdkClient } from './endpoint.js';
 
-export interface ModelSetup {
+interface ModelSetup {
   options: ModelOptions<SdkClient>;
   defaults: Defaults;
   endpoint: Endpoint;

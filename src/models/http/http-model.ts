@@ -23,7 +23,7 @@ import { post, type SdkResource } from './sdk.js';
 import { readStream } from './stream.js';
 
 export interface Provider {
-  /** As OpenTelemetry's GenAI conventions have it. */
+  /** The provider's name, as OpenTelemetry's GenAI conventions have it. */
   name: string;
   defaults: Defaults;
   /** Picks the API to speak, once it is known where requests go. */

@@ -3,7 +3,7 @@ import type { SSEMessage } from 'hono/streaming';
 import type { Outcome, Piece } from './follow.js';
 
 /** What a completion and each of its chunks begin with. */
-export interface Head {
+interface Head {
   id: string;
   created: number;
   model: string;

@@ -92,7 +92,7 @@ function toTool(name: string, given: AiSdkTool, shared: Policy, own: Policy): To
   return input instanceof Promise ? input.then(define, refuse) : define(input);
 }
 
-/** Those of the options for all tools that apply to this one. */
+/** The shared options that apply to this tool. */
 function inherited(shared: Policy, own: Policy, given: AiSdkTool): BuiltInOptions {
   const all = policyOptions('aiSdkTools', shared, CALL_RULES);
   const { approval, parallelSafe, preprocess, postprocess, unknownKeys } = all;

@@ -12,7 +12,7 @@ export interface Compiler {
   file: ts.SourceFile;
   /** The nearest tsconfig.json and those that it extends. */
   configFiles: string[];
-  /** As the user set them. */
+  /** The compiler's options, as the user set them. */
   options: ts.CompilerOptions;
 }
 

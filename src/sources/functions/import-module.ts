@@ -6,7 +6,7 @@ import type { Signature } from './signature.js';
 
 export type Exports = Record<string, unknown>;
 
-/** By tsconfig.json, whose `paths` each loader follows. */
+/** A loader for each tsconfig.json, whose `paths` it follows. */
 const loaders = new Map<string | undefined, Promise<void>>();
 
 /** Imports a module by its plain URL, so that it is the same instance as the user's own import of it. */

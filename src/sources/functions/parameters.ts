@@ -73,7 +73,7 @@ function readParameter(compiler: Compiler, { node, type }: Declared, at: number)
   return { parameter: { kind: node.dotDotDotToken ? 'rest' : 'field', name }, name, fields: [field] };
 }
 
-/** Such a parameter may be meant for the context, so not even an `input` schema may open it to the model. */
+/** Finds a sign that a parameter is meant for the context. Not even an `input` schema may open one to the model. */
 function findDoubt(compiler: Compiler, type: ts.Type, name: string | undefined): string | undefined {
   if (isUnresolved(compiler, type)) return unresolved('a type');
   if (type.flags & compiler.ts.TypeFlags.Any)

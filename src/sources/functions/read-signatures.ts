@@ -74,7 +74,7 @@ function isGenerator({ checker }: Compiler, call: ts.Signature): boolean {
 const JSDOC_TYPES = /@(param|type|typedef)\s*\{|@ts-check/;
 
 /** Signatures, with the one file that they are true of. Its twin may take its arguments in another order. */
-export interface Described {
+interface Described {
   module: string;
   signatures: Signature[];
 }

@@ -4,7 +4,7 @@ import { aHeadersOption, type HeadersOption } from '../headers.js';
 import { CONNECTOR_POLICY_RULES } from '../options.js';
 
 export interface McpServerOptions<Deps = unknown, Context = unknown> extends ConnectorOptions<Deps, Context> {
-  /** For a server with a `url`. With a function, each distinct set of headers has its own connection and tools. */
+  /** Headers for a server with a `url`. With a function, each distinct set has its own connection and tools. */
   headers?: HeadersOption<RunContext<Deps, Context>>;
   /** Whether to believe the server when it says that a tool is read-only or idempotent. The default is `false`. */
   trusted?: boolean;

@@ -29,7 +29,7 @@ export interface OpenApiOptions<Deps = unknown, Context = unknown>
   operations?: readonly string[] | Selection;
   /** Sent with every call. They win over parameters and `credentials`. */
   headers?: HeadersOption<ToolContext<Deps, Context>>;
-  /** By the name of a security scheme. Each is sent with the operations whose `security` asks for it. */
+  /** The credentials, by their security schemes' names. Each goes with the operations whose `security` asks for it. */
   credentials?: Record<
     string,
     Credential | ((ctx: ToolContext<Deps, Context>) => MaybePromise<Credential | undefined>) | undefined

@@ -21,7 +21,7 @@ export const MAX_WAITING_QUERIES = 1_024;
 /** How much of the end of a stream an error quotes. */
 export const TAIL_LENGTH = 2_000;
 
-/** As much of a result as a store keeps. */
+/** A program's output is limited to as much of a result as a store keeps. */
 export const MAX_OUTPUT_LENGTH = 32_000_000;
 
 export const CALL_LIMITS = { memoryMb: 1_024, scratchMb: 256, outputLength: 4_000_000 };
@@ -34,7 +34,7 @@ export const PROBE_TIMEOUT_MS = 30_000;
 /** The only folders of the system's in which a job finds programs. */
 export const SYSTEM_PATH = ['/usr/local/bin', '/usr/bin', '/bin'];
 
-/** For `prlimit`. Node and Go reserve far more address space than they use, so the limit is on what is writable. */
+/** The flags of `prlimit`. Node and Go reserve far more address space than they use, so only writable memory counts. */
 export function toLimitFlags(memoryMb: number): string[] {
   return [`--data=${memoryMb * MB}`, `--fsize=${MAX_FILE_BYTES}`, '--core=0'];
 }

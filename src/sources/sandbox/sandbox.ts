@@ -4,7 +4,7 @@ import { aBoolean, aFunction, aName, findFault, type Rule, required } from '../.
 
 /** A way of running a `pocketTool`'s builds and calls apart from the worker. */
 export interface Sandbox {
-  /** For messages, and part of a build's key in the cache. Change it when old builds would no longer run. */
+  /** The name appears in messages and in a build's cache key. Change it when old builds would no longer run. */
   readonly name: string;
   /** The kinds of network that the sandbox can hold a job to. It is never given a job of another kind. */
   readonly networks: readonly SandboxNetwork['kind'][];
@@ -69,7 +69,7 @@ export type SandboxNetwork =
   | { kind: 'open' };
 
 export interface SandboxExit {
-  /** As a shell gives it. For a command that was killed, 128 plus the signal's number, or `null`. */
+  /** The exit code, as a shell gives it. For a command that was killed, 128 plus the signal's number, or `null`. */
   code: number | null;
   /** Why a connection was refused, if the sandbox knows. The model reads this if the program fails. */
   refusal?: string;

@@ -21,7 +21,7 @@ export interface Script extends Omit<SandboxJob, 'command' | keyof JobStreams> {
 
 /** How a job ended. Its output has no secret in it. */
 export interface Ending {
-  /** As a shell gives it, so 128 and the number of a signal that killed it. Absent if it was stopped for its output. */
+  /** The exit code, or 128 plus the number of a fatal signal. Absent if the job was stopped for its output. */
   code?: number;
   stdout: string;
   isCut: boolean;
@@ -114,7 +114,7 @@ function withLastWords(reason: unknown, stderr: string): unknown {
   return stderr ? new Error(`${messageOf(reason)} (its stderr ends: ${stderr})`, { cause: reason }) : reason;
 }
 
-/** As `supervise`, with a time limit in place of a signal. */
+/** Runs a job as `supervise` does, with a time limit in place of a signal. */
 export function superviseFor(timeoutMs: number, run: Runner, options?: Omit<Supervision, 'signal'>): Promise<Ending> {
   const late = `it did not finish within ${timeoutMs} ms`;
   const limit = new AbortController();

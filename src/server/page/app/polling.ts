@@ -1,7 +1,7 @@
 import { useEffect, useState } from 'preact/hooks';
 
 /** One round of work. It gives the milliseconds until the next, or nothing if there is to be none. */
-export type Round = (signal: AbortSignal) => Promise<number | undefined>;
+type Round = (signal: AbortSignal) => Promise<number | undefined>;
 
 const FIRST_RETRY_MS = 1000;
 const LAST_RETRY_MS = 8000;

@@ -1,6 +1,6 @@
 import { useEffect, useState } from 'preact/hooks';
 
-export type Route = { view: 'inbox' } | { view: 'runs' } | { view: 'run'; runId: string };
+type Route = { view: 'inbox' } | { view: 'runs' } | { view: 'run'; runId: string };
 
 export const INBOX_LINK = '#/';
 export const RUNS_LINK = '#/runs';

@@ -33,7 +33,7 @@ interface Source {
   encoding?: string;
 }
 
-export interface DocumentLoader {
+interface DocumentLoader {
   /** The document that a path or URL names now. */
   open(source: Source, signal: AbortSignal): Promise<Document>;
   /** The document that an id was given for. An id comes from the model, so its source passes every guard again. */

@@ -23,7 +23,7 @@ export interface RootedPath {
   realRoot: Root;
 }
 
-/** One answer for all that is missing or outside, as a difference would tell the model what exists outside. */
+/** A missing path and one outside the root get the same error, or the model could learn what exists outside. */
 const NOT_INSIDE =
   "it does not exist, or it is outside the reader's folder. Give a path from that folder; list_dir shows what is there.";
 

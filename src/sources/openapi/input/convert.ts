@@ -27,7 +27,7 @@ export function converterFor(document: Document, replacements: Iterable<[JsonObj
     if (typeof node.$ref === 'string' && !isNullable(node) && Object.keys(ownKeywords(node)).length === 0) {
       return convertTarget(node, node.$ref);
     }
-    // It is noted while still empty, so that a cycle ends here.
+    // The result is noted while still empty, so that a cycle ends here.
     const result: JsonObject = {};
     converted.set(node, result);
     return Object.assign(result, build(node));

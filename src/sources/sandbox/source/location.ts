@@ -17,9 +17,9 @@ export interface GitLocation {
 
 const SUBJECT = 'pocketTool';
 const GIT_PROTOCOLS = ['https:', 'http:', 'ssh:', 'git:', 'file:'];
-/** As in `git@example.com:team/tools.git`. */
+/** Matches a location such as `git@example.com:team/tools.git`. */
 const SCP_LIKE = /^\w[\w.-]*@\w[\w.-]*:/;
-/** As in `github.com/acme/tools`. */
+/** Matches a location such as `github.com/acme/tools`. */
 const HOST_FIRST = /^[\w-]+(\.[\w-]+)+\/[^/]+\/./;
 /** The page of a folder or of its manifest, on GitHub or GitLab. */
 const PAGE = /^(\/[^/]+\/[^/]+|.+?(?=\/-\/))(?:\/-)?\/(?:tree|blob)\/(.+)$/;

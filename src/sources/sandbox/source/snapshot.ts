@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { MAX_FOLDER_BYTES, MAX_FOLDER_ENTRIES, MB } from '../bounds.js';
 
 /** A folder as it was when read, so that what is built is exactly what was hashed. */
-export interface Snapshot {
+interface Snapshot {
   hash: string;
   entries: Entry[];
 }

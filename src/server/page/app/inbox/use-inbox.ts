@@ -4,7 +4,7 @@ import { hasStatus, listPauses, readEvents, readPages } from '../api.js';
 import { type Closure, findClosure } from '../pause/closure.js';
 import { usePolling } from '../polling.js';
 
-export interface InboxItem {
+interface InboxItem {
   key: string;
   pause: PendingPause;
   closure?: Closure;

@@ -15,7 +15,7 @@ export function findClosure(events: readonly RunEvent[], pauseId: string): Closu
   return undefined;
 }
 
-/** Such as "Approved with changes by finance". */
+/** Says how a pause ended, as in "Approved with changes by finance". */
 export function describeClosure({ outcome, by, input, retry }: Closure): string {
   const who = by === undefined ? '' : ` by ${by}`;
   switch (outcome) {
