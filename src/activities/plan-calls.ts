@@ -22,7 +22,7 @@ interface Step extends Pick<CallModelInput, 'run' | 'firstRunId' | 'step' | 'too
   contextTokens?: number;
 }
 
-type Course = Omit<CallPlan, 'idempotencyKey'>;
+type UnkeyedPlan = Omit<CallPlan, 'idempotencyKey'>;
 
 /** Gives each call of a reply its identity and its first move. A call that cannot run is done at once. */
 export async function planCalls(reply: ModelReply, step: Step): Promise<{ calls: ToolCall[]; plans: CallPlan[] }> {
@@ -34,17 +34,17 @@ export async function planCalls(reply: ModelReply, step: Step): Promise<{ calls:
     const id = `call_${identity.slice(0, 12)}_${step.step}_${position}`;
     // A server that could not parse a call may not say which tool it was for.
     const obstacle = findObstacle(position, reply, step) ?? (requested.name === '' ? requested.fault : undefined);
-    const course = obstacle ? refusal(obstacle) : await planCall(toRealCall({ ...requested, name }), reply, step);
+    const planned = obstacle ? refusal(obstacle) : await planCall(toRealCall({ ...requested, name }), reply, step);
     return {
       call: { id, name, input: requested.input },
-      plan: { idempotencyKey: toUuid(sha256(identity, id)), ...course },
+      plan: { idempotencyKey: toUuid(sha256(identity, id)), ...planned },
     };
   });
   const planned = await Promise.all(planning);
   return { calls: planned.map(({ call }) => call), plans: planned.map(({ plan }) => plan) };
 }
 
-async function planCall(call: RequestedCall, reply: ModelReply, step: Step): Promise<Course> {
+async function planCall(call: RequestedCall, reply: ModelReply, step: Step): Promise<UnkeyedPlan> {
   const { agent, listingContext, preamble, contextTokens = MAX_CONTEXT_TOKENS } = step;
   const { tools: offered, roster = [] } = preamble;
   const spec = offered.find(({ name }) => name === call.name);
@@ -68,7 +68,7 @@ async function planCall(call: RequestedCall, reply: ModelReply, step: Step): Pro
   return { policy: tool.internals.policy, move: { kind: needsCheck(tool) ? 'check' : 'run' } };
 }
 
-function refusal(reason: string): Course {
+function refusal(reason: string): UnkeyedPlan {
   return { policy: DEFAULT_POLICY, move: failure(reason) };
 }
 

@@ -2,7 +2,7 @@
 import { getClient } from '@temporalio/activity';
 import { LRUCache } from 'lru-cache';
 import { tenantOf, toWorkflowId } from '../core/ids.js';
-import { type LooseEnd, latestUnknown } from '../core/memory.js';
+import { latestUnknown, type UnsettledCall } from '../core/memory.js';
 import { type Abandoned, type Fate, findAbandoned, hasSucceededWith, readFate } from '../history/abandoned.js';
 import { unlessEnded } from '../history/executions.js';
 import type { CallModelInput, Reply, RunToolInput } from '../protocol/activities.js';
@@ -53,7 +53,7 @@ export async function sweep(host: Host, { sweptIn }: Pick<CallModelInput, 'swept
   if (sweptIn === undefined || sweptIn === runId) return undefined;
   // What is cached may list calls that this execution has since made again.
   const { subAgents, unknown } = await readAbandoned(host);
-  const inner: LooseEnd[] = [];
+  const inner: UnsettledCall[] = [];
   for (const id of subAgents) {
     const { unknownOutcomes = [] } = (await stopSubAgent(host, toWorkflowId(tenantOf(workflowId), id))) ?? {};
     const policy = { ...DEFAULT_POLICY, agent: id };

@@ -3,7 +3,7 @@ import type { ToolCall } from './messages.js';
 
 export const DEFAULT_TOOL_CONCURRENCY = 8;
 
-export interface Contender {
+export interface OrderedCall {
   call: Pick<ToolCall, 'name'>;
   move: Pick<Move, 'kind'>;
   policy: Pick<CallPolicy, 'parallelSafe' | 'requires' | 'isStateful' | 'pausesAs'>;
@@ -17,7 +17,7 @@ export interface Contender {
  * paused, held or waiting for a retry has no slot, so its neighbours pass it. Nothing passes a call that is not
  * parallel-safe, and that call passes nothing. A call that is handed to the caller needs no slot.
  */
-export function nextToStart<Call extends Contender>(calls: readonly Call[], concurrency: number): Call | undefined {
+export function nextToStart<Call extends OrderedCall>(calls: readonly Call[], concurrency: number): Call | undefined {
   const open = calls.filter((call) => call.move.kind !== 'done');
   const running = open.filter((call) => call.running).length;
   for (const [place, call] of open.entries()) {
@@ -29,16 +29,19 @@ export function nextToStart<Call extends Contender>(calls: readonly Call[], conc
 }
 
 /** Whether a call depends on an earlier one of its reply that has no result yet: for its state, or by `requires`. */
-export function isHeld(contender: Contender, calls: readonly Contender[]): boolean {
-  const { requires = [], isStateful } = contender.policy;
-  const awaited = isStateful ? [...requires, contender.call.name] : requires;
+export function isHeld(waiting: OrderedCall, calls: readonly OrderedCall[]): boolean {
+  const { requires = [], isStateful } = waiting.policy;
+  const awaited = isStateful ? [...requires, waiting.call.name] : requires;
   if (awaited.length === 0) return false;
-  const earlier = calls.slice(0, calls.indexOf(contender));
+  const earlier = calls.slice(0, calls.indexOf(waiting));
   return earlier.some(({ call, move }) => move.kind !== 'done' && awaited.includes(call.name));
 }
 
 /** Why a call is refused for what it `requires`, if it is. */
-export function findUnmet({ requires = [] }: Contender['policy'], succeeded: ReadonlySet<string>): string | undefined {
+export function findUnmet(
+  { requires = [] }: OrderedCall['policy'],
+  succeeded: ReadonlySet<string>,
+): string | undefined {
   const unmet = requires.filter((name) => !succeeded.has(name));
   if (unmet.length === 0) return undefined;
   return `This call did not run, because these tools must succeed first: ${unmet.join(', ')}.`;

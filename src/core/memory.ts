@@ -20,7 +20,7 @@ export interface EndedCall extends UnknownOutcome {
 }
 
 /** A call whose outcome is unknown, or whose sub-agent stopped short. */
-export interface LooseEnd extends EndedCall {
+export interface UnsettledCall extends EndedCall {
   /** What the model was told. */
   reason: string;
   /** For a sub-agent's call, the run's own call that it was made under. */
@@ -34,8 +34,8 @@ export interface CarriedMemory {
   succeeded: string[];
   /** The tools whose state lacks a call that took effect. */
   uncounted?: string[];
-  unknown?: LooseEnd[];
-  stopped?: LooseEnd[];
+  unknown?: UnsettledCall[];
+  stopped?: UnsettledCall[];
 }
 
 const MAX_CARRIED_UNKNOWN = { count: 1_000, bytes: 1_100_000 };
@@ -46,9 +46,9 @@ export class CallMemory {
   readonly succeeded: Set<string>;
   private readonly uncounted: Set<string>;
   /** The calls that may have taken effect, oldest first. */
-  private unknown: LooseEnd[];
+  private unknown: UnsettledCall[];
   /** The sub-agents that have stopped short since the model last replied. */
-  private stopped: LooseEnd[];
+  private stopped: UnsettledCall[];
 
   constructor(carried?: CarriedMemory) {
     this.states = new Map(carried?.states);
@@ -60,7 +60,7 @@ export class CallMemory {
 
   note(call: EndedCall, move: DoneMove): void {
     const { callId, tool, idempotencyKey, policy } = call;
-    const end: LooseEnd = { ...call, input: move.checked ?? call.input, reason: move.content };
+    const end: UnsettledCall = { ...call, input: move.checked ?? call.input, reason: move.content };
     if (move.state !== undefined) this.states.set(tool, move.state);
     if (!move.isError) this.succeeded.add(tool);
     if (move.isUncounted && policy.isStateful) this.uncounted.add(tool);
@@ -75,7 +75,7 @@ export class CallMemory {
   }
 
   /** Takes in the calls that a reset has taken out of the run. */
-  adopt(calls: readonly LooseEnd[] = [], turn?: string): void {
+  adopt(calls: readonly UnsettledCall[] = [], turn?: string): void {
     for (const call of calls) if (!this.find(call.callId)) this.unknown.push({ ...call, turn });
   }
 
@@ -96,7 +96,7 @@ export class CallMemory {
 
   /** The keys of the earlier calls that this one may be repeating. Its arguments are given in each form that they had. */
   keysFor(tool: string, inputs: JsonObject[]): string[] {
-    const isRepeated = (each: LooseEnd): boolean =>
+    const isRepeated = (each: UnsettledCall): boolean =>
       each.tool === tool && !each.policy.agent && inputs.some((input) => isSameJson(input, each.input));
     return this.unknown.filter(isRepeated).map(({ idempotencyKey }) => idempotencyKey);
   }
@@ -114,14 +114,14 @@ export class CallMemory {
   }
 
   /** What a turn that is resumed must see to before the model is asked. */
-  looseEnds(turn: string | undefined): LooseEnd[] {
+  unsettled(turn: string | undefined): UnsettledCall[] {
     const own = this.unknown.filter((each) => each.turn === turn && each.policy.atMostOnce && !each.policy.agent);
     // Calls that share a key are one operation, so only the latest is asked about.
     const latest = new Map(own.map((each) => [each.idempotencyKey, each]));
     return [...latest.values(), ...this.stopped].slice(-MAX_REVISITED);
   }
 
-  find(callId: string): LooseEnd | undefined {
+  find(callId: string): UnsettledCall | undefined {
     return [...this.stopped, ...this.unknown].find((each) => each.callId === callId);
   }
 

@@ -60,7 +60,7 @@ export interface StoredResult {
 }
 
 /** A user's message as the model's window holds it. */
-interface WindowRequest extends UserMessage {
+interface WindowUserMessage extends UserMessage {
   /** Marks a message that is not a turn's request. */
   origin?: 'summary' | 'prompt' | 'steering';
   /** The stored results that a summary names. The first release recorded none. */
@@ -73,7 +73,7 @@ export interface WindowResult extends ToolMessage {
   storedId?: string;
 }
 
-export type WindowMessage = WindowRequest | WindowReply | WindowResult;
+export type WindowMessage = WindowUserMessage | WindowReply | WindowResult;
 
 /** Leaves out what only the window needs. */
 export function toMessage(message: WindowMessage): Message {

@@ -1,7 +1,7 @@
 /** An operator's reset abandons what a run did after some point, but the world outside has not forgotten it. */
 import type { Client } from '@temporalio/client';
 import type { DoneMove } from '../core/calls.js';
-import type { LooseEnd } from '../core/memory.js';
+import type { UnsettledCall } from '../core/memory.js';
 import { mayHaveActed } from '../core/retries.js';
 import { isSameJson, type Json } from '../json/values.js';
 import type { RunToolInput } from '../protocol/activities.js';
@@ -21,7 +21,7 @@ export interface Abandoned {
   /** The run ids of the sub-agents that they started, and that this execution has not. */
   subAgents: Set<string>;
   /** The calls that this execution has not made, and that may have taken effect, or are `atMostOnce` and did. */
-  unknown: LooseEnd[];
+  unknown: UnsettledCall[];
   /** The time of the latest reset whose abandoned execution has been deleted, so that nobody knows what it did. */
   forgottenAt?: string;
 }
@@ -45,7 +45,7 @@ export async function findAbandoned(client: Client, own: HistorySource): Promise
     const isOwn = runId === ownRunId || ancestors.has(runId);
     try {
       const timeline = new Timeline();
-      const finished: LooseEnd[] = [];
+      const finished: UnsettledCall[] = [];
       for await (const fact of readFacts(own.of(runId), { follow: false })) {
         finished.push(...finishedBy(timeline, fact));
         if (fact.type === 'reset') toRead.set(fact.baseRunId, fact.at);
@@ -72,7 +72,7 @@ export async function findAbandoned(client: Client, own: HistorySource): Promise
 }
 
 /** Applies a fact, and gives the `atMostOnce` calls that it shows to have taken effect. */
-function finishedBy(timeline: Timeline, fact: DatedFact): LooseEnd[] {
+function finishedBy(timeline: Timeline, fact: DatedFact): UnsettledCall[] {
   return timeline.apply(fact).flatMap((event) => {
     if (event.type !== 'tool_finished' || event.isError || !timeline.calls.has(event.callId)) return [];
     const { callId, tool, input, idempotencyKey, policy, approval } = timeline.calls.get(event.callId);

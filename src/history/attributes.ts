@@ -6,10 +6,10 @@ import { toSlug } from '../core/ids.js';
 import { SEARCH_ATTRIBUTES } from '../protocol/search-attributes.js';
 import { GRPC, grpcCodeOf } from './grpc.js';
 
-type Whose = { agent?: string; tenant?: string; user?: string };
+type RunOwner = { agent?: string; tenant?: string; user?: string };
 
 /** The attributes that say whose a run is. No value holds a quote or backslash, so all are safe in a query. */
-export function keywordsOf({ agent, tenant, user }: Whose): SearchAttributePair[] {
+export function keywordsOf({ agent, tenant, user }: RunOwner): SearchAttributePair[] {
   return [
     { key: SEARCH_ATTRIBUTES.agent, value: agent },
     { key: SEARCH_ATTRIBUTES.tenant, value: tenant && toSlug(tenant) },
@@ -18,7 +18,7 @@ export function keywordsOf({ agent, tenant, user }: Whose): SearchAttributePair[
 }
 
 /** The attributes that a run begins with. */
-export function attributesOf(run: Whose): SearchAttributePair[] {
+export function attributesOf(run: RunOwner): SearchAttributePair[] {
   return [...keywordsOf(run), { key: SEARCH_ATTRIBUTES.waiting, value: false }];
 }
 

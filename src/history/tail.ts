@@ -4,16 +4,16 @@ import { isBusy, isOutage } from './grpc.js';
 import { firstSightings, type HistoryEvent, mayBeUnrecorded } from './long-poll.js';
 
 /** New events, oldest first. */
-interface News {
+interface EventBatch {
   events: HistoryEvent[];
   isLast: boolean;
 }
 
 export interface Polls {
   /** Waits for the page that follows those it has given, and may repeat events. */
-  long(): Promise<News>;
+  long(): Promise<EventBatch>;
   /** Gives at once what has come after an event. */
-  plain(afterId: number): Promise<News>;
+  plain(afterId: number): Promise<EventBatch>;
 }
 
 /** The gap before a long poll that was refused is tried again. */
@@ -27,7 +27,7 @@ const PLAIN_POLLING_MS = 60_000;
 
 let plainPollers = 0;
 
-type Outcome = { from: keyof Polls } & ({ news: News } | { error: unknown });
+type Outcome = { from: keyof Polls } & ({ news: EventBatch } | { error: unknown });
 
 /** Gives each event once. The caller aborts `signal` when it leaves, which ends the polls that are under way. */
 export async function* tail(polls: Polls, signal: AbortSignal): AsyncGenerator<HistoryEvent> {
@@ -35,12 +35,12 @@ export async function* tail(polls: Polls, signal: AbortSignal): AsyncGenerator<H
   const underWay: { [From in keyof Polls]?: Promise<Outcome> } = {};
   let [recordedUpTo, refusals, quietPolls, plainUntilMs] = [0, 0, 0, 0];
 
-  async function pollLong(): Promise<News> {
+  async function pollLong(): Promise<EventBatch> {
     if (refusals > 0) await backOff(REFUSAL_GAP_MS, refusals - 1, signal);
     return polls.long();
   }
 
-  async function pollPlain(): Promise<News> {
+  async function pollPlain(): Promise<EventBatch> {
     const max = Math.max(PLAIN_GAP_MS.max, ++plainPollers * GAP_MS_PER_POLLER);
     try {
       await backOff({ ...PLAIN_GAP_MS, max }, quietPolls++, signal);
@@ -74,7 +74,7 @@ export async function* tail(polls: Polls, signal: AbortSignal): AsyncGenerator<H
 }
 
 /** A poll can fail while the reader is busy with an event, or has left, so its failure is kept as a value. */
-function settle(from: keyof Polls, poll: Promise<News>): Promise<Outcome> {
+function settle(from: keyof Polls, poll: Promise<EventBatch>): Promise<Outcome> {
   return poll.then(
     (news) => ({ from, news }),
     (error: unknown) => ({ from, error }),

@@ -7,7 +7,7 @@ import type { Choice } from '../core/answers.js';
 import type { CallPolicy, DoneMove, LookUpMove, Move, PauseMove, RunMove, Verdict } from '../core/calls.js';
 import type { CompactionReason } from '../core/events.js';
 import type { TurnLimits } from '../core/limits.js';
-import type { LooseEnd } from '../core/memory.js';
+import type { UnsettledCall } from '../core/memory.js';
 import type { Preamble, StopReason, ToolCall, WindowMessage, WindowReply } from '../core/messages.js';
 import type { NamedLink, RecordedPause } from '../core/pause.js';
 import type { AnswerSignal } from '../core/pause-kinds.js';
@@ -142,7 +142,7 @@ export interface Reply {
   /** The calls whose results the provider refused. The window was sent with a notice in their place. */
   withheld?: string[];
   /** In the first reply after a reset: the execution, and the calls that it cut off whose outcome is unknown. */
-  swept?: { runId: string; unknown: LooseEnd[] };
+  swept?: { runId: string; unknown: UnsettledCall[] };
   /** If output is wanted and this is an answer, one of these is set. */
   output?: Json;
   outputFault?: string;

@@ -12,7 +12,7 @@ interface Entry {
   results: (ToolMessage | undefined)[];
 }
 
-type Said = Pick<Reply, 'text' | 'calls' | 'native'>;
+type ReplyContent = Pick<Reply, 'text' | 'calls' | 'native'>;
 
 type Result = ToolCall & Pick<ToolMessage, 'content' | 'isError'>;
 
@@ -26,7 +26,7 @@ export class History {
     this.entries.push({ message: { role: 'user', content }, calls: [], results: [] });
   }
 
-  addReply(reply: Said): void {
+  addReply(reply: ReplyContent): void {
     this.latestReply = entryOf(reply);
     this.entries.push(this.latestReply);
   }
@@ -72,7 +72,7 @@ export class History {
   }
 }
 
-function entryOf({ text, calls: requested, native }: Said): Entry {
+function entryOf({ text, calls: requested, native }: ReplyContent): Entry {
   const calls = requested.map(({ id, name, input }) => ({ id, name, input }));
   return { message: { role: 'assistant', content: text, calls, native }, calls, results: [] };
 }

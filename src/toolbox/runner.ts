@@ -1,5 +1,5 @@
 import { resultBytesFor } from '../core/bounds.js';
-import { type Contender, findUnmet, nextToStart } from '../core/call-order.js';
+import { findUnmet, nextToStart, type OrderedCall } from '../core/call-order.js';
 import { describeUnknownTool, failure } from '../core/calls.js';
 import type { Json } from '../json/values.js';
 import { MAX_NAME_LENGTH } from '../options/rules.js';
@@ -9,7 +9,7 @@ import type { ToolContext } from '../tools/context.js';
 import { DEFAULT_POLICY, type Tool } from '../tools/tool.js';
 import { type GivenCall, type ResolvedCall, resolver, type ToolCallResult } from './calls.js';
 
-interface OpenCall extends Contender {
+interface OpenCall extends OrderedCall {
   id: string;
   call: ResolvedCall;
 }

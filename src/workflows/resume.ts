@@ -2,7 +2,7 @@
 import { ActivityFailure, ApplicationFailure, isCancellation } from '@temporalio/workflow';
 import { isSettled, type Move } from '../core/calls.js';
 import { withLimits } from '../core/limits.js';
-import { type LooseEnd, toReport } from '../core/memory.js';
+import { toReport, type UnsettledCall } from '../core/memory.js';
 import { addSummaries, EMPTY_SUMMARY } from '../core/result.js';
 import { Attempts } from '../core/retries.js';
 import type { Resumption, RunningPlan } from '../protocol/carried.js';
@@ -67,9 +67,9 @@ export async function reopenTurn(run: RunState, changes: Changes): Promise<Runni
  * Finds out what became of the `atMostOnce` calls whose outcome is unknown, and resumes the sub-agents that stopped with
  * the turn. Their first results stand in the transcript, so the model is told in a message of its own.
  */
-export async function tieLooseEnds(run: RunState, plan: RunningPlan): Promise<void> {
+export async function settleEarlierCalls(run: RunState, plan: RunningPlan): Promise<void> {
   const { memory, progress, window } = run;
-  const calls = memory.looseEnds(progress.turn).map(revisit);
+  const calls = memory.unsettled(progress.turn).map(revisit);
   if (calls.length > 0) {
     publish({ type: 'revisited', callIds: calls.map(({ call }) => call.id) });
     const results = await settleCalls(run, plan, calls);
@@ -79,7 +79,7 @@ export async function tieLooseEnds(run: RunState, plan: RunningPlan): Promise<vo
   if (window.gauge.endsWithReply !== false) askToGoOn(run);
 }
 
-function revisit({ callId, tool, input, reason, idempotencyKey, policy, approval, usage }: LooseEnd): OpenCall {
+function revisit({ callId, tool, input, reason, idempotencyKey, policy, approval, usage }: UnsettledCall): OpenCall {
   const call = { id: callId, name: tool, input };
   const known = { idempotencyKey, policy, approval, usage, isRevisited: true };
   if (policy.agent) return openCall(call, { ...known, move: { kind: 'run', checked: input, approval } });

@@ -15,7 +15,7 @@ import { prepareTurn } from './preparation.js';
 import { askForAnswer, askForRepair } from './prompts.js';
 import { announceEnding } from './records.js';
 import { reportCalls, reportTurn } from './reports.js';
-import { type Changes, reopenTurn, tieLooseEnds } from './resume.js';
+import { type Changes, reopenTurn, settleEarlierCalls } from './resume.js';
 import { isDue, rollOver } from './rollover.js';
 import type { RunState } from './state.js';
 
@@ -45,7 +45,7 @@ async function runTurn(run: RunState, { start, resume }: Opening): Promise<Endin
     const plan = start ? await beginTurn(run, start) : resume ? await reopenTurn(run, resume) : run.plan;
     if (!plan) throw new Error('A turn was carried without its plan.');
     const steps = (): Promise<Ending> => runSteps(run, plan);
-    return await withDeadline(plan, run, resume ? () => tieLooseEnds(run, plan).then(steps) : steps);
+    return await withDeadline(plan, run, resume ? () => settleEarlierCalls(run, plan).then(steps) : steps);
   } catch (error) {
     // Anything else is a rollover or a bug. A bug fails only the workflow task, so the run goes on once it is fixed.
     if (!(error instanceof ActivityFailure || error instanceof ApplicationFailure || isCancellation(error)))

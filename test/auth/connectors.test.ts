@@ -73,7 +73,7 @@ test('an API that demands another scope gets one more sign-in, and no third', as
 });
 
 test('an MCP server with "oauth" in its entry is discovered, and signed in to before the turn', async ({ bench }) => {
-  const remote = await guardedServer(() => desk.oauth);
+  const remote = await guardedServer(() => fixture.oauth);
   const provider = {
     mcpServer: remote.url,
     clientId: undefined,
@@ -81,8 +81,8 @@ test('an MCP server with "oauth" in its entry is discovered, and signed in to be
     authorizeUrl: undefined,
     tokenUrl: undefined,
   };
-  const desk = await openAuth(bench, { provider });
-  const { oauth, another } = desk;
+  const fixture = await openAuth(bench, { provider });
+  const { oauth, another } = fixture;
   const endpoints = {
     authorization_endpoint: `${oauth.url}/authorize`,
     token_endpoint: `${oauth.url}/token`,
@@ -95,7 +95,7 @@ test('an MCP server with "oauth" in its entry is discovered, and signed in to be
       return [201, { client_id: 'client', client_secret: 'client-secret_1', redirect_uris: [] }];
   };
   const tools = [mcpTools({ mcpServers: { chat: { url: remote.url, oauth: { client_name: 'Agent' } } } })];
-  await bench.host(testAgent({ tools, script, limits: { timeMs: 60_000 } }), { auth: desk.auth });
+  await bench.host(testAgent({ tools, script, limits: { timeMs: 60_000 } }), { auth: fixture.auth });
   const start = (user, options = {}) => bench.pawl.start('tester', { input: 'Go.', user, ...options });
 
   const run = await start('u1');

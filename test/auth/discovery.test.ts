@@ -42,17 +42,17 @@ async function openMcp(bench, { metadata, provider, ...options } = {}) {
     return [200, { resource: mcpServer, authorization_servers: mcp.issuers }];
   };
   const providersWith = (more) => ({ chat: { mcpServer, ...provider, ...more } });
-  const desk = await openAuth(bench, { providers: providersWith(), ...options });
-  const link = async (auth = desk.auth) => (await auth.internals.link(NEED, U1)).url;
-  const back = (url, auth = desk.auth) => auth.handleCallback(url, { pawl: bench.pawl, user: 'u1' });
+  const fixture = await openAuth(bench, { providers: providersWith(), ...options });
+  const link = async (auth = fixture.auth) => (await auth.internals.link(NEED, U1)).url;
+  const back = (url, auth = fixture.auth) => auth.handleCallback(url, { pawl: bench.pawl, user: 'u1' });
   return {
-    ...desk,
+    ...fixture,
     issuer,
     mcp,
     link,
     back,
-    withOptions: (more) => desk.another({ providers: providersWith(more) }),
-    signIn: async (at = issuer, auth = desk.auth) => back(at.consent(await link(auth)), auth),
+    withOptions: (more) => fixture.another({ providers: providersWith(more) }),
+    signIn: async (at = issuer, auth = fixture.auth) => back(at.consent(await link(auth)), auth),
   };
 }
 
@@ -244,9 +244,9 @@ describe('a private address that a server names', () => {
     ['registration', ({ issuer }, url) => Object.assign(issuer.metadata, { registration_endpoint: url })],
     ['tokens', ({ issuer }, url) => Object.assign(issuer.metadata, { token_endpoint: url })],
   ])('is not reached for %s', async ([, edit], { bench }) => {
-    const [desk, hidden] = await Promise.all([openMcp(bench), startOAuth(bench)]);
-    edit(desk, inside(hidden));
-    await expect(desk.signIn()).rejects.toThrow(refused);
+    const [fixture, hidden] = await Promise.all([openMcp(bench), startOAuth(bench)]);
+    edit(fixture, inside(hidden));
+    await expect(fixture.signIn()).rejects.toThrow(refused);
     expect(hidden.requests).toEqual([]);
   });
 

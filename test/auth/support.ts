@@ -52,23 +52,23 @@ export async function openScene(
   bench: Bench,
   { tool = {}, tools = [], script = [calling('post'), 'Done.'], ...rest } = {},
 ) {
-  const desk = await openAuth(bench, rest);
+  const fixture = await openAuth(bench, rest);
   function execute(_input, { token }) {
-    if (!desk.oauth.tokens.has(token)) throw new TokenError();
-    return `posted as ${desk.oauth.tokens.get(token).account}`;
+    if (!fixture.oauth.tokens.has(token)) throw new TokenError();
+    return `posted as ${fixture.oauth.tokens.get(token).account}`;
   }
   const post = spyTool('post', { auth: NEED, execute, ...tool });
   const agent = testAgent({
     tools: [post, ...tools.map(([name, options]) => spyTool(name, { execute, ...options }))],
     script,
   });
-  const worker = await bench.host(agent, { auth: desk.auth });
+  const worker = await bench.host(agent, { auth: fixture.auth });
   const start = (options = {}, pawl = bench.pawl) => pawl.start('tester', { input: 'Go.', user: 'u1', ...options });
   async function paused(options?, pawl?) {
     const run = await start(options, pawl);
     return { run, pause: (await pausesOf(run))[0] };
   }
-  return { ...desk, post, agent, worker, start, paused };
+  return { ...fixture, post, agent, worker, start, paused };
 }
 
 /** Checks that twenty calls, in four processes that share only a store, refresh a token once. */
