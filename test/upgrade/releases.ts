@@ -5,7 +5,7 @@ import { cp, mkdir, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { launch } from '../support/processes.js';
 
-const RUN_METHODS = ['result', 'transcript', 'pending', 'approve', 'cancel', 'events'];
+const RUN_METHODS = ['result', 'transcript', 'pending', 'approve', 'deny', 'cancel', 'events'];
 
 /** `release` names it in the ledger, and `packagePath` is a built checkout. */
 export async function install({ release, packagePath }, { dir, settings, cleanups }) {

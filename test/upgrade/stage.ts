@@ -27,12 +27,13 @@ export function useStage() {
     // One that fails must not keep the rest from ending their processes.
     for (const cleanup of cleanups.reverse()) await Promise.resolve().then(cleanup).catch(console.error);
   });
-  return () => setUp(cleanups);
+  return (options = {}) => setUp(cleanups, options);
 }
 
 export type Stage = Awaited<ReturnType<typeof setUp>>;
 
-async function setUp(cleanups) {
+/** With an `mcpUrl` there is also the agent "reader", which signs in to that server. */
+async function setUp(cleanups, { mcpUrl = undefined }) {
   const dir = await mkdtemp(join(tmpdir(), 'pawl-upgrade-'));
   cleanups.push(() => rm(dir, { recursive: true, force: true }));
   const { address, shutdown } = await startDevServer({ port: 0, dbFile: join(dir, 'temporal.db'), dynamicConfig });
@@ -50,7 +51,7 @@ async function setUp(cleanups) {
   // No request goes to the redirect's own host: its URL is handed to `handleCallback`.
   const redirectUrl = 'http://127.0.0.1/callback';
   const authOptions = { providers: { chat: oauth.provider }, redirectUrl, encryptionKeys: [newKey()] };
-  const settings = { address, storePath, encryptionKeys, authOptions, ledgerPath, providerUrl: provider.url };
+  const settings = { address, storePath, encryptionKeys, authOptions, ledgerPath, providerUrl: provider.url, mcpUrl };
   const first = await install({ release: 'first', packagePath: FIRST_RELEASE }, { dir, settings, cleanups });
   const today = await install({ release: 'today', packagePath: resolve('.') }, { dir, settings, cleanups });
   const [oldWorker, old] = await Promise.all([first.startWorker(), first.connect()]);

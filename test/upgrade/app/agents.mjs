@@ -1,9 +1,9 @@
 /** A user's agents, the same before and after the upgrade. `pawl` is whichever release the folder has installed. */
 import { once } from 'node:events';
 import { appendFileSync } from 'node:fs';
-import { agent, anthropic, tool } from 'pawl';
+import { agent, anthropic, mcpTools, tool } from 'pawl';
 import { z } from 'zod';
-import { ledgerPath, providerUrl, release } from './settings.mjs';
+import { ledgerPath, mcpUrl, providerUrl, release } from './settings.mjs';
 
 /** Every attempt is an effect, and adds a line to the ledger. */
 function ledgerTool(name, { execute = ({ label }) => `${name} ${label} ok`, ...options } = {}) {
@@ -41,3 +41,9 @@ const model = anthropic({ model: 'mock-model', apiKey: 'mock-key', baseURL: prov
 const helper = agent({ name: 'helper', model, tools });
 
 export const agents = [agent({ name: 'clerk', model, tools: [...tools, helper.asTool()] })];
+
+if (mcpUrl) {
+  const docs = mcpTools({ mcpServers: { docs: { url: mcpUrl } } }, { auth: { provider: 'chat', scopes: ['write'] } });
+  const reader = agent({ name: 'reader', model, tools: [...tools, docs] });
+  agents.push(reader, agent({ name: 'librarian', model, tools: [reader.asTool()] }));
+}
