@@ -69,8 +69,14 @@ export function isStale(error: unknown): error is StatusError {
   return error instanceof StatusError && [400, 404].includes(error.status);
 }
 
-/** Whether the server turned a request away unread, as it has forgotten the session or changed its revision. */
-export function needsNewHandshake(error: unknown): boolean {
+/** A request that its server turned away unread, so that sending it again cannot run it twice. */
+export class UnreadError extends Error {}
+
+/**
+ * Whether this is how a server answers once it has forgotten the session or changed its revision. It proves nothing
+ * about a call, because a tool that has run may fail with the same status and code.
+ */
+export function suggestsNewHandshake(error: unknown): boolean {
   if (!isStale(error) || error.rpcError?.code === MISSING_CAPABILITY) return false;
   return error.details.hadSession || (error.status === 400 && OTHER_REVISION_CODES.includes(error.rpcError?.code));
 }

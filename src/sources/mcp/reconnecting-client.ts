@@ -5,7 +5,7 @@ import { redactor } from '../../text/secrets.js';
 import { NoEffectError } from '../../tools/public.js';
 import { CONNECT_MS } from './bounds.js';
 import type { Endpoint } from './config/endpoint.js';
-import { needsNewHandshake, type Redact, toCallError, toConnectError } from './failures.js';
+import { type Redact, toCallError, toConnectError, UnreadError } from './failures.js';
 import type { Connection, McpRequest } from './wire/connection.js';
 
 const FIRST_RESTART_DELAY_MS = 250;
@@ -40,8 +40,8 @@ export class ReconnectingClient {
       try {
         return await connection.request(request, signal);
       } catch (error) {
-        // The server has not looked at such a request, so sending it again cannot run it twice.
-        if (isResend || !needsNewHandshake(error)) throw toCallError(error, this.redact);
+        if (!(error instanceof UnreadError)) throw toCallError(error, this.redact);
+        if (isResend) throw toCallError(error.cause, this.redact);
       }
     }
   }

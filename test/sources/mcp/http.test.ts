@@ -71,15 +71,22 @@ test('a stream that the server closes early is resumed, with no second call', as
 });
 
 test.each([
-  [403, { kind: 'refused' }, 1],
-  [404, { kind: 'refused' }, 2],
-  [408, { kind: 'unknown' }, 1],
-  [429, { kind: 'unsent', retryAfterMs: 7000 }, 1],
-  [503, { kind: 'unknown', retryAfterMs: 7000 }, 1],
-])('status %i to a call counts as %j', async (status, expected, sent) => {
+  [400, { kind: 'refused' }],
+  [403, { kind: 'refused' }],
+  [404, { kind: 'refused' }],
+  [408, { kind: 'unknown' }],
+  [429, { kind: 'unsent', retryAfterMs: 7000 }],
+  [503, { kind: 'unknown', retryAfterMs: 7000 }],
+])('status %i to a call counts as %j', async (status, expected) => {
   const remote = await remoteServer({ intercept: onCall((to) => to.writeHead(status, { 'retry-after': 7 }).end()) });
   expect(await reach({ url: remote.url }).failure('work')).toMatchObject(expected);
-  expect(remote.count('tools/call')).toBe(sent);
+  expect(remote.count('tools/call')).toBe(1);
+});
+
+test('a server that forgets every session gets a call twice at most', async () => {
+  const remote = await remoteServer({ intercept: onCall(() => remote.sessions.clear()) });
+  expect(await reach({ url: remote.url }).failure('work')).toMatchObject({ kind: 'refused' });
+  expect(remote.count('tools/call')).toBe(2);
 });
 
 test('a call of 70 seconds succeeds within a timeout of 120, and is not cancelled afterwards', async () => {

@@ -125,6 +125,14 @@ test('a server that is deployed again on the other revision gets each call once'
   expect([await call('work'), ran]).toEqual(['newer', ['older', 'newer']]);
 });
 
+test.each([-32000, -32600])('a tool that fails with status 400 and the code %i is not run again', async (code) => {
+  const error = { code, message: 'Paid, but the receipt could not be sent' };
+  const intercept = on('tools/call', (response, body) => reply(response, body, { error }, 400));
+  const remote = await statelessServer({ intercept });
+  expect((await reach({ url: remote.url }).failure('work')).message).toContain(error.message);
+  expect(remote.count('tools/call')).toBe(1);
+});
+
 describe('a stateless server’s list', () => {
   test('is kept until a change is announced', async () => {
     const remote = await statelessServer();

@@ -13,7 +13,7 @@ import { MAX_TIMER_MS } from '../../../system/within-time.js';
 import { NoEffectError } from '../../../tools/public.js';
 import { MAX_LISTING_AGE_MS, PING_MS, SUBSCRIBE_MS } from '../bounds.js';
 import type { Endpoint } from '../config/endpoint.js';
-import { isStale, type Redact, rpcErrorOf } from '../failures.js';
+import { isStale, isWrongRevision, type Redact, rpcErrorOf, suggestsNewHandshake, UnreadError } from '../failures.js';
 import { exchange } from './exchange.js';
 import { closeTransport, shakeHands } from './handshake.js';
 
@@ -64,19 +64,13 @@ export class Connection {
     return description || client.getInstructions() || title || name;
   }
 
-  async request({ method, params, headers }: McpRequest, signal: AbortSignal): Promise<Record<string, unknown>> {
+  /** Throws an `UnreadError` if the request may be sent again on a new connection. */
+  async request(request: McpRequest, signal: AbortSignal): Promise<Record<string, unknown>> {
+    const { method } = request;
     const client = this.#client;
     if (!client || this.#closing) throw new NoEffectError(messageOf(this.#ended.signal.reason));
-    const isStateless = client.getProtocolEra() === 'modern';
-    if (isStateless && method === 'tools/list') void this.#subscribe(client);
-    // The SDK's `callTool` may send a call a second time, and refuses results of a tool that has run.
-    const answer = exchange({ signal, isStateless }, (options) =>
-      client.request({ method, params }, specTypeSchemas.Result, {
-        ...options,
-        ...NO_TIMEOUT,
-        headers: isStateless ? headers : undefined,
-      }),
-    );
+    if (client.getProtocolEra() === 'modern' && method === 'tools/list') void this.#subscribe(client);
+    const answer = send(client, request, signal);
     this.#inFlight.add(answer);
     try {
       return await answer;
@@ -85,6 +79,10 @@ export class Connection {
       const hasNoTools = rpcErrorOf(error)?.code === METHOD_NOT_FOUND && !client.getServerCapabilities()?.tools;
       if (hasNoTools && method === 'tools/list') return { tools: [] };
       if (isStale(error)) this.#lose(error);
+      if (suggestsNewHandshake(error)) {
+        const isUnread = method === 'tools/list' || isWrongRevision(error) || (await refusesListing(client, signal));
+        if (isUnread) throw new UnreadError(messageOf(error), { cause: error });
+      }
       // The SDK says only "Connection closed".
       const isClosed = error instanceof SdkError && error.code === SdkErrorCode.ConnectionClosed;
       throw this.#closing && isClosed ? this.#ended.signal.reason : error;
@@ -159,4 +157,25 @@ export class Connection {
     this.#isLost = true;
     this.events.onLost(reason);
   }
+}
+
+/** The SDK's `callTool` may send a call a second time, and refuses results of a tool that has run. */
+function send(
+  client: Client,
+  { method, params, headers }: McpRequest,
+  signal: AbortSignal,
+): Promise<Record<string, unknown>> {
+  const isStateless = client.getProtocolEra() === 'modern';
+  return exchange({ signal, isStateless }, (options) =>
+    client.request({ method, params }, specTypeSchemas.Result, {
+      ...options,
+      ...NO_TIMEOUT,
+      headers: isStateless ? headers : undefined,
+    }),
+  );
+}
+
+/** A server that still lists its tools on this connection knows its session and revision, so it did read a call. */
+function refusesListing(client: Client, signal: AbortSignal): Promise<boolean> {
+  return send(client, { method: 'tools/list', params: {} }, signal).then(() => false, suggestsNewHandshake);
 }
