@@ -1,8 +1,9 @@
 import type { Schema } from '../core/schema-types.js';
 import { PawlError } from '../errors/errors.js';
 import { isObject, type JsonObject } from '../json/values.js';
-import { aFunction, aName, anObject, aString, checkOptions, required } from '../options/rules.js';
+import { aFunction, aName, aString, checkOptions, required } from '../options/rules.js';
 import type { ToolContext } from '../tools/context.js';
+import { aSchema } from '../tools/schema/schema.js';
 import { isSource, isTool, type ToolSource } from '../tools/source.js';
 import { type Tool, tool } from '../tools/tool.js';
 
@@ -10,7 +11,7 @@ import { type Tool, tool } from '../tools/tool.js';
 export interface ToolDeclaration {
   name: string;
   description?: string;
-  /** A JSON Schema of an object. Absent, the tool takes no arguments. */
+  /** The schema of an object. Absent, the tool takes no arguments. */
   parameters?: Schema;
 }
 
@@ -38,7 +39,7 @@ export interface LocalToolSignatures<Deps, Context> {
 export type Tools<Plain, Deps = never, Context = never> =
   readonly (Tool<Deps, Context> | ToolSource<Deps, Context> | Plain)[] | ToolSource<Deps, Context>;
 
-const DECLARATION_RULES = { name: required(aName), description: aString, parameters: anObject, function: aFunction };
+const DECLARATION_RULES = { name: required(aName), description: aString, parameters: aSchema, function: aFunction };
 const LOCAL_TOOL_RULES = { ...DECLARATION_RULES, function: required(aFunction) };
 
 /** Makes each plain definition into a tool. One that has no function is allowed only if nothing `mustRun`. */

@@ -1,4 +1,5 @@
 import { setImmediate as tick } from 'node:timers/promises';
+import { type } from 'arktype';
 import { describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { askUser, ToolError, tool } from '../../src/index.js';
@@ -190,6 +191,11 @@ describe('pending calls', () => {
 });
 
 describe('its tools', () => {
+  test('may have a Standard Schema that is a function as their parameters', async () => {
+    const box = toolbox([{ name: 'a', parameters: type({ n: 'number = 2' }), function: ({ n }) => `n is ${n}` }]);
+    expect((await box.runTool('a')).result).toBe('n is 2');
+  });
+
   test('follow their sources, which it opens', async () => {
     const source = Object.assign(new Set([make('a')]), { open: vi.fn() });
     const box = toolbox([toolbox(source), make('z')]);

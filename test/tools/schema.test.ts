@@ -182,6 +182,22 @@ describe('Standard Schema', () => {
     });
   });
 
+  test('a default that Valibot puts in the place of a null is shown, and fixed', async () => {
+    const schema = described(
+      v.object({ id: v.nullable(v.string(), id), cents: v.nullish(v.number(), 5), note: v.nullish(v.string()) }),
+    );
+    const { json, value } = await validate(schema, { id: null, cents: null, note: null });
+    expect(json).toEqual({ id: value.id, cents: 5, note: null });
+  });
+
+  test('a key is not shown if Valibot drops it from an empty object, or as another branch’s', async () => {
+    expect((await validate(described(v.object({})), { junk: 1 })).json).toEqual({});
+    expect((await validate(LIBRARIES.Valibot.union, { kind: 'wire', last4: 7 })).json).toEqual({
+      kind: 'wire',
+      fee: 9,
+    });
+  });
+
   test('validation may be async', async () => {
     const schema = described(
       v.objectAsync({

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { StandardResult, StandardSchema } from '../../core/schema-types.js';
 import { isKept } from '../../json/numbers.js';
-import { asList, asNode, branchesOf } from '../../json/schema.js';
+import { asList, asNode, branchesOf, choicesOf } from '../../json/schema.js';
 import { isObject, isSameJson, type Json, type JsonObject, toPlainJson } from '../../json/values.js';
 import { invalid, type Validator } from './validator.js';
 import { describeZod, isZod, parseZod } from './zod.js';
@@ -91,8 +91,13 @@ interface Place {
   reparsed: unknown;
 }
 
-function spellOut(supplied: Json, { root, schemas, parsed, reparsed }: Place): Json {
-  const branches = branchesOf(schemas, root);
+function spellOut(supplied: Json, here: Place): Json {
+  const { root, schemas, parsed, reparsed } = here;
+  const branches = branchesOf(schemas, root).filter((branch) => !hasOtherTag(branch, supplied, parsed));
+  // Valibot's `nullable` and `nullish` put their default in the place of a null.
+  if (supplied === null && parsed !== null && branches.some((branch) => branch.default !== undefined)) {
+    return defaultAt(here) ?? null;
+  }
   const at = (key: string | number, schemaIn: (branch: JsonObject) => Json | undefined): Place => ({
     root,
     schemas: branches.map(schemaIn).filter((schema) => schema !== undefined && schema !== false),
@@ -109,11 +114,12 @@ function spellOut(supplied: Json, { root, schemas, parsed, reparsed }: Place): J
   }
   if (!isObject(supplied)) return supplied;
   const declared = branches.flatMap(({ properties }) => Object.keys(asNode(properties)));
+  const dropsOthers = declared.length > 0 || isDeepStrictEqual(parsed, {});
   const fields = [...new Set([...Object.keys(supplied), ...declared])].flatMap((key) => {
     const place = at(key, (branch) => (fieldOf(branch.properties, key) as Json) ?? branch.additionalProperties);
     const isInResult = place.parsed !== undefined;
     if (Object.hasOwn(supplied, key)) {
-      const isDropped = !isInResult && place.schemas.length === 0 && declared.length > 0;
+      const isDropped = !isInResult && place.schemas.length === 0 && dropsOthers;
       return isDropped ? [] : [[key, spellOut(supplied[key] as Json, place)]];
     }
     // Among branches, only the result shows whose defaults apply. Elsewhere, a transform may have renamed the field.
@@ -121,6 +127,15 @@ function spellOut(supplied: Json, { root, schemas, parsed, reparsed }: Place): J
     return value === undefined ? [] : [[key, isInResult ? spellOut(value, place) : value]];
   });
   return Object.fromEntries(fields);
+}
+
+/** Whether a branch of a union is for another kind of value. A field that the library has replaced is no tag. */
+function hasOtherTag({ properties }: JsonObject, supplied: Json, parsed: unknown): boolean {
+  return Object.entries(asNode(properties)).some(([key, property]) => {
+    const [tag, choices] = [fieldOf(supplied, key), choicesOf(asNode(property))];
+    if (tag === undefined || tag !== fieldOf(parsed, key)) return false;
+    return choices.length > 0 && !choices.includes(tag as Json);
+  });
 }
 
 function defaultAt({ root, schemas, parsed, reparsed }: Place): Json | undefined {
