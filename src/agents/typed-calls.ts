@@ -23,6 +23,12 @@ export type ArgumentName<Call> = Call extends { input: infer Input }
   : never;
 
 /** Whether a call is to this tool. It narrows `input`, whatever other tools the agent has. */
-export function isCallTo<T extends { name: string }>(call: ToolCall, tool: T): call is ToolCall & CallOf<T> {
+export function isCallTo<T extends { name: string }>(
+  call: ToolCall,
+  tool: T & (string extends CallOf<T>['name'] ? never : unknown),
+): call is ToolCall & CallOf<T>;
+/** Whether a call is to this tool, whose type has no name. A type guard would leave no type for the other calls. */
+export function isCallTo(call: ToolCall, tool: { name: string }): boolean;
+export function isCallTo(call: ToolCall, tool: { name: string }): boolean {
   return call.name === tool.name;
 }

@@ -51,10 +51,12 @@ export type Unparsed<S> =
 
 /**
  * Marks a tool with its name and the type of its arguments, which `beforeTool` narrows by. It exists only as a type,
- * and does not keep one tool from being assigned to another.
+ * and does not keep one tool from being assigned to another. A name that is computed leaves the arguments untyped.
  */
 export interface CalledAs<Name extends string, Input> {
-  readonly [calls]?: { readonly [N in Name]?: Input } & { readonly [calls]: true };
+  readonly [calls]?: { readonly [N in Name]?: Record<never, never> extends Record<N, true> ? unknown : Input } & {
+    readonly [calls]: true;
+  };
 }
 
 /** A call to a tool, or to any in a list, with its arguments before any transform. A plain `Tool` gives a `ToolCall`. */

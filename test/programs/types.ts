@@ -193,12 +193,23 @@ billing.agent({
   beforeTool(call) {
     expectTypeOf(call).toEqualTypeOf<ToolCall>();
     if (isCallTo(call, refund)) expectTypeOf(call.input.cents).toBeString();
+    else if (isCallTo(call, calculator())) expectTypeOf(call).toEqualTypeOf<ToolCall>();
     else if (call.name === 'search') expectTypeOf(call.input).toEqualTypeOf<JsonObject>();
   },
 });
 
 // Code that does not name the new types
 hoisted.push(billing.tool({ name: 'later', description: '', input: z.object({}), execute() {} }), calculator());
+const computed = ['a', 'b'].map((name) =>
+  tool({ name, description: '', input: z.object({ id: z.string() }), execute() {} }),
+);
+const counting = { description: '', input: z.object({ n: z.number() }), execute() {} };
+computed.push(tool({ ...counting, name: 'count' }), tool({ ...counting, name: String(1) }));
+const prefixed = ['a'].map((id) => tool({ ...counting, name: `get_${id}` }));
+prefixed.push(
+  ...computed,
+  tool({ name: 'get_one', description: '', input: z.object({ id: z.string() }), execute() {} }),
+);
 const annotated: Tool<{ billing: number }, { account: string }>[] = [refund, counter, plain];
 const guard = ({ name }: ToolCall) => name;
 const shared: AgentOptions<{ billing: number }, { account: string }> = { name: 'a', tools: hoisted, beforeTool: guard };
