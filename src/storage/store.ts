@@ -1,8 +1,9 @@
 /** The contract that every store keeps, and the guard through which Pawl calls one. */
-import { isDate, isUint8Array } from 'node:util/types';
+import { isDate, isPromise, isUint8Array } from 'node:util/types';
 import { isPawlError, messageOf, PawlError } from '../errors/errors.js';
 import { isObject } from '../json/values.js';
 import type { Rule } from '../options/rules.js';
+import { withinTime } from '../system/within-time.js';
 
 /**
  * A path of one or more parts. A part is any well-formed text but the empty one, and is compared exactly. Pawl never
@@ -21,8 +22,9 @@ export interface StoreEntry {
 
 /**
  * Bytes by key. Every worker and client of a namespace must see the same ones. A method may throw anything, which Pawl
- * reports as `store_failed`. A store neither changes the bytes that it is given nor shares memory with its caller.
- * `checkStore`, in `pawl/testing`, tests a store against this contract.
+ * reports as `store_failed`, as it does a call that takes over two minutes.
+ * A store neither changes the bytes that it is given nor shares memory with its caller. `checkStore`, in
+ * `pawl/testing`, tests a store against this contract.
  */
 export interface Store {
   /** Where the bytes are, for messages. It holds no secret. */
@@ -70,33 +72,48 @@ export const aStoreOrFalse: Rule = {
   accepts: (value) => value === false || aStore.accepts(value),
 };
 
+/** This is longer than the limits that Pawl's own stores have by default, as their errors say more. */
+const CALL_TIMEOUT_MS = 120_000;
+
 /**
  * The same store, but whatever it throws becomes `store_failed`, so nothing that a client library throws can pass for
- * a cancellation or a final failure. An answer that the contract rules out fails in the same way.
+ * a cancellation or a final failure. An answer that the contract rules out, or none at all, fails in the same way.
  */
 export function guardStore(store: Store): Store {
   const { location } = store;
-  async function guard<T>(call: () => Promise<T>): Promise<T> {
+  async function guard<T>(method: keyof Store, call: () => Promise<T>): Promise<T> {
+    const timeoutError = (): Error => new Error(`its "${method}" did not answer within ${CALL_TIMEOUT_MS / 1_000} s`);
     try {
-      return await call();
+      return await withinTime(call, { timeoutMs: CALL_TIMEOUT_MS, timeoutError });
     } catch (cause) {
       throw storeFailure(location, cause);
     }
   }
   return {
     location,
-    put: (key, bytes) => guard(() => store.put(key, bytes)),
-    get: (key) => guard(async () => checkValue(await store.get(key))),
-    swap: (key, expected, next) => guard(async () => checkVerdict(await store.swap(key, expected, next))),
-    async *list(prefix) {
-      try {
-        for await (const entry of store.list(prefix)) yield checkEntry(entry, prefix);
-      } catch (cause) {
-        throw storeFailure(location, cause);
-      }
+    put: (key, bytes) => guard('put', () => store.put(key, bytes)),
+    get: (key) => guard('get', async () => checkValue(await store.get(key))),
+    swap: (key, expected, next) => guard('swap', async () => checkVerdict(await store.swap(key, expected, next))),
+    list(prefix) {
+      const entries = checkEntries(store, prefix);
+      // Each entry has its own time, so a listing may be long, and so may the caller's work between two entries.
+      const guarded: AsyncIterator<StoreEntry> = {
+        next: () => guard('list', () => entries.next()),
+        return: () => guard('list', () => entries.return(undefined)),
+      };
+      return { [Symbol.asyncIterator]: () => guarded };
     },
-    delete: (key) => guard(() => store.delete(key)),
+    delete: (key) => guard('delete', () => store.delete(key)),
   };
+}
+
+async function* checkEntries(store: Store, prefix: StoreKey): AsyncGenerator<StoreEntry> {
+  const entries = store.list(prefix);
+  if (isPromise(entries)) {
+    entries.catch(() => {});
+    throw new TypeError('its "list" must give an async iterable, not a promise. Write it as "async *list"');
+  }
+  for await (const entry of entries) yield checkEntry(entry, prefix);
 }
 
 function checkValue(value: unknown): Uint8Array | undefined {

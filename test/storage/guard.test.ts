@@ -1,5 +1,5 @@
 import { ApplicationFailure, CancelledFailure } from '@temporalio/common';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { connect } from '../../src/client/index.js';
 import { agent, createAuth, PawlError, ToolError } from '../../src/index.js';
 import { guardStore } from '../../src/storage/store.js';
@@ -54,4 +54,39 @@ test.for([
   ['list', [{ ...entry, key: ['ab', 'key'] }], 'gave a key that does not start with'],
 ])('a %s that gives %j is not believed', async ([name, answer, fault]) => {
   await expect(use(guardStore(storeOf(() => answer)), name)).rejects.toThrow(`Cannot use mine: its "${name}" ${fault}`);
+});
+
+test.for(METHODS)('a %s that hangs fails after two minutes', async (name) => {
+  vi.useFakeTimers();
+  onTestFinished(() => vi.useRealTimers());
+  const hang = () => new Promise(() => {});
+  const store = guardStore({ ...storeOf(hang), list: () => ({ [Symbol.asyncIterator]: () => ({ next: hang }) }) });
+  const failure = use(store, name).catch((error) => error);
+  await vi.advanceTimersByTimeAsync(120_000);
+  const message = `Cannot use mine: its "${name}" did not answer within 120 s.`;
+  expect(await failure).toMatchObject({ code: 'store_failed', message });
+});
+
+test('a list may take any time between entries, and is closed when it is left early', async () => {
+  vi.useFakeTimers();
+  onTestFinished(() => vi.useRealTimers());
+  const close = vi.fn();
+  const store = storeOf(async function* () {
+    try {
+      for (;;) yield entry;
+    } finally {
+      close();
+    }
+  });
+  let count = 0;
+  for await (const _ of guardStore(store).list(['a'])) {
+    await vi.advanceTimersByTimeAsync(200_000);
+    if (++count === 2) break;
+  }
+  expect(close).toHaveBeenCalledOnce();
+});
+
+test('a list that gives a promise is told how to be written', async () => {
+  const store = guardStore(storeOf(() => Promise.reject(new Error('down'))));
+  await expect(use(store, 'list')).rejects.toThrow('not a promise. Write it as "async *list"');
 });
