@@ -1,5 +1,6 @@
 /** Runs an admitted call once, with no Temporal, and gives an outcome that is safe to record. */
 import { isDeepStrictEqual } from 'node:util';
+import { describeFailedCall } from '../core/calls.js';
 import { messageOf } from '../errors/errors.js';
 import { isObject, type Json } from '../json/values.js';
 import { redactor } from '../text/secrets.js';
@@ -33,11 +34,18 @@ export async function execute(tool: Tool, value: unknown, ctx: ToolContext, onFi
   } catch (error) {
     // After an abort, even a `ToolError` may be no more than the abort, passed on.
     const isFinal = error instanceof ToolError && !ctx.signal.aborted && !(token !== undefined && isTokenError(error));
-    if (isFinal) return { ...conceal({ error: error.message }, token), isUncertain: error.mayHaveRun === true };
+    if (isFinal) return conceal(toAnswer(error, tool), token);
     throw concealError(error, token);
   }
   onFinished(conceal(withState(afterwards('processing its result was interrupted'), tool, ctx, before), token));
   return conceal(withState(await finish(tool, result, ctx), tool, ctx, before), token);
+}
+
+/** A model that took the error for a plain failure would make the call again, so it is told if that may repeat an effect. */
+function toAnswer({ message, mayHaveRun }: ToolError, { internals: { policy } }: Tool): Outcome {
+  const isUncertain = mayHaveRun === true && !policy.isReadOnly;
+  const needsWarning = isUncertain && !policy.idempotent && !message.includes('may have taken effect');
+  return { error: needsWarning ? describeFailedCall(message, { mayHaveRun: true, policy }) : message, isUncertain };
 }
 
 /** Adds the state that the tool's code has left, if that differs from `before`. */

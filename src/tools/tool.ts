@@ -1,6 +1,6 @@
 import type { CallPolicy } from '../core/calls.js';
 import { retryPolicyOf } from '../core/retries.js';
-import type { CalledAs, JsonSchema, Schema, Unparsed } from '../core/schema-types.js';
+import { type CalledAs, isStandardSchema, type JsonSchema, type Schema, type Unparsed } from '../core/schema-types.js';
 import { messageOf, PawlError } from '../errors/errors.js';
 import { BRANCHING } from '../json/schema.js';
 import { isObject, type Json, type JsonObject } from '../json/values.js';
@@ -121,7 +121,8 @@ export function compileInput(
   }
   if (unknownKeys === 'reject') return rejectUnknownKeys(validator);
   // Another program gets its arguments as they were written, and may know them by more names.
-  const careful = options?.isForeign ? validator : rejectMisspeltKeys(validator);
+  // A Standard Schema reads them first, and would take such a name out.
+  const careful = options?.isForeign && !isStandardSchema(input) ? validator : rejectMisspeltKeys(validator);
   return unknownKeys === 'drop' ? dropUnknownKeys(careful) : careful;
 }
 
@@ -129,11 +130,13 @@ export function compileInput(
 function dropUnknownKeys({ schema, validate }: Validator): Validator {
   const { properties } = schema;
   if (!isObject(properties) || [...BRANCHING, '$ref'].some((keyword) => keyword in schema)) return { schema, validate };
+  // Whatever other keys the schema takes, a misspelt one would be dropped, and the call would run without it.
+  const careful = rejectMisspeltKeys({ schema: { properties }, validate });
   return {
     schema,
     async validate(supplied) {
-      // A key that the schema forbids, or that looks misspelt, is still refused.
-      const whole = await validate(supplied);
+      // A key that the schema forbids is still refused.
+      const whole = await careful.validate(supplied);
       if (!whole.valid || !isObject(supplied)) return whole;
       const named = Object.entries(supplied).filter(([key]) => Object.hasOwn(properties, key));
       return named.length === Object.keys(supplied).length ? whole : validate(Object.fromEntries(named));

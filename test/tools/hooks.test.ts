@@ -104,6 +104,31 @@ test('forwardsInput leaves defaults, spellings and unreadable patterns to the ot
   expect(pay.runs).toEqual([{ dry_run: true, id: 'x' }]);
 });
 
+const dryRun = { type: 'object', properties: { dryRun: {} } };
+
+test.for([
+  { input: dryRun, unknownKeys: 'drop', forwardsInput: true },
+  { input: { ...dryRun, additionalProperties: true }, unknownKeys: 'drop' },
+  { input: z.object({ dryRun: z.boolean().optional() }), forwardsInput: true },
+])('a misspelt key that would be taken out is refused: %#', async (options) => {
+  const pay = spyTool('pay', options);
+  expect((await callTool(pay, { dry_run: true })).content).toContain('write "dryRun"');
+  expect(pay.runs).toEqual([]);
+});
+
+test.concurrent.for([
+  [{ atMostOnce: true }, 'The call may have taken effect, though it failed: Timed out.', 1],
+  [{ idempotent: true }, 'Timed out.', 1],
+  [{ effects: 'none' }, 'Timed out.', 0],
+])('mayHaveRun from a tool with %j gives the model %j', async ([options, content, unknown], { bench }) => {
+  const execute = () => Promise.reject(new ToolError('Timed out.', { mayHaveRun: true }));
+  const pay = spyTool('pay', { ...options, execute });
+  const run = await bench.start({ tools: [pay], script: [calling(['pay', {}]), 'Done.'] });
+
+  expect(await contentsOf(run)).toEqual([content]);
+  expect((await run.result()).unknownOutcomes ?? []).toHaveLength(unknown);
+});
+
 test('a ToolError from an approval predicate refuses a call outside a run as it does within one', async () => {
   const pay = spyTool('pay', { approval: () => Promise.reject(new ToolError('Too much.')) });
   expect([(await callTool(pay)).content, pay.runs]).toEqual(['Too much.', []]);
