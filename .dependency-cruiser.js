@@ -40,6 +40,11 @@ const ON_TEMPORAL = [
   'cli',
 ];
 
+/** The files of Pawl's own stores. */
+const STORES = '(directory-store|folder-lock|file-system|postgres-)';
+/** Pawl's side of the model contract. The rest of `models` is the contract, the adapters and their parts. */
+const MODEL_CALLERS = '^src/models/(ask|checks|fallback)\\.ts';
+
 const within = (paths) => `^src/(${paths.join('|')})(/|$)`;
 const layer = (folder, allowed) => ({
   name: `${folder} may import only: ${allowed.join(', ') || 'libraries'}`,
@@ -60,6 +65,17 @@ const rules = [
     name: 'one source does not import another',
     from: { path: '^src/sources/([^/]+)/' },
     to: { path: '^src/sources/[^/]+/', pathNot: '^src/sources/$1/' },
+  },
+  // These two do for Pawl's own stores and models what the row of `sources` does for its tools.
+  {
+    name: 'a store needs only the contract',
+    from: { path: `^src/storage/${STORES}` },
+    to: { path: '^src/|@temporalio/', pathNot: [`^src/storage/(${STORES}|store\\.ts)`, within(HELPERS)] },
+  },
+  {
+    name: 'a model adapter knows nothing of the code that calls it',
+    from: { path: '^src/models/', pathNot: MODEL_CALLERS },
+    to: { path: [MODEL_CALLERS, '^src/core/(?!(attachments|bounds|messages|usage|window)\\.ts)'] },
   },
   { name: 'this folder loads no Temporal', from: { pathNot: within(ON_TEMPORAL) }, to: { path: '@temporalio/' } },
   {
