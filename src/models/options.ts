@@ -117,5 +117,9 @@ export function checkModel(model: Model): void {
   const fields = Object.fromEntries(Object.keys(MODEL_RULES).map((key) => [key, model[key as keyof Model]]));
   checkOptions(subject, fields, MODEL_RULES, 'invalid_definition');
   if (model.prices) checkOptions(`${subject}, in "prices"`, model.prices, PRICE_RULES, 'invalid_definition');
-  model.check?.();
+  const checking: unknown = model.check?.();
+  if (!(checking instanceof Promise)) return;
+  // Nothing waits for the promise, so its rejection would end the process after the worker had started.
+  checking.catch(() => {});
+  throw new PawlError('invalid_definition', `${subject}: "check" must not be async. Ask the provider in "reply".`);
 }

@@ -177,6 +177,7 @@ test.for([
   [{ attempts: 0 }, 'Model "mine": "attempts" must be'],
   [{ idleTimeoutMs: Number.POSITIVE_INFINITY }, '"idleTimeoutMs" must be'],
   [{ prices: { input: 1 } }, 'in "prices": "output" must be'],
+  [{ check: () => Promise.reject(new Error('No key.')) }, '"check" must not be async'],
 ])('a model with %j is refused at start-up', ([fields, words]) => {
   expect(() => checkModel(replying(SOUND, fields))).toThrow(words);
 });

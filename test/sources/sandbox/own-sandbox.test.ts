@@ -118,6 +118,11 @@ describe('opening finds a sandbox that', () => {
     ],
     ['passes on the worker’s variables', { run: (job) => runPlainly(job, process.env) }, 'environment variables'],
     ['lets a call write', { isolatesHost: true }, 'wrote to a read-only mount'],
+    [
+      'starts a job in another folder',
+      { run: (job) => runPlainly({ ...job, cwd: '/proc' }) },
+      'did not find the tool’s files',
+    ],
     ['drops the input', { run: (job) => runPlainly({ ...job, input: '' }) }, 'gave the job no input'],
     ['mixes the streams', { run: (job) => runPlainly({ ...job, onStderr: job.onStdout }) }, 'should print "out"'],
     ['loses the exit code', { run: (job) => runPlainly(job).then(() => ({ code: 0 })) }, 'exit with code 7'],

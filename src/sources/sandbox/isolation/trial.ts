@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { mkdir, mkdtemp } from 'node:fs/promises';
+import { mkdir, mkdtemp, writeFile } from 'node:fs/promises';
 import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -15,8 +15,10 @@ import type { Sandbox, SandboxNetwork } from '../sandbox.js';
 import { type Ending, inSandbox, superviseFor } from '../supervise.js';
 
 const EXIT_CODE = 7;
+/** The one file of the tool, by which a job can tell that it is in the right folder. */
+const MARKER = 'pawl-trial';
 
-/** Runs a script as a call of a tool that has no files, and says whether it could write one. */
+/** Runs a script as a call of a tool that has no program, and says whether it could write a file. */
 export async function probe(
   sandbox: Sandbox,
   network: SandboxNetwork,
@@ -26,6 +28,7 @@ export async function probe(
   try {
     const folders = foldersIn(build);
     for (const folder of Object.values(folders)) await mkdir(folder);
+    await writeFile(join(folders.tool, MARKER), '');
     const { memoryMb, scratchMb } = CALL_LIMITS;
     const job = { ...placeBuild(sandbox, folders), network, memoryMb, scratchMb };
     const variables = { PATH: SYSTEM_PATH.join(':') };
@@ -64,7 +67,11 @@ async function runTrial(sandbox: Sandbox, kind: SandboxNetwork['kind']): Promise
   try {
     const { port } = server.address() as AddressInfo;
     const connect = kind === 'open' ? ':' : `timeout 1 bash -c 'echo >/dev/tcp/127.0.0.1/${port}'`;
-    const script = `(${connect}; : >written) 2>/dev/null; echo "out$${planted}"; echo err >&2; exit ${EXIT_CODE}`;
+    const script = [
+      `[ -e ${MARKER} ] || { echo astray; exit; }`,
+      `(${connect}; : >written) 2>/dev/null`,
+      `echo "out$${planted}"; echo err >&2; exit ${EXIT_CODE}`,
+    ].join('; ');
     const ending = await probe(sandbox, network, script);
     // The job can end before the server has accepted its connection, which takes one whole turn of the event loop.
     await afterReads().then(() => afterReads());
@@ -78,6 +85,7 @@ async function runTrial(sandbox: Sandbox, kind: SandboxNetwork['kind']): Promise
 }
 
 function judge(sandbox: Sandbox, { code, stdout, stderr, hasWritten }: Awaited<ReturnType<typeof probe>>): void {
+  if (stdout.includes('astray')) throw new Error('a job did not find the tool’s files. Apply its "mounts" and "cwd"');
   if (stdout.includes('leaked')) throw new Error('a job saw the worker’s environment variables. Pass on none of them');
   if (hasWritten && sandbox.isolatesHost) throw new Error('a job wrote to a read-only mount. Remove "isolatesHost"');
   if (code === EXIT_CODE && stdout === 'out\n' && /^err$/m.test(stderr)) return;
