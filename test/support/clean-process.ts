@@ -1,5 +1,6 @@
 import { context, propagation, trace } from '@opentelemetry/api';
 import { afterAll, vi } from 'vitest';
+import './lean-sdk.js';
 import { logs } from './logs.js';
 
 // Test files take turns in one process, so that the SDKs load once. Each leaves it as it found it.

@@ -22,6 +22,9 @@ const USUAL = {
   // By default, an execution that follows another within a second is held back, and no timer is shorter than a second.
   'history.workflowIdReuseMinimalInterval': '0s',
   'history.timerProcessorMaxTimeShift': '10ms',
+  // Each test has a task queue of its own, which would be four.
+  'matching.numTaskqueueReadPartitions': 1,
+  'matching.numTaskqueueWritePartitions': 1,
 };
 
 /** It suggests a rollover every three steps or so, and deletes an execution as soon as it is asked to. */
