@@ -1,32 +1,24 @@
 import { randomBytes } from 'node:crypto';
 import { createClient } from '@redis/client';
 import { describe, expect } from 'vitest';
-import which from 'which';
 import { valkeyStore } from '../../examples/extending/store.js';
 import { connect } from '../../src/client/index.js';
 import { checkStore } from '../../src/testing/index.js';
 import { openAuth } from '../auth/support.js';
 import { calling, spyTool, test, testAgent } from '../support/harness.js';
-import { lacks } from '../support/needs.js';
-import { freePort } from '../support/ports.js';
-import { launch } from '../support/processes.js';
+import { lacksValkey, startValkey } from '../support/valkey.js';
 import { keysIn } from './support.js';
 
-const program = ['valkey-server', 'redis-server'].map((name) => which.sync(name, { nothrow: true })).find(Boolean);
-
 async function openStore(bench) {
-  const port = await freePort();
-  const flags = ['--bind', '127.0.0.1', '--port', String(port), '--save', '', '--dir', await bench.tempDir()];
-  const server = launch(program, flags);
-  bench.cleanups.push(server.end);
-  await server.printed(/Ready to accept connections/);
-  const client = await createClient({ url: `redis://127.0.0.1:${port}` }).connect();
+  const { url, end } = await startValkey(await bench.tempDir());
+  bench.cleanups.push(end);
+  const client = await createClient({ url }).connect();
   const close = () => client.isOpen && client.destroy();
   bench.cleanups.push(close);
   return { client, close, store: valkeyStore((command) => client.sendCommand(command)) };
 }
 
-describe.skipIf(lacks(program, 'Put valkey-server or redis-server on the PATH.'))('the example’s store', () => {
+describe.skipIf(lacksValkey)('the example’s store', () => {
   test('passes checkStore, which leaves the server empty', async ({ bench }) => {
     const { client, store } = await openStore(bench);
     await checkStore(store);

@@ -48,6 +48,8 @@ async function withdrawStore({ address }) {
 
 /** Two real dev servers for all suites. Each test keeps to a task queue of its own. */
 export default async function setup(project: TestProject) {
+  // The servers are written in Go, and spend less time collecting garbage with this.
+  process.env.GOGC = '400';
   const dir = await mkdtemp(join(tmpdir(), 'pawl-test-'));
   const databases = await mkdtemp(join(await databaseRoot(), 'pawl-test-'));
   const usual = await startDevServer({ port: 0, dbFile: join(databases, 'usual.db'), dynamicConfig: USUAL });

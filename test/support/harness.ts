@@ -18,6 +18,9 @@ import { type ProviderOptions, type Respond, startProvider } from './providers/i
 
 export { logs } from './logs.js';
 
+/** The SDK would open and close ten of each for every test. */
+const FEW_POLLS = { maxConcurrentWorkflowTaskPolls: 4, maxConcurrentActivityTaskPolls: 3 };
+
 async function openBench(address: string) {
   const settings = { address, taskQueue: `test-${randomUUID()}` };
   const pawl = await connect(settings);
@@ -28,7 +31,13 @@ async function openBench(address: string) {
 
   async function host(agents, options = {}) {
     // `debugMode` runs workflows in this thread, which saves half a second a worker. Those in other processes have their own.
-    const temporalOptions = { debugMode: true, shutdownGraceTime: 1, maxCachedWorkflows: 50, ...options.temporal };
+    const temporalOptions = {
+      debugMode: true,
+      shutdownGraceTime: 1,
+      maxCachedWorkflows: 50,
+      ...FEW_POLLS,
+      ...options.temporal,
+    };
     const worker = await startWorker({ ...settings, agents: [agents].flat(), ...options, temporal: temporalOptions });
     cleanups.push(() => worker.shutdown({ force: true }));
     return worker;
