@@ -47,7 +47,7 @@ async function callSignedIn(signIns = 0): Promise<void> {
     });
   } catch (error) {
     if (!(error instanceof SignInNeeded) || signIns === MAX_SIGN_INS) throw error;
-    const consent = await fetch((await auth.internals.link(error.need, ctx)).url, { redirect: 'manual' });
+    const consent = await fetch((await auth.internals.link(error.requirement, ctx)).url, { redirect: 'manual' });
     // No run waits for this link, so the client is never used.
     await auth.handleCallback(consent.headers.get('location') ?? '', { pawl: {} as CallbackClient });
     await callSignedIn(signIns + 1);

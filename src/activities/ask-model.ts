@@ -1,5 +1,5 @@
 import { ApplicationFailure, activityInfo, cancellationSignal, heartbeat, log } from '@temporalio/activity';
-import type { WindowMessage } from '../core/messages.js';
+import type { Cooldown, WindowMessage } from '../core/messages.js';
 import type { SpanRef } from '../core/spans.js';
 import { addUsage, NO_USAGE, type Usage, withCost } from '../core/usage.js';
 import { askModel, type CheckedReply, type WindowRequest } from '../models/ask.js';
@@ -8,7 +8,6 @@ import { estimateRequest } from '../models/estimate.js';
 import {
   afterFailure,
   type Candidate,
-  type Cooldown,
   type FallbackChain,
   isProviderDown,
   nextToAsk,
@@ -17,7 +16,8 @@ import {
 import type { Model, ReplyOptions } from '../models/model.js';
 import type { LiveText } from '../protocol/activities.js';
 import { observeRequest } from '../telemetry/models.js';
-import { confirmIfOld, throwIfInterrupted } from './user-code.js';
+import { confirmIfOld } from './still-wanted.js';
+import { throwIfInterrupted } from './user-code.js';
 
 const RETRY_WINDOW_MS = 30 * 60_000;
 /** The window may have passed while no worker ran, so it alone does not end the retries. */

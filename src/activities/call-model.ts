@@ -97,17 +97,20 @@ async function askWithholdingRefused(
   throw first;
 }
 
-const TIMEOUT_MS = 30_000;
+const CHECK_OUTPUT_TIMEOUT_MS = 30_000;
 
 /** A refinement that throws or hangs counts against the answer. Failing the activity would pay for the reply again. */
-export async function checkOutput(
+async function checkOutput(
   { definition }: HostedAgent,
   { stop, calls, text }: ModelReply,
   answerSchema?: JsonObject,
 ): Promise<ReadOutput> {
   if (stop !== 'done' || calls.length > 0) return {};
   try {
-    return await runUserCode(() => readOutput(text, withAnswerSchema(definition.output, answerSchema)), TIMEOUT_MS);
+    return await runUserCode(
+      () => readOutput(text, withAnswerSchema(definition.output, answerSchema)),
+      CHECK_OUTPUT_TIMEOUT_MS,
+    );
   } catch (error) {
     throwIfInterrupted();
     return toFault(`checking it failed (${messageOf(error)})`);

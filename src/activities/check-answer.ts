@@ -37,7 +37,7 @@ export async function checkAnswer(host: Host, input: CheckAnswerInput): Promise<
 
   const judgement = await runUserCode(() => judge(host, input, payload, at), timeoutFor(input)).catch(
     (error: unknown) => {
-      if (error instanceof SignInNeeded) return askToSignInFirst(host, input.run, error.need);
+      if (error instanceof SignInNeeded) return askToSignInFirst(host, input.run, error.requirement);
       throw error;
     },
   );

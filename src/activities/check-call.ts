@@ -21,7 +21,7 @@ export async function checkCall(host: Host, input: CheckCallInput): Promise<Chec
     return { policy, move: input.mayHaveRun ? withEarlierAttempt(move, policy) : move };
   } catch (error) {
     if (!(error instanceof SignInNeeded)) throw error;
-    return { policy: tool?.internals.policy, move: await pauseForSignIn(host, input, error.need) };
+    return { policy: tool?.internals.policy, move: await pauseForSignIn(host, input, error.requirement) };
   }
 }
 

@@ -24,20 +24,22 @@ import { runTool } from './run-tool.js';
 export function createActivities(host: Host): Activities {
   /** Heartbeats and telemetry cover the whole of every activity. */
   function beating<Input extends object, Output>(
-    activity: (host: Host, input: Input, pulse: Heartbeat) => Promise<Output>,
+    activity: (host: Host, input: Input, heartbeats: Heartbeat) => Promise<Output>,
     complete: typeof withOmitted = withOmitted,
   ): (input: Input) => Promise<Output> {
     return async (input) => {
-      const pulse = new Heartbeat();
+      const heartbeats = new Heartbeat();
       try {
-        return await observeActivity(input as Subject, async () => activity(host, await complete(host, input), pulse));
+        return await observeActivity(input as Subject, async () =>
+          activity(host, await complete(host, input), heartbeats),
+        );
       } catch (error) {
         // Temporal would record the class's name, where the code says more.
         throw error instanceof PawlError
           ? ApplicationFailure.retryable(error.message, error.code)
           : handBack(error, input as Handout);
       } finally {
-        pulse.stop();
+        heartbeats.stop();
       }
     };
   }
@@ -54,7 +56,7 @@ export function createActivities(host: Host): Activities {
     'pawl.reopen': beating(reopen),
     'pawl.callModel': beating(callModel),
     'pawl.checkCall': beating(checkCall),
-    // It completes its own input, so that it can vouch that a failure to do so came before the call.
+    // runTool completes its own input, so that it can vouch that a failure to do so came before the call.
     'pawl.runTool': beating(
       (_, input) => observeAttempt(input, () => runTool(host, input)),
       async (_, input) => input,
@@ -79,7 +81,7 @@ export function createActivities(host: Host): Activities {
   };
 }
 
-/** It is scheduled only so that history has its input. */
+/** This activity is scheduled only so that history has its input. */
 async function extend(host: Host, { delta }: WindowInput): Promise<{ hash: string }> {
   const { hash } = await host.windows.extend(ownHistory(host), delta);
   return { hash };

@@ -114,9 +114,9 @@ async function linksFor(host: Host, listing: WholeListing, input: PrepareInput):
   const { allowedTools = input.permittedTools } = input;
   if (wanted.length === 0 || input.unattended || findUnknown(listing, { ...input, allowedTools })?.length === 0)
     return [];
-  const linking = wanted.map(async ({ connector, need }) => {
+  const linking = wanted.map(async ({ connector, requirement }) => {
     try {
-      return [{ connector, link: await linkFor(host, input, need, 'turn') }];
+      return [{ connector, link: await linkFor(host, input, requirement, 'turn') }];
     } catch (error) {
       listing.faults.push({ connector, reason: messageOf(error) });
       return [];
@@ -174,7 +174,7 @@ function allowedOf(listing: ToolListing, input: PrepareInput): Tool[] {
   // The missing tools may be those of a server that is down, which the run's events report.
   if (unknown.length === 0 || faults.length > 0) return only(allowedTools, tools);
   const names = [...only(input.permittedTools, tools), ...brought].map(({ name }) => name);
-  // It is retryable: during a rolling deploy, another worker may have the tool.
+  // The failure is retryable: during a rolling deploy, another worker may have the tool.
   throw ApplicationFailure.retryable(
     `"allowedTools" names ${preview(unknown.join(', '), 500)}, but the tools of agent "${agent}" are: ` +
       `${preview(names.join(', ') || 'none', 1000)}. Correct the list.`,

@@ -16,7 +16,7 @@ import type { Host } from './host.js';
 import { keepResult } from './keep-result.js';
 import { fateOf } from './reset-guard.js';
 import { pauseForSignIn } from './sign-in.js';
-import { confirmIfOld, confirmStillWanted } from './user-code.js';
+import { confirmIfOld, confirmStillWanted } from './still-wanted.js';
 
 /** A call's arguments are published in the memo, if its outcome turns out to be unknown. */
 const MAX_REPORTED_ARGUMENT_BYTES = 8_000;
@@ -46,8 +46,13 @@ function ifOutOfReach(error: unknown): never {
   throw isOutage ? new NoEffectError(error.message) : error;
 }
 
-async function askToSignIn(host: Host, input: RunToolInput, { need }: SignInNeeded, attempt: Attempt): Promise<Move> {
-  const move = await pauseForSignIn(host, input, need).catch((error: unknown) =>
+async function askToSignIn(
+  host: Host,
+  input: RunToolInput,
+  { requirement }: SignInNeeded,
+  attempt: Attempt,
+): Promise<Move> {
+  const move = await pauseForSignIn(host, input, requirement).catch((error: unknown) =>
     Promise.reject(attempt.toFailure(error)),
   );
   return input.mayHaveRun ? withEarlierAttempt(move, undefined) : move;

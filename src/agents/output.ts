@@ -55,9 +55,10 @@ function parse(text: string): Json {
   return toPlainJson(value);
 }
 
-/** The schema that a caller sets for a turn's answer, as a chat completion's `response_format` does. */
-
-/** Throws if the schema is unusable. The schema is a caller's, so compiling and applying it have a time limit. */
+/**
+ * Compiles the schema that a caller sets for a turn's answer, as a chat completion's `response_format` does, and throws
+ * if it is unusable. The schema is a stranger's, so compiling and applying it have a time limit.
+ */
 export function compileAnswerSchema(schema: JsonObject): Validator {
   const compiled = withinSchemaTime(() => compileSchema('The answer’s schema', schema, { isForeign: true }));
   return { schema: compiled.schema, validate: (json) => withinSchemaTime(() => compiled.validate(json)) };

@@ -9,18 +9,18 @@ import type { Registration } from './oauth-client.js';
 import { aSecureUrl, type OAuthProvider } from './providers.js';
 import { describeReply, ProviderError, type Reply, readReply, toUnreachable } from './reply.js';
 
-/** For all of one discovery's requests together. With a token request, it must fit into a renewal's lease. */
+/** The time for all of one discovery's requests. With a token request, it must fit into a renewal's lease. */
 const DISCOVERY_TIMEOUT_MS = 10_000;
 const BY_HAND = 'To do without discovery, give "clientId", "authorizeUrl" and "tokenUrl" in place of "mcpServer"';
 
 export type McpProvider = OAuthProvider & { mcpServer: string };
-export type RegisteredClient = Pick<Registration, 'clientId' | 'clientSecret' | 'clientAuth' | 'expiresAtMs'>;
+type RegisteredClient = Pick<Registration, 'clientId' | 'clientSecret' | 'clientAuth' | 'expiresAtMs'>;
 export type Server = Omit<Registration, keyof RegisteredClient> & { issuer: string };
 
 /** The SDK is large, so it is loaded on first use. */
 const loadSdk = (): Promise<typeof import('@modelcontextprotocol/client')> => import('@modelcontextprotocol/client');
 
-/** One look at a server. It keeps nothing. */
+/** Finds out how users sign in to one server. Nothing is cached. */
 export class Discovery {
   private readonly signal = AbortSignal.timeout(DISCOVERY_TIMEOUT_MS);
 
@@ -29,7 +29,7 @@ export class Discovery {
     private readonly fetch: Fetch,
   ) {}
 
-  /** Of several authorization servers, it takes `preferred` if that is one, and otherwise the first. */
+  /** Finds the authorization server: `preferred` if it is among those listed, and otherwise the first. */
   async findServer(preferred?: string): Promise<{ server: Server; metadata: OAuthMetadata }> {
     const { checkResourceAllowed } = await loadSdk();
     const { mcpServer } = this.provider;

@@ -35,7 +35,7 @@ export interface OAuthProvider extends OAuthDialect, GuardOptions {
   mcpServer?: string;
 }
 
-/** For API keys, and tokens that the service holds already. */
+/** A provider of API keys, or of tokens that the service holds already. */
 export interface HeldProvider<Deps = unknown, Context = unknown> {
   /** Called for every call. If it gives nothing, the call gets an error result. */
   getToken(

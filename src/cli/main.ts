@@ -2,7 +2,7 @@
 import { inspect } from 'node:util';
 import { Command, CommanderError } from 'commander';
 import { isPawlError } from '../errors/errors.js';
-import { readVersion } from '../system/paths.js';
+import { readVersion } from '../system/version.js';
 import { addHostCommands, addUpkeepCommands } from './commands/project.js';
 import { addAnswerCommands, addRunCommands } from './commands/runs.js';
 import { EXIT, type ExitCode, exitCodeOfError } from './exit.js';

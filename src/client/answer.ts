@@ -1,18 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { WorkflowExecutionDescription } from '@temporalio/client';
 import { findAnswerFault } from '../core/answers.js';
 import type { Pause } from '../core/pause.js';
 import type { AnswerSignal } from '../core/pause-kinds.js';
 import { PawlError } from '../errors/errors.js';
-import type { ReceivedAnswer } from '../history/facts.js';
 import { readFacts } from '../history/facts.js';
 import type { PauseState } from '../history/pauses.js';
 import { findEarlierPause } from '../history/segments.js';
 import type { Execution } from '../history/source.js';
 import { Timeline } from '../history/timeline.js';
-import { jsonBytes } from '../json/values.js';
 import { preview } from '../text/fit.js';
+import { findBudgetFault } from './answer-budget.js';
 import { signalIfOpen } from './deliver.js';
 import { isWorkflowUnserved } from './pollers.js';
 import type { SharedConnection } from './shared-connection.js';
@@ -130,41 +128,4 @@ function tooLate({ resolution }: PauseState): AnswerOutcome {
 
 function who({ by }: { by?: string }): { by?: string } {
   return by === undefined ? {} : { by };
-}
-
-/** A run cannot roll over while a call waits, so answers that are rejected must not be left to fill its history. */
-
-/** What an execution takes beyond each pause's first answer, before it takes only plain ones. */
-const BUDGET = { answers: 200, bytes: 8_000_000 };
-/** A plain answer has room for any reason, and no edit. */
-const MAX_PLAIN_BYTES = 10_000;
-const MAX_PLAIN_TRIES = 5;
-/** Temporal terminates a workflow at 51,200 events or 50 MiB, and takes 10,000 signals. Stopping it takes some room too. */
-const CEILING = { events: 44_000, bytes: 44_000_000, answers: 2_500 };
-
-const WAY_OUT = 'Cancelling the run and resuming it gives it a new history.';
-
-/** Why an answer must not be sent, if it must not. `earlier` are those that the execution has had. */
-export function findBudgetFault(
-  { historyLength, historySize = 0 }: WorkflowExecutionDescription,
-  earlier: readonly ReceivedAnswer[],
-  answer: { id: string; by?: unknown; approved?: unknown; input?: unknown },
-): string | undefined {
-  const firsts = new Map(earlier.toReversed().map((each) => [each.pauseId, each]));
-  const repeats = earlier.filter((each) => firsts.get(each.pauseId) !== each);
-  const bytes = jsonBytes(answer);
-  if (historyLength >= CEILING.events || historySize + bytes >= CEILING.bytes || repeats.length >= CEILING.answers)
-    return `The run’s history has no room for another answer. ${WAY_OUT}`;
-
-  const spentBytes = repeats.reduce((sum, each) => sum + each.bytes, 0);
-  if (!firsts.has(answer.id) || (repeats.length < BUDGET.answers && spentBytes + bytes <= BUDGET.bytes))
-    return undefined;
-  const spent = 'So many of this run’s answers have been rejected that it takes only';
-  if (answer.input !== undefined || bytes > MAX_PLAIN_BYTES)
-    return `${spent} small ones with no edit. Approve or deny the call as it is. ${WAY_OUT}`;
-  const tries = repeats
-    .slice(BUDGET.answers)
-    .filter(({ pauseId, by, approved }) => pauseId === answer.id && by === answer.by && approved === answer.approved);
-  if (tries.length < MAX_PLAIN_TRIES) return undefined;
-  return `${spent} ${MAX_PLAIN_TRIES} more of a kind from each sender. Ask someone else to answer. ${WAY_OUT}`;
 }

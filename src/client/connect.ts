@@ -65,6 +65,8 @@ export interface Pawl {
   readonly internals: {
     /** A client whose runs and turns start under this confinement, which no option of `start` or `send` can set. */
     confined(confinement: Confinement): Pawl;
+    /** The methods that start runs, as `connect` made them. `confined` goes past any wrapper that replaces them. */
+    starters: Pick<Pawl, 'start' | 'session'>;
     /** Serves the codec endpoint. It is absent without keys, and for a tenant, as a payload does not say whose it is. */
     convertPayloads?(request: CodecRequest): Promise<object>;
   };
@@ -96,14 +98,17 @@ async function connectThrough(client: Client, options: ConnectOptions): Promise<
 function clientFor(connection: SharedConnection, caller: Caller): Pawl {
   const { tenant } = caller;
   const hasCodec = tenant === undefined && connection.backend.keyring !== undefined;
-  return {
+  const starters: Pawl['internals']['starters'] = {
     start: (agent, options) => connection.explaining(undefined, () => startRun(connection, caller, agent, options)),
+    session: (agent, id) => sessionHandle(connection, caller, agent, id),
+  };
+  return {
+    ...starters,
     scheduleAction: (agent, options) => toScheduleAction(connection, caller, agent, options),
     get(id: string, agent: string | AgentRef = '') {
       checkOptions('get', { id }, { id: required(aText(1000)) });
       return typedBy(agent, runHandle(connection, addressOf(tenant, id), { created: false, exists: false }));
     },
-    session: (agent, id) => sessionHandle(connection, caller, agent, id),
     list: (options = {}) => connection.explaining(undefined, () => listRuns(connection, tenant, options)),
     pending: (options = {}) => connection.explaining(undefined, () => listPauses(connection, tenant, options)),
     tenant(name) {
@@ -118,6 +123,7 @@ function clientFor(connection: SharedConnection, caller: Caller): Pawl {
     close: () => connection.close(),
     internals: {
       confined: (confinement) => clientFor(connection, { tenant, confinement }),
+      starters,
       convertPayloads: hasCodec ? (request) => convertPayloads(connection.backend, request) : undefined,
     },
   };

@@ -59,7 +59,7 @@ export async function signalIfOpen(
 function requireRoom(
   connection: SharedConnection,
   run: WorkflowExecutionDescription,
-  { backlog: { letters: queued } }: Timeline,
+  { backlog: { queue: queued } }: Timeline,
   payload: object,
 ): void {
   // A conversation that is between turns tries to roll over when a message comes.

@@ -11,7 +11,7 @@ import { runKey, runsKey } from '../storage/run-store.js';
 import { SIGN_INS, type Store, type StoreKey, UNFINISHED } from '../storage/store.js';
 import type { Backend } from './backend.js';
 
-export interface GarbageOptions {
+interface GarbageOptions {
   /** A payload is stored before Temporal hears of it, so whatever is newer than this stays. */
   minAgeMs: number;
   dryRun: boolean;

@@ -57,7 +57,7 @@ const FINGERPRINT = /.{13}/g;
 
 /** What has been sent to a run. The workflow and the readers of its history give it the same signals, so they agree. */
 export class Backlog {
-  letters: QueuedMessage[];
+  queue: QueuedMessage[];
   latest?: string;
   isClosed: boolean;
   private readonly seen = new Map<string, number>();
@@ -67,7 +67,7 @@ export class Backlog {
     private readonly segment: number,
     carried: CarriedBacklog,
   ) {
-    this.letters = [...carried.letters];
+    this.queue = [...carried.letters];
     this.latest = carried.latest;
     this.isClosed = carried.isClosed ?? false;
     for (const [from, all] of carried.seen) for (const each of all.match(FINGERPRINT) ?? []) this.seen.set(each, from);
@@ -83,7 +83,7 @@ export class Backlog {
   }
 
   get turns(): QueuedTurn[] {
-    return this.letters.filter((queued) => queued.kind === 'turn');
+    return this.queue.filter((queued) => queued.kind === 'turn');
   }
 
   /** The execution in which a turn's message arrived, if it has. */
@@ -105,10 +105,10 @@ export class Backlog {
     const id = named ?? key;
     const turn = typeof fields.turn === 'string' ? fields.turn : undefined;
     if (signal === 'steer' && aSteering.accepts(fields.text)) {
-      if (this.isNew(signal, named)) this.letters.push({ kind: 'steering', key, turn, text: String(fields.text) });
+      if (this.isNew(signal, named)) this.queue.push({ kind: 'steering', key, turn, text: String(fields.text) });
     } else if (signal === 'resume' && turn !== undefined && turn === this.latest && this.turns.length === 0) {
       const resume = { limits: fields.limits, model: fields.model } as ResumeOptions;
-      if (!findResumeFault(resume) && this.isNew(signal, named)) this.letters.push({ kind: 'turn', key, turn, resume });
+      if (!findResumeFault(resume) && this.isNew(signal, named)) this.queue.push({ kind: 'turn', key, turn, resume });
     } else if (signal === 'message' && aMessageId.accepts(id)) {
       this.addTurn({ kind: 'turn', key, turn: String(id), request: fields as unknown as TurnRequest });
     } else if (signal === 'close') {
@@ -117,20 +117,20 @@ export class Backlog {
   }
 
   take(key: string): QueuedMessage | undefined {
-    const at = this.letters.findIndex((queued) => queued.key === key);
-    return at < 0 ? undefined : this.letters.splice(at, 1)[0];
+    const at = this.queue.findIndex((queued) => queued.key === key);
+    return at < 0 ? undefined : this.queue.splice(at, 1)[0];
   }
 
   /** Discards what was meant for a turn that will not read it. */
   forget(turn: string): void {
-    this.letters = this.letters.filter((queued) => queued.turn !== turn);
+    this.queue = this.queue.filter((queued) => queued.turn !== turn);
   }
 
   carry(): CarriedBacklog {
     const seen = new Map<number, string>();
     for (const [each, from] of [...this.seen].slice(-MAX_REMEMBERED_TURNS))
       seen.set(from, (seen.get(from) ?? '') + each);
-    return { letters: this.letters, seen: [...seen], latest: this.latest, isClosed: this.isClosed };
+    return { letters: this.queue, seen: [...seen], latest: this.latest, isClosed: this.isClosed };
   }
 
   /** Whether a signal's id is new, which it is only this once. A signal with no id is always new. */
@@ -145,7 +145,7 @@ export class Backlog {
     if (!this.isConversation || this.isClosed || this.segmentOf(queued.turn) !== undefined) return;
     this.seen.set(fingerprint(queued.turn), this.segment);
     this.latest = queued.turn;
-    this.letters.push(queued);
+    this.queue.push(queued);
   }
 }
 

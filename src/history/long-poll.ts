@@ -1,6 +1,6 @@
 /**
- * What a reader of history must put up with. A busy server can wake a long poll with news that is older than its page
- * token. It then refuses the token, or gives back an earlier one, so that events come again.
+ * Long polls of history. A busy server can wake one with news that is older than its page token.
+ * The server then refuses the token, or gives back an earlier one, so that events come again.
  */
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { temporal } from '@temporalio/proto';

@@ -1,9 +1,4 @@
-/**
- * Finds the stored payloads that a namespace's histories refer to. A payload is kept under one workflow id, but the
- * server copies its reference into others' histories: a child's input and result are in its parent's too. Nothing in the
- * store says who those others are, so every history is read. None is decoded, so this needs no keys or codecs.
- */
-
+/** Finds what in the store histories still refer to. */
 import type { Client } from '@temporalio/client';
 import type { Payload } from '@temporalio/common';
 import type { temporal } from '@temporalio/proto';
@@ -23,7 +18,11 @@ const READS_AT_ONCE = 4;
 const EXECUTIONS_PER_PAGE = 1_000;
 const EVENTS_PER_PAGE = 256;
 
-/** Gives whether any open or retained workflow, of any type, refers to the payload with a key. */
+/**
+ * Gives whether any open or retained workflow, of any type, refers to the payload with a key. A payload is kept under
+ * one workflow id, but the server copies its reference into other histories: a child's input and result are in its
+ * parent's too. So every history is read. None is decoded, so this needs no keys or codecs.
+ */
 export async function findStoredPayloads(client: Client): Promise<(key: StoreKey) => boolean> {
   const keys = new Set<string>();
   const reads = new PQueue({ concurrency: READS_AT_ONCE });
@@ -90,7 +89,7 @@ export async function* readReferences(source: HistorySource): AsyncGenerator<Sto
 }
 
 /** The SDK may offload a payload from any field of any event, so this looks for their shape. */
-export function* payloadsIn(node: unknown): Generator<Payload> {
+function* payloadsIn(node: unknown): Generator<Payload> {
   if (typeof node !== 'object' || node === null || ArrayBuffer.isView(node)) return;
   if (isObject(node) && isObject(node.metadata) && ArrayBuffer.isView(node.metadata.encoding)) yield node;
   else for (const child of Object.values(node)) yield* payloadsIn(child);

@@ -1,10 +1,7 @@
 /** The rules of falling back: which of an agent's models to ask next, and when. Nothing here reads a clock. */
 import { MAX_ATTEMPTS } from '../core/bounds.js';
-import type { WindowReply } from '../core/messages.js';
+import type { Cooldown } from '../core/messages.js';
 import type { Model, ModelError, ModelErrorCode } from './model.js';
-
-/** A model that has had an outage is passed over until `untilMs`. Replies record these as `rests`. */
-export type Cooldown = NonNullable<WindowReply['rests']>[number];
 
 /** One of an agent's models, told apart from any others of its name. */
 export interface Candidate {

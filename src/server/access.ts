@@ -1,7 +1,9 @@
 import type { Pawl, Run, RunInfo } from '../client/index.js';
+import type { Confinement } from '../core/confinement.js';
 import { isPawlError } from '../errors/errors.js';
 import { forbidden, HttpError, unknownRun } from './errors.js';
 import type { Identity } from './identity.js';
+import { aPawl } from './options.js';
 
 export interface FoundRun {
   run: Run;
@@ -23,6 +25,13 @@ export class Access {
   ) {
     this.pawl = identity.tenant === undefined ? pawl : pawl.tenant(identity.tenant);
     this.by = identity.name ?? identity.user ?? identity.role;
+  }
+
+  /** The client with which to start a run or a turn. */
+  confined(confinement: Confinement): Pawl {
+    // The server's own client was checked when it was given, but `tenant` makes a new one for each request.
+    if (!aPawl.accepts(this.pawl)) throw new Error(`What "pawl.tenant()" gives must be like ${aPawl.expected}.`);
+    return this.pawl.internals.confined(confinement);
   }
 
   require(role: 'caller' | 'approver', action: string): void {

@@ -1,7 +1,7 @@
 import { Hono, type MiddlewareHandler } from 'hono';
 import { secureHeaders } from 'hono/secure-headers';
 import { aFunction, checkOptions, type Rule, required } from '../options/rules.js';
-import { readVersion } from '../system/paths.js';
+import { readVersion } from '../system/version.js';
 import { Access } from './access.js';
 import { type Api, createApi, type Env } from './api.js';
 import { requireJson } from './body.js';

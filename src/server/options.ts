@@ -43,11 +43,19 @@ const LIMIT_RULES: Record<keyof ServerLimits, Rule> = {
   toolCallsMs: aCount(MAX_TIMER_MS),
 };
 
+/** The server starts runs through `internals`, so an audit or a check in a wrapper would be skipped without a word. */
+export const aPawl: Rule = {
+  expected:
+    'the client that "await connect()" gives, and not a wrapper of its "start" or "session", which the server ' +
+    'would not call (to watch those, give connect() a Temporal "client" with interceptors)',
+  accepts(value) {
+    if (!isObject(value) || !isObject(value.internals) || !isObject(value.internals.starters)) return false;
+    return Object.entries(value.internals.starters).every(([name, method]) => value[name] === method);
+  },
+};
+
 export const API_RULES: Record<keyof ApiOptions, Rule> = {
-  pawl: required({
-    expected: 'the client that "await connect()" gives',
-    accepts: (value) => isObject(value) && typeof value.start === 'function' && isObject(value.internals),
-  }),
+  pawl: required(aPawl),
   agents: {
     expected: 'a list of one or more agents or agents’ names',
     accepts: (value) =>

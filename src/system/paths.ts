@@ -1,5 +1,4 @@
 import { statSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { isAbsolute, relative, resolve, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
@@ -24,10 +23,4 @@ export function isFile(path: string): boolean {
 export function pathWithin(folder: string, path: string): string | undefined {
   const way = relative(folder, path);
   return way.split(sep)[0] === '..' || isAbsolute(way) ? undefined : way;
-}
-
-/** Pawl's own version. The path is the same from `src` and from `dist`. */
-export function readVersion(): string {
-  const { version }: { version: string } = createRequire(import.meta.url)('../../package.json');
-  return version;
 }

@@ -10,7 +10,7 @@ import { withinSchemaTime } from './schema/compilers.js';
 import { READ_RESULT } from './stored-results.js';
 import { compileInput, derive, type Tool, toInternals, tool } from './tool.js';
 
-/** One check to a turn of the event loop, so that a reply full of slow ones lets other activities beat. */
+/** Arguments are checked one call to a turn of the event loop, so that slow checks do not hold up heartbeats. */
 const checks = new PQueue({ concurrency: 1 });
 
 /** Lets the model put a question to a person. The run pauses as `question` until the answer is submitted. */

@@ -60,7 +60,7 @@ export interface ToolOptions<S extends Schema, Deps = unknown, Context = unknown
   idempotent?: boolean;
   /** `false` runs each call alone, at its place among the calls of its reply. */
   parallelSafe?: boolean;
-  /** For each attempt; five minutes by default. */
+  /** The time limit of each attempt; five minutes by default. */
   timeoutMs?: number;
   /** Three by default. After the last, the error goes to the model. */
   attempts?: number;
@@ -211,6 +211,6 @@ export interface AuthRequirement {
   scopes?: readonly string[];
 }
 
-export function checkAuthRequirement(subject: string, auth: unknown): void {
+function checkAuthRequirement(subject: string, auth: unknown): void {
   checkOptions(subject, auth, { provider: required(aName), scopes: aScopeList }, 'invalid_definition');
 }

@@ -42,7 +42,7 @@ export interface ListingContext {
   /** The run's context, which only a personal connector asks for. Without it, such a connector lists nothing. */
   getContext?(): Promise<RunContext>;
   /** Runs `use` with the user's token. It throws `SignInNeeded` if there is none. */
-  withToken?<T>(need: AuthRequirement, use: (token: string) => Promise<T>): Promise<T>;
+  withToken?<T>(requirement: AuthRequirement, use: (token: string) => Promise<T>): Promise<T>;
 }
 
 export interface ToolListing {

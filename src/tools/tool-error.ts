@@ -57,8 +57,8 @@ export function isTokenError(error: unknown): error is TokenError {
 export class SignInNeeded extends Error {
   override readonly name: string = 'SignInNeeded';
 
-  constructor(readonly need: AuthRequirement) {
-    super(`The user has not signed in to "${need.provider}".`);
+  constructor(readonly requirement: AuthRequirement) {
+    super(`The user has not signed in to "${requirement.provider}".`);
   }
 }
 

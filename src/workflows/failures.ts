@@ -24,7 +24,7 @@ export function throwIfCancelled(): void {
 /** Why an activity failed for good. */
 export function describeFailure(error: unknown): RecordedError {
   const { code, message } = readFailure(error);
-  // It may be published in the memo, which has little room.
+  // The message may be published in the memo, which has little room.
   return { code, message: fitText(message, 2 * MAX_ERROR_BYTES) };
 }
 

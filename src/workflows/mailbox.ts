@@ -73,7 +73,7 @@ export class Mailbox {
 
   private get steering(): QueuedSteering[] {
     const { turn: current } = this.progress;
-    return this.backlog.letters.filter(
+    return this.backlog.queue.filter(
       (queued): queued is QueuedSteering => queued.kind === 'steering' && (queued.turn ?? current) === current,
     );
   }

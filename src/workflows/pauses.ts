@@ -105,8 +105,8 @@ export class Pauses {
 
   private async holdHere(pause: Pause, waiter: Waiter): Promise<Acceptance> {
     const choice = this.choices.find(pause);
-    const standing = choice && (await judge(toOpen(pause, waiter), choice));
-    if (standing?.accepted) return standing;
+    const remembered = choice && (await judge(toOpen(pause, waiter), choice));
+    if (remembered?.accepted) return remembered;
     throwIfCancelled();
 
     const at = new Date().toJSON();

@@ -47,7 +47,7 @@ function isLong({ hooks, mailbox, rolloverDueAtMs = 0 }: RunState, isSuggested: 
   if (Date.now() < rolloverDueAtMs && !isHistoryFull(workflowInfo())) return false;
   if (historySize >= OVERDUE.bytes || historyLength >= OVERDUE.events) return true;
   // A hook that is under way would be called again in the next execution.
-  return isSuggested && hooks.isIdle && jsonBytes(mailbox.backlog.letters) <= MAX_WAITING_BYTES;
+  return isSuggested && hooks.isIdle && jsonBytes(mailbox.backlog.queue) <= MAX_WAITING_BYTES;
 }
 
 /** Goes on in a new execution. It returns only if that failed, as when the store is down, and history still has room. */

@@ -23,7 +23,7 @@ test('the exports and their types are as reported, with no any', async () => {
 });
 
 test('the HTTP API is as reported', async () => {
-  const handler = createHandler({ pawl: { start() {}, internals: {} }, authenticate: () => undefined });
+  const handler = createHandler({ pawl: { internals: { starters: {} } }, authenticate: () => undefined });
   const { info, ...document } = await (await handler(new Request('http://localhost/openapi.json'))).json();
   const isProse = (key, value) => ['description', 'summary'].includes(key) && typeof value === 'string';
   const report = JSON.stringify(document, (key, value) => (isProse(key, value) ? undefined : value), 1);

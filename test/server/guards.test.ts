@@ -108,12 +108,30 @@ test('each key has a rate of its own, and is told when to come back', async ({ b
 test('a request that has had its 503 starts nothing when Temporal comes back', async ({ bench }) => {
   const [isBack, start] = [gate(), vi.fn()];
   const info = () => isBack.then(() => Promise.reject(new PawlError('unknown_run', 'None.')));
-  const pawl = { ...bench.pawl, internals: { confined: () => ({ start }) }, get: () => ({ info }) };
+  const internals = { ...bench.pawl.internals, confined: () => ({ start }) };
+  const pawl = { ...bench.pawl, internals, get: () => ({ info }) };
   const api = await openApi(bench, undefined, { pawl, limits: { temporalMs: 1 } });
   expect(await api.post('/v1/runs', { input: 'Go.' })).toMatchObject(refusal(503, 'temporal_unreachable'));
   isBack.open();
   await nextTurn();
   expect(start).not.toHaveBeenCalled();
+});
+
+test('a wrapper of the client that the server would go past is refused', async ({ bench }) => {
+  const logged = vi.spyOn(console, 'error').mockImplementation(() => {});
+  const authenticate = () => ({ role: 'caller', tenant: 'acme' });
+  for (const method of ['start', 'session'])
+    expect(() => createHandler({ pawl: { ...bench.pawl, [method]: vi.fn() }, authenticate })).toThrow(/a wrapper/);
+
+  const tenant = (name) => ({ ...bench.pawl.tenant(name), start: vi.fn() });
+  const handle = createHandler({ pawl: { ...bench.pawl, tenant }, authenticate });
+  const body = JSON.stringify({ agent: 'tester', id: 'wrapped', input: 'Go.' });
+  const headers = { 'content-type': 'application/json' };
+  const response = await handle(new Request('https://app.example/v1/runs', { method: 'POST', headers, body }));
+  expect(response.status).toBe(500);
+  expect(logged.mock.calls.flat().join(' ')).toContain('a wrapper');
+  await expect(bench.pawl.tenant('acme').get('wrapped').info()).rejects.toMatchObject({ code: 'unknown_run' });
+  logged.mockRestore();
 });
 
 test('createHandler takes its rights from a login, under any path, and hides the login’s faults', async ({ bench }) => {

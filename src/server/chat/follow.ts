@@ -17,7 +17,7 @@ export interface Outcome {
   content: string | null;
   /** Says why there is no JSON, where the request asked for that. Clients would try to parse it as `content`. */
   refusal?: string;
-  /** For the caller to run. */
+  /** The calls that the caller is to run. */
   calls: { id: string; name: string; arguments: string }[];
   pending: Pause[];
   /** The usage of this stretch alone. */
@@ -27,7 +27,7 @@ export interface Outcome {
 /** Text for a stream as it comes, and last the outcome. */
 export type Piece = string | Outcome;
 
-export interface FollowOptions {
+interface FollowOptions {
   signal: AbortSignal;
   /** The rest are handed over by later completions. */
   maxCalls: number;

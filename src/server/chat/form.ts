@@ -1,5 +1,6 @@
 /** The form that a request wants its answer in: text, JSON, or a call of one of its own tools. */
-import type { JsonObject, StartOptions } from '../../client/index.js';
+import type { JsonObject } from '../../client/index.js';
+import type { BroughtTool } from '../../core/start.js';
 import { jsonBytes } from '../../json/values.js';
 import { preview } from '../../text/fit.js';
 import { invalid } from '../errors.js';
@@ -7,8 +8,6 @@ import type { ChatRequest } from './schema.js';
 
 /** OpenAI takes 120,000 characters of names and values. */
 const MAX_SCHEMA_BYTES = 200_000;
-
-type BroughtTool = NonNullable<StartOptions['tools']>[number];
 
 export interface AnswerFormat {
   /** The caller's tools that the model is offered. */

@@ -19,7 +19,7 @@ const RETRY_WINDOW_MS = 3_600_000;
 /** A run's input must end with the user's words. */
 const GO_ON = fromUser('Go on, with these results.');
 
-export interface ChatStart {
+interface ChatStart {
   agent: string;
   options: StartOptions;
   confinement: Confinement;
@@ -55,8 +55,8 @@ function fromUser(content: string): Message {
   return { role: 'user', content };
 }
 
-function start({ pawl }: Access, { agent, options, confinement, toolCallsMs }: ChatStart, id: string): Promise<Run> {
-  return pawl.internals.confined(confinement).start(agent, { ...options, id, clientToolTimeoutMs: toolCallsMs });
+function start(access: Access, { agent, options, confinement, toolCallsMs }: ChatStart, id: string): Promise<Run> {
+  return access.confined(confinement).start(agent, { ...options, id, clientToolTimeoutMs: toolCallsMs });
 }
 
 /** Requests with one key share one run. */

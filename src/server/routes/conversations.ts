@@ -34,7 +34,7 @@ function addWrites(api: Api, offered: OfferedAgents): void {
       const confined = confine(access.identity, { ...asked, user: access.user(asked.user) });
       const { input, ...options } = confined.options;
       const known = await access.claim(id);
-      const pawl = access.pawl.internals.confined(confined.confinement);
+      const pawl = access.confined(confined.confinement);
       const turn = await pawl.session(offered.agent(agent ?? known?.info.agent), id).send(input, options);
       return c.json({ id: turn.id, created: turn.created }, turn.created ? 201 : 200);
     },

@@ -30,7 +30,7 @@ function addWrites(api: Api, offered: OfferedAgents): void {
       const { id = `${agent}-${randomUUID()}` } = asked;
       const { options, confinement } = confine(access.identity, { ...asked, id, user });
       await access.claim(id);
-      const { created } = await access.pawl.internals.confined(confinement).start(agent, options);
+      const { created } = await access.confined(confinement).start(agent, options);
       // Another may have taken the id since the first look.
       if (!created) await access.claim(id);
       return c.json({ id, created }, created ? 201 : 200);

@@ -18,7 +18,7 @@ import { nameOn } from './roster.js';
 
 export const RESERVED_NAMES = [READ_RESULT, SEARCH_TOOLS, CALL_TOOL];
 
-export type WholeListing = ToolListing & { signIns: { connector: string; need: AuthRequirement }[] };
+export type WholeListing = ToolListing & { signIns: { connector: string; requirement: AuthRequirement }[] };
 export type Finding = { tool?: Tool } & Pick<ToolListing, 'outage' | 'signIn'>;
 
 /** All the tools of an agent: those with a fixed name, and those that its connectors list when they are asked. */
@@ -47,11 +47,11 @@ export class Catalogue {
     return {
       tools: [...fixed, ...listed.map(({ connector, tool }, at) => this.place(tool, connector, names[at]))],
       faults: listings.flatMap(({ faults }) => faults),
-      signIns: listings.flatMap(({ connector, signIn }) => (signIn ? { connector, need: signIn } : [])),
+      signIns: listings.flatMap(({ connector, signIn }) => (signIn ? { connector, requirement: signIn } : [])),
     };
   }
 
-  /** Those of a turn's tools that can be had now, by the turn's names for them. */
+  /** Lists the turn's tools that are available now, under the turn's names for them. */
   async on(roster: readonly RosterEntry[], listingContext: ListingContext): Promise<ToolListing> {
     const listings = await Promise.all(
       roster.map(async (entry) => {

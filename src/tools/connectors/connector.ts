@@ -73,7 +73,7 @@ function connectorOf(driver: Driver, options: ConnectorOptions): Connector {
         isTokenError(refusal) ? undefined : Promise.reject(refusal),
       );
       if (open?.tools.length) return open;
-      return { tools: [], faults: [{ connector: name, reason: error.message }], signIn: error.need };
+      return { tools: [], faults: [{ connector: name, reason: error.message }], signIn: error.requirement };
     }
   }
 

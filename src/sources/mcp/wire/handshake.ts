@@ -14,7 +14,7 @@ import {
 } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { messageOf } from '../../../errors/errors.js';
-import { readVersion } from '../../../system/paths.js';
+import { readVersion } from '../../../system/version.js';
 import { MAX_TIMER_MS, withinTime } from '../../../system/within-time.js';
 import { NoEffectError } from '../../../tools/public.js';
 import { CONNECT_MS, PROBE_MS } from '../bounds.js';

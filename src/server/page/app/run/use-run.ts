@@ -66,9 +66,9 @@ export interface RunFeed {
   liveText: string;
 }
 
-export const EMPTY_FEED: RunFeed = { events: [], liveText: '' };
+const EMPTY_FEED: RunFeed = { events: [], liveText: '' };
 
-export function extendFeed(feed: RunFeed, batch: readonly RunEvent[]): RunFeed {
+function extendFeed(feed: RunFeed, batch: readonly RunEvent[]): RunFeed {
   const recorded: RecordedEvent[] = [];
   let { liveText } = feed;
   for (const event of batch) {
