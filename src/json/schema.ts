@@ -97,3 +97,9 @@ export function branchesOf(schemas: (Json | undefined)[], root: JsonObject, also
   }
   return [...nodes];
 }
+
+/** Whether a schema is meant for an object. A bare map of properties is a valid schema too, one that accepts anything. */
+export function describesObject({ type, $schema: _, ...rest }: JsonObject): boolean {
+  if (type !== undefined) return [type].flat().includes('object');
+  return Object.keys(rest).length === 0 || ['properties', '$ref', ...BRANCHING].some((key) => key in rest);
+}

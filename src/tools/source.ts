@@ -58,10 +58,14 @@ export interface ToolListing {
 export type ToolList<Deps = unknown, Context = unknown> = readonly (Tool<Deps, Context> | ToolSource<Deps, Context>)[];
 
 export const aToolList: Rule = {
-  expected: 'a list of tools made by tool(), and of sources such as functionTools()',
-  accepts: (value) =>
-    Array.isArray(value) && value.every((item) => isTool(item) || (isSource(item) && [...item].every(isTool))),
+  expected: 'a list of tools made by tool(), and of sources such as functionTools(). Spread an iterator into a list',
+  accepts: (value) => Array.isArray(value) && value.every((item) => isTool(item) || holdsTools(item)),
 };
+
+/** An iterator would give its tools to this check, and none to the agent. */
+function holdsTools(item: unknown): boolean {
+  return isSource(item) && !('next' in item) && [...item].every(isTool);
+}
 
 export function isTool(value: unknown): value is Tool {
   return isObject(value) && isObject(value.internals) && 'validate' in value.internals;

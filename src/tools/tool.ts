@@ -2,7 +2,7 @@ import type { CallPolicy } from '../core/calls.js';
 import { retryPolicyOf } from '../core/retries.js';
 import { type CalledAs, isStandardSchema, type JsonSchema, type Schema, type Unparsed } from '../core/schema-types.js';
 import { messageOf, PawlError } from '../errors/errors.js';
-import { BRANCHING } from '../json/schema.js';
+import { BRANCHING, describesObject } from '../json/schema.js';
 import { isObject, type Json, type JsonObject } from '../json/values.js';
 import { mistake } from '../options/rules.js';
 import type { ToolContext } from './context.js';
@@ -142,12 +142,6 @@ function dropUnknownKeys({ schema, validate }: Validator): Validator {
       return named.length === Object.keys(supplied).length ? whole : validate(Object.fromEntries(named));
     },
   };
-}
-
-/** A bare map of properties is a valid schema too, one that accepts anything. */
-function describesObject({ type, $schema: _, ...rest }: JsonObject): boolean {
-  if (type !== undefined) return [type].flat().includes('object');
-  return Object.keys(rest).length === 0 || ['properties', '$ref', ...BRANCHING].some((key) => key in rest);
 }
 
 function toApprovalOptions<Deps, Context>(

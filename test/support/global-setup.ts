@@ -48,12 +48,13 @@ async function withdrawStore({ address }) {
 
 /** Two real dev servers for all suites. Each test keeps to a task queue of its own. */
 export default async function setup(project: TestProject) {
-  // The servers are written in Go, and spend less time collecting garbage with this.
-  process.env.GOGC = '400';
   const dir = await mkdtemp(join(tmpdir(), 'pawl-test-'));
   const databases = await mkdtemp(join(await databaseRoot(), 'pawl-test-'));
+  // The servers are written in Go. With these they collect garbage less often, and no idle thread of theirs spins.
+  Object.assign(process.env, { GOGC: '400', GOMAXPROCS: '1' });
   const usual = await startDevServer({ port: 0, dbFile: join(databases, 'usual.db'), dynamicConfig: USUAL });
   const short = await startDevServer({ port: 0, dbFile: join(databases, 'short.db'), dynamicConfig: SHORT_HISTORIES });
+  delete process.env.GOMAXPROCS;
   await Promise.all([usual, short].map(withdrawStore));
   project.provide('address', usual.address);
   project.provide('uiUrl', usual.uiUrl);

@@ -97,3 +97,8 @@ test('a schema that takes other keys takes one that is like its own', async () =
   const echo = tool({ name: 'echo', description: '', input: z.looseObject({ id: z.number() }), execute: (x) => x });
   expect((await callTool(echo, { id: 1, _id: 2 })).result).toEqual({ id: 1, _id: 2 });
 });
+
+test('an iterator of tools is refused, as it can be read only once', () => {
+  const one = tool({ name: 'one', description: '', input: {}, execute() {} });
+  expect(() => agent({ name: 'a', tools: [[one].values()] })).toThrow('Spread an iterator into a list');
+});

@@ -1,7 +1,7 @@
 /** What a source of tools must supply. Names, policies, pins and validation are the same for all of them. */
 
 import type { Effects } from '../../core/retries.js';
-import { isCode } from '../../json/schema.js';
+import { describesObject, isCode } from '../../json/schema.js';
 import { isObject, type Json, type JsonObject } from '../../json/values.js';
 import { aBoolean, aFunction, aString, aText, findFault, mistake, type Rule, required } from '../../options/rules.js';
 import type { CallContext, RunContext, ToolContext } from '../context.js';
@@ -96,7 +96,11 @@ const OPERATION_RULES: Record<keyof Operation, Rule> = {
   name: DRIVER_RULES.name,
   description: required(aString),
   effects: TOOL_RULES.effects,
-  schema: required({ ...aJsonSchema, accepts: (value) => aFunction.accepts(value) || aJsonSchema.accepts(value) }),
+  schema: required({
+    expected: `{ type: "object", properties: { … } }, as ${aJsonSchema.expected}`,
+    accepts: (value) =>
+      aFunction.accepts(value) || (aJsonSchema.accepts(value) && describesObject(value as JsonObject)),
+  }),
   omits: aFunction,
   call: required(aFunction),
 };

@@ -61,6 +61,7 @@ test.for([
   [offering({ ...echo, effects: 'read' }), '"effects" must be "none" or "idempotent" or "unknown"'],
   [offering({ ...echo, call: undefined, execute() {} }), '"execute" is not one of the fields'],
   [offering({ ...echo, schema: z.object({}) }), 'z.toJSONSchema()'],
+  [offering({ ...echo, schema: { n: { type: 'number' } } }), '"schema" must be { type: "object"'],
 ])('a bad listing stops a worker from starting: %#', async ([driver, words]) => {
   await expect(connector(driver).open()).rejects.toEqual(refusal(words));
 });

@@ -8,11 +8,15 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setImmediate as afterReads } from 'node:timers/promises';
 import { messageOf } from '../../../errors/errors.js';
+import { withinTime } from '../../../system/within-time.js';
 import { CALL_LIMITS, PROBE_TIMEOUT_MS, SYSTEM_PATH } from '../bounds.js';
 import { discard } from '../cache.js';
 import { foldersIn, placeBuild } from '../folders.js';
 import type { Sandbox, SandboxNetwork } from '../sandbox.js';
 import { type Ending, inSandbox, superviseFor } from '../supervise.js';
+
+/** A sandbox's own `check` may have to fetch an image. */
+const CHECK_TIMEOUT_MS = 10 * 60_000;
 
 const EXIT_CODE = 7;
 /** The one file of the tool, by which a job can tell that it is in the right folder. */
@@ -44,7 +48,7 @@ export function withTrial(sandbox: Sandbox): Sandbox {
   const { name, networks, isolatesHost, folders } = sandbox;
   async function check(kind: SandboxNetwork['kind']): Promise<void> {
     try {
-      await sandbox.check?.(kind);
+      await withinTime(async () => sandbox.check?.(kind), { timeoutMs: CHECK_TIMEOUT_MS });
       await runTrial(sandbox, kind);
     } catch (error) {
       throw new Error(`the sandbox "${name}" cannot be used: ${messageOf(error).replace(/\.$/, '')}`);
