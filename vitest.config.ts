@@ -27,7 +27,7 @@ export default defineConfig({
           ...sharing,
         },
       },
-      { test: { name: 'system', include: SYSTEM, ...sharing } },
+      { test: { name: 'system', include: SYSTEM, ...sharing, maxConcurrency: 6 } },
       { test: { name: 'chaos', include: ['test/chaos/full.test.ts'], ...withCleanEnv } },
       { test: { name: 'fleet', include: ['test/fleet/*.test.ts'], ...withCleanEnv } },
       { test: { name: 'interop', include: ['test/interop/*.test.ts'], ...withServer, ...withCleanEnv } },
