@@ -70,13 +70,13 @@ describe.each([
     expect(await print('>&2; exit 1')).toMatch(/\n\[redacted\] \[redacted\] europe$/);
   });
 
-  it('F28: a process left in the background neither holds up the result nor survives', async () => {
+  it('a process left in the background neither holds up the result nor survives', async () => {
     const seconds = uniqueSeconds();
     expect(await output(`sleep ${seconds} & echo done`)).toBe('done');
     await eventually(() => commandLinesWith(seconds)).toEqual([]);
   });
 
-  it('F29: endless output is cut, and the program is ended', async () => {
+  it('endless output is cut, and the program is ended', async () => {
     const word = uniqueSeconds();
     const content = await output(`yes ${word}`, { outputLength: 1_000 });
     const [notice, ...lines] = content.split('\n');
@@ -88,7 +88,7 @@ describe.each([
     await eventually(() => commandLinesWith(word)).toEqual([]);
   });
 
-  it('F30: a character that arrives in two writes is whole', async () => {
+  it('a character that arrives in two writes is whole', async () => {
     expect(await output(String.raw`printf '\342'; sleep 0.05; printf '\202\254 \377'`)).toBe('€ \ufffd');
   });
 
