@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { expect } from 'vitest';
 import { z } from 'zod';
-import { findBudgetFault } from '../../src/client/answer.js';
+import { findBudgetFault } from '../../src/client/answer-budget.js';
 import { connect } from '../../src/client/index.js';
 import { unique } from '../server/support.js';
 import { eventually } from '../support/eventually.js';

@@ -99,17 +99,16 @@ describe.each([
   });
 
   // The example cannot tell its own set-up's failure from the program's.
-  test.skipIf(isMissing || typeof sandbox === 'object')(
-    'a program that cannot be started may be tried again',
-    async () => {
-      const cacheDir = folderOf();
-      const source = program({ run: 'true' }, { sandbox, cacheDir });
-      await source.open();
-      rmSync(cacheDir, { recursive: true });
-      const ctx = { signal: new AbortController().signal, idempotencyKey: 'key' };
-      await expect([...source][0].internals.execute({}, ctx)).rejects.toBeInstanceOf(NoEffectError);
-    },
-  );
+  if (typeof sandbox === 'object') return;
+
+  it('a program that cannot be started may be tried again', async () => {
+    const cacheDir = folderOf();
+    const source = program({ run: 'true' }, { sandbox, cacheDir });
+    await source.open();
+    rmSync(cacheDir, { recursive: true });
+    const ctx = { signal: new AbortController().signal, idempotencyKey: 'key' };
+    await expect([...source][0].internals.execute({}, ctx)).rejects.toBeInstanceOf(NoEffectError);
+  });
 });
 
 test('a hundred programs run at once, and the next waits for one of them', async () => {
