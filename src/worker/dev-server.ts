@@ -130,11 +130,12 @@ async function bringStore(address: string, dbFile: string, { isReused }: { isReu
 
 /**
  * Ctrl-C must not reach the server before the worker has recorded its last results, so it gets a process group of its
- * own. A shell in that group ends it when its input closes, which is when this process ends, however it does.
+ * own. A shell in that group ends it when its input closes, which is when this process ends, however it does. It is
+ * killed outright, because a server that drains for seconds keeps the database locked against the next one.
  */
 function launch(cli: string, args: string[]): ChildProcess {
   if (process.platform === 'win32') return spawn(cli, args, { stdio: ['ignore', 'pipe', 'pipe'] });
-  const script = 'exec 3<&0; (read _ <&3; kill 0) >/dev/null 2>&1 & exec "$0" "$@"';
+  const script = 'exec 3<&0; (read _ <&3; kill -9 0) >/dev/null 2>&1 & exec "$0" "$@"';
   return spawn('/bin/sh', ['-c', script, cli, ...args], { stdio: 'pipe', detached: true });
 }
 

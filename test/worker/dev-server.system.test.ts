@@ -1,4 +1,5 @@
 /** A real server is stopped or restarted in each of these tests. */
+import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, vi } from 'vitest';
@@ -6,6 +7,8 @@ import { connect } from '../../src/client/index.js';
 import { startDevServer } from '../../src/worker/index.js';
 import { openApi, refusal } from '../server/support.js';
 import { eventsOf, test } from '../support/harness.js';
+import { freePort } from '../support/ports.js';
+import { launch } from '../support/processes.js';
 
 test('the dev server serves its UI, and keeps runs across a restart', async ({ bench }) => {
   const options = { port: 0, dbFile: join(await bench.tempDir(), 'new folder', 'temporal.db') };
@@ -18,6 +21,27 @@ test('the dev server serves its UI, and keeps runs across a restart', async ({ b
     await pawl.close();
     await server.shutdown();
   }
+});
+
+test('a server whose owner is killed frees its port and database, even if it would be slow to stop', async ({
+  bench,
+}) => {
+  const options = { port: await freePort(), dbFile: join(await bench.tempDir(), 'db') };
+  const program = `await (await import('pawl/worker')).startDevServer(${JSON.stringify(options)}); console.log('up');`;
+  const owner = launch(process.execPath, ['--input-type=module', '--eval', program]);
+  bench.cleanups.push(owner.end);
+  await owner.printed(/^up$/m);
+  const before = await connect({ address: `127.0.0.1:${options.port}` });
+  await before.start('tester', { input: 'Go.', id: 'kept' });
+  await before.close();
+
+  process.kill(Number(execFileSync('pgrep', ['-P', `${owner.child.pid}`])), 'SIGSTOP');
+  await owner.end();
+
+  const server = await vi.waitFor(() => startDevServer(options), { timeout: 30_000 });
+  const pawl = await connect({ address: server.address });
+  bench.cleanups.push(server.shutdown, pawl.close);
+  expect((await pawl.start('tester', { input: 'Go.', id: 'kept' })).created).toBe(false);
 });
 
 test('closing a client ends its waits, even while its server is down', async ({ bench }) => {
