@@ -102,7 +102,7 @@ describe.concurrent('the pinned SDK still has the words for', () => {
     await bench.host(elsewhere().agent);
     const run = await bench.pawl.start('tester', { input: 'Go.' });
     const pending = async () => (await bench.describe(run)).raw.pendingActivities[0]?.activityType.name;
-    await eventually(pending).toMatch(/checkCall|runTool/);
+    await eventually(pending).toBe('pawl.runTool');
     await run.cancel();
     await run.result();
     const [{ details }] = (await rawEvents(bench, run.id)).flatMap(
