@@ -3,7 +3,7 @@ import { MAX_DEPTH } from '../core/bounds.js';
 import { NO_USAGE, type Usage } from '../core/usage.js';
 import { isPawlError, messageOf } from '../errors/errors.js';
 import { findJsonFault, isObject, type Json, type JsonObject, nestsDeeperThan } from '../json/values.js';
-import { aString, aText, findFault, oneOf, type Rule, required } from '../options/rules.js';
+import { aString, aText, findFaultInKnown, oneOf, type Rule, required } from '../options/rules.js';
 import { secretsInVariables } from '../text/secrets.js';
 import { TOO_DEEP } from './arguments.js';
 import { UsageMeter } from './estimate.js';
@@ -116,8 +116,7 @@ function copyJson(model: Model, subject: string, value: Json, maxDepth: number):
 
 /** Fields that have no rule are allowed, since an adapter may pass on its provider's own object. */
 function requireShape(model: Model, subject: string, value: unknown, rules: Record<string, Rule>): void {
-  const known = isObject(value) ? Object.fromEntries(Object.keys(rules).map((key) => [key, value[key]])) : value;
-  const fault = findFault(known, rules);
+  const fault = findFaultInKnown(value, rules);
   if (fault !== undefined) throw malformed(model, `in ${subject}, ${fault}`);
 }
 

@@ -64,6 +64,12 @@ export function findFault(options: unknown, rules: Record<string, Rule>): string
   return undefined;
 }
 
+/** The same for a value that may have other fields, such as an instance of a class. Inherited fields count. */
+export function findFaultInKnown(value: unknown, rules: Record<string, Rule>): string | undefined {
+  const known = isObject(value) ? Object.fromEntries(Object.keys(rules).map((key) => [key, value[key]])) : value;
+  return findFault(known, rules);
+}
+
 /** Throws if an options object breaks its rules. `subject` opens the message, as in `Tool "refund"`. */
 export function checkOptions(
   subject: string,

@@ -3,7 +3,17 @@
 import type { Effects } from '../../core/retries.js';
 import { describesObject, isCode } from '../../json/schema.js';
 import { isObject, type Json, type JsonObject } from '../../json/values.js';
-import { aBoolean, aFunction, aString, aText, findFault, mistake, type Rule, required } from '../../options/rules.js';
+import {
+  aBoolean,
+  aFunction,
+  aString,
+  aText,
+  findFault,
+  findFaultInKnown,
+  mistake,
+  type Rule,
+  required,
+} from '../../options/rules.js';
 import type { CallContext, RunContext, ToolContext } from '../context.js';
 import { type MaybePromise, TOOL_RULES } from '../options.js';
 
@@ -133,6 +143,6 @@ export function schemaOf(operation: Operation): JsonObject {
 
 /** In an object literal an unknown key is a fault, because a misspelt `isPersonal` would share one user's tools. */
 function findShapeFault(value: unknown, rules: Record<string, Rule>): string | undefined {
-  if (!isObject(value) || Object.getPrototypeOf(value) === Object.prototype) return findFault(value, rules);
-  return findFault(Object.fromEntries(Object.keys(rules).map((key) => [key, value[key]])), rules);
+  const isLiteral = isObject(value) && Object.getPrototypeOf(value) === Object.prototype;
+  return isLiteral ? findFault(value, rules) : findFaultInKnown(value, rules);
 }
